@@ -1,0 +1,1 @@
+//! Shared memory, address translation and the bus that HSA accelerators plug into.

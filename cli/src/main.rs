@@ -1,0 +1,3 @@
+//! Run HSA kernels on an emulated Nyuzi vector processor.
+
+fn main() {}

@@ -1,0 +1,1 @@
+//! Compiles HSA BRIG into vectorized Nyuzi code objects.

@@ -1,0 +1,1 @@
+//! A safe HSA runtime over emulated Nyuzi vector processors.

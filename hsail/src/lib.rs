@@ -1,0 +1,1 @@
+//! Reads, writes, parses and prints HSAIL and BRIG 1.0.

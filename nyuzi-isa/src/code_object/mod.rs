@@ -1,0 +1,111 @@
+//! The finalizer's output: a position-independent image, and what a loader must know about it.
+
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+use crate::Fpu;
+
+/// Finalized kernels, ready to load.
+///
+/// To load one, copy [`Self::image`] to memory aligned to
+/// [`SEGMENT_ALIGNMENT`](crate::convention::SEGMENT_ALIGNMENT), allocate its variables and fill in
+/// their slots. Nothing is relocated.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct CodeObject {
+    /// Constants, variable slots, kernel descriptors and fault sites, followed by the code.
+    pub image: Vec<u8>,
+    /// What the image holds.
+    pub metadata: Metadata,
+    /// The BRIG modules that it was finalized from.
+    pub brig: Vec<Vec<u8>>,
+}
+
+/// Describes a code object's image.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Metadata {
+    /// The floating-point unit that the code relies on. [`Fpu::None`] runs anywhere.
+    pub fpu: Fpu,
+    /// Whether addresses are 64-bit host addresses rather than 32-bit device addresses.
+    pub large_model: bool,
+    /// Whether the modules have the full profile rather than the base profile.
+    pub full_profile: bool,
+    /// The offset at which the code begins.
+    pub code_offset: u32,
+    /// The kernels.
+    pub kernels: Vec<Kernel>,
+    /// The global and readonly variables.
+    pub variables: Vec<Variable>,
+    /// Names for places in the code, by offset.
+    pub labels: Vec<(u32, String)>,
+    /// For each offset at which it changes, the HSAIL line that the code comes from; 0 for none.
+    pub lines: Vec<(u32, u32)>,
+}
+
+/// The name of a kernel or variable.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Symbol {
+    /// The name with its sigil, as in `&main`.
+    pub name: String,
+    /// The module's name, if the symbol has module linkage.
+    pub module: Option<String>,
+}
+
+/// A kernel.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Kernel {
+    /// Its name.
+    pub symbol: Symbol,
+    /// The offset of its [`KernelDescriptor`](crate::convention::KernelDescriptor).
+    pub descriptor_offset: u32,
+    /// The offsets of its code.
+    pub code: Range<u32>,
+    /// Its arguments in order.
+    pub arguments: Vec<Argument>,
+    /// The size of its arguments, rounded up to 16.
+    pub kernarg_bytes: u32,
+    /// The alignment that its arguments need, at least 16.
+    pub kernarg_alignment: u32,
+    /// Bytes of static group memory per work-group.
+    pub group_bytes: u32,
+    /// Bytes of private memory per work-item.
+    pub private_bytes: u32,
+}
+
+/// A kernel's argument.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Argument {
+    /// The name with its sigil, as in `%input`.
+    pub name: String,
+    /// The HSAIL type of the argument or of its elements, as in `u64`.
+    pub type_name: String,
+    /// Its offset among the arguments.
+    pub offset: u32,
+    /// Its whole size.
+    pub bytes: u32,
+}
+
+/// A variable in the global or readonly segment.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Variable {
+    /// Its name.
+    pub symbol: Symbol,
+    /// The offset of its [`VariableSlot`](crate::convention::VariableSlot).
+    pub slot_offset: u32,
+    /// Its size.
+    pub bytes: u64,
+    /// The alignment that it needs.
+    pub alignment: u32,
+    /// Its first bytes; the rest are zero.
+    pub initializer: Vec<u8>,
+    /// False if it is only declared, so that the host must define it.
+    pub is_definition: bool,
+    /// Whether it lies in the readonly segment.
+    pub is_readonly: bool,
+    /// Whether it is `const`.
+    pub is_const: bool,
+    /// Whether each agent has its own copy.
+    pub is_per_agent: bool,
+    /// Whether it is declared inside a kernel or function, where the host cannot name it.
+    pub is_local: bool,
+}

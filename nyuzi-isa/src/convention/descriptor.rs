@@ -1,0 +1,105 @@
+//! The records inside a loaded image that the controller and the loader read or fill in.
+
+use bytemuck::{Pod, Zeroable};
+
+use crate::LANES;
+
+/// How a wavefront lies in the grid. The more regular it is, the better the code that can run it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Shape {
+    /// A [`Shape::Row`] whose first absolute and local x ids are multiples of 16.
+    AlignedRow,
+    /// All its lanes have the same y and z, and so consecutive x.
+    Row,
+    /// Any wavefront.
+    Any,
+}
+
+/// What a dispatch packet's `kernel_object` points to.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Pod, Zeroable)]
+#[repr(C)]
+pub struct KernelDescriptor {
+    /// [`Self::MAGIC`].
+    pub magic: u32,
+    /// This descriptor's own offset, which leads back to the image's first byte.
+    pub offset: u32,
+    /// The offsets of the entries, indexed by [`Shape`]. Several may be the same.
+    pub entries: [u32; 3],
+    /// Bytes of stack that a context needs, its work-items' private memory included. A packet that
+    /// asks for more than [`Self::private_bytes`] adds the excess for each of the 16 lanes.
+    pub stack_bytes: u32,
+    /// Bytes of private memory per work-item.
+    pub private_bytes: u32,
+    /// Bytes of static group memory per work-group.
+    pub group_bytes: u32,
+    /// Bytes of kernel arguments.
+    pub kernarg_bytes: u32,
+    /// [`Self::PARKS`], or 0.
+    pub flags: u32,
+    /// The offset of the image's [`FaultSite`]s, which are sorted by [`FaultSite::offset`].
+    pub sites_offset: u32,
+    /// How many of those there are.
+    pub site_count: u32,
+}
+
+impl KernelDescriptor {
+    /// Tells a descriptor from any other memory.
+    pub const MAGIC: u32 = u32::from_le_bytes(*b"NYK1");
+    /// The kernel may park, so it can need more contexts than there are threads.
+    pub const PARKS: u32 = 1;
+}
+
+/// Leads from an instruction that can fault back to its source line and the work-item it served.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Pod, Zeroable)]
+#[repr(C)]
+pub struct FaultSite {
+    /// The instruction's offset in the image.
+    pub offset: u32,
+    /// Its HSAIL line, or 0 if that is not known.
+    pub line: u32,
+    /// The scalar register that holds the mask of the work-items it serves, or [`Self::NONE`].
+    pub mask_register: u8,
+    /// For a block access, the scalar register that holds lane 0's address, or [`Self::NONE`].
+    pub base_register: u8,
+    /// Bytes between the addresses of neighbouring lanes of a block access.
+    pub stride: i16,
+    /// What to add to the base register.
+    pub displacement: i32,
+}
+
+impl FaultSite {
+    /// Stands for no register.
+    pub const NONE: u8 = 0xff;
+
+    /// The first lane that needed the memory at `address`, and the address that it asked for.
+    ///
+    /// A gather or scatter needs none of this, as the hardware knows its lane.
+    pub fn culprit(&self, scalars: &[u32; 32], address: u32) -> (usize, u32) {
+        let read = |register: u8| scalars.get(usize::from(register)).copied();
+        let mask = read(self.mask_register).unwrap_or(u32::MAX);
+        let mut active = (0..LANES).filter(|lane| mask >> lane & 1 != 0);
+        let first = active.clone().next().unwrap_or(0);
+        let Some(base) = read(self.base_register) else {
+            return (first, address);
+        };
+        let asked = |lane: usize| {
+            base.wrapping_add_signed(self.displacement)
+                .wrapping_add_signed(i32::from(self.stride) * lane as i32)
+        };
+        let line = |address: u32| address / crate::LINE_BYTES;
+        let lane = active.find(|&lane| line(asked(lane)) == line(address));
+        lane.map_or((first, address), |lane| (lane, asked(lane)))
+    }
+}
+
+/// Where a global or readonly variable lies. The loader fills one in for each variable.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Pod, Zeroable)]
+#[repr(C)]
+pub struct VariableSlot {
+    /// The variable's host address.
+    pub host_address: u64,
+    /// Its device address.
+    pub device_address: u32,
+    /// Zero.
+    pub reserved: u32,
+}

@@ -1,0 +1,43 @@
+//! What finalized code and the Nyuzi controller agree on.
+//!
+//! A kernel runs in *contexts*. A context is a stack and the code that runs on it: it begins at one
+//! of the kernel's entries, does the work that is the same for the whole dispatch, and then asks for
+//! one wavefront after another until the controller has none for it:
+//!
+//! ```text
+//! entry: sp = STACK_TOP; load and translate the arguments
+//! next:  mask = NEXT_WAVEFRONT; if mask == 0 { membar; jump to EXIT }
+//!        read ids; run the body; go to next
+//! ```
+//!
+//! The core is stock, so the controller cannot set a thread's registers or its program counter.
+//! Instead [`register::EXIT`], [`register::BARRIER`] and [`register::YIELD`] read as the address that
+//! the thread must jump to: an entry, the place where a parked context resumes, or the controller's
+//! idle loop. No register survives that jump.
+
+mod descriptor;
+pub mod register;
+
+pub use descriptor::{FaultSite, KernelDescriptor, Shape, VariableSlot};
+
+/// The most work-items that a work-group may have.
+pub const MAX_GROUP_ITEMS: u32 = 1024;
+
+/// The most bytes of group memory that a work-group may have.
+pub const MAX_GROUP_BYTES: u32 = 1 << 20;
+
+/// The most bytes of private memory that a work-item may have.
+pub const MAX_PRIVATE_BYTES: u32 = 1 << 18;
+
+/// [`register::ROW_RECIPROCAL`] is `2^RECIPROCAL_SHIFT / size`, rounded up. Multiplying by it and
+/// shifting divides any flattened id exactly.
+pub const RECIPROCAL_SHIFT: u32 = 21;
+
+/// The high word of a 64-bit flat address of group memory. The low word is its device address.
+pub const GROUP_APERTURE: u32 = 0xffff_ff01;
+
+/// The high word of a 64-bit flat address of private memory. The low word is its device address.
+pub const PRIVATE_APERTURE: u32 = 0xffff_ff02;
+
+/// Group segments, stacks and loaded images begin at a multiple of this, HSAIL's largest alignment.
+pub const SEGMENT_ALIGNMENT: u32 = 256;

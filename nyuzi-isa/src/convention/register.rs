@@ -1,0 +1,96 @@
+//! The controller's registers on the I/O bus, as byte offsets from [`BASE`].
+//!
+//! Each answers for the context that the asking thread runs. A name that stands for three
+//! dimensions has x at its offset, y at +4 and z at +8. A 64-bit value has its high word at +4.
+//! Addresses are device addresses unless they are called host addresses.
+
+/// Where the registers begin. One `move` can load it.
+pub const BASE: u32 = 0xffff_f000;
+
+// The dispatch.
+
+/// The grid's size in three dimensions; 1 in an unused one.
+pub const GRID_SIZE: u32 = 0x000;
+/// The size of a whole work-group in three dimensions; 1 in an unused one.
+pub const GROUP_SIZE: u32 = 0x00c;
+/// The number of work-groups in three dimensions.
+pub const GROUP_COUNT: u32 = 0x018;
+/// How many dimensions the grid has.
+pub const DIMENSIONS: u32 = 0x024;
+/// The address of the kernel arguments.
+pub const KERNARG: u32 = 0x028;
+/// The address of the loaded code object's first byte.
+pub const IMAGE: u32 = 0x02c;
+/// The 64-bit host address of the kernel arguments.
+pub const KERNARG_HOST: u32 = 0x030;
+/// The 64-bit index of the packet in its queue.
+pub const PACKET_ID: u32 = 0x038;
+/// The 64-bit handle of the packet's completion signal.
+pub const COMPLETION_SIGNAL: u32 = 0x040;
+/// Bytes of group memory per work-group, static and dynamic together.
+pub const GROUP_BYTES: u32 = 0x048;
+/// The number of cores.
+pub const CORE_COUNT: u32 = 0x04c;
+/// One more than the largest [`CONTEXT_ID`].
+pub const CONTEXT_LIMIT: u32 = 0x050;
+
+// The context.
+
+/// The address just past the context's stack, which grows down.
+pub const STACK_TOP: u32 = 0x080;
+/// The lowest address of the context's stack.
+pub const STACK_LIMIT: u32 = 0x084;
+/// A number that no other living context has.
+pub const CONTEXT_ID: u32 = 0x088;
+/// The core that the context runs on now.
+pub const CORE_ID: u32 = 0x08c;
+
+// The wavefront, as of the last read of `NEXT_WAVEFRONT`.
+
+/// The absolute id of lane 0 in three dimensions.
+pub const ABSOLUTE_ID: u32 = 0x0c0;
+/// The id of lane 0 within its work-group in three dimensions.
+pub const LOCAL_ID: u32 = 0x0cc;
+/// The work-group's id in three dimensions.
+pub const GROUP_ID: u32 = 0x0d8;
+/// The work-group's size in three dimensions, which is smaller at the grid's edge.
+pub const CURRENT_GROUP_SIZE: u32 = 0x0e4;
+/// The id of lane 0, flattened by [`CURRENT_GROUP_SIZE`]. It is a multiple of 16.
+pub const FLAT_ID: u32 = 0x0f0;
+/// The reciprocals of [`CURRENT_GROUP_SIZE`] in x and, at +4, y; see
+/// [`RECIPROCAL_SHIFT`](super::RECIPROCAL_SHIFT).
+pub const ROW_RECIPROCAL: u32 = 0x0f4;
+/// The address of the work-group's group memory.
+pub const GROUP_SEGMENT: u32 = 0x0fc;
+
+// Scheduling. These reads have effects.
+
+/// Finishes the context's wavefront and gives it the next: reads as the mask of its lanes, which
+/// are the lowest ones. Reads 0 if there is none, if the next one's [`Shape`](super::Shape) has
+/// another entry than the one this context was started at, or if the thread is wanted elsewhere.
+pub const NEXT_WAVEFRONT: u32 = 0x100;
+/// Ends the context. Reads as the address to jump to.
+pub const EXIT: u32 = 0x104;
+/// Written before parking: the address at which the context resumes.
+pub const RESUME_AT: u32 = 0x108;
+/// Parks the context until every unfinished wavefront of its work-group has done so. Reads as the
+/// address to jump to.
+pub const BARRIER: u32 = 0x10c;
+/// Parks the context behind all other work that can run. Reads as the address to jump to.
+pub const YIELD: u32 = 0x110;
+/// Not 0 if other work waits for a thread, so that a spinning context should [`YIELD`].
+pub const OTHERS_WAITING: u32 = 0x114;
+
+// Address translation. What a lookup found is the thread's until the context parks.
+
+/// Written before a lookup: the 64-bit host address to look up.
+pub const HOST_ADDRESS: u32 = 0x140;
+/// Looks [`HOST_ADDRESS`] up and reads as its device address, or fails the dispatch. An address in
+/// the group or private aperture gives its low word, and a window that holds all of that segment.
+pub const TRANSLATE: u32 = 0x148;
+/// As [`TRANSLATE`], but reads 0 where that would fail.
+pub const TRY_TRANSLATE: u32 = 0x14c;
+/// The address at which the window of the last lookup begins.
+pub const WINDOW_START: u32 = 0x150;
+/// The length of that window. It is cut so that all of it shares the host address's high word.
+pub const WINDOW_BYTES: u32 = 0x154;

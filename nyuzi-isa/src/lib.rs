@@ -1,0 +1,25 @@
+//! The Nyuzi instruction set, its assembler and its object formats.
+
+pub mod code_object;
+pub mod convention;
+
+/// Lanes in a vector register, and so work-items in a wavefront.
+pub const LANES: usize = 16;
+
+/// Bytes in a cache line, which is also what a block access moves.
+pub const LINE_BYTES: u32 = 64;
+
+/// The floating-point unit that a processor is built with.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize,
+)]
+#[serde(rename_all = "lowercase")]
+pub enum Fpu {
+    /// IEEE 754 with round to nearest even; every NaN result is `0x7fff_ffff`.
+    #[default]
+    Ieee,
+    /// The unit of the Nyuzi RTL, bit for bit. It is not IEEE 754.
+    Rtl,
+    /// No unit: float opcodes trap as illegal instructions.
+    None,
+}

@@ -1,0 +1,1 @@
+//! An emulator of the Nyuzi vector processor and its HSA controller.

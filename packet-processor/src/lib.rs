@@ -1,0 +1,1 @@
+//! An AQL packet processor that drives accelerators over AXI-Lite.

@@ -1,0 +1,1 @@
+//! Benchmark kernels for nyuzi-hsa, with inputs and reference results.
