@@ -1,1 +1,5 @@
-//! Reads, writes, parses and prints HSAIL and BRIG 1.0.
+//! HSAIL and BRIG 1.0: parser, printer, reader, writer and validator.
+
+mod model;
+
+pub use model::*;
