@@ -1,0 +1,73 @@
+//! The port that every accelerator plugs into.
+
+mod command;
+pub mod register;
+mod register_file;
+mod report;
+
+pub use command::{ExecutionCommand, FenceScope};
+pub use register_file::{RegisterFile, Request};
+pub use report::{Address, Fault, FaultKind, Outcome, Report, Statistics};
+
+/// Names one of the commands that an accelerator holds. It is below [`Limits::commands`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Tag(pub u32);
+
+/// What an accelerator can take. The packet processor sends it nothing beyond these.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Limits {
+    /// Commands held at once, from their start until they are read from [`register::DONE`].
+    pub commands: u32,
+    /// Work-items in a wavefront.
+    pub wavefront_items: u32,
+    /// Work-items in a work-group.
+    pub group_items: u32,
+    /// Bytes of group memory per work-group.
+    pub group_bytes: u32,
+    /// Bytes of private memory per work-item.
+    pub private_bytes: u32,
+}
+
+impl Default for Limits {
+    /// One command at a time, and the least that HSA allows.
+    fn default() -> Self {
+        Self {
+            commands: 1,
+            wavefront_items: 1,
+            group_items: 256,
+            group_bytes: 32 << 10,
+            private_bytes: 256,
+        }
+    }
+}
+
+/// A device that runs [`ExecutionCommand`]s.
+///
+/// It is passive: it works, and touches memory, only during [`Self::advance`]. A [`RegisterFile`]
+/// does the bookkeeping behind its registers, its interrupt line and its reports.
+pub trait Accelerator: Send {
+    /// What it can take. This never changes.
+    fn limits(&self) -> Limits;
+
+    /// An AXI-Lite read of one of the [registers](register).
+    fn read(&mut self, offset: u32) -> u32;
+
+    /// An AXI-Lite write to one of the [registers](register).
+    fn write(&mut self, offset: u32, value: u32);
+
+    /// Works for a slice of about a millisecond at most, and less once a command has finished.
+    /// Over successive slices, every command that it holds gets a turn.
+    fn advance(&mut self);
+
+    /// The interrupt line, high while [`register::DONE`] has a command to tell of.
+    fn interrupt(&self) -> bool;
+
+    /// Sideband: how many work-items of a running command have finished. It may lag.
+    fn progress(&self, _tag: Tag) -> u64 {
+        0
+    }
+
+    /// Sideband: the report on the command that was last read from [`register::DONE`].
+    fn take_report(&mut self) -> Report;
+}

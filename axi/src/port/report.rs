@@ -1,0 +1,119 @@
+//! What an accelerator tells about a finished command, beside the bus.
+
+use std::ops::AddAssign;
+
+/// How a command went.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Report {
+    /// How it ended.
+    pub outcome: Outcome,
+    /// What it did until then.
+    pub statistics: Statistics,
+}
+
+impl Report {
+    /// A report with these fields.
+    pub fn new(outcome: Outcome, statistics: Statistics) -> Self {
+        Self {
+            outcome,
+            statistics,
+        }
+    }
+}
+
+/// How a command ended.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Outcome {
+    /// All its work-items ran.
+    #[default]
+    Completed,
+    /// It was stopped on request.
+    Cancelled,
+    /// It could not start or go on.
+    Failed(Fault),
+}
+
+/// Counts of the work that a command did.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Statistics {
+    /// Instructions executed, scalar and vector.
+    pub instructions: u64,
+    /// The vector instructions among them.
+    pub vector_instructions: u64,
+    /// The sum of the enabled lanes over all vector instructions.
+    pub enabled_lanes: u64,
+    /// Wavefronts run.
+    pub wavefronts: u64,
+}
+
+impl AddAssign for Statistics {
+    fn add_assign(&mut self, other: Self) {
+        let Self {
+            instructions,
+            vector_instructions,
+            enabled_lanes,
+            wavefronts,
+        } = other;
+        self.instructions += instructions;
+        self.vector_instructions += vector_instructions;
+        self.enabled_lanes += enabled_lanes;
+        self.wavefronts += wavefronts;
+    }
+}
+
+/// Why a command failed.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Fault {
+    /// The class of the failure.
+    pub kind: FaultKind,
+    /// The cause as a lower-case phrase, such as "store to unmapped memory". It leaves out what
+    /// the other fields say.
+    pub cause: String,
+    /// The absolute id of the work-item.
+    pub work_item: Option<[u32; 3]>,
+    /// The address that it tried to reach.
+    pub address: Option<Address>,
+    /// The line of the kernel's source.
+    pub line: Option<u32>,
+}
+
+impl Fault {
+    /// A fault of which nothing more is known yet.
+    pub fn new(kind: FaultKind, cause: impl Into<String>) -> Self {
+        Self {
+            kind,
+            cause: cause.into(),
+            work_item: None,
+            address: None,
+            line: None,
+        }
+    }
+}
+
+/// The classes of [`Fault`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum FaultKind {
+    /// The kernel object is none that the accelerator can run.
+    InvalidKernel,
+    /// The arguments or the launch do not suit the kernel.
+    InvalidArguments,
+    /// There is no memory for stacks or group segments.
+    OutOfResources,
+    /// An access was unmapped, forbidden or misaligned.
+    Memory,
+    /// Any other trap.
+    Trap,
+}
+
+/// An address on either side of the SMMU.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Address {
+    /// One that the device used on the bus.
+    Device(u32),
+    /// One that could not be translated.
+    Host(u64),
+}

@@ -1,0 +1,290 @@
+//! The system MMU: windows of the device's 4 GiB onto host memory.
+
+mod allocation;
+mod copy;
+mod page_table;
+mod ranges;
+#[cfg(test)]
+mod tests;
+mod view;
+
+use std::collections::{BTreeMap, VecDeque};
+use std::ops::Range;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
+
+use memmap2::MmapRaw;
+use parking_lot::Mutex;
+
+pub use allocation::Allocation;
+use page_table::PageTable;
+pub use page_table::{PAGE_BYTES, PAGE_COUNT, Permissions};
+use ranges::FreeRanges;
+pub use view::{BusError, MemoryView};
+
+/// Device addresses from here up belong to the I/O bus and are never mapped.
+pub const IO_BASE: u32 = 0xffff_0000;
+
+/// Windows begin here, so that a null pointer faults even with a large offset.
+const FIRST_WINDOW: u32 = 0x0100_0000;
+
+/// Unmapped bytes after each window, so that an overrun faults before it reaches a neighbour.
+const GUARD_BYTES: u32 = 0x1_0000;
+
+/// Whole pages of host memory, and where the device sees them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Window {
+    /// The host address of the first byte.
+    pub host: u64,
+    /// The device address of the first byte.
+    pub device: u32,
+    /// The length, a multiple of [`PAGE_BYTES`].
+    pub bytes: u32,
+    /// What the device may do there.
+    pub permissions: Permissions,
+}
+
+impl Window {
+    fn host_end(&self) -> u64 {
+        self.host + u64::from(self.bytes)
+    }
+}
+
+/// Where the device sees a host address.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Translation {
+    /// The device address.
+    pub device: u32,
+    /// The window that it lies in.
+    pub window: Window,
+}
+
+/// Why memory could not be mapped.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum MapError {
+    /// No free range of device addresses is long enough.
+    #[error("no room for {0} more bytes in the device's 4 GiB address space")]
+    AddressSpace(u64),
+    /// The operating system refused.
+    #[error("the host cannot allocate {0} bytes: {1}")]
+    Host(u64, std::io::Error),
+}
+
+type MissHandler = Box<dyn Fn(&Smmu, u64) + Send + Sync>;
+
+/// Translates the device's 32-bit addresses to host memory.
+///
+/// A host byte has one device address, equal to its own modulo [`PAGE_BYTES`]. Each new window
+/// takes the lowest free addresses, so they repeat from run to run.
+///
+/// The device touches memory only through a [`MemoryView`]. Unmapping takes effect in the page
+/// table at once and never waits, but neither the memory nor its device addresses are reused until
+/// every view opened before has been dropped. So memory may be freed while a kernel runs.
+pub struct Smmu {
+    table: PageTable,
+    state: Mutex<State>,
+    code_generation: AtomicU64,
+    miss_handler: OnceLock<MissHandler>,
+}
+
+struct State {
+    /// By host address.
+    mappings: BTreeMap<u64, Mapping>,
+    free: FreeRanges,
+    /// How many windows have been unmapped so far.
+    epoch: u64,
+    /// The epoch in which each living view was opened.
+    views: Vec<u64>,
+    /// Unmapped windows that a view may still reach, each with the last epoch that could see it.
+    retired: VecDeque<(u64, Mapping)>,
+}
+
+struct Mapping {
+    window: Window,
+    /// The memory of an [`Allocation`]; none if it is the host program's.
+    owned: Option<MmapRaw>,
+}
+
+impl Smmu {
+    /// An address space with nothing mapped.
+    ///
+    /// # Panics
+    /// If the host cannot reserve 8 MiB of address space for the page table.
+    pub fn new() -> Arc<Self> {
+        Self::starting_at(FIRST_WINDOW)
+    }
+
+    fn starting_at(first: u32) -> Arc<Self> {
+        Arc::new(Self {
+            table: PageTable::new(),
+            state: Mutex::new(State {
+                mappings: BTreeMap::new(),
+                free: FreeRanges::new(first..IO_BASE),
+                epoch: 0,
+                views: Vec::new(),
+                retired: VecDeque::new(),
+            }),
+            code_generation: AtomicU64::new(0),
+            miss_handler: OnceLock::new(),
+        })
+    }
+
+    /// Zeroed memory at device address 0 of a new address space, for a bare-metal program.
+    pub fn bare_metal(bytes: usize) -> Result<Allocation, MapError> {
+        Self::starting_at(0).allocate(bytes, Permissions::ALL)
+    }
+
+    /// Maps fresh zeroed memory that begins on a page. The host commits it as it is touched.
+    pub fn allocate(
+        self: &Arc<Self>,
+        bytes: usize,
+        permissions: Permissions,
+    ) -> Result<Allocation, MapError> {
+        Allocation::new(self, bytes, permissions)
+    }
+
+    /// Opens a view for a slice of work. Holding one for long delays the freeing of memory.
+    pub fn view(&self) -> MemoryView<'_> {
+        let mut state = self.state.lock();
+        let epoch = state.epoch;
+        state.views.push(epoch);
+        MemoryView::new(self, epoch)
+    }
+
+    /// Finds a host address, asking the miss handler if no window holds it.
+    ///
+    /// The answer may be kept for as long as a view that was opened before the call.
+    pub fn lookup(&self, host: u64) -> Option<Translation> {
+        let find = || self.state.lock().window_at(host);
+        let window = find().or_else(|| {
+            self.miss_handler.get()?(self, host);
+            find()
+        })?;
+        let device = window.device + (host - window.host) as u32;
+        Some(Translation { device, window })
+    }
+
+    /// Changes whenever executable memory is unmapped, which outdates decoded instructions.
+    /// Reading it after opening each view is enough.
+    pub fn code_generation(&self) -> u64 {
+        self.code_generation.load(Ordering::Acquire)
+    }
+
+    /// Has `handler` called with each host address that a lookup misses, so that it can
+    /// [open a window](Self::open_window). Returns false if there is a handler already.
+    pub fn set_miss_handler(&self, handler: impl Fn(&Self, u64) + Send + Sync + 'static) -> bool {
+        self.miss_handler.set(Box::new(handler)).is_ok()
+    }
+
+    /// Opens a window onto the pages of `mapping` around `host`, as far as they have none yet.
+    ///
+    /// # Safety
+    /// The pages must not include page 0 and must allow what `permissions` allow, which the device
+    /// may do at any time, until [`Self::close_windows`] has been called and all views from before
+    /// that have been dropped.
+    ///
+    /// # Panics
+    /// If `mapping` does not contain `host`.
+    #[allow(unsafe_code)]
+    pub unsafe fn open_window(
+        &self,
+        mapping: Range<u64>,
+        host: u64,
+        permissions: Permissions,
+    ) -> Result<Window, MapError> {
+        assert!(
+            mapping.contains(&host),
+            "the address is outside its mapping"
+        );
+        let mut state = self.state.lock();
+        if let Some(window) = state.window_at(host) {
+            return Ok(window);
+        }
+        let page = u64::from(PAGE_BYTES);
+        let below = state.mappings.range(..host).next_back();
+        let above = state.mappings.range(host..).next();
+        let start = below.map_or(0, |(_, below)| below.window.host_end());
+        let end = above.map_or(u64::MAX, |(&start, _)| start);
+        let start = start.max(mapping.start / page * page);
+        let end = end.min(mapping.end.next_multiple_of(page));
+        self.map(&mut state, start..end, permissions, None)
+    }
+
+    /// Closes the windows from [`Self::open_window`] that overlap a range of host addresses.
+    pub fn close_windows(&self, hosts: Range<u64>) {
+        self.close_borrowed(&mut self.state.lock(), hosts);
+    }
+
+    fn close_borrowed(&self, state: &mut State, hosts: Range<u64>) {
+        let overlapping = (state.mappings.range(..hosts.end).rev())
+            .take_while(|(_, mapping)| mapping.window.host_end() > hosts.start);
+        let borrowed = overlapping.filter(|(_, mapping)| mapping.owned.is_none());
+        for host in borrowed.map(|(&host, _)| host).collect::<Vec<_>>() {
+            self.unmap(state, host);
+        }
+    }
+
+    fn map(
+        &self,
+        state: &mut State,
+        hosts: Range<u64>,
+        permissions: Permissions,
+        owned: Option<MmapRaw>,
+    ) -> Result<Window, MapError> {
+        let bytes = hosts.end - hosts.start;
+        let device = u32::try_from(bytes + u64::from(GUARD_BYTES))
+            .ok()
+            .and_then(|guarded| state.free.take(guarded))
+            .ok_or(MapError::AddressSpace(bytes))?;
+        let window = Window {
+            host: hosts.start,
+            device,
+            bytes: bytes as u32,
+            permissions,
+        };
+        self.table.map(&window);
+        state
+            .mappings
+            .insert(window.host, Mapping { window, owned });
+        Ok(window)
+    }
+
+    fn unmap(&self, state: &mut State, host: u64) {
+        let Some(mapping) = state.mappings.remove(&host) else {
+            return;
+        };
+        self.table.unmap(&mapping.window);
+        if mapping.window.permissions.allow(Permissions::EXECUTE) {
+            self.code_generation.fetch_add(1, Ordering::Release);
+        }
+        state.retired.push_back((state.epoch, mapping));
+        state.epoch += 1;
+        state.reclaim();
+    }
+
+    fn close_view(&self, epoch: u64) {
+        let mut state = self.state.lock();
+        if let Some(index) = state.views.iter().position(|&view| view == epoch) {
+            state.views.swap_remove(index);
+        }
+        state.reclaim();
+    }
+}
+
+impl State {
+    fn window_at(&self, host: u64) -> Option<Window> {
+        let (_, mapping) = self.mappings.range(..=host).next_back()?;
+        (host < mapping.window.host_end()).then_some(mapping.window)
+    }
+
+    /// Frees the retired windows that no view can reach any more.
+    fn reclaim(&mut self) {
+        let oldest = self.views.iter().copied().min().unwrap_or(u64::MAX);
+        while let Some((_, mapping)) = self.retired.pop_front_if(|(epoch, _)| *epoch < oldest) {
+            let Window { device, bytes, .. } = mapping.window;
+            self.free.give_back(device..device + bytes + GUARD_BYTES);
+        }
+    }
+}

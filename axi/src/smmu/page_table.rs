@@ -1,0 +1,75 @@
+//! One entry for each page of the device's address space.
+#![allow(unsafe_code)]
+
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use memmap2::{MmapMut, MmapRaw};
+
+use super::Window;
+
+/// The size of a page.
+pub const PAGE_BYTES: u32 = 4096;
+
+/// How many pages the device's address space has.
+pub const PAGE_COUNT: usize = 1 << 20;
+
+/// What the device may do with memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Permissions(u8);
+
+impl Permissions {
+    /// Load.
+    pub const READ: Self = Self(1);
+    /// Store.
+    pub const WRITE: Self = Self(2);
+    /// Fetch instructions.
+    pub const EXECUTE: Self = Self(4);
+    /// For data.
+    pub const READ_WRITE: Self = Self(1 | 2);
+    /// For code.
+    pub const READ_EXECUTE: Self = Self(1 | 4);
+    /// For a bare-metal memory.
+    pub const ALL: Self = Self(1 | 2 | 4);
+
+    /// Whether these include all of `wanted`.
+    pub const fn allow(self, wanted: Self) -> bool {
+        self.0 & wanted.0 == wanted.0
+    }
+
+    /// Their bits in an entry of the [page table](super::MemoryView::page_table).
+    pub const fn bits(self) -> u64 {
+        self.0 as u64
+    }
+}
+
+/// Anonymous memory, so that only the entries in use take up space.
+pub(super) struct PageTable(MmapRaw);
+
+impl PageTable {
+    pub(super) fn new() -> Self {
+        let memory = MmapMut::map_anon(size_of::<[AtomicU64; PAGE_COUNT]>());
+        Self(memory.expect("no memory for the page table").into())
+    }
+
+    pub(super) fn entries(&self) -> &[AtomicU64; PAGE_COUNT] {
+        // SAFETY: the mapping has this size, begins on a page, starts zeroed, lives as long as
+        // `self` and is reached in no other way.
+        unsafe { &*self.0.as_mut_ptr().cast() }
+    }
+
+    pub(super) fn map(&self, window: &Window) {
+        let distance = window.host.wrapping_sub(window.device.into());
+        self.fill(window, distance | window.permissions.bits());
+    }
+
+    pub(super) fn unmap(&self, window: &Window) {
+        self.fill(window, 0);
+    }
+
+    fn fill(&self, window: &Window, value: u64) {
+        let first = (window.device / PAGE_BYTES) as usize;
+        for entry in &self.entries()[first..][..(window.bytes / PAGE_BYTES) as usize] {
+            entry.store(value, Ordering::Release);
+        }
+    }
+}

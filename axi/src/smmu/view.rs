@@ -1,0 +1,114 @@
+//! The device's access to memory.
+#![allow(unsafe_code)]
+
+use std::ops::Range;
+use std::ptr::{self, NonNull};
+use std::sync::atomic::{AtomicU8, AtomicU32, AtomicU64, Ordering};
+
+use super::{PAGE_BYTES, PAGE_COUNT, Permissions, Smmu, copy};
+
+/// An access to memory that is unmapped or does not permit it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("device address {address:#010x} is not mapped for this access")]
+pub struct BusError {
+    /// The first device address that could not be reached.
+    pub address: u32,
+}
+
+/// Memory by device address. Whatever it has translated stays allocated until it is dropped.
+///
+/// Other threads may change that memory at any time, so it must never be put behind a reference
+/// other than to atomics.
+pub struct MemoryView<'a> {
+    smmu: &'a Smmu,
+    entries: &'a [AtomicU64; PAGE_COUNT],
+    epoch: u64,
+}
+
+impl<'a> MemoryView<'a> {
+    pub(super) fn new(smmu: &'a Smmu, epoch: u64) -> Self {
+        let entries = smmu.table.entries();
+        Self {
+            smmu,
+            entries,
+            epoch,
+        }
+    }
+
+    /// The address space that it belongs to.
+    pub fn smmu(&self) -> &'a Smmu {
+        self.smmu
+    }
+
+    /// The page table, indexed by `address / PAGE_BYTES`, for code that translates inline.
+    ///
+    /// An entry's low 12 bits are its [`Permissions::bits`], and 0 if it is unmapped. The rest is
+    /// what to add, wrapping, to a device address to get the host address. Never write to it.
+    #[inline]
+    pub fn page_table(&self) -> NonNull<[AtomicU64; PAGE_COUNT]> {
+        NonNull::from_ref(self.entries)
+    }
+
+    /// The host pointer for an address that permits `access`. It is good for the whole page, for
+    /// as long as this view lives.
+    #[inline]
+    pub fn translate(&self, address: u32, access: Permissions) -> Option<NonNull<u8>> {
+        let entry = self.entries[(address / PAGE_BYTES) as usize].load(Ordering::Acquire);
+        if entry & access.bits() != access.bits() {
+            return None;
+        }
+        let host = (entry & !u64::from(PAGE_BYTES - 1)).wrapping_add(address.into());
+        // SAFETY: there is no empty `access`, so the entry is mapped; no window holds host page 0.
+        Some(unsafe { NonNull::new_unchecked(ptr::with_exposed_provenance_mut(host as usize)) })
+    }
+
+    /// The word at an address, if that is aligned and permits both reading and writing.
+    #[inline]
+    pub fn word(&self, address: u32) -> Option<&AtomicU32> {
+        let pointer = self.translate(address, Permissions::READ_WRITE)?;
+        // SAFETY: the aligned word lies within a writable page that outlives the view.
+        (address.is_multiple_of(4)).then(|| unsafe { pointer.cast().as_ref() })
+    }
+
+    /// Copies memory out.
+    pub fn read(&self, address: u32, target: &mut [u8]) -> Result<(), BusError> {
+        self.each_page(address, target.len(), Permissions::READ, |shared, part| {
+            copy::load(shared, &mut target[part]);
+        })
+    }
+
+    /// Copies memory in. On an error, the bytes before the failing address have been written.
+    pub fn write(&self, address: u32, source: &[u8]) -> Result<(), BusError> {
+        self.each_page(address, source.len(), Permissions::WRITE, |shared, part| {
+            copy::store(shared, &source[part]);
+        })
+    }
+
+    fn each_page(
+        &self,
+        mut address: u32,
+        bytes: usize,
+        access: Permissions,
+        mut visit: impl FnMut(&[AtomicU8], Range<usize>),
+    ) -> Result<(), BusError> {
+        let mut done = 0;
+        while done < bytes {
+            let pointer = self.translate(address, access);
+            let pointer = pointer.ok_or(BusError { address })?;
+            let length = (bytes - done).min((PAGE_BYTES - address % PAGE_BYTES) as usize);
+            // SAFETY: the bytes lie within a page that permits the access and outlives the view.
+            let shared = unsafe { NonNull::slice_from_raw_parts(pointer.cast(), length).as_ref() };
+            visit(shared, done..done + length);
+            done += length;
+            // The last page is never mapped, so this cannot overflow.
+            address += length as u32;
+        }
+        Ok(())
+    }
+}
+
+impl Drop for MemoryView<'_> {
+    fn drop(&mut self) {
+        self.smmu.close_view(self.epoch);
+    }
+}
