@@ -1,7 +1,16 @@
 //! The Nyuzi instruction set, its assembler and its object formats.
 
 pub mod code_object;
+pub mod control;
 pub mod convention;
+mod instruction;
+mod trap;
+
+pub use instruction::{
+    Access, CacheOperation, EncodeError, Instruction, Kind, Opcode, Operand, Pipe, Register,
+    Scalar, Vector,
+};
+pub use trap::TrapCause;
 
 /// Lanes in a vector register, and so work-items in a wavefront.
 pub const LANES: usize = 16;
