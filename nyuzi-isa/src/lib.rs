@@ -3,9 +3,15 @@
 pub mod code_object;
 pub mod control;
 pub mod convention;
+mod elf;
+mod error;
+mod image;
 mod instruction;
 mod trap;
 
+pub use elf::is_elf;
+pub use error::FormatError;
+pub use image::{Image, Segment};
 pub use instruction::{
     Access, CacheOperation, EncodeError, Instruction, Kind, Opcode, Operand, Pipe, Register,
     Scalar, Vector,

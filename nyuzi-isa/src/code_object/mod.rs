@@ -1,5 +1,8 @@
 //! The finalizer's output: a position-independent image, and what a loader must know about it.
 
+mod elf;
+mod validate;
+
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
