@@ -1,14 +1,17 @@
 //! The Nyuzi instruction set, its assembler and its object formats.
 
+mod assembler;
 pub mod code_object;
 pub mod control;
 pub mod convention;
+mod disassembler;
 mod elf;
 mod error;
 mod image;
 mod instruction;
 mod trap;
 
+pub use assembler::{AssembleError, Diagnostic, assemble};
 pub use elf::is_elf;
 pub use error::FormatError;
 pub use image::{Image, Segment};

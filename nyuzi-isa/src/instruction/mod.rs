@@ -173,6 +173,19 @@ impl Instruction {
         Self::binary(opcode, dest, Register::new(dest.is_vector(), 0), b)
     }
 
+    /// What LLVM's assembler puts in the `a` field of a [`Kind::Unary`] instruction.
+    pub(crate) fn unread_source(
+        opcode: Opcode,
+        dest: Register,
+        b: Operand,
+        mask: Option<Scalar>,
+    ) -> Register {
+        match (opcode, b, mask) {
+            (Opcode::Move, Operand::Immediate(_), Some(_)) => dest,
+            _ => Register::new(dest.is_vector(), 0),
+        }
+    }
+
     /// An unmasked load.
     pub fn load(
         access: Access,

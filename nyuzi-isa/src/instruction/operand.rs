@@ -16,7 +16,7 @@ impl Scalar {
     /// Where a call leaves the return address.
     pub const RA: Self = Self(31);
 
-    const NAMED: [(Self, &str); 4] = [
+    pub(crate) const NAMED: [(Self, &str); 4] = [
         (Self::GP, "gp"),
         (Self::FP, "fp"),
         (Self::SP, "sp"),

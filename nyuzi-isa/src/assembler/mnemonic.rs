@@ -1,0 +1,337 @@
+//! Instructions and pseudo-instructions as they are written.
+
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
+use super::expression::Expression;
+use super::lexer::{Cursor, Token};
+use super::program::{Program, Source};
+use super::{Mistake, Parsed, Span};
+use crate::{Access, CacheOperation, Instruction, Kind, Opcode, Operand, Register, Scalar};
+
+/// The register that `name` stands for.
+pub(crate) fn register_named(name: &str) -> Option<Register> {
+    if let Some(&(scalar, _)) = Scalar::NAMED.iter().find(|named| named.1 == name) {
+        return Some(scalar.into());
+    }
+    let number = name.strip_prefix(['s', 'v'])?.parse().ok()?;
+    (number < 32).then(|| Register::new(name.starts_with('v'), number))
+}
+
+#[derive(Clone, Copy)]
+enum Form {
+    Arithmetic(Opcode),
+    Load(Access),
+    Store(Access),
+    Cache(CacheOperation),
+    Bare(Instruction),
+    MoveHigh,
+    GetControl,
+    SetControl,
+    Branch,
+    BranchIfZero,
+    BranchIfNotZero,
+    Call,
+    Syscall,
+    LoadImmediate,
+    LoadAddress,
+}
+
+impl Form {
+    /// Not counting a mask.
+    fn operand_count(self) -> usize {
+        match self {
+            Self::Arithmetic(opcode) if opcode.kind() != Kind::Unary => 3,
+            Self::Cache(operation) => operation.operand_count(),
+            Self::Bare(_) => 0,
+            Self::Branch | Self::Call | Self::Syscall => 1,
+            _ => 2,
+        }
+    }
+
+    fn takes_mask(self) -> bool {
+        match self {
+            Self::Arithmetic(opcode) => !opcode.kind().writes_scalar(),
+            Self::Load(access) | Self::Store(access) => access.is_vector(),
+            _ => false,
+        }
+    }
+}
+
+static FORMS: LazyLock<HashMap<&str, Form>> = LazyLock::new(|| {
+    let mut forms = HashMap::from([
+        ("nop", Form::Bare(Instruction::Nop)),
+        ("ret", Form::Bare(Instruction::RETURN)),
+        ("eret", Form::Bare(Instruction::ReturnFromTrap)),
+        ("break", Form::Bare(Instruction::Break)),
+        ("movehi", Form::MoveHigh),
+        ("getcr", Form::GetControl),
+        ("setcr", Form::SetControl),
+        ("b", Form::Branch),
+        ("bz", Form::BranchIfZero),
+        ("bnz", Form::BranchIfNotZero),
+        ("call", Form::Call),
+        ("syscall", Form::Syscall),
+        ("li", Form::LoadImmediate),
+        ("lea", Form::LoadAddress),
+    ]);
+    for &opcode in Opcode::ALL {
+        forms.insert(opcode.mnemonic(), Form::Arithmetic(opcode));
+    }
+    for &access in Access::ALL {
+        forms.insert(access.row(true).0, Form::Load(access));
+        forms.insert(access.row(false).0, Form::Store(access));
+    }
+    forms.extend(CacheOperation::ALL.map(|op| (op.mnemonic(), Form::Cache(op))));
+    forms
+});
+
+/// An operand: a register, an expression, or a register in parentheses after an optional offset.
+struct Argument {
+    register: Option<Register>,
+    expression: Option<Expression>,
+    is_address: bool,
+    span: Span,
+}
+
+impl Argument {
+    fn parse(cursor: &mut Cursor, program: &Program) -> Parsed<Self> {
+        let start = cursor.here();
+        let mut register = next_register(cursor);
+        let (mut expression, mut is_address) = (None, false);
+        if register.is_none() {
+            if cursor.peek(0) != "(" || register_named(cursor.peek(1)).is_none() {
+                expression = Some(Expression::parse(cursor, program)?);
+            }
+            is_address = cursor.eat("(");
+        }
+        if is_address {
+            register = Some(next_register(cursor).ok_or_else(|| cursor.expected("a register"))?);
+            cursor.expect(")")?;
+        }
+        Ok(Self {
+            register,
+            expression,
+            is_address,
+            span: start.to(cursor.last),
+        })
+    }
+
+    fn expected(&self, what: &str) -> Mistake {
+        self.span.mistake(format!("expected {what}"))
+    }
+
+    fn is_register(&self) -> bool {
+        self.register.is_some() && !self.is_address
+    }
+
+    fn register(&self) -> Parsed<Register> {
+        let register = self.register.filter(|_| !self.is_address);
+        register.ok_or_else(|| self.expected("a register, s0 to s31 or v0 to v31"))
+    }
+
+    fn scalar(&self) -> Parsed<Scalar> {
+        match self.register() {
+            Ok(Register::Scalar(scalar)) => Ok(scalar),
+            _ => Err(self.expected("a scalar register, s0 to s31")),
+        }
+    }
+
+    fn number(&self, program: &Program) -> Parsed<i32> {
+        match &self.expression {
+            Some(expression) if !self.is_address => Ok(expression.sized(4, program)? as i32),
+            _ => Err(self.expected("a number or a label")),
+        }
+    }
+
+    fn control_register(&self, program: &Program) -> Parsed<u8> {
+        match self.number(program)? {
+            number @ 0..32 => Ok(number as u8),
+            _ => Err(self.expected("a control register, 0 to 31")),
+        }
+    }
+
+    fn operand(&self, program: &Program) -> Parsed<Operand> {
+        match self.register {
+            Some(_) => self.register().map(Operand::from),
+            None => self.number(program).map(Operand::from),
+        }
+    }
+
+    fn address(&self, program: &Program) -> Parsed<(Register, i32)> {
+        let base = self.register.filter(|_| self.is_address);
+        let base = base.ok_or_else(|| self.expected("an address such as `8(s1)`"))?;
+        let offset = self.expression.as_ref().map(|e| e.sized(4, program));
+        Ok((base, offset.unwrap_or(Ok(0))? as i32))
+    }
+
+    /// The address of a cache operation: `s1`, or `8(s1)`.
+    fn line(&self, program: &Program) -> Parsed<(Scalar, i32)> {
+        match self.register {
+            Some(Register::Scalar(base)) if self.is_address => Ok((base, self.address(program)?.1)),
+            _ => Ok((self.scalar()?, 0)),
+        }
+    }
+}
+
+fn next_register(cursor: &mut Cursor) -> Option<Register> {
+    let register = register_named(cursor.peek(0))?;
+    cursor.next_if(|_| true).and(Some(register))
+}
+
+/// An instruction whose operands may still lack their values.
+pub(super) struct Written {
+    form: Form,
+    arguments: Vec<Argument>,
+    mask: Option<Scalar>,
+    /// Whether it stands for two instructions.
+    is_pair: bool,
+    span: Span,
+}
+
+impl Program {
+    pub(super) fn instruction(&mut self, statement: &[Token]) -> Parsed {
+        let written = Written::parse(statement, self)?;
+        let span = written.span;
+        if self.here().offset % 4 != 0 {
+            let problem = "an instruction must lie at a multiple of 4; put `.align 4` before it";
+            // Aligning spares the instructions that follow the same complaint.
+            return self.align(4, 0, 4, span).and(Err(span.mistake(problem)));
+        }
+        let bytes = if written.is_pair { 8 } else { 4 };
+        self.defer(bytes, Source::Instruction(written), span)
+    }
+}
+
+impl Written {
+    fn parse(statement: &[Token], program: &Program) -> Parsed<Self> {
+        let Token { text, span, .. } = &statement[0];
+        let name = text.to_ascii_lowercase();
+        let unmasked = name.strip_suffix("_mask");
+        let form = FORMS.get(unmasked.unwrap_or(&name)).copied();
+        let form = form.filter(|form| unmasked.is_none() || form.takes_mask());
+        let form = form.ok_or_else(|| span.mistake(format!("unknown instruction `{text}`")))?;
+
+        let mut cursor = Cursor::new(statement);
+        let mut arguments = Vec::new();
+        cursor.list(|cursor| Argument::parse(cursor, program).map(|a| arguments.push(a)))?;
+        let span = span.to(cursor.last);
+        let wanted = form.operand_count() + usize::from(unmasked.is_some());
+        if arguments.len() != wanted {
+            let (plural, found) = (if wanted == 1 { "" } else { "s" }, arguments.len());
+            let problem = format!("`{text}` takes {wanted} operand{plural}, not {found}");
+            return Err(span.mistake(problem));
+        }
+        let mask = unmasked.map(|_| arguments.remove(1).scalar()).transpose()?;
+        let is_pair = match form {
+            Form::LoadAddress => !arguments[1].is_address,
+            Form::LoadImmediate => arguments[1].number(program).map_or(true, |value| {
+                Instruction::load_immediate(Scalar(0), value as u32).count() == 2
+            }),
+            _ => false,
+        };
+        Ok(Self {
+            form,
+            arguments,
+            mask,
+            is_pair,
+            span,
+        })
+    }
+
+    pub(super) fn is_jump(&self) -> bool {
+        matches!(self.form, Form::Branch)
+    }
+
+    /// Its word, or its two words with the first in the low half.
+    pub(super) fn encode(&self, address: u32, program: &Program) -> Parsed<u64> {
+        let encode = |instruction: Instruction| match instruction.encode() {
+            Ok(word) => Ok(u64::from(word)),
+            Err(error) => Err(self.span.mistake(error)),
+        };
+        if !self.is_pair {
+            return encode(self.resolve(address, program)?.masked(self.mask));
+        }
+        let value = self.arguments[1].number(program)? as u32;
+        let [high, low] = Instruction::load_address(self.arguments[0].scalar()?, value);
+        Ok(encode(high)? | encode(low)? << 32)
+    }
+
+    fn resolve(&self, address: u32, program: &Program) -> Parsed<Instruction> {
+        let arguments = &self.arguments;
+        let scalar = |index: usize| arguments[index].scalar();
+        let number = |index: usize| arguments[index].number(program);
+        let distance = |index| number(index).map(|target| target.wrapping_sub_unsigned(address));
+        Ok(match self.form {
+            Form::Bare(instruction) => instruction,
+            Form::Arithmetic(opcode) => self.arithmetic(opcode, program)?,
+            Form::Load(access) => {
+                let (base, offset) = arguments[1].address(program)?;
+                Instruction::load(access, arguments[0].register()?, base, offset)
+            }
+            Form::Store(access) => {
+                let (base, offset) = arguments[1].address(program)?;
+                Instruction::store(access, arguments[0].register()?, base, offset)
+            }
+            Form::Cache(operation) => self.cache(operation, program)?,
+            Form::MoveHigh => Instruction::MoveHigh {
+                dest: scalar(0)?,
+                value: number(1)? as u32,
+            },
+            Form::GetControl => Instruction::GetControl {
+                dest: scalar(0)?,
+                register: arguments[1].control_register(program)?,
+            },
+            Form::SetControl => Instruction::SetControl {
+                source: scalar(0)?,
+                register: arguments[1].control_register(program)?,
+            },
+            Form::Branch if arguments[0].is_register() => {
+                Instruction::BranchRegister { target: scalar(0)? }
+            }
+            Form::Call if arguments[0].is_register() => {
+                Instruction::CallRegister { target: scalar(0)? }
+            }
+            Form::Branch => distance(0).map(|offset| Instruction::Branch { offset })?,
+            Form::Call => distance(0).map(|offset| Instruction::Call { offset })?,
+            Form::BranchIfZero => Instruction::BranchIfZero {
+                test: scalar(0)?,
+                offset: distance(1)?,
+            },
+            Form::BranchIfNotZero => Instruction::BranchIfNotZero {
+                test: scalar(0)?,
+                offset: distance(1)?,
+            },
+            Form::Syscall => Instruction::Syscall { number: number(0)? },
+            Form::LoadImmediate => Instruction::load_immediate(scalar(0)?, number(1)? as u32)
+                .next()
+                .expect("`li` stands for at least one instruction"),
+            Form::LoadAddress => {
+                let (base, offset) = arguments[1].address(program)?;
+                Instruction::binary(Opcode::AddI, arguments[0].register()?, base, offset)
+            }
+        })
+    }
+
+    fn arithmetic(&self, opcode: Opcode, program: &Program) -> Parsed<Instruction> {
+        let dest = self.arguments[0].register()?;
+        let b = self.arguments[self.arguments.len() - 1].operand(program)?;
+        let a = match opcode.kind() {
+            Kind::Unary => Instruction::unread_source(opcode, dest, b, self.mask),
+            _ => self.arguments[1].register()?,
+        };
+        Ok(Instruction::binary(opcode, dest, a, b))
+    }
+
+    fn cache(&self, operation: CacheOperation, program: &Program) -> Parsed<Instruction> {
+        let line = self.arguments.first().map(|line| line.line(program));
+        let (address, offset) = line.unwrap_or(Ok((Scalar(0), 0)))?;
+        let entry = self.arguments.get(1).map(Argument::scalar);
+        Ok(Instruction::Cache {
+            operation,
+            address,
+            offset,
+            entry: entry.unwrap_or(Ok(Scalar(0)))?,
+        })
+    }
+}
