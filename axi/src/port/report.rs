@@ -1,5 +1,6 @@
 //! What an accelerator tells about a finished command, beside the bus.
 
+use std::fmt;
 use std::ops::AddAssign;
 
 /// How a command went.
@@ -48,6 +49,14 @@ pub struct Statistics {
     pub wavefronts: u64,
 }
 
+impl Statistics {
+    /// The share of `lanes` that vector instructions had enabled, from 0 to 1, if there were any.
+    pub fn lane_utilisation(&self, lanes: u32) -> Option<f64> {
+        let offered = self.vector_instructions as f64 * f64::from(lanes);
+        (offered > 0.0).then(|| self.enabled_lanes as f64 / offered)
+    }
+}
+
 impl AddAssign for Statistics {
     fn add_assign(&mut self, other: Self) {
         let Self {
@@ -92,6 +101,24 @@ impl Fault {
         }
     }
 }
+
+impl fmt::Display for Fault {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.cause)?;
+        match self.address {
+            Some(Address::Host(address)) => write!(formatter, " at address {address:#x}")?,
+            Some(Address::Device(address)) => write!(formatter, " at device address {address:#x}")?,
+            None => {}
+        }
+        if let Some([x, y, z]) = self.work_item {
+            write!(formatter, ", in work-item ({x}, {y}, {z})")?;
+        }
+        self.line
+            .map_or(Ok(()), |line| write!(formatter, ", line {line}"))
+    }
+}
+
+impl std::error::Error for Fault {}
 
 /// The classes of [`Fault`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

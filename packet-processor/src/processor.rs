@@ -1,0 +1,114 @@
+//! The packet processor's thread, as the host sees it.
+
+use std::sync::{Arc, OnceLock};
+use std::thread::{self, JoinHandle, ThreadId};
+
+use axi::Accelerator;
+use crossbeam::channel::{self, Sender};
+
+use crate::queue::Shared;
+use crate::scheduler::{Message, Scheduler, Stream};
+use crate::wake::WaitList;
+use crate::{Listener, MAX_QUEUE_SIZE, MIN_QUEUE_SIZE, Producers, Queue, Ring, Signal};
+
+/// Serves the queues of several accelerators on a thread of its own, which sleeps when idle.
+///
+/// Dropping it inactivates all its queues.
+pub struct PacketProcessor {
+    mailbox: Mailbox,
+    accelerators: usize,
+    thread: Option<JoinHandle<()>>,
+}
+
+/// Why a queue could not be made.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum CreateQueueError {
+    /// The size is not allowed.
+    #[error("a queue's size is a power of two up to {MAX_QUEUE_SIZE}, not {0}")]
+    Size(u32),
+    /// The accelerator does not exist.
+    #[error("there is no accelerator {0}")]
+    Accelerator(usize),
+}
+
+impl PacketProcessor {
+    /// Starts the thread. Accelerators are known by their position.
+    pub fn start(accelerators: Vec<Box<dyn Accelerator>>) -> std::io::Result<Self> {
+        let count = accelerators.len();
+        let (sender, receiver) = channel::unbounded();
+        let bell = Arc::new(WaitList::default());
+        let scheduler = Scheduler::new(accelerators, receiver, Arc::clone(&bell));
+        let builder = thread::Builder::new().name("packet processor".into());
+        let thread = builder.spawn(|| scheduler.run())?;
+        Ok(Self {
+            mailbox: Mailbox {
+                sender,
+                bell,
+                thread: thread.thread().id(),
+            },
+            accelerators: count,
+            thread: Some(thread),
+        })
+    }
+
+    /// Makes a queue of `size` packets, or [`MIN_QUEUE_SIZE`] if that is more, for an accelerator.
+    pub fn create_queue(
+        &self,
+        accelerator: usize,
+        size: u32,
+        producers: Producers,
+        listener: impl Listener + 'static,
+    ) -> Result<Queue, CreateQueueError> {
+        if accelerator >= self.accelerators {
+            return Err(CreateQueueError::Accelerator(accelerator));
+        }
+        if !size.is_power_of_two() || size > MAX_QUEUE_SIZE {
+            return Err(CreateQueueError::Size(size));
+        }
+        let shared = Arc::new(Shared {
+            ring: Ring::new(size.max(MIN_QUEUE_SIZE), producers),
+            error: OnceLock::new(),
+            producers: WaitList::default(),
+            attached: Signal::new(1),
+        });
+        let stream = Box::new(Stream::new(Arc::clone(&shared), Box::new(listener)));
+        let mailbox = self.mailbox.clone();
+        mailbox.send(Message::Attach {
+            accelerator,
+            stream,
+        });
+        Ok(Queue { shared, mailbox })
+    }
+}
+
+impl Drop for PacketProcessor {
+    fn drop(&mut self) {
+        self.mailbox.send(Message::ShutDown);
+        let thread = self.thread.take().filter(|_| !self.mailbox.is_own_thread());
+        if thread.is_some_and(|thread| thread.join().is_err()) {
+            log::error!("the packet processor's thread panicked");
+        }
+    }
+}
+
+/// Carries what does not go through a ring buffer to the packet processor's thread.
+#[derive(Clone)]
+pub(crate) struct Mailbox {
+    sender: Sender<Message>,
+    bell: Arc<WaitList>,
+    thread: ThreadId,
+}
+
+impl Mailbox {
+    pub(crate) fn send(&self, message: Message) {
+        // If the thread has ended, so have all its queues, and nothing is left to do.
+        if self.sender.send(message).is_ok() {
+            self.bell.wake();
+        }
+    }
+
+    pub(crate) fn is_own_thread(&self) -> bool {
+        thread::current().id() == self.thread
+    }
+}

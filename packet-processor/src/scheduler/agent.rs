@@ -1,0 +1,143 @@
+//! One accelerator and the queues that feed it.
+
+use axi::{Accelerator, Limits, Tag, register};
+
+use super::stream::{Launched, Stream};
+use crate::Signal;
+
+pub(super) struct Agent {
+    /// Dropped before the queues, so that no kernel outlives its queue.
+    accelerator: Box<dyn Accelerator>,
+    limits: Limits,
+    streams: Vec<Stream>,
+    /// The commands that the accelerator holds.
+    held: Vec<Held>,
+    /// Tags below `held.len() + spare_tags.len()` that are not in use.
+    spare_tags: Vec<Tag>,
+    /// The queue that is asked first, which is the one after the last to launch.
+    turn: usize,
+}
+
+struct Held {
+    tag: Tag,
+    queue: u64,
+    packet: Launched,
+}
+
+impl Agent {
+    pub(super) fn new(accelerator: Box<dyn Accelerator>) -> Self {
+        Self {
+            limits: accelerator.limits(),
+            accelerator,
+            streams: Vec::new(),
+            held: Vec::new(),
+            spare_tags: Vec::new(),
+            turn: 0,
+        }
+    }
+
+    pub(super) fn attach(&mut self, stream: Stream) {
+        self.streams.push(stream);
+    }
+
+    pub(super) fn cancel(&mut self, queue: u64, packet_id: u64) {
+        if let Some(stream) = find(&mut self.streams, queue) {
+            stream.skip(packet_id);
+            self.cancel_held(|held| held.queue == queue && held.packet.id == packet_id);
+        }
+    }
+
+    pub(super) fn inactivate(&mut self, queue: u64) {
+        if let Some(stream) = find(&mut self.streams, queue) {
+            stream.inactivate();
+            self.cancel_held(|held| held.queue == queue);
+            self.streams.retain(|stream| !stream.is_spent());
+        }
+    }
+
+    fn cancel_held(&mut self, chosen: impl Fn(&Held) -> bool) {
+        for held in self.held.iter().filter(|held| chosen(held)) {
+            self.accelerator.write(register::CANCEL, held.tag.0);
+        }
+    }
+
+    /// The signals whose change could give it something to do.
+    pub(super) fn awaited(&self) -> impl Iterator<Item = &Signal> {
+        self.streams.iter().flat_map(Stream::awaited)
+    }
+
+    /// False means that nothing changed and no command is running.
+    pub(super) fn step(&mut self) -> bool {
+        let changed = self.serve_queues();
+        if self.held.is_empty() {
+            return changed;
+        }
+        self.accelerator.advance();
+        self.serve_interrupt();
+        for held in &self.held {
+            if let Some(stream) = find(&mut self.streams, held.queue) {
+                stream.progressed(held.packet.id, self.accelerator.progress(held.tag));
+            }
+        }
+        true
+    }
+
+    fn serve_queues(&mut self) -> bool {
+        let mut changed = false;
+        let count = self.streams.len();
+        let first = self.turn.min(count);
+        for index in (first..count).chain(0..first) {
+            changed |= self.streams[index].fetch(&self.limits);
+            while self.has_room_for(&self.streams[index]) && self.launch(index) {
+                self.streams[index].fetch(&self.limits);
+                self.turn = index + 1;
+            }
+        }
+        changed
+    }
+
+    /// Half of the tags are kept for queues that have none, so that one queue's kernels cannot
+    /// shut out another queue that they wait for.
+    fn has_room_for(&self, stream: &Stream) -> bool {
+        let share = if stream.is_idle() { 1 } else { 2 };
+        self.held.len() < self.limits.commands as usize / share
+    }
+
+    fn launch(&mut self, index: usize) -> bool {
+        let stream = &mut self.streams[index];
+        let Some((command, packet)) = stream.launch() else {
+            return false;
+        };
+        let tag = self.spare_tags.pop().unwrap_or(Tag(self.held.len() as u32));
+        command.send(tag, &mut *self.accelerator);
+        if stream.take_skip(packet.id) {
+            self.accelerator.write(register::CANCEL, tag.0);
+        }
+        let queue = stream.id();
+        self.held.push(Held { tag, queue, packet });
+        true
+    }
+
+    fn serve_interrupt(&mut self) {
+        while self.accelerator.interrupt() {
+            let tag = Tag(self.accelerator.read(register::DONE));
+            let Some(index) = self.held.iter().position(|held| held.tag == tag) else {
+                log::error!("an accelerator finished {tag:?}, which it was never given");
+                return;
+            };
+            let Held { queue, packet, .. } = self.held.remove(index);
+            self.spare_tags.push(tag);
+            let report = self.accelerator.take_report();
+            if let Some(stream) = find(&mut self.streams, queue) {
+                stream.finish(packet, report);
+                if stream.is_spent() {
+                    self.streams.retain(|stream| !stream.is_spent());
+                }
+            }
+        }
+    }
+}
+
+fn find(streams: &mut [Stream], queue: u64) -> Option<&mut Stream> {
+    streams.iter_mut().find(|stream| stream.id() == queue)
+}

@@ -1,0 +1,108 @@
+//! The packet processor's main loop.
+//!
+//! Each step visits every queue and accelerator once and waits for none of them, so a blocked queue
+//! holds up no other, and a barrier never holds up the work that it waits for.
+
+mod agent;
+mod stream;
+
+use std::sync::Arc;
+
+use axi::Accelerator;
+use crossbeam::channel::Receiver;
+
+use crate::Signal;
+use crate::wake::{self, WaitList};
+use agent::Agent;
+pub(crate) use stream::Stream;
+
+pub(crate) enum Message {
+    Attach {
+        accelerator: usize,
+        stream: Box<Stream>,
+    },
+    Cancel {
+        queue: u64,
+        packet_id: u64,
+    },
+    Inactivate(u64),
+    ShutDown,
+}
+
+pub(crate) struct Scheduler {
+    agents: Vec<Agent>,
+    messages: Receiver<Message>,
+    /// Woken after each message.
+    bell: Arc<WaitList>,
+    running: bool,
+}
+
+impl Scheduler {
+    pub(crate) fn new(
+        accelerators: Vec<Box<dyn Accelerator>>,
+        messages: Receiver<Message>,
+        bell: Arc<WaitList>,
+    ) -> Self {
+        Self {
+            agents: accelerators.into_iter().map(Agent::new).collect(),
+            messages,
+            bell,
+            running: true,
+        }
+    }
+
+    pub(crate) fn run(mut self) {
+        while self.running {
+            if wake::spin(None, || self.step().then_some(())).is_none() {
+                self.sleep();
+            }
+        }
+    }
+
+    /// Does what can be done now. False means that nothing changed and no command is running.
+    fn step(&mut self) -> bool {
+        let mut busy = false;
+        while !self.messages.is_empty()
+            && let Ok(message) = self.messages.try_recv()
+        {
+            self.receive(message);
+            busy = true;
+        }
+        for agent in &mut self.agents {
+            busy |= agent.step();
+        }
+        busy
+    }
+
+    fn receive(&mut self, message: Message) {
+        let agents = self.agents.iter_mut();
+        match message {
+            Message::Attach {
+                accelerator,
+                stream,
+            } => self.agents[accelerator].attach(*stream),
+            Message::Cancel { queue, packet_id } => {
+                agents.for_each(|agent| agent.cancel(queue, packet_id));
+            }
+            Message::Inactivate(queue) => agents.for_each(|agent| agent.inactivate(queue)),
+            Message::ShutDown => self.running = false,
+        }
+    }
+
+    /// Sleeps until a doorbell rings, a barrier's dependency changes or a message arrives.
+    fn sleep(&mut self) {
+        let signals: Vec<Signal> = self
+            .agents
+            .iter()
+            .flat_map(Agent::awaited)
+            .cloned()
+            .collect();
+        let bell = Arc::clone(&self.bell);
+        let lists: Vec<_> = signals
+            .iter()
+            .map(Signal::waiters)
+            .chain([&*bell])
+            .collect();
+        wake::poll_or_sleep(&lists, None, || self.step().then_some(()));
+    }
+}
