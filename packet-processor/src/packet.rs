@@ -46,6 +46,12 @@ impl Header {
         Self(self.0 | Self::BARRIER)
     }
 
+    /// Clears the barrier bit.
+    #[must_use]
+    pub fn without_barrier(self) -> Self {
+        Self(self.0 & !Self::BARRIER)
+    }
+
     /// Replaces the scopes of the fences.
     #[must_use]
     pub fn with_fences(self, acquire: FenceScope, release: FenceScope) -> Self {

@@ -105,10 +105,8 @@ impl Fault {
 impl fmt::Display for Fault {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.write_str(&self.cause)?;
-        match self.address {
-            Some(Address::Host(address)) => write!(formatter, " at address {address:#x}")?,
-            Some(Address::Device(address)) => write!(formatter, " at device address {address:#x}")?,
-            None => {}
+        if let Some(address) = self.address {
+            write!(formatter, " at {address}")?;
         }
         if let Some([x, y, z]) = self.work_item {
             write!(formatter, ", in work-item ({x}, {y}, {z})")?;
@@ -143,4 +141,13 @@ pub enum Address {
     Device(u32),
     /// One that could not be translated.
     Host(u64),
+}
+
+impl fmt::Display for Address {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Device(address) => write!(formatter, "device address {address:#x}"),
+            Self::Host(address) => write!(formatter, "address {address:#x}"),
+        }
+    }
 }

@@ -1,0 +1,105 @@
+//! An accelerator as the host program sees it.
+
+use std::fmt;
+use std::sync::Arc;
+
+use axi::Limits;
+use bytemuck::Pod;
+use packet_processor::{PacketProcessor, Producers};
+
+use crate::memory::Memory;
+use crate::platform::Nyuzi;
+use crate::{Buffer, CodeObject, Error, Executable, FinalizeOptions, Fpu, Program, Queue, Result};
+
+const DEFAULT_QUEUE_SIZE: u32 = 256;
+
+/// A kernel agent: one accelerator, which runs the packets of its queues.
+#[derive(Clone)]
+pub struct Agent {
+    pub(crate) index: usize,
+    pub(crate) hardware: Nyuzi,
+    pub(crate) limits: Limits,
+    pub(crate) memory: Arc<Memory>,
+    pub(crate) processor: Arc<PacketProcessor>,
+}
+
+impl Agent {
+    /// A name that no other agent of its runtime has, such as `nyuzi0`.
+    pub fn name(&self) -> String {
+        format!("nyuzi{}", self.index)
+    }
+
+    /// Its entry in the platform, if it is a Nyuzi processor.
+    pub fn nyuzi(&self) -> Option<&Nyuzi> {
+        Some(&self.hardware)
+    }
+
+    /// The largest dispatches that it takes.
+    pub fn limits(&self) -> Limits {
+        self.limits
+    }
+
+    /// The default options for code that is to run on it.
+    pub fn finalize_options(&self) -> FinalizeOptions {
+        FinalizeOptions::new(self.hardware.fpu)
+    }
+
+    /// Loads the contents of a file: HSAIL text or BRIG, which is finalized first, or a code
+    /// object. The name is for error messages.
+    pub fn compile(&self, file_name: &str, contents: impl AsRef<[u8]>) -> Result<Executable> {
+        let contents = contents.as_ref();
+        let code = if contents.starts_with(b"\x7fELF") {
+            CodeObject::from_elf(contents)
+                .map_err(|error| Error::InvalidCodeObject(format!("{file_name}: {error}")))?
+        } else {
+            let mut program = Program::new();
+            program.add_module(file_name, contents)?;
+            program.finalize(&self.finalize_options())?
+        };
+        self.load(&code)
+    }
+
+    /// Loads finalized code and allocates its variables.
+    pub fn load(&self, code: &CodeObject) -> Result<Executable> {
+        self.load_with::<u8>(code, &[])
+    }
+
+    /// As [`Self::load`], with a buffer for each variable that the code declares and leaves to the
+    /// host to define. [`Buffer::cast`] gives buffers of different types a common one.
+    pub fn load_with<T: Pod>(
+        &self,
+        code: &CodeObject,
+        definitions: &[(&str, &Buffer<T>)],
+    ) -> Result<Executable> {
+        self.check_fpu(code.metadata.fpu)?;
+        let definitions = definitions
+            .iter()
+            .map(|(name, buffer)| (*name, buffer.allocation()));
+        Executable::load(self, code, &definitions.collect::<Vec<_>>())
+    }
+
+    /// A new queue that any number of threads may share.
+    pub fn queue(&self) -> Result<Queue> {
+        self.queue_with(DEFAULT_QUEUE_SIZE, Producers::Multiple)
+    }
+
+    /// A new queue of `size` packets, a power of two, or of
+    /// [`MIN_QUEUE_SIZE`](crate::aql::MIN_QUEUE_SIZE) if that is more.
+    pub fn queue_with(&self, size: u32, producers: Producers) -> Result<Queue> {
+        Queue::new(self.clone(), size, producers)
+    }
+
+    pub(crate) fn check_fpu(&self, needed: Fpu) -> Result<()> {
+        let present = self.hardware.fpu;
+        if needed == Fpu::None || needed == present {
+            return Ok(());
+        }
+        Err(Error::WrongFpu { needed, present })
+    }
+}
+
+impl fmt::Debug for Agent {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_tuple("Agent").field(&self.name()).finish()
+    }
+}

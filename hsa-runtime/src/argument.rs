@@ -1,0 +1,111 @@
+//! The values that a dispatch gives to a kernel's parameters.
+
+use std::sync::Arc;
+
+use axi::Allocation;
+use bytemuck::Pod;
+
+use crate::{Buffer, Parameter};
+
+/// Makes an array of [`Argument`]s from buffers (`&` or `&mut`), numbers and other arguments.
+///
+/// ```
+/// let arguments = hsa_runtime::args![3_u32, 0.5_f32];
+/// assert_eq!(arguments.len(), 2);
+/// ```
+#[macro_export]
+macro_rules! args {
+    ($($argument:expr),* $(,)?) => {
+        [$($crate::Argument::from($argument)),*]
+    };
+}
+
+/// The value for one of a kernel's parameters. Buffers and numbers convert into it.
+///
+/// A number must have its parameter's size. An integer suits either signedness, and any number
+/// suits a bit type such as `b32`.
+#[derive(Clone, Debug)]
+pub struct Argument<'a>(pub(crate) Value<'a>);
+
+#[derive(Clone, Debug)]
+pub(crate) enum Value<'a> {
+    Number {
+        /// The name of its Rust type.
+        type_name: &'static str,
+        bytes: [u8; 8],
+        length: usize,
+    },
+    Bytes(Vec<u8>),
+    Buffer {
+        allocation: &'a Arc<Allocation>,
+        offset: usize,
+    },
+    GroupMemory(u32),
+}
+
+impl<'a> Argument<'a> {
+    /// Little-endian bytes for a parameter of any type and of exactly this size, such as an array.
+    pub fn bytes(bytes: impl Into<Vec<u8>>) -> Self {
+        Self(Value::Bytes(bytes.into()))
+    }
+
+    /// Adds so many bytes to each work-group's group memory, and passes their group address.
+    pub fn group_memory(bytes: u32) -> Self {
+        Self(Value::GroupMemory(bytes))
+    }
+
+    pub(crate) fn buffer(allocation: &'a Arc<Allocation>, offset: usize) -> Self {
+        Self(Value::Buffer { allocation, offset })
+    }
+}
+
+impl Value<'_> {
+    /// Whether it can be given to the parameter of a kernel with addresses of this size.
+    pub(crate) fn suits(&self, parameter: &Parameter, address_bytes: usize) -> bool {
+        let integer = |bytes| parameter.is_scalar(&['u', 's', 'b'], bytes);
+        match *self {
+            Self::Number {
+                type_name, length, ..
+            } if type_name.starts_with('f') => parameter.is_scalar(&['f', 'b'], length),
+            Self::Number { length, .. } => integer(length),
+            Self::Bytes(ref bytes) => bytes.len() == parameter.bytes(),
+            Self::Buffer { .. } => integer(address_bytes),
+            Self::GroupMemory(_) => integer(4) || integer(8),
+        }
+    }
+
+    pub(crate) fn describe(&self, address_bytes: usize) -> String {
+        match self {
+            Self::Number { type_name, .. } => format!("a number of type {type_name}"),
+            Self::Bytes(bytes) => format!("{} bytes", bytes.len()),
+            Self::Buffer { .. } => format!("a buffer, whose address is a u{}", address_bytes * 8),
+            Self::GroupMemory(_) => "group memory, whose address is a u32".into(),
+        }
+    }
+}
+
+impl<'a, T: Pod> From<&'a Buffer<T>> for Argument<'a> {
+    fn from(buffer: &'a Buffer<T>) -> Self {
+        buffer.at(0)
+    }
+}
+
+impl<'a, T: Pod> From<&'a mut Buffer<T>> for Argument<'a> {
+    fn from(buffer: &'a mut Buffer<T>) -> Self {
+        buffer.at(0)
+    }
+}
+
+macro_rules! numbers_are_arguments {
+    ($($number:ty),*) => {$(
+        impl From<$number> for Argument<'_> {
+            fn from(number: $number) -> Self {
+                let (mut bytes, length) = ([0; 8], size_of::<$number>());
+                bytes[..length].copy_from_slice(&number.to_le_bytes());
+                Self(Value::Number { type_name: stringify!($number), bytes, length })
+            }
+        }
+    )*};
+}
+
+numbers_are_arguments!(u8, i8, u16, i16, u32, i32, u64, i64, f32, f64);

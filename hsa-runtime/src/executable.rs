@@ -1,0 +1,240 @@
+//! The loader.
+
+use std::fmt;
+use std::sync::Arc;
+
+use axi::{Allocation, Limits, PAGE_BYTES, Permissions};
+use bytemuck::Pod;
+use nyuzi_isa::code_object::{self, Symbol};
+use nyuzi_isa::convention::{KernelDescriptor, VariableSlot};
+
+use crate::fault::Region;
+use crate::memory::Memory;
+use crate::symbol::{bare, find, is_named};
+use crate::{Agent, Buffer, CodeObject, Error, Fpu, Kernel, Result};
+
+/// The most bytes of arguments that a kernel may have.
+const MAX_KERNARG_BYTES: u32 = 1 << 24;
+
+/// A code object in an agent's memory. It stays there while any of its kernels is in use.
+#[derive(Clone)]
+pub struct Executable {
+    loaded: Arc<Loaded>,
+    kernels: Vec<Kernel>,
+}
+
+/// What the kernels of an executable share.
+pub(crate) struct Loaded {
+    pub(crate) memory: Arc<Memory>,
+    pub(crate) limits: Limits,
+    pub(crate) fpu: Fpu,
+    pub(crate) large_model: bool,
+    pub(crate) image: Allocation,
+    variables: Vec<Variable>,
+}
+
+struct Variable {
+    symbol: Symbol,
+    is_local: bool,
+    allocation: Arc<Allocation>,
+}
+
+/// The host's buffers for declared variables, by name.
+type Definitions<'a> = [(&'a str, &'a Arc<Allocation>)];
+
+impl Executable {
+    pub(crate) fn load(agent: &Agent, code: &CodeObject, host: &Definitions) -> Result<Self> {
+        check(code, host)?;
+        let (memory, metadata) = (&agent.memory, &code.metadata);
+        let image = memory.allocate(code.image.len(), Permissions::READ_EXECUTE)?;
+        image.write(0, &code.image);
+        let variables = (metadata.variables.iter())
+            .map(|variable| Variable::place(variable, &image, memory, host))
+            .collect::<Result<_>>()?;
+        log::debug!(
+            "loaded {} bytes of code at {:#x}",
+            image.bytes(),
+            image.device_address()
+        );
+        let loaded = Arc::new(Loaded {
+            memory: Arc::clone(memory),
+            limits: agent.limits,
+            fpu: metadata.fpu,
+            large_model: metadata.large_model,
+            image,
+            variables,
+        });
+        let kernels = metadata
+            .kernels
+            .iter()
+            .map(|kernel| Kernel::new(&loaded, kernel));
+        let kernels = kernels.collect();
+        Ok(Self { loaded, kernels })
+    }
+
+    /// All its kernels.
+    pub fn kernels(&self) -> &[Kernel] {
+        &self.kernels
+    }
+
+    /// The kernel with this name. The `&` is optional, `module::name` tells kernels of module
+    /// linkage apart, and `name` also finds the `__OpenCL_name_kernel` of OpenCL compilers.
+    pub fn kernel(&self, name: &str) -> Result<Kernel> {
+        let find = |name: &str| find("kernel", self.kernels.iter(), Kernel::symbol, name);
+        let mangled = || format!("__OpenCL_{}_kernel", bare(name));
+        let found = find(name).or_else(|error| find(&mangled()).or(Err(error)));
+        found.cloned()
+    }
+
+    /// The memory of a global or readonly variable, named as for [`Self::kernel`].
+    pub fn variable<T: Pod>(&self, name: &str) -> Result<Buffer<T>> {
+        let visible = self
+            .loaded
+            .variables
+            .iter()
+            .filter(|variable| !variable.is_local);
+        let Variable { allocation, .. } = find("variable", visible, |each| &each.symbol, name)?;
+        let (bytes, element) = (allocation.bytes(), std::any::type_name::<T>());
+        if !bytes.is_multiple_of(size_of::<T>()) {
+            let problem = format!("the {bytes} bytes of {name} are no whole number of {element}");
+            return Err(Error::Symbol(problem));
+        }
+        Ok(Buffer::new(Arc::clone(allocation)))
+    }
+}
+
+impl Loaded {
+    pub(crate) fn regions(&self) -> impl Iterator<Item = Region<'_>> {
+        self.variables.iter().map(|variable| Region {
+            name: &variable.symbol.name,
+            allocation: &variable.allocation,
+        })
+    }
+}
+
+impl Variable {
+    /// Finds or allocates a variable's memory, and fills in its slot.
+    fn place(
+        variable: &code_object::Variable,
+        image: &Allocation,
+        memory: &Memory,
+        host: &Definitions,
+    ) -> Result<Self> {
+        let allocation = if variable.is_definition {
+            Arc::new(allocate(variable, memory)?)
+        } else {
+            host_definition(variable, memory, host)?
+        };
+        let slot = VariableSlot {
+            host_address: allocation.host_address(),
+            device_address: allocation.device_address(),
+            reserved: 0,
+        };
+        image.write(variable.slot_offset as usize, bytemuck::bytes_of(&slot));
+        Ok(Self {
+            symbol: variable.symbol.clone(),
+            is_local: variable.is_local,
+            allocation,
+        })
+    }
+}
+
+fn allocate(variable: &code_object::Variable, memory: &Memory) -> Result<Allocation> {
+    let permissions = if variable.is_readonly || variable.is_const {
+        Permissions::READ
+    } else {
+        Permissions::READ_WRITE
+    };
+    let bytes = usize::try_from(variable.bytes).unwrap_or(usize::MAX);
+    let allocation = memory.allocate(bytes, permissions)?;
+    allocation.write(0, &variable.initializer);
+    Ok(allocation)
+}
+
+fn host_definition(
+    variable: &code_object::Variable,
+    memory: &Memory,
+    host: &Definitions,
+) -> Result<Arc<Allocation>> {
+    let (name, needed) = (&variable.symbol.name, variable.bytes);
+    let found = host
+        .iter()
+        .find(|(name, _)| is_named(&variable.symbol, name));
+    let problem = match found {
+        None => {
+            format!("variable {name} is declared, but neither a module nor the host defines it")
+        }
+        Some((_, allocation)) if !memory.owns(allocation) => {
+            return Err(Error::OtherRuntime(format!("the buffer for {name}")));
+        }
+        Some((_, allocation)) if (allocation.bytes() as u64) < needed => {
+            format!(
+                "variable {name} needs {needed} bytes, not {}",
+                allocation.bytes()
+            )
+        }
+        Some((_, allocation)) => return Ok(Arc::clone(allocation)),
+    };
+    Err(Error::Symbol(problem))
+}
+
+/// Checks all that the loader and later launches rely on. The code itself can only fault.
+fn check(code: &CodeObject, host: &Definitions) -> Result<()> {
+    let in_image = |offset: u32, bytes: usize| offset as usize + bytes <= code.image.len();
+    let require = |holds: bool, symbol: &Symbol, problem: &str| {
+        let error = || Error::InvalidCodeObject(format!("{} {problem}", symbol.name));
+        holds.then_some(()).ok_or_else(error)
+    };
+    for kernel in &code.metadata.kernels {
+        let (symbol, size) = (&kernel.symbol, kernel.kernarg_bytes);
+        let described = in_image(kernel.descriptor_offset, size_of::<KernelDescriptor>());
+        let mut ends = (kernel.arguments.iter()).map(|each| each.offset.checked_add(each.bytes));
+        let inside = ends.all(|end| end.is_some_and(|end| end <= size));
+        require(described, symbol, "has its descriptor outside the image")?;
+        require(
+            size <= MAX_KERNARG_BYTES,
+            symbol,
+            "has over 16 MiB of arguments",
+        )?;
+        require(
+            inside,
+            symbol,
+            "has an argument outside its kernarg segment",
+        )?;
+    }
+    for variable in &code.metadata.variables {
+        let symbol = &variable.symbol;
+        let slotted = in_image(variable.slot_offset, size_of::<VariableSlot>());
+        let fits = variable.initializer.len() as u64 <= variable.bytes;
+        require(slotted, symbol, "has its slot outside the image")?;
+        require(fits, symbol, "is smaller than its initializer")?;
+        require(
+            variable.alignment <= PAGE_BYTES,
+            symbol,
+            "is aligned beyond a page",
+        )?;
+    }
+    let declared = code
+        .metadata
+        .variables
+        .iter()
+        .filter(|each| !each.is_definition);
+    for (name, _) in host {
+        find(
+            "undefined variable",
+            declared.clone(),
+            |each| &each.symbol,
+            name,
+        )?;
+    }
+    Ok(())
+}
+
+impl fmt::Debug for Executable {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter
+            .debug_tuple("Executable")
+            .field(&self.kernels)
+            .finish()
+    }
+}

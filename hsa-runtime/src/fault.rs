@@ -1,0 +1,154 @@
+//! Tells of a fault in the kernel's own terms.
+
+use std::fmt;
+
+use axi::{Address, Allocation, Fault, FaultKind};
+
+use crate::launch::Resources;
+
+/// An address this close to a buffer is taken to have been computed from it: the SMMU leaves at
+/// least as much unmapped between any two.
+const NEAR_BYTES: u64 = 1 << 16;
+
+/// An address further than this past a buffer's end has nothing to do with it.
+const FAR_BYTES: u64 = 1 << 32;
+
+/// Why a kernel failed, and where.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct KernelFault {
+    /// The kernel's name.
+    pub kernel: String,
+    /// The class of the failure.
+    pub kind: FaultKind,
+    /// The cause in words.
+    pub cause: String,
+    /// The absolute id of the work-item.
+    pub work_item: Option<[u32; 3]>,
+    /// The address that it tried to reach. For a large-model kernel this is a host address,
+    /// unless it is too far from any buffer to tell which one it was computed from.
+    pub address: Option<Address>,
+    /// The kernel's buffer or variable that is nearest to that address.
+    pub near: Option<Neighbour>,
+    /// The line of the kernel's HSAIL.
+    pub line: Option<u32>,
+}
+
+/// Where an address lies in relation to a buffer or variable.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Neighbour {
+    /// The name of the parameter or variable.
+    pub name: String,
+    /// Its size.
+    pub bytes: u64,
+    /// The address less that of its first byte.
+    pub offset: i64,
+}
+
+/// Memory that a kernel knows by name.
+#[derive(Clone, Copy)]
+pub(crate) struct Region<'a> {
+    pub(crate) name: &'a str,
+    pub(crate) allocation: &'a Allocation,
+}
+
+impl Region<'_> {
+    fn offset(&self, address: Address) -> i64 {
+        match address {
+            Address::Host(host) => host.wrapping_sub(self.allocation.host_address()) as i64,
+            Address::Device(device) => {
+                i64::from(device) - i64::from(self.allocation.device_address())
+            }
+        }
+    }
+
+    /// How far outside it an address lies, if that is near enough to be worth telling.
+    fn distance(&self, address: Address) -> Option<u64> {
+        let offset = self.offset(address);
+        let (distance, limit) = match u64::try_from(offset) {
+            Ok(offset) => (
+                offset.saturating_sub(self.allocation.bytes() as u64),
+                FAR_BYTES,
+            ),
+            Err(_) => (offset.unsigned_abs(), NEAR_BYTES),
+        };
+        (distance < limit).then_some(distance)
+    }
+}
+
+impl KernelFault {
+    pub(crate) fn new(fault: &Fault, resources: &Resources) -> Self {
+        let mut explained = Self {
+            kernel: resources.kernel.name().into(),
+            kind: fault.kind,
+            cause: fault.cause.clone(),
+            work_item: fault.work_item,
+            address: fault.address,
+            near: None,
+            line: fault.line,
+        };
+        if let Some(address) = fault.address {
+            explained.locate(address, resources);
+        }
+        explained
+    }
+
+    fn locate(&mut self, address: Address, resources: &Resources) {
+        let distances = resources
+            .regions()
+            .filter_map(|each| Some((each.distance(address)?, each)));
+        let Some((distance, region)) = distances.min_by_key(|&(distance, _)| distance) else {
+            return;
+        };
+        let offset = region.offset(address);
+        let certain = distance < NEAR_BYTES || resources.regions().count() == 1;
+        if resources.kernel.loaded().large_model && certain {
+            let host = region.allocation.host_address().wrapping_add_signed(offset);
+            self.address = Some(Address::Host(host));
+        }
+        self.near = Some(Neighbour {
+            name: region.name.into(),
+            bytes: region.allocation.bytes() as u64,
+            offset,
+        });
+    }
+}
+
+impl fmt::Display for KernelFault {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "kernel {} failed", self.kernel)?;
+        if let Some([x, y, z]) = self.work_item {
+            write!(formatter, " in work-item ({x}, {y}, {z})")?;
+        }
+        if let Some(line) = self.line {
+            write!(formatter, " at line {line}")?;
+        }
+        write!(formatter, ": {}", self.cause)?;
+        if let Some(address) = self.address {
+            write!(formatter, " at {address}")?;
+        }
+        self.near
+            .iter()
+            .try_for_each(|near| write!(formatter, ", {near}"))
+    }
+}
+
+impl std::error::Error for KernelFault {}
+
+impl fmt::Display for Neighbour {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self {
+            name,
+            bytes,
+            offset,
+        } = self;
+        match u64::try_from(*offset).map(|offset| offset.checked_sub(*bytes)) {
+            Err(_) => write!(formatter, "{} bytes before", offset.unsigned_abs()),
+            Ok(None) => write!(formatter, "{offset} bytes into"),
+            Ok(Some(0)) => write!(formatter, "just past the end of"),
+            Ok(Some(excess)) => write!(formatter, "{excess} bytes past the end of"),
+        }?;
+        write!(formatter, " {name} ({bytes} bytes)")
+    }
+}

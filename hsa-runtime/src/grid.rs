@@ -1,0 +1,116 @@
+//! The work-items of a dispatch.
+
+use crate::{Error, Result};
+
+/// A grid of work-items in one to three dimensions, and how it divides into work-groups.
+///
+/// A number, an array or a slice converts into one. Work-groups at the grid's edges may be partial,
+/// and a grid with an extent of 0 runs nothing.
+///
+/// ```
+/// let grid = hsa_runtime::Grid::new([640, 480]).with_group([32, 8]);
+/// assert_eq!(grid.work_items(), 307_200);
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Grid {
+    size: Extent,
+    group: Option<Extent>,
+    pub(crate) dynamic_group_bytes: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+struct Extent {
+    /// As given, and so possibly out of range.
+    dimensions: usize,
+    sides: [u32; 3],
+}
+
+impl Extent {
+    fn new(given: &[u32]) -> Self {
+        Self {
+            dimensions: given.len(),
+            sides: std::array::from_fn(|axis| given.get(axis).copied().unwrap_or(1)),
+        }
+    }
+}
+
+impl Grid {
+    /// A grid with so many work-items in each dimension.
+    pub fn new(size: impl AsRef<[u32]>) -> Self {
+        Self {
+            size: Extent::new(size.as_ref()),
+            group: None,
+            dynamic_group_bytes: 0,
+        }
+    }
+
+    /// Sets the size of a work-group. Dimensions that are left out are 1.
+    #[must_use]
+    pub fn with_group(mut self, size: impl AsRef<[u32]>) -> Self {
+        self.group = Some(Extent::new(size.as_ref()));
+        self
+    }
+
+    /// Gives each work-group so many bytes of group memory right after the kernel's static ones.
+    #[must_use]
+    pub fn with_dynamic_group_bytes(mut self, bytes: u32) -> Self {
+        self.dynamic_group_bytes = bytes;
+        self
+    }
+
+    /// Its size, with 1 in unused dimensions.
+    pub fn size(&self) -> [u32; 3] {
+        self.size.sides
+    }
+
+    /// The size of a whole work-group. Unless it was set, that is at most 256 work-items in rows of
+    /// whole wavefronts: 256 in one dimension, and 16 by 16 in two.
+    pub fn group_size(&self) -> [u32; 3] {
+        self.group.map(|group| group.sides).unwrap_or_else(|| {
+            const ROWS: u32 = 16;
+            let y = self.size.sides[1].clamp(1, ROWS);
+            let z = self.size.sides[2].clamp(1, ROWS / y);
+            [nyuzi_isa::LANES as u32 * (ROWS / (y * z)), y, z]
+        })
+    }
+
+    /// How many work-items it has, or `u64::MAX` if there are more.
+    pub fn work_items(&self) -> u64 {
+        let sides = self.size.sides.into_iter();
+        sides.fold(1, |items, side| items.saturating_mul(side.into()))
+    }
+
+    pub(crate) fn dimensions(&self) -> Result<u16> {
+        let dimensions = self.size.dimensions;
+        let too_deep = |group: &Extent| {
+            group.dimensions > 3 || group.sides[dimensions..].iter().any(|&side| side != 1)
+        };
+        let problem = if !(1..=3).contains(&dimensions) {
+            format!("a grid has 1 to 3 dimensions, not {dimensions}")
+        } else if let Some(group) = self.group.filter(too_deep) {
+            let given = group.dimensions;
+            format!("the work-group has {given} dimensions, but the grid has only {dimensions}")
+        } else {
+            return Ok(dimensions as u16);
+        };
+        Err(Error::Dimensions(problem))
+    }
+}
+
+impl From<u32> for Grid {
+    fn from(size: u32) -> Self {
+        Self::new([size])
+    }
+}
+
+impl<const N: usize> From<[u32; N]> for Grid {
+    fn from(size: [u32; N]) -> Self {
+        Self::new(size)
+    }
+}
+
+impl From<&[u32]> for Grid {
+    fn from(size: &[u32]) -> Self {
+        Self::new(size)
+    }
+}

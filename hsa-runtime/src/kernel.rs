@@ -1,0 +1,154 @@
+//! Loaded kernels and their parameters.
+
+use std::fmt;
+use std::sync::Arc;
+
+use nyuzi_isa::code_object::{self, Symbol};
+
+use crate::executable::Loaded;
+use crate::{Argument, Grid, Launch, Result};
+
+/// A kernel of an [`Executable`](crate::Executable). It prints as its signature.
+///
+/// It can run on any agent of its runtime that has the floating-point unit it needs.
+#[derive(Clone)]
+pub struct Kernel(Arc<Inner>);
+
+struct Inner {
+    loaded: Arc<Loaded>,
+    description: code_object::Kernel,
+    parameters: Vec<Parameter>,
+}
+
+/// One of a kernel's parameters. It prints as `u32 %count`, or `u8 %key[16]` for an array.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Parameter {
+    description: code_object::Argument,
+    /// The letter and the size of a plain numeric type: `('u', 4)` for `u32`.
+    element: Option<(char, usize)>,
+}
+
+impl Kernel {
+    pub(crate) fn new(loaded: &Arc<Loaded>, description: &code_object::Kernel) -> Self {
+        Self(Arc::new(Inner {
+            loaded: Arc::clone(loaded),
+            description: description.clone(),
+            parameters: description.arguments.iter().map(Parameter::new).collect(),
+        }))
+    }
+
+    pub(crate) fn loaded(&self) -> &Loaded {
+        &self.0.loaded
+    }
+
+    pub(crate) fn symbol(&self) -> &Symbol {
+        &self.0.description.symbol
+    }
+
+    /// Its name, with the `&`.
+    pub fn name(&self) -> &str {
+        &self.symbol().name
+    }
+
+    /// Its parameters in order.
+    pub fn parameters(&self) -> &[Parameter] {
+        &self.0.parameters
+    }
+
+    /// The size of a buffer's address: 8 in the large machine model and 4 in the small one.
+    pub fn address_bytes(&self) -> usize {
+        if self.loaded().large_model { 8 } else { 4 }
+    }
+
+    /// The size of its kernarg segment.
+    pub fn kernarg_bytes(&self) -> u32 {
+        self.0.description.kernarg_bytes
+    }
+
+    /// Bytes of static group memory per work-group.
+    pub fn group_bytes(&self) -> u32 {
+        self.0.description.group_bytes
+    }
+
+    /// Bytes of private memory per work-item.
+    pub fn private_bytes(&self) -> u32 {
+        self.0.description.private_bytes
+    }
+
+    /// What stands for it in a dispatch packet's `kernel_object`.
+    pub fn object(&self) -> u64 {
+        self.loaded().image.host_address() + u64::from(self.0.description.descriptor_offset)
+    }
+
+    /// Checks the grid and the arguments, and makes the packet and kernarg block of a dispatch.
+    pub fn prepare<'a>(
+        &self,
+        grid: impl Into<Grid>,
+        arguments: &[Argument<'a>],
+    ) -> Result<Launch<'a>> {
+        Launch::new(self, grid.into(), arguments)
+    }
+}
+
+impl Parameter {
+    fn new(description: &code_object::Argument) -> Self {
+        let mut name = description.type_name.chars();
+        let (letter, bits) = (name.next(), name.as_str().parse::<usize>().ok());
+        Self {
+            description: description.clone(),
+            element: letter.zip(bits.map(|bits| bits / 8)),
+        }
+    }
+
+    /// Its name, with the `%`.
+    pub fn name(&self) -> &str {
+        &self.description.name
+    }
+
+    /// Its HSAIL type, or that of its elements, as in `u64`.
+    pub fn type_name(&self) -> &str {
+        &self.description.type_name
+    }
+
+    /// Its offset in the kernarg segment.
+    pub fn offset(&self) -> usize {
+        self.description.offset as usize
+    }
+
+    /// Its whole size.
+    pub fn bytes(&self) -> usize {
+        self.description.bytes as usize
+    }
+
+    /// Whether it is one number of this size, of a type that begins with one of these letters.
+    pub(crate) fn is_scalar(&self, letters: &[char], bytes: usize) -> bool {
+        let matches = |(letter, size)| letters.contains(&letter) && size == bytes;
+        self.bytes() == bytes && self.element.is_some_and(matches)
+    }
+}
+
+impl fmt::Display for Parameter {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{} {}", self.type_name(), self.name())?;
+        match self
+            .element
+            .and_then(|(_, size)| self.bytes().checked_div(size))
+        {
+            None | Some(1) => Ok(()),
+            Some(length) => write!(formatter, "[{length}]"),
+        }
+    }
+}
+
+impl fmt::Display for Kernel {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let parameters: Vec<_> = self.parameters().iter().map(Parameter::to_string).collect();
+        write!(formatter, "{}({})", self.name(), parameters.join(", "))
+    }
+}
+
+impl fmt::Debug for Kernel {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, formatter)
+    }
+}

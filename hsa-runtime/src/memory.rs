@@ -1,0 +1,73 @@
+//! A runtime's shared memory, and its pool of kernarg blocks.
+
+use std::sync::Arc;
+
+use axi::{Allocation, PAGE_BYTES, Permissions, Smmu};
+use parking_lot::Mutex;
+
+use crate::Result;
+
+/// Mapping a block takes longer than a small dispatch, so this many are kept for reuse.
+const SPARE_KERNARG_BLOCKS: usize = 64;
+
+pub(crate) struct Memory {
+    pub(crate) smmu: Arc<Smmu>,
+    /// One page each.
+    spare_kernargs: Mutex<Vec<Allocation>>,
+}
+
+/// The arguments of one dispatch.
+pub(crate) struct Kernarg {
+    memory: Arc<Memory>,
+    /// Taken when dropped.
+    block: Option<Allocation>,
+}
+
+impl Memory {
+    pub(crate) fn new() -> Arc<Self> {
+        Arc::new(Self {
+            smmu: Smmu::new(),
+            spare_kernargs: Mutex::default(),
+        })
+    }
+
+    pub(crate) fn allocate(&self, bytes: usize, permissions: Permissions) -> Result<Allocation> {
+        Ok(self.smmu.allocate(bytes, permissions)?)
+    }
+
+    pub(crate) fn owns(&self, allocation: &Allocation) -> bool {
+        Arc::ptr_eq(&self.smmu, allocation.smmu())
+    }
+
+    pub(crate) fn kernarg(self: &Arc<Self>, contents: &[u8]) -> Result<Kernarg> {
+        let bytes = contents.len().max(PAGE_BYTES as usize);
+        let spare = self
+            .spare_kernargs
+            .lock()
+            .pop_if(|block| block.bytes() == bytes);
+        let block = spare.map_or_else(|| self.allocate(bytes, Permissions::READ), Ok)?;
+        block.write(0, contents);
+        Ok(Kernarg {
+            memory: Arc::clone(self),
+            block: Some(block),
+        })
+    }
+}
+
+impl Kernarg {
+    pub(crate) fn host_address(&self) -> u64 {
+        self.block.as_ref().map_or(0, Allocation::host_address)
+    }
+}
+
+impl Drop for Kernarg {
+    fn drop(&mut self) {
+        let mut spare = self.memory.spare_kernargs.lock();
+        if spare.len() < SPARE_KERNARG_BLOCKS {
+            spare.extend(
+                self.block
+                    .take_if(|block| block.bytes() == PAGE_BYTES as usize),
+            );
+        }
+    }
+}

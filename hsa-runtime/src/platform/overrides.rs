@@ -1,0 +1,103 @@
+//! `KEY=VALUE` overrides.
+
+use toml::{Table, Value};
+
+use super::{Platform, PlatformError, from_table};
+
+impl Platform {
+    /// Applies `KEY=VALUE` overrides in order, and validates the result.
+    ///
+    /// A key is a field's path, such as `memory.banks` or, for the second `[[nyuzi]]` table alone,
+    /// `nyuzi.1.cores`. Leaving out the index or the table's name sets the field wherever it is.
+    pub fn with_overrides(
+        mut self,
+        settings: impl IntoIterator<Item: AsRef<str>>,
+    ) -> Result<Self, PlatformError> {
+        for setting in settings {
+            let setting = setting.as_ref();
+            self = apply(&self, setting).map_err(|reason| {
+                let setting = setting.into();
+                PlatformError::Override { setting, reason }
+            })?;
+        }
+        self.validate()?;
+        Ok(self)
+    }
+}
+
+fn apply(platform: &Platform, setting: &str) -> Result<Platform, String> {
+    let (key, text) = setting.split_once('=').ok_or("write it as KEY=VALUE")?;
+    let (key, text) = (key.trim(), text.trim());
+    let mut table = Table::try_from(platform).map_err(|error| error.to_string())?;
+    let mut fields = fields(&mut table);
+    if !fields.iter().any(|field| field.is_named(key)) {
+        let mut names: Vec<_> = fields.iter().map(|field| field.name).collect();
+        names.sort_unstable();
+        names.dedup();
+        return Err(format!(
+            "the platform has no `{key}`; its keys are {}",
+            names.join(", ")
+        ));
+    }
+    for field in fields.iter_mut().filter(|field| field.is_named(key)) {
+        // A shell takes the quotes off a string, so they are optional.
+        let parsed = text.parse::<Value>().ok();
+        let parsed = parsed.filter(|new| new.is_str() || !field.value.is_str());
+        *field.value = parsed.unwrap_or_else(|| text.into());
+    }
+    from_table(table)
+}
+
+struct Field<'a> {
+    table: Option<&'a str>,
+    index: Option<usize>,
+    name: &'a str,
+    value: &'a mut Value,
+}
+
+impl Field<'_> {
+    fn is_named(&self, key: &str) -> bool {
+        let in_table = |table| self.table == Some(table);
+        match key.split('.').collect::<Vec<_>>()[..] {
+            [name] => name == self.name,
+            [table, name] => name == self.name && in_table(table),
+            [table, index, name] => {
+                let at_index = index.parse().is_ok_and(|index| self.index == Some(index));
+                name == self.name && in_table(table) && at_index
+            }
+            _ => false,
+        }
+    }
+}
+
+/// Every field that may be set.
+fn fields(platform: &mut Table) -> Vec<Field<'_>> {
+    let mut fields = Vec::new();
+    for (key, value) in platform.iter_mut().filter(|(key, _)| *key != "version") {
+        let tables = match value {
+            Value::Table(table) => vec![(None, table)],
+            Value::Array(entries) => (entries.iter_mut().enumerate())
+                .filter_map(|(index, entry)| Some((Some(index), entry.as_table_mut()?)))
+                .collect(),
+            value => {
+                fields.push(Field {
+                    table: None,
+                    index: None,
+                    name: key,
+                    value,
+                });
+                continue;
+            }
+        };
+        for (index, inner) in tables {
+            let table = Some(key.as_str());
+            fields.extend(inner.iter_mut().map(|(name, value)| Field {
+                table,
+                index,
+                name,
+                value,
+            }));
+        }
+    }
+    fields
+}

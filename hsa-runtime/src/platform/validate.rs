@@ -1,0 +1,133 @@
+//! What the hardware can and cannot be.
+
+use std::fmt::Display;
+use std::ops::RangeInclusive;
+
+use nyuzi_isa::LINE_BYTES;
+
+use super::{Bus, Memory, Nyuzi, Platform, PlatformError};
+
+const MAX_ACCELERATORS: u64 = 64;
+
+/// Control registers start and stop threads by a 32-bit bitmap.
+const MAX_THREADS: u32 = 32;
+
+/// The L1 is indexed before translation, so a way cannot be larger than a page.
+const MAX_L1_SETS: u32 = 64;
+
+type Verdict = Result<(), String>;
+
+impl Platform {
+    /// Checks that the hardware can be built. Loading, overriding and starting all do this.
+    pub fn validate(&self) -> Result<(), PlatformError> {
+        check_platform(self).map_err(|reason| {
+            let name = self.name.clone();
+            PlatformError::Impossible { name, reason }
+        })
+    }
+}
+
+fn check_platform(platform: &Platform) -> Verdict {
+    let accelerators = platform.nyuzi.iter().map(|entry| u64::from(entry.count));
+    within(
+        "the number of accelerators",
+        accelerators.sum(),
+        1..=MAX_ACCELERATORS,
+    )?;
+    for (index, entry) in platform.nyuzi.iter().enumerate() {
+        check_nyuzi(entry).map_err(|reason| match platform.nyuzi.len() {
+            1 => reason,
+            _ => format!("in nyuzi.{index}, {reason}"),
+        })?;
+    }
+    check_bus(&platform.bus)?;
+    check_memory(&platform.memory)
+}
+
+fn check_nyuzi(nyuzi: &Nyuzi) -> Verdict {
+    let Nyuzi {
+        count,
+        cores,
+        threads,
+        clock_mhz,
+        fpu: _,
+        l1_kib,
+        l1_ways,
+        l2_kib,
+        l2_ways,
+        io_bus: _,
+    } = *nyuzi;
+    within("count", count.into(), 1..=MAX_ACCELERATORS)?;
+    within("cores", cores, 1..=16)?;
+    within("threads", threads, 1..=8)?;
+    within("clock_mhz", clock_mhz, 1.0..=10_000.0)?;
+    power_of_two("l1_kib", l1_kib, 1..=32)?;
+    power_of_two("l1_ways", l1_ways, 1..=8)?;
+    power_of_two("l2_kib", l2_kib, 1..=65_536)?;
+    power_of_two("l2_ways", l2_ways, 1..=8)?;
+    let l1_sets = l1_kib * 1024 / LINE_BYTES / l1_ways;
+    if cores * threads > MAX_THREADS {
+        Err(format!(
+            "{cores} cores of {threads} threads are more than the {MAX_THREADS} threads that \
+             Nyuzi's thread bitmaps hold"
+        ))
+    } else if l1_ways < threads {
+        Err(format!(
+            "l1_ways is {l1_ways}, fewer than the {threads} threads, which could evict each \
+             other's lines for ever (livelock)"
+        ))
+    } else if l1_sets > MAX_L1_SETS {
+        Err(format!(
+            "l1_kib = {l1_kib} with l1_ways = {l1_ways} makes {l1_sets} sets, but a way cannot \
+             be larger than a page, which is {MAX_L1_SETS} sets"
+        ))
+    } else {
+        Ok(())
+    }
+}
+
+fn check_bus(bus: &Bus) -> Verdict {
+    let Bus {
+        data_bits,
+        outstanding,
+    } = *bus;
+    power_of_two("bus.data_bits", data_bits, 32..=512)?;
+    within("bus.outstanding", outstanding, 1..=256)
+}
+
+fn check_memory(memory: &Memory) -> Verdict {
+    let Memory {
+        banks,
+        row_bytes,
+        latency_ns,
+        cas_ns,
+        activate_ns,
+        precharge_ns,
+        refresh_interval_ns,
+    } = *memory;
+    power_of_two("memory.banks", banks, 1..=256)?;
+    power_of_two("memory.row_bytes", row_bytes, LINE_BYTES..=65_536)?;
+    within("memory.latency_ns", latency_ns, 0.0..=1e6)?;
+    within("memory.cas_ns", cas_ns, 0.0..=1e6)?;
+    within("memory.activate_ns", activate_ns, 0.0..=1e6)?;
+    within("memory.precharge_ns", precharge_ns, 0.0..=1e6)?;
+    within(
+        "memory.refresh_interval_ns",
+        refresh_interval_ns,
+        100.0..=1e9,
+    )
+}
+
+fn within<T: PartialOrd + Display>(name: &str, value: T, range: RangeInclusive<T>) -> Verdict {
+    if range.contains(&value) {
+        return Ok(());
+    }
+    let (low, high) = range.into_inner();
+    Err(format!("{name} must be from {low} to {high}, not {value}"))
+}
+
+fn power_of_two(name: &str, value: u32, range: RangeInclusive<u32>) -> Verdict {
+    within(name, value, range)?;
+    let error = || format!("{name} must be a power of two, not {value}");
+    value.is_power_of_two().then_some(()).ok_or_else(error)
+}

@@ -1,0 +1,157 @@
+//! User-mode queues.
+
+use std::fmt;
+use std::sync::Arc;
+
+use axi::Statistics;
+use packet_processor::{BarrierPacket, Condition, Packet, Producers, QueueError, Ring, Signal};
+
+use crate::tracker::{Pending, Reporter, Ticket, Tracker};
+use crate::{Agent, Argument, Dispatch, Error, Grid, Kernel, Launch, Result};
+
+/// An AQL queue of one agent. Threads may share it.
+///
+/// A fault in a dispatch that the queue made goes to that dispatch's result, and the queue goes on.
+/// A raw packet that is bad or faults stops the queue, as HSA specifies. Dropping the queue cancels
+/// what is left in it.
+pub struct Queue {
+    raw: packet_processor::Queue,
+    tracker: Arc<Tracker>,
+    agent: Agent,
+}
+
+impl Queue {
+    pub(crate) fn new(agent: Agent, size: u32, producers: Producers) -> Result<Self> {
+        let tracker = Tracker::new();
+        let reporter = Reporter(Arc::clone(&tracker));
+        let raw = agent
+            .processor
+            .create_queue(agent.index, size, producers, reporter)?;
+        Ok(Self {
+            raw,
+            tracker,
+            agent,
+        })
+    }
+
+    /// The agent that runs its packets.
+    pub fn agent(&self) -> &Agent {
+        &self.agent
+    }
+
+    /// Runs a kernel after everything earlier in the queue, and waits for it.
+    pub fn dispatch(
+        &self,
+        kernel: &Kernel,
+        grid: impl Into<Grid>,
+        arguments: &[Argument],
+    ) -> Result<Statistics> {
+        self.enqueue(kernel, grid, arguments)?.wait()
+    }
+
+    /// As [`Self::dispatch`], but waits only for room in the queue.
+    pub fn enqueue<'a>(
+        &'a self,
+        kernel: &Kernel,
+        grid: impl Into<Grid>,
+        arguments: &[Argument<'a>],
+    ) -> Result<Dispatch<'a>> {
+        self.launch(kernel.prepare(grid, arguments)?)
+    }
+
+    /// Enqueues a prepared dispatch.
+    pub fn launch<'a>(&'a self, launch: Launch<'a>) -> Result<Dispatch<'a>> {
+        let kernel = &launch.resources.kernel;
+        if !self.agent.memory.owns(&kernel.loaded().image) {
+            return Err(Error::OtherRuntime(format!("kernel {}", kernel.name())));
+        }
+        self.agent.check_fpu(kernel.loaded().fpu)?;
+        let (ticket, mut packet) = (Ticket::new(), launch.packet);
+        packet.completion_signal = ticket.completion.handle();
+        let pending = Pending::Dispatch(Arc::clone(&ticket), launch.resources);
+        Ok(Dispatch {
+            queue: &self.raw,
+            packet_id: self.submit_tracked(packet.into(), pending)?,
+            work_items: launch.work_items,
+            ticket,
+        })
+    }
+
+    /// Holds back later packets until each of up to five signals has been 0. Returns a signal that
+    /// falls from 1 to 0 then.
+    pub fn barrier_and<const N: usize>(&self, signals: [&Signal; N]) -> Result<Signal> {
+        self.barrier(BarrierPacket::and(signals), &signals)
+    }
+
+    /// As [`Self::barrier_and`], but any one of the signals will do.
+    pub fn barrier_or<const N: usize>(&self, signals: [&Signal; N]) -> Result<Signal> {
+        self.barrier(BarrierPacket::or(signals), &signals)
+    }
+
+    fn barrier(&self, packet: BarrierPacket, signals: &[&Signal]) -> Result<Signal> {
+        let completion = Signal::new(1);
+        let _signals = signals
+            .iter()
+            .copied()
+            .chain([&completion])
+            .cloned()
+            .collect();
+        self.submit_tracked(
+            packet.completing(&completion).into(),
+            Pending::Barrier { _signals },
+        )?;
+        Ok(completion)
+    }
+
+    fn submit_tracked(&self, packet: Packet, pending: Pending) -> Result<u64> {
+        let packet_id = self.raw.reserve()?;
+        let mut table = self.tracker.pending.lock();
+        // Under the lock, so that a queue that stops later finds the entry and abandons it.
+        self.check_running()?;
+        table.insert(packet_id, pending);
+        drop(table);
+        self.raw.publish(packet_id, packet);
+        Ok(packet_id)
+    }
+
+    /// Adds a raw packet, waiting for room if need be, and returns its index. What the packet
+    /// points to is for the caller to keep alive.
+    pub fn submit(&self, packet: impl Into<Packet>) -> Result<u64> {
+        Ok(self.raw.submit(packet)?)
+    }
+
+    /// Waits until a signal is 0, as after a raw packet's completion, or the queue has stopped.
+    pub fn wait_for(&self, signal: &Signal) -> Result<()> {
+        let zero = Condition::Equal(0);
+        match Signal::wait_any(&[(signal, zero), (&self.tracker.running, zero)], None) {
+            Some((0, _)) => Ok(()),
+            _ => self.check_running(),
+        }
+    }
+
+    /// The ring buffer, its indices and its doorbell.
+    pub fn ring(&self) -> &Ring {
+        self.raw.ring()
+    }
+
+    /// Why it has stopped, if it has.
+    pub fn error(&self) -> Option<&QueueError> {
+        self.raw.error()
+    }
+
+    /// Stops the queue and abandons its packets. When this returns, none of its kernels is running.
+    pub fn inactivate(&self) {
+        self.raw.inactivate();
+    }
+
+    fn check_running(&self) -> Result<()> {
+        self.error()
+            .map_or(Ok(()), |error| Err(error.clone().into()))
+    }
+}
+
+impl fmt::Debug for Queue {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.raw.fmt(formatter)
+    }
+}

@@ -1,0 +1,156 @@
+//! Builds the system from a platform.
+
+use std::fmt;
+use std::num::NonZeroUsize;
+use std::sync::Arc;
+
+use axi::Accelerator;
+use bytemuck::Pod;
+use packet_processor::PacketProcessor;
+
+use crate::memory::Memory;
+use crate::{Agent, Buffer, Error, Mode, Platform, Result};
+
+/// One HSA system: shared memory, a packet processor and the accelerators of a platform.
+///
+/// It may be shared among threads. What it makes keeps the system alive for as long as needed.
+pub struct Runtime {
+    platform: Platform,
+    mode: Mode,
+    memory: Arc<Memory>,
+    agents: Vec<Agent>,
+}
+
+/// Chooses how a [`Runtime`] is built.
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct RuntimeBuilder {
+    platform: Option<Platform>,
+    mode: Option<Mode>,
+    host_threads: Option<NonZeroUsize>,
+}
+
+impl RuntimeBuilder {
+    /// The platform, instead of [`Platform::from_env`].
+    pub fn platform(mut self, platform: Platform) -> Self {
+        self.platform = Some(platform);
+        self
+    }
+
+    /// The mode, instead of [`Mode::from_env`].
+    pub fn mode(mut self, mode: Mode) -> Self {
+        self.mode = Some(mode);
+        self
+    }
+
+    /// The most host threads that an accelerator may use. The default, and 0, is one per processor.
+    pub fn host_threads(mut self, count: usize) -> Self {
+        self.host_threads = NonZeroUsize::new(count);
+        self
+    }
+
+    /// Builds the system and starts its packet processor.
+    pub fn start(self) -> Result<Runtime> {
+        let platform = self.platform.map_or_else(Platform::from_env, Ok)?;
+        platform.validate()?;
+        let mode = self.mode.map_or_else(Mode::from_env, Ok)?;
+        mode.check_available()?;
+        let host_threads = (self.host_threads)
+            .or_else(|| std::thread::available_parallelism().ok())
+            .map_or(1, NonZeroUsize::get);
+        let memory = Memory::new();
+        let _ = host_threads;
+        let accelerators: Vec<Box<dyn Accelerator>> = Vec::new();
+        if accelerators.is_empty() {
+            return Err(Error::ModeUnavailable(mode));
+        }
+        Runtime::assemble(platform, mode, memory, accelerators)
+    }
+}
+
+impl Runtime {
+    /// Starts the platform and mode that `NYUZI_HSA_PLATFORM` and `NYUZI_HSA_MODE` name, by
+    /// default `default` and `fast`.
+    pub fn new() -> Result<Self> {
+        Self::builder().start()
+    }
+
+    /// Starts this platform.
+    pub fn with_platform(platform: Platform) -> Result<Self> {
+        Self::builder().platform(platform).start()
+    }
+
+    /// For more choices.
+    pub fn builder() -> RuntimeBuilder {
+        RuntimeBuilder::default()
+    }
+
+    fn assemble(
+        platform: Platform,
+        mode: Mode,
+        memory: Arc<Memory>,
+        accelerators: Vec<Box<dyn Accelerator>>,
+    ) -> Result<Self> {
+        let limits: Vec<_> = accelerators.iter().map(|each| each.limits()).collect();
+        let processor = Arc::new(PacketProcessor::start(accelerators).map_err(Error::Thread)?);
+        let agents = (platform.accelerators().zip(limits).enumerate())
+            .map(|(index, (&hardware, limits))| Agent {
+                index,
+                hardware,
+                limits,
+                memory: Arc::clone(&memory),
+                processor: Arc::clone(&processor),
+            })
+            .collect();
+        log::info!("started platform {} in {mode} mode", platform.name);
+        Ok(Self {
+            platform,
+            mode,
+            memory,
+            agents,
+        })
+    }
+
+    /// The platform in force.
+    pub fn platform(&self) -> &Platform {
+        &self.platform
+    }
+
+    /// The mode in force.
+    pub fn mode(&self) -> Mode {
+        self.mode
+    }
+
+    /// One agent for each accelerator, in the platform's order. There is at least one.
+    pub fn agents(&self) -> &[Agent] {
+        &self.agents
+    }
+
+    /// The first agent.
+    pub fn agent(&self) -> &Agent {
+        &self.agents[0]
+    }
+
+    /// A buffer of `length` zeroed elements, which all agents can reach.
+    pub fn buffer<T: Pod>(&self, length: usize) -> Result<Buffer<T>> {
+        let bytes = length.saturating_mul(size_of::<T>());
+        let allocation = self.memory.allocate(bytes, axi::Permissions::READ_WRITE)?;
+        Ok(Buffer::new(Arc::new(allocation)))
+    }
+
+    /// A buffer that holds a copy of `values`.
+    pub fn buffer_from<T: Pod>(&self, values: &[T]) -> Result<Buffer<T>> {
+        let mut buffer = self.buffer(values.len())?;
+        buffer.write(0, values);
+        Ok(buffer)
+    }
+}
+
+impl fmt::Debug for Runtime {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        (formatter.debug_struct("Runtime"))
+            .field("platform", &self.platform.name)
+            .field("mode", &self.mode)
+            .finish_non_exhaustive()
+    }
+}

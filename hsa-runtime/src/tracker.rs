@@ -1,0 +1,143 @@
+//! Follows the packets that a queue made itself, from their submission to their end.
+
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
+
+use axi::{Outcome, Report, Statistics};
+use packet_processor::{Listener, OnFault, QueueError, Signal};
+use parking_lot::Mutex;
+
+use crate::launch::Resources;
+use crate::{Error, KernelFault, Result};
+
+pub(crate) struct Tracker {
+    /// By packet id.
+    pub(crate) pending: Mutex<BTreeMap<u64, Pending>>,
+    /// 0 once the queue has stopped.
+    pub(crate) running: Signal,
+}
+
+/// Keeps alive what a packet points to.
+pub(crate) enum Pending {
+    Dispatch(Arc<Ticket>, Resources),
+    Barrier { _signals: Vec<Signal> },
+}
+
+/// What the host knows of a dispatch.
+pub(crate) struct Ticket {
+    /// Falls below 1 once the end is set.
+    pub(crate) completion: Signal,
+    pub(crate) finished_items: AtomicU64,
+    end: OnceLock<End>,
+    end_seen: AtomicBool,
+}
+
+enum End {
+    Completed(Statistics),
+    Cancelled,
+    Faulted(Box<KernelFault>),
+    Abandoned(QueueError),
+}
+
+impl Ticket {
+    pub(crate) fn new() -> Arc<Self> {
+        Arc::new(Self {
+            completion: Signal::new(1),
+            finished_items: AtomicU64::new(0),
+            end: OnceLock::new(),
+            end_seen: AtomicBool::new(false),
+        })
+    }
+
+    pub(crate) fn is_completed(&self) -> bool {
+        matches!(self.end.get(), Some(End::Completed(_)))
+    }
+
+    /// How it went, if it has ended.
+    pub(crate) fn result(&self) -> Option<Result<Statistics>> {
+        let result = match self.end.get()? {
+            End::Completed(statistics) => Ok(*statistics),
+            End::Cancelled => Err(Error::Cancelled),
+            End::Faulted(fault) => Err(Error::Fault(fault.clone())),
+            End::Abandoned(error) => Err(Error::Queue(error.clone())),
+        };
+        self.end_seen.store(true, Ordering::Relaxed);
+        Some(result)
+    }
+}
+
+impl Drop for Ticket {
+    fn drop(&mut self) {
+        if let Some(End::Faulted(fault)) = self.end.get()
+            && !*self.end_seen.get_mut()
+        {
+            log::error!("a dispatch that nobody waited for: {fault}");
+        }
+    }
+}
+
+impl Tracker {
+    pub(crate) fn new() -> Arc<Self> {
+        Arc::new(Self {
+            pending: Mutex::default(),
+            running: Signal::new(1),
+        })
+    }
+
+    /// Ends the packets from `first` on, which a stopped queue will not complete.
+    fn abandon(&self, first: u64, error: &QueueError) {
+        let abandoned = self.pending.lock().split_off(&first);
+        for pending in abandoned.into_values() {
+            if let Pending::Dispatch(ticket, _) = pending {
+                ticket.end.get_or_init(|| End::Abandoned(error.clone()));
+                // Not 0, which would release the barriers that depend on it.
+                ticket.completion.store(-1);
+            }
+        }
+        self.running.store(0);
+    }
+}
+
+/// The packet processor's hold on a [`Tracker`].
+pub(crate) struct Reporter(pub(crate) Arc<Tracker>);
+
+impl Listener for Reporter {
+    fn progressed(&mut self, packet_id: u64, work_items: u64) {
+        if let Some(Pending::Dispatch(ticket, _)) = self.0.pending.lock().get(&packet_id) {
+            ticket.finished_items.store(work_items, Ordering::Relaxed);
+        }
+    }
+
+    fn finished(&mut self, packet_id: u64, report: &Report) -> OnFault {
+        let pending = self.0.pending.lock().remove(&packet_id);
+        let Some(Pending::Dispatch(ticket, resources)) = pending else {
+            return OnFault::Stop;
+        };
+        let end = match &report.outcome {
+            Outcome::Completed => End::Completed(report.statistics),
+            Outcome::Cancelled => End::Cancelled,
+            Outcome::Failed(fault) => End::Faulted(Box::new(KernelFault::new(fault, &resources))),
+        };
+        // Before the host hears of the end, so that what it allocates next lies where it did last.
+        drop(resources);
+        ticket.end.get_or_init(|| end);
+        OnFault::Continue
+    }
+
+    fn failed(&mut self, error: &QueueError) {
+        log::error!("{error}");
+        // Earlier packets are running, and will still finish.
+        let first = match error {
+            QueueError::Packet { id, .. } => *id,
+            _ => 0,
+        };
+        self.0.abandon(first, error);
+    }
+}
+
+impl Drop for Reporter {
+    fn drop(&mut self) {
+        self.0.abandon(0, &QueueError::Inactive);
+    }
+}
