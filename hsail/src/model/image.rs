@@ -115,6 +115,27 @@ keywords! {
     }
 }
 
+impl Geometry {
+    /// Which of width, height, depth and number of layers an image has.
+    pub(crate) fn extents(self) -> [bool; 4] {
+        match self {
+            Self::OneD | Self::OneDBuffer => [true, false, false, false],
+            Self::TwoD | Self::TwoDDepth => [true, true, false, false],
+            Self::ThreeD => [true, true, true, false],
+            Self::OneDArray => [true, false, false, true],
+            Self::TwoDArray | Self::TwoDArrayDepth => [true, true, false, true],
+        }
+    }
+
+    /// Whether an element is one depth value instead of four channels.
+    pub(crate) fn is_depth(self) -> bool {
+        matches!(self, Self::TwoDDepth | Self::TwoDArrayDepth)
+    }
+}
+
+/// The names of [`Image::extents`].
+pub(crate) const EXTENT_NAMES: [&str; 4] = ["width", "height", "depth", "array"];
+
 /// The modifiers that only image and sampler instructions have.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct ImageModifiers {

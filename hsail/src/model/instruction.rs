@@ -100,6 +100,28 @@ pub struct Constant {
     pub ty: Type,
 }
 
+impl Constant {
+    /// The constant with these little-endian bytes, of which there are at most 16.
+    pub(crate) fn from_bytes(ty: Type, bytes: &[u8]) -> Self {
+        let bits = bytes
+            .iter()
+            .rfold(0, |bits, &byte| bits << 8 | u128::from(byte));
+        Self { bits, ty }
+    }
+
+    pub(crate) fn to_bytes(self) -> Vec<u8> {
+        self.bits.to_le_bytes()[..self.ty.bytes() as usize].to_vec()
+    }
+
+    /// The low bits of `bits`, as many as `ty` has.
+    pub(crate) fn truncated(ty: Type, bits: u128) -> Self {
+        Self {
+            bits: bits & u128::MAX.unbounded_shr(128 - ty.bits()),
+            ty,
+        }
+    }
+}
+
 /// `[variable][register + offset]`: the sum of the parts that are present.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Address {
@@ -136,4 +158,39 @@ pub enum Operand {
     Variable(VariableId),
     /// The output or input arguments of a call.
     Variables(Vec<VariableId>),
+}
+
+impl Operand {
+    /// The elements of a vector, or else the operand alone.
+    pub fn elements(&self) -> &[Operand] {
+        match self {
+            Self::Vector(elements) => elements,
+            _ => std::slice::from_ref(self),
+        }
+    }
+
+    pub(crate) fn variables(&self) -> &[VariableId] {
+        match self {
+            Self::Address(address) => address.variable.as_slice(),
+            Self::Variable(id) => std::slice::from_ref(id),
+            Self::Variables(ids) => ids,
+            _ => &[],
+        }
+    }
+
+    pub(crate) fn executables(&self) -> &[ExecutableId] {
+        match self {
+            Self::Executable(id) => std::slice::from_ref(id),
+            Self::Executables(ids) => ids,
+            _ => &[],
+        }
+    }
+
+    pub(crate) fn labels(&self) -> &[LabelId] {
+        match self {
+            Self::Label(id) => std::slice::from_ref(id),
+            Self::Labels(ids) => ids,
+            _ => &[],
+        }
+    }
 }

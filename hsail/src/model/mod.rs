@@ -25,8 +25,8 @@ macro_rules! keywords {
             /// The value that is spelled `name`.
             pub fn from_name(name: &str) -> Option<Self> {
                 match name {
-                    "" => None,
-                    $(_ if name == $text => Some(Self::$variant),)*
+                    _ if name.is_empty() => None,
+                    $($text => Some(Self::$variant),)*
                     _ => None,
                 }
             }

@@ -69,6 +69,19 @@ impl Index<ExecutableId> for Module {
 }
 
 impl Module {
+    /// What a reader fills in.
+    pub(crate) fn empty() -> Self {
+        Self {
+            name: String::new(),
+            profile: Profile::Full,
+            machine_model: MachineModel::Large,
+            default_rounding: Rounding::Default,
+            variables: Vec::new(),
+            executables: Vec::new(),
+            items: Vec::new(),
+        }
+    }
+
     /// The kernels that the module defines.
     pub fn kernels(&self) -> impl Iterator<Item = (ExecutableId, &Executable)> {
         (0..)
@@ -106,6 +119,23 @@ pub enum ExecutableKind {
     Signature,
 }
 
+impl ExecutableKind {
+    /// The spelling in HSAIL.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Kernel => "kernel",
+            Self::Function => "function",
+            Self::IndirectFunction => "indirect function",
+            Self::Signature => "signature",
+        }
+    }
+
+    /// Whether this is a function, indirect or not.
+    pub fn is_function(self) -> bool {
+        matches!(self, Self::Function | Self::IndirectFunction)
+    }
+}
+
 /// A kernel, function or signature.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Executable {
@@ -125,6 +155,13 @@ pub struct Executable {
     pub body: Vec<Statement>,
     /// The names of the labels, with their `@`. Each is placed exactly once in the body.
     pub labels: Vec<String>,
+}
+
+impl Executable {
+    /// Whether there is code: true for the definition of a kernel or function.
+    pub fn has_body(&self) -> bool {
+        self.is_definition && self.kind != ExecutableKind::Signature
+    }
 }
 
 /// One entry of a body.
@@ -184,6 +221,8 @@ pub enum PragmaOperand {
     String(Vec<u8>),
     /// A constant of any form.
     Data(Data),
+    /// The name of the module.
+    Module,
     /// A register, `WAVESIZE`, label, variable or executable.
     Operand(Operand),
 }

@@ -125,6 +125,28 @@ impl Type {
         )
     }
 
+    /// The type that stands for this one in a constant, as BRIG has no untyped constants.
+    pub(crate) fn for_constant(self) -> Self {
+        match self {
+            Self::B1 | Self::B8 => Self::U8,
+            Self::B16 => Self::U16,
+            Self::B32 => Self::U32,
+            Self::B64 => Self::U64,
+            Self::B128 => Self::U8x16,
+            _ => self,
+        }
+    }
+
+    /// Whether an integer literal or `WAVESIZE` can stand for a value of this type.
+    pub(crate) fn takes_integer(self) -> bool {
+        (self.is_integer() || self.is_bits()) && !self.is_packed() && self != Self::B128
+    }
+
+    /// Whether this is an image or sampler handle.
+    pub(crate) fn needs_images(self) -> bool {
+        self.is_image() || self == Self::Samp
+    }
+
     /// Whether this is an image handle.
     pub fn is_image(self) -> bool {
         matches!(self, Self::RoImg | Self::WoImg | Self::RwImg)

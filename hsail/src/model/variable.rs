@@ -23,13 +23,27 @@ pub struct Variable {
     pub allocation: Allocation,
     /// Whether the value never changes.
     pub is_const: bool,
-    /// False for `decl`, and for the arguments of a declared kernel or function.
+    /// False for `decl`.
     pub is_definition: bool,
     /// The initial value, which fills the variable exactly.
     pub initializer: Option<Data>,
 }
 
 impl Variable {
+    pub(crate) fn fbarrier(name: String, linkage: Linkage, is_definition: bool) -> Self {
+        Self {
+            name,
+            is_fbarrier: true,
+            segment: Segment::Group,
+            ty: Type::U64,
+            alignment: Type::U64.bytes(),
+            linkage,
+            allocation: Allocation::Automatic,
+            is_definition,
+            ..Self::default()
+        }
+    }
+
     /// The size in bytes.
     pub fn byte_size(&self) -> u64 {
         self.dim.unwrap_or(1).saturating_mul(self.ty.bytes().into())
@@ -75,7 +89,7 @@ impl Data {
     }
 
     /// The offset just past this value when it is placed at `start`.
-    fn end(&self, start: u64) -> u64 {
+    pub(crate) fn end(&self, start: u64) -> u64 {
         match self {
             Self::Scalar(_, bytes) | Self::Array(_, bytes) => start + bytes.len() as u64,
             Self::Image(_) | Self::Sampler(_) => start + u64::from(Type::Samp.bytes()),
