@@ -1,0 +1,135 @@
+//! Checks the wake-up protocol's own source with `loom`, up to two preemptions deep. A lost wake-up
+//! shows as a deadlock.
+
+#[path = "../../src/wake/protocol.rs"]
+mod protocol;
+
+use std::sync::Arc;
+
+use loom::sync::atomic::{AtomicU32, Ordering};
+use protocol::{WaitList, poll_or_sleep};
+
+mod sync {
+    use std::sync::Arc;
+
+    pub(super) use loom::sync::atomic::{AtomicBool, fence};
+    use loom::sync::{Condvar, MutexGuard};
+
+    #[derive(Default)]
+    pub(super) struct Mutex<T>(loom::sync::Mutex<T>);
+
+    impl<T> Mutex<T> {
+        pub(super) fn lock(&self) -> MutexGuard<'_, T> {
+            self.0.lock().unwrap()
+        }
+    }
+
+    /// A thread's park token. `loom`'s own `unpark` also wakes a thread that waits for a lock.
+    #[derive(Clone, Default)]
+    pub(super) struct Thread(Arc<(Mutex<bool>, Condvar)>);
+
+    loom::thread_local!(static CURRENT: Thread = Thread::default());
+
+    impl Thread {
+        pub(super) fn id(&self) -> usize {
+            Arc::as_ptr(&self.0).addr()
+        }
+
+        pub(super) fn unpark(&self) {
+            *self.0.0.lock() = true;
+            self.0.1.notify_one();
+        }
+    }
+
+    pub(super) fn current() -> Thread {
+        CURRENT.with(Thread::clone)
+    }
+
+    pub(super) fn park_until(_deadline: Option<std::time::Instant>) {
+        let (token, unparked) = &*current().0;
+        let mut token = token.lock();
+        while !std::mem::take(&mut *token) {
+            token = unparked.wait(token).unwrap();
+        }
+    }
+}
+
+/// A signal's value, a slot's header with its doorbell, or a read index.
+#[derive(Default)]
+struct Watched {
+    value: AtomicU32,
+    waiters: WaitList,
+}
+
+impl Watched {
+    fn increment(&self) {
+        self.value.fetch_add(1, Ordering::Relaxed);
+        self.waiters.wake();
+    }
+}
+
+/// Sleeps until the values add up to `total`.
+fn await_total(watched: &[&Watched], total: u32) {
+    let lists: Vec<_> = watched.iter().map(|each| &each.waiters).collect();
+    let sum = || {
+        watched
+            .iter()
+            .map(|each| each.value.load(Ordering::Relaxed))
+            .sum::<u32>()
+    };
+    while poll_or_sleep(&lists, None, || (sum() == total).then_some(())).is_none() {}
+}
+
+/// Runs each role on a thread of its own, and requires all to end.
+fn model(roles: &'static [fn(&[Watched; 2])]) {
+    let mut builder = loom::model::Builder::new();
+    builder.preemption_bound = Some(2);
+    builder.check(|| {
+        let shared = Arc::<[Watched; 2]>::default();
+        let spawn = |role: &'static fn(&[Watched; 2])| {
+            let shared = Arc::clone(&shared);
+            loom::thread::spawn(move || role(&shared))
+        };
+        let threads: Vec<_> = roles[1..].iter().map(spawn).collect();
+        roles[0](&shared);
+        threads
+            .into_iter()
+            .for_each(|thread| thread.join().unwrap());
+    });
+}
+
+#[test]
+fn a_sleeper_hears_two_doorbells() {
+    model(&[
+        |[a, b]| await_total(&[a, b], 2),
+        |[a, _]| a.increment(),
+        |[_, b]| b.increment(),
+    ]);
+}
+
+#[test]
+fn two_sleepers_hear_one_signal() {
+    model(&[
+        |[a, _]| a.increment(),
+        |[a, _]| await_total(&[a], 1),
+        |[a, _]| await_total(&[a], 1),
+    ]);
+}
+
+#[test]
+fn a_producer_and_the_processor_wake_each_other_in_turn() {
+    model(&[
+        |[written, read]| {
+            for count in 1..=2 {
+                written.increment();
+                await_total(&[read], count);
+            }
+        },
+        |[written, read]| {
+            for count in 1..=2 {
+                await_total(&[written], count);
+                read.increment();
+            }
+        },
+    ]);
+}
