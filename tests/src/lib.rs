@@ -1,1 +1,5 @@
-//! Tests of the whole nyuzi-hsa system.
+//! Tests of the whole system, which use nothing but the public interface of `hsa-runtime`.
+//!
+//! This library holds what the tests share with the `random_kernels` example.
+
+pub mod random;

@@ -1,0 +1,72 @@
+//! Runs a program through the whole system.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use hsa_runtime::{Argument, Buffer, Error, Grid, Kernel, Platform, Result, Runtime};
+
+use super::print::KERNEL;
+use super::program::{Contents, Program, Segment};
+
+/// The `default` platform with each floating-point unit, started on first use.
+#[derive(Default)]
+pub(super) struct Devices {
+    runtimes: HashMap<&'static str, Runtime>,
+    /// What turns the text into BRIG, if the runtime is not to read it itself.
+    pub(super) assembler: Option<fn(&str) -> Vec<u8>>,
+}
+
+impl Devices {
+    /// The input and output buffers after the kernel has run. One that is still running after
+    /// `timeout` is cancelled.
+    pub(super) fn run(&mut self, program: &Program, timeout: Duration) -> Result<[Vec<u8>; 2]> {
+        let text = program.to_string();
+        let module = match self.assembler {
+            Some(assemble) => assemble(&text),
+            None => text.into_bytes(),
+        };
+        let runtime = self.runtime(program.fpu)?;
+        let kernel = compile(runtime, program, &module)?;
+        let buffer = |index| runtime.buffer_from(program.initial_bytes(index));
+        let buffers = [buffer(Program::INPUT)?, buffer(Program::OUTPUT)?];
+        let dimensions = program.grid.dimensions;
+        let grid = Grid::new(&program.grid.size[..dimensions])
+            .with_group(&program.grid.group[..dimensions]);
+
+        let queue = runtime.agent().queue()?;
+        let dispatch = queue.enqueue(&kernel, grid, &arguments(program, &buffers))?;
+        dispatch.wait_timeout(timeout).unwrap_or_else(|| {
+            dispatch.cancel();
+            Err(Error::Cancelled)
+        })?;
+        Ok(buffers.each_ref().map(Buffer::to_vec))
+    }
+
+    fn runtime(&mut self, fpu: &'static str) -> Result<&Runtime> {
+        if !self.runtimes.contains_key(fpu) {
+            let platform = Platform::preset("default")?.with_overrides([format!("fpu={fpu}")])?;
+            self.runtimes.insert(fpu, Runtime::with_platform(platform)?);
+        }
+        Ok(&self.runtimes[fpu])
+    }
+}
+
+fn compile(runtime: &Runtime, program: &Program, module: &[u8]) -> Result<Kernel> {
+    let mut options = runtime.agent().finalize_options();
+    options.offsets_stay_in_objects = program.trusts_offsets;
+    let code = hsa_runtime::Program::new()
+        .add_module("random.hsail", module)?
+        .finalize(&options)?;
+    runtime.agent().load(&code)?.kernel(KERNEL)
+}
+
+fn arguments<'a>(program: &Program, buffers: &'a [Buffer<u8>; 2]) -> Vec<Argument<'a>> {
+    let objects = program.objects.iter().enumerate();
+    objects
+        .filter(|(_, object)| object.segment == Segment::Kernarg)
+        .map(|(index, object)| match object.contents {
+            Contents::Pointer(buffer) => Argument::from(&buffers[buffer]),
+            _ => Argument::bytes(program.initial_bytes(index)),
+        })
+        .collect()
+}

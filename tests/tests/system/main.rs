@@ -1,0 +1,9 @@
+//! Kernels that run through every layer: HSAIL, finalizer, queue, packet processor and Nyuzi.
+
+mod common;
+mod faults;
+mod grids;
+mod hsailasm;
+mod memory;
+mod random;
+mod unsupported;
