@@ -23,9 +23,8 @@ impl Written {
             Self::Integer(value) if to.takes_integer() => Ok(Constant::truncated(ty, value.into())),
             Self::Integer(_) => Err(mismatch("an integer", to)),
             Self::Typed(Constant { bits, ty: from }) => {
-                let reinterprets =
-                    to.is_bits() && !from.is_opaque() || to.takes_integer() && from.takes_integer();
-                if from == to || reinterprets && from.bits() == to.bits() {
+                let reinterprets = to.is_bits() && !from.is_opaque() && from.bits() == to.bits();
+                if from == to || reinterprets {
                     Ok(Constant { bits, ty })
                 } else {
                     Err(mismatch(&format!("one of type {from}"), to))

@@ -256,17 +256,6 @@ impl Body<'_, '_> {
                 "a branch cannot enter or leave an argument block"
             );
         }
-        for callee in operand
-            .executables()
-            .iter()
-            .map(|&id| &self.validator.module[id])
-        {
-            ensure!(
-                callee.is_definition || callee.linkage == Linkage::Program,
-                "`{}` is never defined, and without `prog` no other module can define it",
-                callee.name
-            );
-        }
         match *operand {
             Operand::Address(Address {
                 variable: Some(id), ..

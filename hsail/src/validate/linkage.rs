@@ -41,7 +41,7 @@ impl Symbol {
     }
 
     /// Whether this is a declaration that no other module could define. Compilers declare
-    /// functions that they never call, so those are judged at their calls.
+    /// functions that they never call, so those are judged where they are used.
     fn is_dangling(self, module: &Module) -> bool {
         !self.is_definition(module)
             && match self {
@@ -146,13 +146,14 @@ pub(super) fn resolve(module: &mut Module) -> Result<Links, Violation> {
     Ok(links)
 }
 
+pub(super) fn never_defined(name: &str) -> String {
+    format!("`{name}` is never defined, and without `prog` no other module can define it")
+}
+
 fn check_target(module: &Module, symbol: Symbol, target: Symbol) -> Verdict {
     let name = symbol.name(module);
     ensure!(name != module.name, "`{name}` is the name of the module");
-    ensure!(
-        !target.is_dangling(module),
-        "`{name}` is never defined, and without `prog` no other module can define it"
-    );
+    ensure!(!target.is_dangling(module), "{}", never_defined(name));
     if symbol == target {
         Ok(())
     } else {

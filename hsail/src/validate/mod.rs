@@ -205,10 +205,20 @@ impl<'a> Validator<'a> {
             );
         }
         for &id in operand.executables() {
+            let Executable {
+                name,
+                linkage,
+                is_definition,
+                ..
+            } = &self.module[id];
             ensure!(
                 self.visible_executables[id.index()],
-                "`{}` is not declared yet",
-                self.module[id].name
+                "`{name}` is not declared yet"
+            );
+            ensure!(
+                *is_definition || *linkage == Linkage::Program,
+                "{}",
+                linkage::never_defined(name)
             );
         }
         Ok(())
