@@ -30,6 +30,9 @@ pub enum Error {
     /// Memory ran out.
     #[error(transparent)]
     Memory(#[from] axi::MapError),
+    /// A module is not valid HSAIL or BRIG.
+    #[error(transparent)]
+    Module(#[from] hsail::Error),
     /// A code object is damaged.
     #[error("invalid code object: {0}")]
     InvalidCodeObject(String),

@@ -38,10 +38,9 @@ impl Program {
 
     /// Adds a module, as HSAIL text or BRIG. The file's name is for error messages.
     pub fn add_module(&mut self, file_name: &str, contents: impl AsRef<[u8]>) -> Result<&mut Self> {
-        let _ = (contents, &self.modules);
-        Err(Error::Symbol(format!(
-            "{file_name}: this build cannot read modules"
-        )))
+        self.modules
+            .push(hsail::load(file_name, contents.as_ref())?);
+        Ok(self)
     }
 
     /// Links the modules and compiles their kernels for Nyuzi.
