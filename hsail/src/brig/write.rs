@@ -53,8 +53,8 @@ struct Section(Vec<u8>);
 
 impl Section {
     fn new(name: &str) -> Self {
-        // The reference tools count the first word of the name twice.
-        let length = (16 + 4 + name.len()).next_multiple_of(4);
+        // The reference tools want room for the name after the whole padded C structure.
+        let length = (24 + name.len()).next_multiple_of(4);
         let header = fields()
             .u64(0)
             .u32(length as u32)
