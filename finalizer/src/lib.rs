@@ -1,1 +1,78 @@
 //! Compiles HSA BRIG into vectorized Nyuzi code objects.
+//!
+//! [`finalize`] is the one entry point. Inside, `kernel.rs` lists the passes: `lift` turns HSAIL
+//! into the SSA form of `ir`, `passes` simplify it, `vectorize` makes it run 16 work-items at once,
+//! and `codegen` turns it into instructions.
+
+mod analysis;
+mod codegen;
+mod image;
+mod ir;
+mod kernel;
+mod library;
+mod lift;
+mod passes;
+mod program;
+mod segments;
+mod vectorize;
+
+use nyuzi_isa::Fpu;
+use nyuzi_isa::code_object::CodeObject;
+
+/// What code is generated for, and what it may assume.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Options {
+    /// The floating-point unit to use. Results are the same with each.
+    pub fpu: Fpu,
+    /// Whether a pointer argument plus an offset built from 32-bit values stays inside the object
+    /// that the argument points to, as C and OpenCL C demand. Such addresses are translated once
+    /// per dispatch rather than at each access. True by default.
+    pub offsets_stay_in_objects: bool,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            fpu: Fpu::default(),
+            offsets_stay_in_objects: true,
+        }
+    }
+}
+
+/// Why a program cannot be finalized.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The modules do not fit together.
+    #[error("the program cannot be linked: {0}")]
+    Link(String),
+    /// A kernel as a whole is at fault, as when it is beyond a limit.
+    #[error("kernel {kernel} cannot be finalized: {reason}")]
+    #[non_exhaustive]
+    Kernel {
+        /// The kernel's name.
+        kernel: String,
+        /// The cause.
+        reason: String,
+    },
+    /// One instruction is at fault.
+    #[error("line {line}, in {executable}: `{instruction}` {reason}")]
+    #[non_exhaustive]
+    Instruction {
+        /// The name of the kernel or function that has it.
+        executable: String,
+        /// Its line.
+        line: u32,
+        /// Its mnemonic.
+        instruction: String,
+        /// The cause, as the rest of a sentence about it.
+        reason: String,
+    },
+}
+
+/// Links `modules` and compiles all their kernels. The modules must be valid, as those that the
+/// `hsail` crate parses and reads are.
+pub fn finalize(modules: &[hsail::Module], options: &Options) -> Result<CodeObject, Error> {
+    image::build(&program::Program::link(modules)?, options)
+}

@@ -1,0 +1,11 @@
+//! Facts about a function.
+
+mod alignment;
+mod graph;
+mod layout;
+mod loops;
+
+pub(crate) use alignment::Alignments;
+pub(crate) use graph::Graph;
+pub(crate) use layout::Layout;
+pub(crate) use loops::{Loop, Loops};

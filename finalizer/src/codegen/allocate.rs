@@ -1,0 +1,139 @@
+//! Register allocation and spilling, by `regalloc2`.
+
+use nyuzi_isa::LANES;
+use regalloc2::{
+    Block, Inst, InstRange, MachineEnv, Operand, Output, PReg, PRegSet, RegClass, RegallocOptions,
+    VReg,
+};
+use smallvec::SmallVec;
+
+use super::machine::{CONTROLLER, Form, Machine, MachineInst, SCALAR, VECTOR};
+use crate::ir::Heat;
+
+/// The size of a spill slot. A vector takes one for each lane.
+pub(super) const SLOT_BYTES: u32 = 4;
+
+/// A function as `regalloc2` wants it: its instructions numbered from first to last.
+pub(super) struct Numbered<'m> {
+    machine: &'m Machine,
+    pub(super) insts: Vec<&'m MachineInst>,
+    ranges: Vec<InstRange>,
+    predecessors: Vec<SmallVec<[Block; 2]>>,
+}
+
+pub(super) struct Allocated<'m> {
+    pub(super) function: Numbered<'m>,
+    pub(super) output: Output,
+}
+
+fn allocatable(class: RegClass) -> PRegSet {
+    let count = if class == SCALAR {
+        CONTROLLER.0.into()
+    } else {
+        32
+    };
+    (0..count).map(|number| PReg::new(number, class)).collect()
+}
+
+pub(super) fn allocate(machine: &Machine) -> Result<Allocated<'_>, String> {
+    let mut function = Numbered {
+        machine,
+        insts: Vec::new(),
+        ranges: Vec::new(),
+        predecessors: vec![SmallVec::new(); machine.blocks.len()],
+    };
+    for (index, block) in machine.blocks.iter().enumerate() {
+        let start = Inst::new(function.insts.len());
+        function
+            .insts
+            .extend(block.insts.iter().chain([&block.exit]));
+        function
+            .ranges
+            .push(InstRange::new(start, Inst::new(function.insts.len())));
+        for successor in &block.successors {
+            function.predecessors[successor.index()].push(Block::new(index));
+        }
+    }
+    let environment = MachineEnv {
+        preferred_regs_by_class: [allocatable(SCALAR), PRegSet::empty(), allocatable(VECTOR)],
+        non_preferred_regs_by_class: [PRegSet::empty(); 3],
+        scratch_by_class: [None; 3],
+        fixed_stack_slots: Vec::new(),
+    };
+    let options = RegallocOptions {
+        validate_ssa: cfg!(debug_assertions),
+        ..RegallocOptions::default()
+    };
+    match regalloc2::run(&function, &environment, &options) {
+        Ok(output) => Ok(Allocated { function, output }),
+        Err(error) => Err(format!("registers cannot be allocated: {error}")),
+    }
+}
+
+impl regalloc2::Function for Numbered<'_> {
+    fn num_insts(&self) -> usize {
+        self.insts.len()
+    }
+
+    fn num_blocks(&self) -> usize {
+        self.ranges.len()
+    }
+
+    fn entry_block(&self) -> Block {
+        Block::new(0)
+    }
+
+    fn block_insns(&self, block: Block) -> InstRange {
+        self.ranges[block.index()]
+    }
+
+    fn block_succs(&self, block: Block) -> &[Block] {
+        &self.machine.blocks[block.index()].successors
+    }
+
+    fn block_preds(&self, block: Block) -> &[Block] {
+        &self.predecessors[block.index()]
+    }
+
+    fn block_params(&self, block: Block) -> &[VReg] {
+        &self.machine.blocks[block.index()].params
+    }
+
+    fn is_block_cold(&self, block: Block) -> bool {
+        self.machine.blocks[block.index()].heat == Heat::Cold
+    }
+
+    fn is_ret(&self, inst: Inst) -> bool {
+        matches!(self.insts[inst.index()].form, Form::Return | Form::Fallback)
+    }
+
+    fn is_branch(&self, inst: Inst) -> bool {
+        matches!(
+            self.insts[inst.index()].form,
+            Form::Jump | Form::Branch { .. }
+        )
+    }
+
+    fn branch_blockparams(&self, block: Block, _: Inst, _: usize) -> &[VReg] {
+        &self.machine.blocks[block.index()].args
+    }
+
+    fn inst_operands(&self, inst: Inst) -> &[Operand] {
+        &self.insts[inst.index()].operands
+    }
+
+    fn inst_clobbers(&self, inst: Inst) -> PRegSet {
+        match self.insts[inst.index()].form {
+            Form::Park(_) => allocatable(SCALAR) | allocatable(VECTOR),
+            _ => PRegSet::empty(),
+        }
+    }
+
+    fn num_vregs(&self) -> usize {
+        self.machine.register_count
+    }
+
+    fn spillslot_size(&self, class: RegClass) -> usize {
+        if class == VECTOR { LANES } else { 1 }
+    }
+}

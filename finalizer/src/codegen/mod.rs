@@ -1,0 +1,24 @@
+//! From vectorized SSA to Nyuzi instructions.
+
+mod allocate;
+mod emit;
+mod machine;
+mod operands;
+mod select;
+mod variance;
+
+pub(crate) use emit::{Code, Placement};
+
+use crate::ir::Function;
+
+/// Appends `function` to `code`, and gives the bytes of stack that it spills to.
+pub(crate) fn generate(
+    function: &Function,
+    placement: Placement,
+    code: &mut Code,
+) -> Result<u32, String> {
+    let mut machine = select::select(function);
+    machine.remove_dead_code();
+    let allocation = allocate::allocate(&machine)?;
+    emit::emit(&machine, &allocation, placement, code)
+}

@@ -1,0 +1,421 @@
+//! Instruction selection.
+
+use cranelift_entity::SecondaryMap;
+use nyuzi_isa::convention::register;
+use nyuzi_isa::{Access, Instruction, Kind, Opcode};
+use regalloc2::VReg;
+
+use super::machine::{Blame, CONTROLLER, Form, Machine, MachineBlock, MachineInst, SCALAR, VECTOR};
+use super::operands::{Arithmetic, Registers, Source};
+use crate::analysis::{Graph, Layout, Loops};
+use crate::ir::{Block, Edge, Effect, Exit, Function, Heat, Op, Order, Relation, Type, Value};
+
+pub(super) fn select(function: &Function) -> Machine {
+    let graph = Graph::of(function);
+    let loops = Loops::of(&graph);
+    let layout = Layout::of(&graph, &loops);
+    let mut selector = Selector {
+        function,
+        registers: Registers::new(function, &graph, &loops),
+        uses: count_uses(function, graph.order()),
+    };
+    selector
+        .registers
+        .push(MachineInst::new(Form::Enter, Effect::Writes, 0));
+
+    // Each branch is followed by a block for each of its edges, where moves can go.
+    let mut numbers = SecondaryMap::new();
+    let mut count = 0;
+    for &block in layout.blocks() {
+        numbers[block] = count;
+        count += if function[block].exit.condition().is_some() {
+            3
+        } else {
+            1
+        };
+    }
+    let mut blocks = Vec::with_capacity(count);
+    for &block in layout.blocks() {
+        selector.select_block(block, &numbers, &mut blocks);
+    }
+    for &block in layout.blocks() {
+        blocks[numbers[block]].insts = std::mem::take(&mut selector.registers.insts[block]);
+    }
+    Machine {
+        blocks,
+        ..selector.registers.machine
+    }
+}
+
+fn count_uses(function: &Function, order: &[Block]) -> SecondaryMap<Value, u32> {
+    let mut uses = SecondaryMap::new();
+    for data in order.iter().map(|&block| &function[block]) {
+        let args = data
+            .insts
+            .iter()
+            .flat_map(|&inst| function[inst].args.iter().copied());
+        args.chain(data.exit.values())
+            .for_each(|value| uses[value] += 1);
+    }
+    uses
+}
+
+fn opcode_of(op: Op) -> Option<Opcode> {
+    use Opcode::*;
+    let by_relation = |relation: Relation, opcodes: [Opcode; 6]| opcodes[relation as usize];
+    Some(match op {
+        Op::Add => AddI,
+        Op::Sub => SubI,
+        Op::Mul => MullI,
+        Op::MulHighUnsigned => MulhU,
+        Op::MulHighSigned => MulhI,
+        Op::And => And,
+        Op::Or => Or,
+        Op::Xor => Xor,
+        Op::Shl => Shl,
+        Op::Shr => Shr,
+        Op::Sar => Ashr,
+        Op::LeadingZeros => Clz,
+        Op::TrailingZeros => Ctz,
+        Op::SignExtend(8) => Sext8,
+        Op::SignExtend(16) => Sext16,
+        Op::FloatAdd => AddF,
+        Op::FloatSub => SubF,
+        Op::FloatMul => MulF,
+        Op::IntToFloat => Itof,
+        Op::FloatToInt => Ftoi,
+        Op::Shuffle => Shuffle,
+        Op::ReadLane => GetLane,
+        Op::Compare(relation, Order::Signed) => {
+            by_relation(relation, [CmpEqI, CmpNeI, CmpLtI, CmpLeI, CmpGtI, CmpGeI])
+        }
+        Op::Compare(relation, Order::Unsigned) => {
+            by_relation(relation, [CmpEqI, CmpNeI, CmpLtU, CmpLeU, CmpGtU, CmpGeU])
+        }
+        Op::Compare(relation, Order::Float) => {
+            by_relation(relation, [CmpEqF, CmpNeF, CmpLtF, CmpLeF, CmpGtF, CmpGeF])
+        }
+        _ => return None,
+    })
+}
+
+struct Selector<'f> {
+    function: &'f Function,
+    registers: Registers<'f>,
+    uses: SecondaryMap<Value, u32>,
+}
+
+impl Selector<'_> {
+    fn select_block(
+        &mut self,
+        block: Block,
+        numbers: &SecondaryMap<Block, usize>,
+        blocks: &mut Vec<MachineBlock>,
+    ) {
+        let data = &self.function[block];
+        self.registers.block = block;
+        let params = data
+            .params
+            .iter()
+            .map(|&param| self.registers.define(param))
+            .collect();
+        for &value in &data.insts {
+            self.registers.line = self.function[value].line;
+            self.select_inst(value);
+        }
+        let mut main = self.leave(Form::Return, data.heat);
+        let mut edge_blocks = Vec::new();
+        match &data.exit {
+            Exit::Return => {}
+            Exit::Fallback => main.exit.form = Form::Fallback,
+            Exit::Jump(edge) => {
+                main = self.jump(edge, numbers, data.heat);
+                self.registers.insts[block].append(&mut main.insts);
+            }
+            Exit::Branch(condition, edges) => {
+                let (tested, if_zero) = self.test(*condition);
+                main.exit.form = Form::Branch { if_zero };
+                main.exit.read(tested);
+                main.successors
+                    .extend([1, 2].map(|index| regalloc2::Block::new(numbers[block] + index)));
+                let heat = |edge: &Edge| data.heat.max(self.function[edge.target].heat);
+                let heats = edges.each_ref().map(heat);
+                edge_blocks.extend(
+                    edges
+                        .iter()
+                        .zip(heats)
+                        .map(|(edge, heat)| self.jump(edge, numbers, heat)),
+                );
+            }
+        }
+        blocks.push(MachineBlock { params, ..main });
+        blocks.append(&mut edge_blocks);
+    }
+
+    fn leave(&self, form: Form, heat: Heat) -> MachineBlock {
+        MachineBlock {
+            params: Vec::new(),
+            insts: Vec::new(),
+            exit: self.inst(form, Effect::Writes),
+            successors: Default::default(),
+            args: Vec::new(),
+            heat,
+        }
+    }
+
+    fn jump(
+        &mut self,
+        edge: &Edge,
+        numbers: &SecondaryMap<Block, usize>,
+        heat: Heat,
+    ) -> MachineBlock {
+        let mut block = self.leave(Form::Jump, heat);
+        block
+            .successors
+            .push(regalloc2::Block::new(numbers[edge.target]));
+        for (&param, &arg) in self.function[edge.target].params.iter().zip(&edge.args) {
+            let class = self.registers.class(param);
+            let own = self.registers.own(arg, class);
+            block
+                .args
+                .push(own.unwrap_or_else(|| self.registers.copy(arg, class, &mut block.insts)));
+        }
+        block
+    }
+
+    /// A register to branch on, and whether the condition holds when it is zero.
+    fn test(&mut self, condition: Value) -> (VReg, bool) {
+        let function = self.function;
+        if let Some((inverse, _)) = function.with_constant(condition, Op::Xor) {
+            let (tested, if_zero) = self.test(inverse);
+            return (tested, !if_zero);
+        }
+        if let Op::Compare(
+            relation @ (Relation::Eq | Relation::Ne),
+            Order::Signed | Order::Unsigned,
+        ) = function[condition].op
+            && let Some((tested, 0)) = function.with_constant(condition, function[condition].op)
+        {
+            return (self.registers.scalar(tested), relation == Relation::Eq);
+        }
+        (self.registers.scalar(condition), false)
+    }
+
+    fn inst(&self, form: Form, effect: Effect) -> MachineInst {
+        MachineInst::new(form, effect, self.registers.line)
+    }
+
+    fn select_inst(&mut self, value: Value) {
+        let inst = &self.function[value];
+        let args = inst.args.as_slice();
+        match inst.op {
+            Op::Ballot | Op::LaneMask => self.alias(value, args[0]),
+            Op::ReadLane if self.registers.class(args[0]) == SCALAR => self.alias(value, args[0]),
+            Op::Select if self.registers.class(value) == VECTOR => {
+                self.merge(value, args[0], args[1], args[2])
+            }
+            Op::Select => self.choose_scalar(value, args[0], args[1], args[2]),
+            Op::LaneId => self.load_lane_ids(value),
+            Op::Dispatch(offset) | Op::Wavefront(offset) | Op::IoRead(offset) => {
+                let result = self.registers.define(value);
+                let blamed = args.first().filter(|_| inst.op.effect() == Effect::Writes);
+                let mut read = self.read_controller(offset, result, inst.op.effect());
+                read.blame = blamed.map(|&lanes| self.blame(&mut read, lanes, None));
+                self.registers.push(read);
+            }
+            Op::IoWrite(offset) => {
+                let mut write = self.inst(Form::Undefined, Effect::Writes);
+                let data = write.read(self.registers.scalar(args[0]));
+                write.form = Form::Template(Instruction::store(
+                    Access::Word,
+                    data,
+                    CONTROLLER,
+                    offset as i32,
+                ));
+                self.registers.push(write);
+            }
+            Op::Park(offset) => self
+                .registers
+                .push(self.inst(Form::Park(offset), Effect::Writes)),
+            Op::MemoryBarrier => self
+                .registers
+                .push(self.inst(Form::Template(Instruction::MEMBAR), Effect::Writes)),
+            op if opcode_of(op).is_some() => {
+                let arithmetic = self.arithmetic(value, false);
+                let result = self.registers.define(value);
+                self.registers
+                    .push(arithmetic.into_inst(result, None, inst.line));
+            }
+            _ => self.access_memory(value),
+        }
+    }
+
+    fn alias(&mut self, value: Value, same: Value) {
+        let register = self.registers.scalar(same);
+        self.registers.alias(value, register);
+    }
+
+    /// The one instruction that computes `value`.
+    fn arithmetic(&mut self, value: Value, is_masked: bool) -> Arithmetic {
+        let inst = &self.function[value];
+        let is_vector = |value: Value| self.registers.class(value) == VECTOR;
+        let (mut op, mut args) = (inst.op, inst.args.clone());
+        if args.len() == 2 && !is_vector(args[0]) && is_vector(args[1]) {
+            if let Op::Compare(relation, order) = op {
+                op = Op::Compare(relation.swapped(), order);
+                args.swap(0, 1);
+            } else if op.is_commutative() {
+                args.swap(0, 1);
+            }
+        }
+        let class = if is_vector(value) || args.iter().any(|&arg| is_vector(arg)) {
+            VECTOR
+        } else {
+            SCALAR
+        };
+        let opcode = opcode_of(op).expect("the caller has found an opcode");
+        match *args {
+            [b] => Arithmetic::unary(opcode, Source::Register(self.registers.get(b, class))),
+            _ => {
+                let a = self.registers.get(args[0], class);
+                Arithmetic::binary(opcode, a, self.registers.source(args[1], opcode, is_masked))
+            }
+        }
+    }
+
+    /// A masked instruction does the merging itself; failing that, a masked move.
+    fn merge(&mut self, value: Value, mask: Value, chosen: Value, others: Value) {
+        let writes_lanes = |opcode: Opcode| matches!(opcode.kind(), Kind::Unary | Kind::Binary);
+        let is_absorbed = self.uses[chosen] == 1
+            && self.registers.is_local(chosen)
+            && self.registers.class(chosen) == VECTOR
+            && opcode_of(self.function[chosen].op).is_some_and(writes_lanes);
+        let arithmetic = match is_absorbed {
+            true => self.arithmetic(chosen, true),
+            false => Arithmetic::unary(
+                Opcode::Move,
+                self.registers.source(chosen, Opcode::Move, true),
+            ),
+        };
+        let merge = (self.registers.scalar(mask), self.registers.vector(others));
+        let result = self.registers.define(value);
+        self.registers
+            .push(arithmetic.into_inst(result, Some(merge), self.registers.line));
+    }
+
+    /// Nyuzi has no scalar conditional move, so this is `no ^ ((yes ^ no) & condition)`.
+    fn choose_scalar(&mut self, value: Value, condition: Value, yes: Value, no: Value) {
+        let r = &mut self.registers;
+        let mut mask = r.scalar(condition);
+        if (self.function[yes].known_zero & self.function[no].known_zero) >> 16 != u64::MAX >> 16 {
+            mask = r.compute(Arithmetic::unary(Opcode::Sext16, Source::Register(mask)));
+        }
+        let result = if self.function.as_constant(no) == Some(0) {
+            let yes = r.source(yes, Opcode::And, false);
+            r.compute(Arithmetic::binary(Opcode::And, mask, yes))
+        } else {
+            let (yes, no) = (r.scalar(yes), r.source(no, Opcode::Xor, false));
+            let difference = r.compute(Arithmetic::binary(Opcode::Xor, yes, no));
+            let change = r.compute(Arithmetic::binary(
+                Opcode::And,
+                difference,
+                Source::Register(mask),
+            ));
+            r.compute(Arithmetic::binary(Opcode::Xor, change, no))
+        };
+        r.alias(value, result);
+    }
+
+    fn read_controller(&self, offset: u32, result: VReg, effect: Effect) -> MachineInst {
+        let mut read = self.inst(Form::Undefined, effect);
+        let data = read.write(result, None);
+        read.form = Form::Template(Instruction::load(
+            Access::Word,
+            data,
+            CONTROLLER,
+            offset as i32,
+        ));
+        read
+    }
+
+    /// The lane numbers are the first line of every image.
+    fn load_lane_ids(&mut self, value: Value) {
+        let image = self.registers.machine.new_register(SCALAR);
+        self.registers
+            .push(self.read_controller(register::IMAGE, image, Effect::Pure));
+        let mut load = self.inst(Form::Undefined, Effect::Pure);
+        let (data, base) = (
+            load.write(self.registers.define(value), None),
+            load.read(image),
+        );
+        load.form = Form::Template(Instruction::load(Access::Block, data, base, 0));
+        self.registers.push(load);
+    }
+
+    fn blame(&self, inst: &mut MachineInst, lanes: Value, first: Option<(Value, u8)>) -> Blame {
+        let mut witness = |value: Value| {
+            self.registers
+                .own(value, SCALAR)
+                .map(|own| inst.witness(own))
+        };
+        Blame {
+            lanes: witness(lanes),
+            first_address: first.and_then(|(first, _)| witness(first)),
+            stride: first.map_or(0, |(_, stride)| stride),
+        }
+    }
+
+    fn access_memory(&mut self, value: Value) {
+        let source = &self.function[value];
+        let arg = |index: usize| source.args[index];
+        let scalar_access =
+            |bytes: u8| [Access::U8, Access::U16, Access::Word][bytes.ilog2() as usize];
+        let (access, stored, mask, others) = match source.op {
+            Op::ConstantLoad => (Access::Word, None, None, None),
+            Op::ScalarLoad(bytes) => (scalar_access(bytes), None, None, None),
+            Op::ScalarStore(bytes) => (scalar_access(bytes), Some(arg(1)), None, None),
+            Op::BlockLoad(_) => (Access::Block, None, Some(arg(1)), Some(arg(2))),
+            Op::BlockStore(_) => (Access::Block, Some(arg(2)), Some(arg(1)), None),
+            Op::Gather => (Access::Gather, None, Some(arg(1)), None),
+            Op::Scatter => (Access::Gather, Some(arg(1)), Some(arg(2)), None),
+            op => unreachable!("{op:?} is not lowered"),
+        };
+        let mask = mask.filter(|&mask| self.function.as_constant(mask) != Some(Type::Bool.ones()));
+        let others = others.filter(|&others| self.function[others].op != Op::Undefined);
+        let split = self
+            .function
+            .with_constant(arg(0), Op::Add)
+            .map(|(base, offset)| (base, offset as i32));
+        let fits = |&(_, offset): &(Value, i32)| Instruction::fits_offset(offset, mask.is_some());
+        let (base, offset) = split.filter(fits).unwrap_or((arg(0), 0));
+
+        let mut inst = self.inst(Form::Undefined, source.op.effect());
+        let r = &mut self.registers;
+        let base = inst.read(r.get(
+            base,
+            if access == Access::Gather {
+                VECTOR
+            } else {
+                SCALAR
+            },
+        ));
+        let mask = mask.map(|mask| inst.read_scalar(r.scalar(mask)));
+        let template = if let Some(stored) = stored {
+            let data = inst.read(r.get(stored, if access.is_vector() { VECTOR } else { SCALAR }));
+            Instruction::store(access, data, base, offset)
+        } else {
+            let others = others.map(|others| r.vector(others));
+            Instruction::load(access, inst.write(r.define(value), others), base, offset)
+        };
+        inst.form = Form::Template(template.masked(mask));
+        inst.blame = Some(match source.op {
+            Op::ScalarLoad(_) => self.blame(&mut inst, arg(1), None),
+            Op::ScalarStore(_) => self.blame(&mut inst, arg(2), None),
+            Op::BlockLoad(stride) | Op::BlockStore(stride) => {
+                self.blame(&mut inst, arg(3), Some((arg(4), stride)))
+            }
+            _ => Blame::default(),
+        });
+        self.registers.push(inst);
+    }
+}

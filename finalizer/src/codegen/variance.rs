@@ -1,0 +1,29 @@
+//! Which values of vectorized code differ among lanes. Such a word needs a vector register.
+
+use cranelift_entity::SecondaryMap;
+
+use crate::ir::{Block, Function, Op, Value};
+
+pub(super) fn varying_values(function: &Function, order: &[Block]) -> SecondaryMap<Value, bool> {
+    let mut varies: SecondaryMap<Value, bool> = SecondaryMap::new();
+    varies.resize(function.insts.len());
+    let mut changed = true;
+    while std::mem::take(&mut changed) {
+        for &block in order {
+            for &value in &function[block].insts {
+                let inst = &function[value];
+                varies[value] = match inst.op {
+                    Op::LaneId | Op::LaneMask | Op::Shuffle | Op::BlockLoad(_) | Op::Gather => true,
+                    Op::Ballot | Op::ReadLane | Op::IoRead(_) | Op::ScalarLoad(_) => false,
+                    _ => inst.args.iter().any(|&arg| varies[arg]),
+                };
+            }
+            for edge in function[block].exit.edges() {
+                for (&param, &arg) in function[edge.target].params.iter().zip(&edge.args) {
+                    changed |= varies[arg] && !std::mem::replace(&mut varies[param], true);
+                }
+            }
+        }
+    }
+    varies
+}

@@ -1,0 +1,177 @@
+//! Puts the compiled kernels into a code object.
+//!
+//! The image holds, in order: the lane numbers, the variable slots, the kernel descriptors, the fault
+//! sites and the code.
+
+use hsail::{Allocation, Linkage, MachineModel, Module, Profile, Segment};
+use nyuzi_isa::code_object::{Argument, CodeObject, Kernel, Metadata, Variable};
+use nyuzi_isa::convention::{KernelDescriptor, SEGMENT_ALIGNMENT, VariableSlot};
+use nyuzi_isa::{LANES, LINE_BYTES};
+
+use crate::codegen::Code;
+use crate::kernel::{Compiled, compile};
+use crate::lift::Source;
+use crate::program::{ExecutableRef, InModule, Program};
+use crate::segments::Segments;
+use crate::{Error, Options};
+
+pub(crate) fn slot_offset(index: u32) -> u32 {
+    LINE_BYTES + index * size_of::<VariableSlot>() as u32
+}
+
+/// A kernel whose code has been generated, but has no place yet.
+struct Unplaced {
+    place: ExecutableRef,
+    segments: Segments,
+    compiled: Compiled,
+    code: std::ops::Range<u32>,
+}
+
+pub(crate) fn build(program: &Program<'_>, options: &Options) -> Result<CodeObject, Error> {
+    let mut code = Code::default();
+    let kernels = program
+        .kernels()
+        .map(|kernel| compile_kernel(program, kernel, options, &mut code));
+    let kernels = kernels.collect::<Result<Vec<_>, _>>()?;
+
+    let descriptors_offset = slot_offset(program.slots.len() as u32);
+    let sites_offset = descriptors_offset + (kernels.len() * size_of::<KernelDescriptor>()) as u32;
+    let code_offset =
+        (sites_offset + size_of_val(code.sites.as_slice()) as u32).next_multiple_of(LINE_BYTES);
+    let mut metadata = Metadata {
+        fpu: options.fpu,
+        large_model: program.machine_model == MachineModel::Large,
+        full_profile: program.profile == Profile::Full,
+        code_offset,
+        variables: describe_variables(program),
+        lines: code
+            .lines
+            .iter()
+            .map(|&(offset, line)| (code_offset + offset, line))
+            .collect(),
+        ..Metadata::default()
+    };
+
+    let mut image: Vec<u8> = (0..LANES as u32).flat_map(u32::to_le_bytes).collect();
+    image.resize(descriptors_offset as usize, 0);
+    for kernel in &kernels {
+        let descriptor = KernelDescriptor {
+            offset: image.len() as u32,
+            sites_offset,
+            site_count: code.sites.len() as u32,
+            ..kernel.descriptor(code_offset)
+        };
+        image.extend_from_slice(bytemuck::bytes_of(&descriptor));
+        let name = &program.executable(kernel.place).name;
+        let label = |&(offset, version): &(u32, &str)| {
+            (code_offset + offset, format!("{}.{version}", &name[1..]))
+        };
+        metadata
+            .labels
+            .extend(kernel.compiled.versions.iter().map(label));
+        metadata
+            .kernels
+            .push(kernel.describe(program, descriptor.offset, code_offset));
+    }
+    code.sites
+        .iter_mut()
+        .for_each(|site| site.offset += code_offset);
+    image.extend_from_slice(bytemuck::cast_slice(&code.sites));
+    image.resize(code_offset as usize, 0);
+    image.extend(code.words.into_iter().flat_map(u32::to_le_bytes));
+
+    let brig = program.modules.iter().map(Module::to_brig).collect();
+    Ok(CodeObject {
+        image,
+        metadata,
+        brig,
+    })
+}
+
+fn compile_kernel(
+    program: &Program<'_>,
+    kernel: ExecutableRef,
+    options: &Options,
+    code: &mut Code,
+) -> Result<Unplaced, Error> {
+    let segments = Segments::of(program, kernel).map_err(|reason| Error::Kernel {
+        kernel: program.executable(kernel).name.clone(),
+        reason,
+    })?;
+    let start = code.offset();
+    let source = Source {
+        program,
+        kernel,
+        segments: &segments,
+        options,
+    };
+    let compiled = compile(source, code)?;
+    Ok(Unplaced {
+        place: kernel,
+        segments,
+        compiled,
+        code: start..code.offset(),
+    })
+}
+
+impl Unplaced {
+    fn descriptor(&self, code_offset: u32) -> KernelDescriptor {
+        let stack_bytes = self.segments.private_area() + self.compiled.spill_bytes;
+        KernelDescriptor {
+            magic: KernelDescriptor::MAGIC,
+            entries: self.compiled.entries.map(|entry| code_offset + entry),
+            stack_bytes: stack_bytes.next_multiple_of(SEGMENT_ALIGNMENT),
+            private_bytes: self.segments.private.bytes,
+            group_bytes: self.segments.group.bytes,
+            kernarg_bytes: self.segments.kernarg.bytes,
+            flags: if self.compiled.parks {
+                KernelDescriptor::PARKS
+            } else {
+                0
+            },
+            ..KernelDescriptor::default()
+        }
+    }
+
+    fn describe(&self, program: &Program<'_>, descriptor_offset: u32, code_offset: u32) -> Kernel {
+        let (module, kernel) = (self.place.module, program.executable(self.place));
+        let argument = |&id| {
+            let variable = program.variable(InModule { module, id });
+            Argument {
+                name: variable.name.clone(),
+                type_name: variable.ty.name().to_owned(),
+                offset: self.segments.offset(InModule { module, id }).unwrap_or(0),
+                bytes: variable.byte_size() as u32,
+            }
+        };
+        Kernel {
+            symbol: program.symbol(module, &kernel.name, kernel.linkage),
+            descriptor_offset,
+            code: code_offset + self.code.start..code_offset + self.code.end,
+            arguments: kernel.inputs.iter().map(argument).collect(),
+            kernarg_bytes: self.segments.kernarg.bytes,
+            kernarg_alignment: self.segments.kernarg.alignment,
+            group_bytes: self.segments.group.bytes,
+            private_bytes: self.segments.private.bytes,
+        }
+    }
+}
+
+fn describe_variables(program: &Program<'_>) -> Vec<Variable> {
+    let describe = |(index, &place): (u32, &InModule<_>)| {
+        let variable = program.variable(place);
+        Variable {
+            symbol: program.symbol(place.module, &variable.name, variable.linkage),
+            slot_offset: slot_offset(index),
+            bytes: variable.byte_size(),
+            alignment: variable.alignment,
+            initializer: variable.initial_bytes().unwrap_or_default(),
+            is_definition: variable.is_definition,
+            is_readonly: variable.segment == Segment::Readonly,
+            is_const: variable.is_const,
+            is_per_agent: variable.allocation == Allocation::Agent,
+            is_local: variable.linkage == Linkage::Function,
+        }
+    };
+    (0..).zip(&program.slots).map(describe).collect()
+}

@@ -1,0 +1,222 @@
+//! Builds a function from code with mutable variables and nested control flow.
+
+use std::cell::RefCell;
+
+use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::{Block, Editor, Exit, Function, Heat, Op, Type, Val, Value, Values};
+
+/// Something that can be assigned many times. [`Builder::finish`] turns it into block parameters.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct Var(u32);
+entity_impl!(Var, "var");
+
+/// Is shared by the [`Val`]s that it makes, so that expressions can nest.
+pub(crate) struct Builder(RefCell<State>);
+
+struct State {
+    editor: Editor,
+    types: PrimaryMap<Var, Type>,
+    /// The last value of a variable in a block.
+    values: FxHashMap<(Block, Var), Value>,
+    /// Variables read before being assigned in a block, in the order of the block's parameters.
+    inherited: Vec<(Block, Var)>,
+}
+
+impl State {
+    fn value_in(&mut self, block: Block, var: Var) -> Value {
+        let function = &mut self.editor.function;
+        *self.values.entry((block, var)).or_insert_with(|| {
+            if block == Function::ENTRY {
+                return function.undefined(self.types[var]);
+            }
+            self.inherited.push((block, var));
+            function.add_param(block, self.types[var])
+        })
+    }
+}
+
+impl Builder {
+    pub(crate) fn new() -> Self {
+        Self::editing(Function::new())
+    }
+
+    pub(crate) fn editing(function: Function) -> Self {
+        Self(RefCell::new(State {
+            editor: Editor::new(function),
+            types: PrimaryMap::new(),
+            values: FxHashMap::default(),
+            inherited: Vec::new(),
+        }))
+    }
+
+    /// Gives each edge the variables that its target inherits. Most of those parameters turn out
+    /// to be needless, and [`simplify`](crate::passes::simplify) removes them.
+    pub(crate) fn finish(self) -> Function {
+        let mut state = self.0.into_inner();
+        let mut incoming: SecondaryMap<Block, SmallVec<[(Block, usize); 2]>> = SecondaryMap::new();
+        for (block, data) in &state.editor.function.blocks {
+            for (index, target) in data.exit.targets().enumerate() {
+                incoming[target].push((block, index));
+            }
+        }
+        let mut next = 0;
+        while let Some(&(block, var)) = state.inherited.get(next) {
+            for &(source, index) in &incoming[block] {
+                let value = state.value_in(source, var);
+                let edges = state.editor.function[source].exit.edges_mut();
+                edges[index].args.push(value);
+            }
+            next += 1;
+        }
+        state.editor.function
+    }
+
+    pub(crate) fn with_function<T>(&self, access: impl FnOnce(&mut Function) -> T) -> T {
+        access(&mut self.0.borrow_mut().editor.function)
+    }
+
+    pub(crate) fn set_line(&self, line: u32) {
+        self.0.borrow_mut().editor.line = line;
+    }
+
+    pub(crate) fn op(&self, op: Op, ty: Type, args: &[Val<'_>]) -> Val<'_> {
+        let args: Values = args.iter().map(|arg| arg.value()).collect();
+        let value = self.0.borrow_mut().editor.op(op, ty, &args);
+        self.val(value)
+    }
+
+    pub(crate) fn val(&self, value: Value) -> Val<'_> {
+        Val::new(self, value)
+    }
+
+    pub(crate) fn constant(&self, ty: Type, bits: u64) -> Val<'_> {
+        self.val(self.with_function(|function| function.constant(ty, bits)))
+    }
+
+    pub(crate) fn word(&self, bits: u32) -> Val<'_> {
+        self.constant(Type::Word, bits.into())
+    }
+
+    pub(crate) fn truth(&self, holds: bool) -> Val<'_> {
+        self.constant(Type::Bool, if holds { u64::MAX } else { 0 })
+    }
+
+    pub(crate) fn undefined(&self, ty: Type) -> Val<'_> {
+        self.val(self.with_function(|function| function.undefined(ty)))
+    }
+
+    pub(crate) fn lane_id(&self) -> Val<'_> {
+        self.op(Op::LaneId, Type::Word, &[])
+    }
+
+    pub(crate) fn var(&self, ty: Type) -> Var {
+        self.0.borrow_mut().types.push(ty)
+    }
+
+    /// A new variable that holds `value`.
+    pub(crate) fn var_of(&self, value: Val<'_>) -> Var {
+        let var = self.var(value.ty());
+        self.set(var, value);
+        var
+    }
+
+    pub(crate) fn get(&self, var: Var) -> Val<'_> {
+        let state = &mut *self.0.borrow_mut();
+        self.val(state.value_in(state.editor.block, var))
+    }
+
+    pub(crate) fn set(&self, var: Var, value: Val<'_>) {
+        let state = &mut *self.0.borrow_mut();
+        state
+            .values
+            .insert((state.editor.block, var), value.value());
+    }
+
+    /// Leaves `var` undefined, so that its old value need not be kept.
+    pub(crate) fn forget(&self, var: Var) {
+        let ty = self.0.borrow().types[var];
+        self.set(var, self.undefined(ty));
+    }
+
+    pub(crate) fn current_block(&self) -> Block {
+        self.0.borrow().editor.block
+    }
+
+    /// A new block that is no hotter than the current one.
+    pub(crate) fn block(&self, heat: Heat) -> Block {
+        let current = self.current_block();
+        self.with_function(|function| function.add_block(heat.max(function[current].heat)))
+    }
+
+    pub(crate) fn switch_to(&self, block: Block) {
+        self.0.borrow_mut().editor.block = block;
+    }
+
+    pub(crate) fn exit(&self, exit: Exit) {
+        let editor = &mut self.0.borrow_mut().editor;
+        editor.function[editor.block].exit = exit;
+    }
+
+    pub(crate) fn jump(&self, target: Block) {
+        self.exit(Exit::Jump(target.into()));
+    }
+
+    pub(crate) fn branch(&self, condition: Val<'_>, if_true: Block, if_false: Block) {
+        let edges = [if_true.into(), if_false.into()];
+        self.exit(Exit::Branch(condition.value(), edges));
+    }
+
+    /// `if condition { then() } else { otherwise() }`, where the first arm has the given heat.
+    pub(crate) fn if_else(
+        &self,
+        condition: Val<'_>,
+        heat: Heat,
+        then: impl FnOnce(),
+        otherwise: impl FnOnce(),
+    ) {
+        match condition.as_constant() {
+            Some(0) => return otherwise(),
+            Some(_) => return then(),
+            None => {}
+        }
+        let [first, second, join] = [heat, Heat::Hot, Heat::Hot].map(|heat| self.block(heat));
+        self.branch(condition, first, second);
+        self.switch_to(first);
+        then();
+        self.jump(join);
+        self.switch_to(second);
+        otherwise();
+        self.jump(join);
+        self.switch_to(join);
+    }
+
+    pub(crate) fn if_then(&self, condition: Val<'_>, heat: Heat, then: impl FnOnce()) {
+        self.if_else(condition, heat, then, || ());
+    }
+
+    /// As [`Self::if_else`], for arms that give a value.
+    pub(crate) fn choose<'b>(
+        &'b self,
+        condition: Val<'b>,
+        heat: Heat,
+        then: impl FnOnce() -> Val<'b>,
+        otherwise: impl FnOnce() -> Val<'b>,
+    ) -> Val<'b> {
+        let result = std::cell::OnceCell::new();
+        let give = |value: Val<'b>| self.set(*result.get_or_init(|| self.var(value.ty())), value);
+        self.if_else(condition, heat, || give(then()), || give(otherwise()));
+        self.get(*result.get().expect("one arm at least was built"))
+    }
+
+    /// Runs `body` once, and again for as long as it gives true.
+    pub(crate) fn repeat<'b>(&'b self, body: impl FnOnce() -> Val<'b>) {
+        let [start, end] = [Heat::Hot; 2].map(|heat| self.block(heat));
+        self.jump(start);
+        self.switch_to(start);
+        self.branch(body(), start, end);
+        self.switch_to(end);
+    }
+}

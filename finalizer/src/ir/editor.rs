@@ -1,0 +1,115 @@
+//! Adds instructions to a function, folding each and, on request, merging and hoisting it.
+
+use cranelift_entity::SecondaryMap;
+use rustc_hash::FxHashMap;
+
+use super::{Block, Effect, Function, Heat, Op, Type, Value, Values};
+use crate::analysis::{Graph, Loops};
+
+/// Rules that build on one another stop at this depth, so that a long chain cannot fill the stack.
+const MAX_FOLD_DEPTH: u32 = 32;
+
+pub(crate) struct Editor {
+    pub(crate) function: Function,
+    /// Where instructions go.
+    pub(crate) block: Block,
+    pub(crate) line: u32,
+    numbering: Option<Numbering>,
+    fold_depth: u32,
+}
+
+/// Global value numbering and loop-invariant code motion, for blocks visited in dominance order.
+struct Numbering {
+    graph: Graph,
+    loops: Loops,
+    home: SecondaryMap<Value, Block>,
+    computed: FxHashMap<(Op, Values), Value>,
+}
+
+impl Editor {
+    pub(crate) fn new(function: Function) -> Self {
+        Self {
+            function,
+            block: Function::ENTRY,
+            line: 0,
+            numbering: None,
+            fold_depth: 0,
+        }
+    }
+
+    /// An editor that computes each pure value once, outside as many loops as it can.
+    pub(crate) fn numbering(function: Function, graph: Graph, loops: Loops) -> Self {
+        let mut home = SecondaryMap::with_default(Function::ENTRY);
+        for &block in graph.order() {
+            for &param in &function[block].params {
+                home[param] = block;
+            }
+        }
+        let computed = FxHashMap::with_capacity_and_hasher(128, Default::default());
+        Self {
+            numbering: Some(Numbering {
+                graph,
+                loops,
+                home,
+                computed,
+            }),
+            ..Self::new(function)
+        }
+    }
+
+    pub(crate) fn op(&mut self, op: Op, ty: Type, args: &[Value]) -> Value {
+        if op.effect() != Effect::Pure {
+            return self.append(self.block, op, ty, args);
+        }
+        if self.fold_depth < MAX_FOLD_DEPTH {
+            self.fold_depth += 1;
+            let folded = self.fold(op, ty, args);
+            self.fold_depth -= 1;
+            if let Some(value) = folded {
+                return value;
+            }
+        }
+        let Some(numbering) = &self.numbering else {
+            return self.append(self.block, op, ty, args);
+        };
+        let mut key = (op, Values::from_slice(args));
+        if op.is_commutative() {
+            key.1.sort_unstable();
+        }
+        if let Some(&value) = numbering.computed.get(&key)
+            && numbering.graph.dominates(numbering.home[value], self.block)
+        {
+            return value;
+        }
+        let block = match self.function[self.block].heat {
+            Heat::Cold => self.block,
+            _ => numbering.outermost_place(self.block, args),
+        };
+        let value = self.append(block, op, ty, args);
+        if let Some(numbering) = &mut self.numbering {
+            numbering.computed.insert(key, value);
+        }
+        value
+    }
+
+    fn append(&mut self, block: Block, op: Op, ty: Type, args: &[Value]) -> Value {
+        let value = self.function.make(op, ty, args, self.line);
+        self.function[block].insts.push(value);
+        if let Some(numbering) = &mut self.numbering {
+            numbering.home[value] = block;
+        }
+        value
+    }
+}
+
+impl Numbering {
+    fn outermost_place(&self, block: Block, args: &[Value]) -> Block {
+        let loops = &self.loops;
+        let is_invariant = |&around: &_| {
+            args.iter()
+                .all(|&arg| !loops.contains(around, self.home[arg]))
+        };
+        let left = loops.around(block).take_while(is_invariant).last();
+        left.map_or(block, |left| loops[left].preheader)
+    }
+}

@@ -1,0 +1,235 @@
+//! The SSA form: blocks with parameters, and instructions that each give one value.
+
+mod builder;
+mod editor;
+mod fold;
+mod known_bits;
+mod op;
+mod print;
+mod val;
+mod verify;
+
+use cranelift_entity::{PrimaryMap, entity_impl};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+pub(crate) use builder::{Builder, Var};
+pub(crate) use editor::Editor;
+pub(crate) use op::{Access, Effect, Op, Order, Relation, Type};
+pub(crate) use val::Val;
+pub(crate) use verify::verify;
+
+/// An instruction, and the value that it gives.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) struct Value(u32);
+entity_impl!(Value, "v");
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) struct Block(u32);
+entity_impl!(Block, "block");
+
+pub(crate) type Values = SmallVec<[Value; 4]>;
+
+#[derive(Clone)]
+pub(crate) struct Inst {
+    pub(crate) op: Op,
+    pub(crate) ty: Type,
+    pub(crate) args: Values,
+    /// The HSAIL line that it serves, or 0.
+    pub(crate) line: u32,
+    /// The bits of the result that are zero in every lane.
+    pub(crate) known_zero: u64,
+}
+
+#[derive(Clone, PartialEq, Eq)]
+pub(crate) struct Edge {
+    pub(crate) target: Block,
+    pub(crate) args: Values,
+}
+
+impl From<Block> for Edge {
+    fn from(target: Block) -> Self {
+        let args = Values::new();
+        Self { target, args }
+    }
+}
+
+/// How a block ends.
+#[derive(Clone, Default)]
+pub(crate) enum Exit {
+    /// The work-item is done; once vectorized, the context is.
+    #[default]
+    Return,
+    Jump(Edge),
+    /// To the first edge if the condition holds.
+    Branch(Value, [Edge; 2]),
+    /// Starts again in the version of the kernel that assumes nothing.
+    Fallback,
+}
+
+impl Exit {
+    pub(crate) fn edges(&self) -> &[Edge] {
+        match self {
+            Self::Return | Self::Fallback => &[],
+            Self::Jump(edge) => std::slice::from_ref(edge),
+            Self::Branch(_, edges) => edges,
+        }
+    }
+
+    pub(crate) fn edges_mut(&mut self) -> &mut [Edge] {
+        match self {
+            Self::Return | Self::Fallback => &mut [],
+            Self::Jump(edge) => std::slice::from_mut(edge),
+            Self::Branch(_, edges) => edges,
+        }
+    }
+
+    pub(crate) fn condition(&self) -> Option<Value> {
+        match self {
+            Self::Branch(condition, _) => Some(*condition),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn targets(&self) -> impl DoubleEndedIterator<Item = Block> + '_ {
+        self.edges().iter().map(|edge| edge.target)
+    }
+
+    /// The condition and the arguments of the edges.
+    pub(crate) fn values(&self) -> impl Iterator<Item = Value> + '_ {
+        let args = self.edges().iter().flat_map(|edge| &edge.args).copied();
+        self.condition().into_iter().chain(args)
+    }
+
+    pub(crate) fn map_values(&mut self, mut map: impl FnMut(Value) -> Value) {
+        if let Self::Branch(condition, _) = self {
+            *condition = map(*condition);
+        }
+        for arg in self.edges_mut().iter_mut().flat_map(|edge| &mut edge.args) {
+            *arg = map(*arg);
+        }
+    }
+}
+
+/// How often a block is expected to run.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Heat {
+    #[default]
+    Hot,
+    /// Often in some dispatches and never in others: kept out of the straight path.
+    Aside,
+    /// Hardly ever: no other code pays for its sake.
+    Cold,
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct BlockData {
+    pub(crate) params: Vec<Value>,
+    pub(crate) insts: Vec<Value>,
+    pub(crate) exit: Exit,
+    pub(crate) heat: Heat,
+}
+
+/// A kernel. Blocks that its entry does not reach, and values in no block, are garbage.
+#[derive(Clone)]
+pub(crate) struct Function {
+    pub(crate) insts: PrimaryMap<Value, Inst>,
+    pub(crate) blocks: PrimaryMap<Block, BlockData>,
+    literals: FxHashMap<(Op, Type), Value>,
+}
+
+impl Function {
+    /// Has no parameters, and no edge leads to it.
+    pub(crate) const ENTRY: Block = Block(0);
+
+    fn new() -> Self {
+        Self {
+            insts: PrimaryMap::with_capacity(256),
+            blocks: [BlockData::default()].into_iter().collect(),
+            literals: FxHashMap::default(),
+        }
+    }
+
+    /// Makes an instruction that is in no block yet.
+    pub(crate) fn make(&mut self, op: Op, ty: Type, args: &[Value], line: u32) -> Value {
+        let known_zero = known_bits::known_zero(self, op, ty, args);
+        self.insts.push(Inst {
+            op,
+            ty,
+            args: Values::from_slice(args),
+            line,
+            known_zero,
+        })
+    }
+
+    fn literal(&mut self, op: Op, ty: Type) -> Value {
+        if let Some(&value) = self.literals.get(&(op, ty)) {
+            return value;
+        }
+        let value = self.make(op, ty, &[], 0);
+        self.literals.insert((op, ty), value);
+        value
+    }
+
+    pub(crate) fn constant(&mut self, ty: Type, bits: u64) -> Value {
+        self.literal(Op::Const(bits & ty.ones()), ty)
+    }
+
+    pub(crate) fn undefined(&mut self, ty: Type) -> Value {
+        self.literal(Op::Undefined, ty)
+    }
+
+    pub(crate) fn add_block(&mut self, heat: Heat) -> Block {
+        self.blocks.push(BlockData {
+            heat,
+            ..BlockData::default()
+        })
+    }
+
+    pub(crate) fn add_param(&mut self, block: Block, ty: Type) -> Value {
+        let param = self.make(Op::Param, ty, &[], 0);
+        self.blocks[block].params.push(param);
+        param
+    }
+
+    pub(crate) fn as_constant(&self, value: Value) -> Option<u64> {
+        match self[value].op {
+            Op::Const(bits) => Some(bits),
+            _ => None,
+        }
+    }
+
+    /// The two arguments of `value`, if it is an `op`.
+    pub(crate) fn operands_of(&self, value: Value, op: Op) -> Option<(Value, Value)> {
+        let inst = &self[value];
+        (inst.op == op).then(|| (inst.args[0], inst.args[1]))
+    }
+
+    /// The arguments of `value`, if it is an `op` whose second argument is constant.
+    pub(crate) fn with_constant(&self, value: Value, op: Op) -> Option<(Value, u64)> {
+        let (left, right) = self.operands_of(value, op)?;
+        Some((left, self.as_constant(right)?))
+    }
+}
+
+impl std::ops::Index<Value> for Function {
+    type Output = Inst;
+
+    fn index(&self, value: Value) -> &Inst {
+        &self.insts[value]
+    }
+}
+
+impl std::ops::Index<Block> for Function {
+    type Output = BlockData;
+
+    fn index(&self, block: Block) -> &BlockData {
+        &self.blocks[block]
+    }
+}
+
+impl std::ops::IndexMut<Block> for Function {
+    fn index_mut(&mut self, block: Block) -> &mut BlockData {
+        &mut self.blocks[block]
+    }
+}

@@ -1,0 +1,196 @@
+//! IEEE 754 arithmetic in integers, for all three formats and all four roundings.
+//!
+//! An operation takes its operands apart, computes an [`Exact`] result, and rounds that once.
+
+mod arithmetic;
+mod compare;
+mod convert;
+
+use crate::ir::{Order, Type, Val};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Direction {
+    NearestEven,
+    Zero,
+    Up,
+    Down,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Format {
+    exponent_bits: u32,
+    fraction_bits: u32,
+}
+
+/// A finite number, `significand * 2^exponent`. If bits were lost, the lowest one is set.
+#[derive(Clone, Copy)]
+pub(crate) struct Exact<'b> {
+    is_negative: Val<'b>,
+    /// A signed word.
+    exponent: Val<'b>,
+    significand: Val<'b>,
+}
+
+impl Exact<'_> {
+    /// The same number, with the significand's highest bit set unless it is zero.
+    fn normalized(self) -> Self {
+        let shift = self.significand.leading_zeros();
+        Self {
+            exponent: self.exponent - shift,
+            significand: self.significand << shift,
+            ..self
+        }
+    }
+}
+
+/// Shifts right by any count, and sets the lowest bit if one that was set is lost.
+fn shift_right_sticky<'b>(x: Val<'b>, count: Val<'b>) -> Val<'b> {
+    let count = count.min(x.ty().bits() - 1, Order::Unsigned);
+    let kept = x >> count;
+    kept.unless((kept << count).ne(x), kept | 1)
+}
+
+/// Drops the low `count` bits of a magnitude, which must have room for a carry.
+fn round_off<'b>(
+    x: Val<'b>,
+    count: Val<'b>,
+    is_negative: Val<'b>,
+    direction: Direction,
+) -> Val<'b> {
+    let dropped = super::bits::low_bits(x, count);
+    let increment = match direction {
+        Direction::NearestEven => (dropped >> 1) + ((x >> count) & (dropped & 1)),
+        Direction::Zero => x.like(0),
+        Direction::Up => dropped.unless(is_negative, 0),
+        Direction::Down => is_negative.select(dropped, 0),
+    };
+    (x + increment) >> count
+}
+
+impl Format {
+    pub(crate) const HALF: Self = Self::new(5, 10);
+    pub(crate) const SINGLE: Self = Self::new(8, 23);
+    pub(crate) const DOUBLE: Self = Self::new(11, 52);
+
+    const fn new(exponent_bits: u32, fraction_bits: u32) -> Self {
+        Self {
+            exponent_bits,
+            fraction_bits,
+        }
+    }
+
+    /// The type that holds a number. A half has the rest of its word zero.
+    pub(crate) fn ty(self) -> Type {
+        if self == Self::DOUBLE {
+            Type::Wide
+        } else {
+            Type::Word
+        }
+    }
+
+    pub(crate) fn sign_bit(self) -> u64 {
+        1 << (self.exponent_bits + self.fraction_bits)
+    }
+
+    fn bias(self) -> u32 {
+        (1 << (self.exponent_bits - 1)) - 1
+    }
+
+    pub(crate) fn one(self) -> u64 {
+        u64::from(self.bias()) << self.fraction_bits
+    }
+
+    fn smallest_normal(self) -> u64 {
+        1 << self.fraction_bits
+    }
+
+    fn infinity(self) -> u64 {
+        self.sign_bit() - self.smallest_normal()
+    }
+
+    /// Or-ing this into anything makes it a quiet NaN.
+    fn nan(self) -> u64 {
+        self.infinity() | self.smallest_normal() >> 1
+    }
+
+    pub(crate) fn magnitude(self, x: Val<'_>) -> Val<'_> {
+        x & (self.sign_bit() - 1)
+    }
+
+    fn is_negative(self, x: Val<'_>) -> Val<'_> {
+        (x & self.sign_bit()).ne(0)
+    }
+
+    pub(crate) fn is_nan(self, x: Val<'_>) -> Val<'_> {
+        self.magnitude(x).gt(self.infinity())
+    }
+
+    fn is_infinite_or_nan(self, x: Val<'_>) -> Val<'_> {
+        self.magnitude(x).ge(self.infinity())
+    }
+
+    fn with_sign<'b>(self, magnitude: Val<'b>, is_negative: Val<'b>) -> Val<'b> {
+        magnitude.unless(is_negative, magnitude | self.sign_bit())
+    }
+
+    /// Turns a subnormal number into a zero of the same sign.
+    pub(crate) fn flush(self, x: Val<'_>) -> Val<'_> {
+        x.unless((x & self.infinity()).eq(0), x & self.sign_bit())
+    }
+
+    /// Infinities and NaNs come out as numbers beyond the largest.
+    fn unpack(self, x: Val<'_>) -> Exact<'_> {
+        let magnitude = self.magnitude(x);
+        let field = (magnitude >> self.fraction_bits).resize(Type::Word, false);
+        let steps = field.max(1, Order::Unsigned) - 1;
+        Exact {
+            is_negative: self.is_negative(x),
+            exponent: steps - (self.bias() - 1 + self.fraction_bits),
+            significand: magnitude - (steps.resize(self.ty(), false) << self.fraction_bits),
+        }
+    }
+
+    fn round(self, exact: Exact<'_>, direction: Direction) -> Val<'_> {
+        let Exact {
+            is_negative,
+            exponent,
+            significand,
+        } = exact.normalized();
+        let b = significand.builder();
+        let (given, width) = (significand.ty().bits(), self.ty().bits());
+        // The exponent field, less the 1 that the leading bit will add.
+        let steps = exponent + (given - 1 + self.bias() - 1);
+        let leading = match given.cmp(&width) {
+            std::cmp::Ordering::Less => b.word(0).pair(significand),
+            std::cmp::Ordering::Equal => significand,
+            std::cmp::Ordering::Greater => {
+                significand.high() | significand.low().ne(0).to_number(Type::Word)
+            }
+        };
+        // One place makes room for the carry; a subnormal result moves further.
+        let places = (b.word(1) - steps).max(1, Order::Signed);
+        let spare = b.word(width - 2 - self.fraction_bits);
+        let rounded = round_off(
+            shift_right_sticky(leading, places),
+            spare,
+            is_negative,
+            direction,
+        );
+        let steps = steps
+            .max(0, Order::Signed)
+            .min(2 * self.bias() + 1, Order::Signed);
+        let magnitude = (steps.resize(self.ty(), false) << self.fraction_bits) + rounded;
+
+        let infinity = magnitude.like(self.infinity());
+        let limit = match direction {
+            Direction::NearestEven => infinity,
+            Direction::Zero => infinity - 1,
+            Direction::Up => infinity.unless(is_negative, infinity - 1),
+            Direction::Down => is_negative.select(infinity, infinity - 1),
+        };
+        let magnitude = magnitude
+            .min(limit, Order::Unsigned)
+            .unless(significand.eq(0), 0);
+        self.with_sign(magnitude, is_negative)
+    }
+}

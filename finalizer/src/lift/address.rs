@@ -1,0 +1,174 @@
+//! Addresses in each segment, and conversions between them.
+//!
+//! | Segment | An address in a register is |
+//! | --- | --- |
+//! | global, readonly, kernarg, flat | a host address in the large model, a device address in the small |
+//! | group, private | an offset from the start of the segment; null is all ones |
+
+use hsail::{Address, Instruction, MachineModel, Opcode, Operand, Segment};
+use nyuzi_isa::LANES;
+use nyuzi_isa::convention::{GROUP_APERTURE, PRIVATE_APERTURE, SEGMENT_ALIGNMENT, register};
+
+use super::{Lifted, Lifter, Refusal};
+use crate::image::slot_offset;
+use crate::ir::{Op, Type, Val};
+use crate::program::InModule;
+
+const SEGMENT_NULL: u32 = u32::MAX;
+
+pub(super) fn is_private(segment: Segment) -> bool {
+    matches!(segment, Segment::Private | Segment::Spill | Segment::Arg)
+}
+
+impl<'b> Lifter<'b> {
+    fn is_large(&self) -> bool {
+        self.source.program.machine_model == MachineModel::Large
+    }
+
+    fn address_type(&self, segment: Segment) -> Type {
+        match self.source.program.machine_model.address_bits(segment) {
+            64 => Type::Wide,
+            _ => Type::Word,
+        }
+    }
+
+    /// The address that the kernel sees of something whose device address is known.
+    fn pointer(&self, host: impl FnOnce() -> Val<'b>, device: Val<'b>) -> Val<'b> {
+        match self.is_large() {
+            true => self.builder.op(Op::Pointer, Type::Wide, &[host(), device]),
+            false => device,
+        }
+    }
+
+    fn kernarg_base(&self) -> Val<'b> {
+        self.pointer(
+            || self.wide_dispatch(register::KERNARG_HOST),
+            self.dispatch(register::KERNARG),
+        )
+    }
+
+    /// The offset of the address's variable in its segment, unless that is global or readonly.
+    pub(super) fn variable_offset(&self, address: &Address) -> Option<u32> {
+        let place = InModule {
+            module: self.owner.module,
+            id: address.variable?,
+        };
+        self.source
+            .segments
+            .offset(self.source.program.resolve(place))
+    }
+
+    /// The value of an address expression in `segment`.
+    pub(super) fn segment_address(&self, address: &Address, segment: Segment) -> Lifted<Val<'b>> {
+        let mut sum = self
+            .builder
+            .constant(self.address_type(segment), address.offset);
+        if let Some(register) = address.register {
+            sum = sum + self.registers.get(register);
+        }
+        let Some(id) = address.variable else {
+            return Ok(sum);
+        };
+        let program = self.source.program;
+        let place = program.resolve(InModule {
+            module: self.owner.module,
+            id,
+        });
+        match (self.variable_offset(address), program.slot_index(place)) {
+            (Some(offset), _) if segment == Segment::Kernarg => {
+                Ok(self.kernarg_base() + offset + sum)
+            }
+            (Some(offset), _) => Ok(sum + offset),
+            (None, Some(index)) => {
+                let slot = self.dispatch(register::IMAGE) + slot_offset(index);
+                let field = |offset: u32| (slot + offset).unary(Op::ConstantLoad, Type::Word);
+                Ok(self.pointer(|| field(0).pair(field(4)), field(8)) + sum)
+            }
+            (None, None) => Err(Refusal::Because(format!(
+                "uses {}, which is never defined",
+                program.variable(place).name
+            ))),
+        }
+    }
+
+    /// The device address of the start of the wavefront's private memory.
+    pub(super) fn private_base(&self) -> Val<'b> {
+        let bytes = self
+            .source
+            .segments
+            .private_area()
+            .saturating_sub(SEGMENT_ALIGNMENT);
+        (self.dispatch(register::STACK_TOP) & !(SEGMENT_ALIGNMENT - 1)) - bytes
+    }
+
+    /// The device address at which the group segment begins, or a private one that is not interleaved.
+    pub(super) fn segment_base(&self, segment: Segment) -> Val<'b> {
+        match segment {
+            Segment::Group => self.wavefront(register::GROUP_SEGMENT),
+            _ => self.private_base() + self.builder.lane_id() * self.source.segments.private.bytes,
+        }
+    }
+
+    /// The instructions that give an address, or ask about one.
+    pub(super) fn lift_address(&self, instruction: &Instruction) -> Lifted<Val<'b>> {
+        let (b, segment) = (self.builder, instruction.segment);
+        let is_offset = segment == Segment::Group || is_private(segment);
+        let source = || {
+            self.registers
+                .read(&instruction.operands[1], instruction.source_type)
+        };
+        let is_null = |null: u32| {
+            if instruction.no_null {
+                b.truth(false)
+            } else {
+                source().eq(null)
+            }
+        };
+        Ok(match (instruction.opcode, instruction.operands.get(1)) {
+            (Opcode::Lda, Some(Operand::Address(address))) => {
+                self.segment_address(address, segment)?
+            }
+            (Opcode::NullPtr, _) => b.word(if is_offset { SEGMENT_NULL } else { 0 }),
+            (Opcode::GroupBasePtr, _) => b.word(0),
+            (Opcode::KernargBasePtr, _) => self.kernarg_base(),
+            (Opcode::Stof | Opcode::Ftos, _) if !is_offset => source(),
+            (Opcode::Stof, _) => {
+                let device = self.segment_base(segment) + source();
+                self.pointer(|| device.pair(aperture(segment)), device)
+                    .unless(is_null(SEGMENT_NULL), 0)
+            }
+            (Opcode::Ftos, _) => {
+                let offset = source().resize(Type::Word, false) - self.segment_base(segment);
+                offset.unless(is_null(0), SEGMENT_NULL)
+            }
+            (Opcode::SegmentP, _) => {
+                let lies_in = |segment| self.lies_in(source(), segment);
+                let is_inside = match is_offset {
+                    true => lies_in(segment),
+                    false => !(lies_in(Segment::Group) | lies_in(Segment::Private)),
+                };
+                is_inside | is_null(0)
+            }
+            _ => return Err(Refusal::Unsupported),
+        })
+    }
+
+    /// Whether a flat address is one of group memory, or of private memory.
+    fn lies_in(&self, flat: Val<'b>, segment: Segment) -> Val<'b> {
+        match segment {
+            _ if self.is_large() => flat.high().eq(aperture(segment)),
+            Segment::Group => {
+                (flat - self.segment_base(segment)).lt(self.dispatch(register::GROUP_BYTES))
+            }
+            _ => (flat - self.private_base()).lt(LANES as u32 * self.source.segments.private.bytes),
+        }
+    }
+}
+
+fn aperture(segment: Segment) -> u32 {
+    if segment == Segment::Group {
+        GROUP_APERTURE
+    } else {
+        PRIVATE_APERTURE
+    }
+}

@@ -1,0 +1,161 @@
+//! Turns HSAIL into SSA that describes one work-item.
+
+mod address;
+mod control;
+mod convert;
+mod float;
+mod ids;
+mod integer;
+mod lanes;
+mod memory;
+mod registers;
+
+use hsail::{Instruction, Module, Opcode, Statement};
+use nyuzi_isa::convention::Shape;
+
+use crate::ir::{Block, Builder, Function, Heat, Op, Type, Val};
+use crate::program::{ExecutableRef, Program};
+use crate::segments::Segments;
+use crate::{Error, Options};
+use registers::Registers;
+
+/// A kernel, and all that it is compiled against.
+#[derive(Clone, Copy)]
+pub(crate) struct Source<'a> {
+    pub(crate) program: &'a Program<'a>,
+    pub(crate) kernel: ExecutableRef,
+    pub(crate) segments: &'a Segments,
+    pub(crate) options: &'a Options,
+}
+
+/// Why an instruction cannot be lifted.
+enum Refusal {
+    Unsupported,
+    Because(String),
+}
+
+type Lifted<T = ()> = Result<T, Refusal>;
+
+struct Lifter<'b> {
+    builder: &'b Builder,
+    source: Source<'b>,
+    /// What may be assumed of the wavefront.
+    shape: Shape,
+    /// The executable whose body is being lifted.
+    owner: ExecutableRef,
+    registers: Registers<'b>,
+    labels: Vec<Block>,
+}
+
+pub(crate) fn lift(source: Source<'_>, shape: Shape) -> Result<Function, Error> {
+    let builder = Builder::new();
+    let labels = &source.program.executable(source.kernel).labels;
+    let mut lifter = Lifter {
+        builder: &builder,
+        source,
+        shape,
+        owner: source.kernel,
+        registers: Registers::new(&builder),
+        labels: labels.iter().map(|_| builder.block(Heat::Hot)).collect(),
+    };
+    lifter.lift_body()?;
+    drop(lifter);
+    Ok(builder.finish())
+}
+
+impl<'b> Lifter<'b> {
+    fn module(&self) -> &'b Module {
+        &self.source.program.modules[self.owner.module]
+    }
+
+    fn dispatch(&self, register: u32) -> Val<'b> {
+        self.builder.op(Op::Dispatch(register), Type::Word, &[])
+    }
+
+    /// A controller register of 64 bits.
+    fn wide_dispatch(&self, register: u32) -> Val<'b> {
+        self.dispatch(register).pair(self.dispatch(register + 4))
+    }
+
+    fn wavefront(&self, register: u32) -> Val<'b> {
+        self.builder.op(Op::Wavefront(register), Type::Word, &[])
+    }
+
+    fn lift_body(&mut self) -> Result<(), Error> {
+        for statement in &self.source.program.executable(self.owner).body {
+            match statement {
+                Statement::Instruction(instruction) => {
+                    self.builder.set_line(instruction.line);
+                    self.lift_instruction(instruction)
+                        .map_err(|why| self.explain(why, instruction))?;
+                }
+                Statement::Label(label) => {
+                    self.builder.jump(self.labels[label.index()]);
+                    self.builder.switch_to(self.labels[label.index()]);
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn explain(&self, refusal: Refusal, instruction: &Instruction) -> Error {
+        Error::Instruction {
+            executable: self.source.program.executable(self.owner).name.clone(),
+            line: instruction.line,
+            instruction: instruction.mnemonic().to_string(),
+            reason: match refusal {
+                Refusal::Unsupported => "is not supported".to_owned(),
+                Refusal::Because(reason) => reason,
+            },
+        }
+    }
+
+    fn lift_instruction(&mut self, instruction: &Instruction) -> Lifted {
+        use Opcode::*;
+        match instruction.opcode {
+            Nop => Ok(()),
+            Br | Cbr | Sbr | Ret | Barrier | WaveBarrier => self.lift_control(instruction),
+            Mov | Combine | Expand => self.lift_move(instruction),
+            ActiveLaneCount | ActiveLaneId | ActiveLaneMask | ActiveLanePermute => {
+                self.lift_cross_lane(instruction)
+            }
+            Ld => self.lift_load(instruction),
+            St => self.lift_store(instruction),
+            Lda | Stof | Ftos | SegmentP | NullPtr | GroupBasePtr | KernargBasePtr => {
+                self.give(instruction, self.lift_address(instruction))
+            }
+            _ if instruction.ty.is_packed() => Err(Refusal::Unsupported),
+            Cmp => self.give(instruction, self.lift_comparison(instruction)),
+            Cvt => self.give(instruction, self.lift_conversion(instruction)),
+            _ if instruction.ty.is_float() => self.give(instruction, self.lift_float(instruction)),
+            _ => match self.lift_id(instruction) {
+                Some(id) => self.give(instruction, Ok(id)),
+                None => self.give(instruction, self.lift_integer(instruction)),
+            },
+        }
+    }
+
+    /// Writes the result of an instruction to its destination.
+    fn give(&self, instruction: &Instruction, result: Lifted<Val<'b>>) -> Lifted {
+        let result = result?;
+        self.registers.write(&instruction.operands[0], result);
+        Ok(())
+    }
+
+    /// Moves words between operands, whatever their sizes.
+    fn lift_move(&self, instruction: &Instruction) -> Lifted {
+        let (destination, source) = (&instruction.operands[0], &instruction.operands[1]);
+        let source_type = if instruction.opcode == Opcode::Mov {
+            instruction.ty
+        } else {
+            instruction.source_type
+        };
+        if instruction.opcode == Opcode::Mov && source_type.bits() <= 64 {
+            return self.give(instruction, Ok(self.registers.read(source, source_type)));
+        }
+        self.registers
+            .write_words(destination, &self.registers.read_words(source, source_type));
+        Ok(())
+    }
+}

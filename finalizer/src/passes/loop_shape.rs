@@ -1,0 +1,43 @@
+//! Gives each loop a preheader and a latch: one block that jumps in and one that jumps back.
+
+use crate::analysis::Graph;
+use crate::ir::{Block, Edge, Exit, Function};
+
+pub(crate) fn shape_loops(function: &mut Function) {
+    let graph = Graph::of(function);
+    for &header in graph.order() {
+        let sources = graph.predecessors(header).iter().copied();
+        let (inside, outside): (Vec<_>, Vec<_>) =
+            sources.partition(|&p| graph.dominates(header, p));
+        if !inside.is_empty() {
+            funnel(function, &outside, header);
+            funnel(function, &inside, header);
+        }
+    }
+}
+
+/// Makes the edges from `sources` to `target` pass through a single jump.
+fn funnel(function: &mut Function, sources: &[Block], target: Block) {
+    if matches!(*sources, [only] if matches!(function[only].exit, Exit::Jump(_))) {
+        return;
+    }
+    let funnel = function.add_block(function[target].heat);
+    let mut args = None;
+    for &source in sources {
+        let edges = function[source].exit.edges_mut().iter_mut();
+        for edge in edges.filter(|edge| edge.target == target) {
+            edge.target = funnel;
+            // A lone edge needs no parameters, which would hide that its values are uniform.
+            if sources.len() == 1 {
+                args = Some(std::mem::take(&mut edge.args));
+            }
+        }
+    }
+    let args = args.unwrap_or_else(|| {
+        let params = function[target].params.clone().into_iter();
+        params
+            .map(|param| function.add_param(funnel, function[param].ty))
+            .collect()
+    });
+    function[funnel].exit = Exit::Jump(Edge { target, args });
+}

@@ -1,0 +1,35 @@
+//! Transformations of the SSA form that keep its meaning.
+
+mod control_flow;
+mod dead_code;
+mod loop_shape;
+mod params;
+mod pointers;
+mod reducible;
+mod split_wide;
+mod values;
+
+pub(crate) use loop_shape::shape_loops;
+pub(crate) use reducible::make_reducible;
+pub(crate) use split_wide::split_wide;
+
+use crate::ir::Function;
+
+/// Folds, merges and hoists values, and drops the parameters, code and blocks that become needless.
+pub(crate) fn simplify(mut function: Function) -> Function {
+    tidy(&mut function);
+    shape_loops(&mut function);
+    let mut function = values::number_values(function);
+    tidy(&mut function);
+    function
+}
+
+/// Removes what is needless, without looking at what instructions compute.
+pub(crate) fn tidy(function: &mut Function) {
+    control_flow::fold_branches(function);
+    params::remove_trivial_params(function);
+    dead_code::remove_dead_code(function);
+    control_flow::skip_empty_blocks(function);
+    control_flow::fold_branches(function);
+    control_flow::merge_blocks(function);
+}

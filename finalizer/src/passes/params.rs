@@ -1,0 +1,105 @@
+//! Removes block parameters that can only have one value.
+
+use cranelift_entity::SecondaryMap;
+
+use crate::analysis::Graph;
+use crate::ir::{Block, Function, Op, Value};
+
+/// Values that stand for others.
+#[derive(Default)]
+pub(super) struct Aliases(SecondaryMap<Value, Option<Value>>);
+
+impl Aliases {
+    pub(super) fn insert(&mut self, old: Value, new: Value) {
+        self.0[old] = Some(new);
+    }
+
+    pub(super) fn resolve(&self, mut value: Value) -> Value {
+        while let Some(other) = self.0[value] {
+            value = other;
+        }
+        value
+    }
+
+    pub(super) fn apply(&self, function: &mut Function, blocks: &[Block]) {
+        for &block in blocks {
+            let data = &mut function.blocks[block];
+            for &value in &data.insts {
+                for arg in &mut function.insts[value].args {
+                    *arg = self.resolve(*arg);
+                }
+            }
+            data.exit.map_values(|value| self.resolve(value));
+        }
+    }
+}
+
+/// For each block, the blocks that lead to it and the indices of their edges.
+pub(super) fn incoming_edges(
+    function: &Function,
+    order: &[Block],
+) -> SecondaryMap<Block, Vec<(Block, usize)>> {
+    let mut incoming: SecondaryMap<Block, Vec<_>> = SecondaryMap::new();
+    for &block in order {
+        for (index, target) in function[block].exit.targets().enumerate() {
+            incoming[target].push((block, index));
+        }
+    }
+    incoming
+}
+
+/// Drops the parameters that `keep` refuses, and their arguments.
+pub(super) fn retain_params(
+    function: &mut Function,
+    order: &[Block],
+    keep: impl Fn(Value) -> bool,
+) {
+    for &block in order {
+        let mut exit = std::mem::take(&mut function[block].exit);
+        for edge in exit.edges_mut() {
+            let mut params = function[edge.target].params.iter();
+            edge.args
+                .retain(|_| params.next().is_some_and(|&param| keep(param)));
+        }
+        function[block].exit = exit;
+    }
+    for &block in order {
+        function[block].params.retain(|&param| keep(param));
+    }
+}
+
+pub(super) fn remove_trivial_params(function: &mut Function) {
+    let order = Graph::order_of(function);
+    let incoming = incoming_edges(function, &order);
+    let mut aliases = Aliases::default();
+    let mut changed = true;
+    while std::mem::take(&mut changed) {
+        for &block in &order {
+            for (position, &param) in function[block].params.iter().enumerate() {
+                if let Some(alias) = aliases.0[param] {
+                    aliases.insert(param, aliases.resolve(alias));
+                    continue;
+                }
+                let args = incoming[block].iter().map(|&(source, edge)| {
+                    aliases.resolve(function[source].exit.edges()[edge].args[position])
+                });
+                if let Some(only) = only_value(function, args.filter(|&arg| arg != param)) {
+                    aliases.insert(param, only);
+                    changed = true;
+                }
+            }
+        }
+    }
+    retain_params(function, &order, |param| aliases.0[param].is_none());
+    aliases.apply(function, &order);
+}
+
+/// An undefined value may become a constant, but not a value that might not dominate the block.
+fn only_value(function: &Function, mut args: impl Iterator<Item = Value>) -> Option<Value> {
+    let first = args.next()?;
+    args.try_fold(first, |a, b| match (function[a].op, function[b].op) {
+        (Op::Undefined, Op::Const(_)) => Some(b),
+        (Op::Const(_), Op::Undefined) => Some(a),
+        _ => (a == b).then_some(a),
+    })
+}

@@ -1,0 +1,108 @@
+//! Finds the 64-bit addresses whose device address can be computed alongside them.
+//!
+//! HSAIL has no pointer type. Any 64-bit kernel argument is taken for one, as is a variable's
+//! address, and stays one when an offset built from 32-bit values is added.
+
+use cranelift_entity::SecondaryMap;
+
+use crate::ir::{Block, Function, Op, Type, Value};
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) enum Kind {
+    /// Nothing is known yet.
+    #[default]
+    Unseen,
+    /// Built from 32-bit values.
+    Offset,
+    Pointer,
+    Other,
+}
+
+impl Kind {
+    fn meet(self, other: Self) -> Self {
+        match (self, other) {
+            (Self::Unseen, kind) | (kind, Self::Unseen) => kind,
+            _ if self == other => self,
+            _ => Self::Other,
+        }
+    }
+}
+
+pub(super) struct Pointers<'f> {
+    function: &'f Function,
+    kinds: SecondaryMap<Value, Kind>,
+}
+
+/// A shift by this much may be putting an address together from parts, rather than scaling an index.
+const LARGE_SHIFT: u64 = 24;
+
+impl<'f> Pointers<'f> {
+    /// The kind of each wide value.
+    pub(super) fn classify(function: &'f Function, order: &[Block]) -> SecondaryMap<Value, Kind> {
+        let kinds = SecondaryMap::new();
+        let mut pointers = Self { function, kinds };
+        let mut changed = true;
+        while std::mem::take(&mut changed) {
+            for &block in order {
+                for &value in function[block]
+                    .insts
+                    .iter()
+                    .filter(|&&v| function[v].ty == Type::Wide)
+                {
+                    changed |= pointers.lower(value, pointers.transfer(value));
+                }
+                for edge in function[block].exit.edges() {
+                    for (&param, &arg) in function[edge.target].params.iter().zip(&edge.args) {
+                        changed |= pointers.lower(param, pointers.kind(arg));
+                    }
+                }
+            }
+        }
+        pointers.kinds
+    }
+
+    fn lower(&mut self, value: Value, kind: Kind) -> bool {
+        let kind = self.kinds[value].meet(kind);
+        std::mem::replace(&mut self.kinds[value], kind) != kind
+    }
+
+    fn kind(&self, value: Value) -> Kind {
+        match self.function[value].op {
+            Op::Const(bits) if (bits as i64).unsigned_abs() >> 32 == 0 => Kind::Offset,
+            Op::Const(_) => Kind::Other,
+            _ => self.kinds[value],
+        }
+    }
+
+    fn transfer(&self, value: Value) -> Kind {
+        use Kind::{Offset, Other, Pointer};
+        let function = self.function;
+        let inst = &function[value];
+        let kind = |index: usize| self.kind(inst.args[index]);
+        let count = || function.as_constant(inst.args[1]);
+        let offset_if = |holds: bool| if holds { Offset } else { Other };
+        match inst.op {
+            Op::Argument(_) | Op::Pointer => Pointer,
+            _ if inst.known_zero >> 32 == u64::from(u32::MAX) => Offset,
+            Op::Pair => {
+                let sign = function.with_constant(inst.args[1], Op::Sar);
+                offset_if(matches!(sign, Some((_, 31))))
+            }
+            Op::Select => kind(1).meet(kind(2)),
+            Op::Shl => offset_if(kind(0) == Offset && count().is_none_or(|by| by < LARGE_SHIFT)),
+            Op::Shr | Op::Sar => {
+                // Compilers extend the low word by shifting it up and down again.
+                let raised = function
+                    .with_constant(inst.args[0], Op::Shl)
+                    .map_or(0, |(_, by)| by);
+                let keeps_one_word = raised.max(count().unwrap_or(0)) >= 32;
+                offset_if(kind(0) == Offset || keeps_one_word)
+            }
+            _ => match (inst.op, kind(0), kind(1)) {
+                (_, Offset, Offset) => Offset,
+                (Op::Add | Op::Sub, Pointer, Offset) | (Op::Add, Offset, Pointer) => Pointer,
+                _ => Other,
+            },
+        }
+    }
+}

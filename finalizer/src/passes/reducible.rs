@@ -1,0 +1,140 @@
+//! Gives each cycle a single entry, so that all cycles are natural loops.
+//!
+//! The entries of a cycle that has several get a common header, which is told by a parameter where
+//! to go on. No code is copied, and what dominated a block before still does.
+
+use cranelift_entity::SecondaryMap;
+use rustc_hash::FxHashMap;
+
+use super::params::incoming_edges;
+use crate::analysis::Graph;
+use crate::ir::{Block, Edge, Exit, Function, Heat, Op, Order, Relation, Type, Value, Values};
+
+/// Analyses take time in proportion to how deeply loops nest.
+pub(crate) const MAX_LOOP_DEPTH: usize = 200;
+
+/// Fails if loops nest too deeply.
+pub(crate) fn make_reducible(function: &mut Function) -> Result<(), String> {
+    let order = Graph::order_of(function);
+    let mut incoming = incoming_edges(function, &order);
+    let mut regions = vec![(order, 0)];
+    while let Some((region, depth)) = regions.pop() {
+        if depth > MAX_LOOP_DEPTH {
+            return Err(format!("loops nest more than {MAX_LOOP_DEPTH} deep"));
+        }
+        for mut cycle in cycles(function, &region) {
+            cycle.sort_unstable();
+            let is_outside = |&(source, _): &(Block, usize)| cycle.binary_search(&source).is_err();
+            let is_entry = |block: &Block| incoming[*block].iter().any(is_outside);
+            let entries: Vec<Block> = cycle.iter().copied().filter(is_entry).collect();
+            match *entries {
+                [header] => cycle.retain(|&block| block != header),
+                _ => add_header(function, &entries, &mut incoming),
+            }
+            regions.push((cycle, depth + 1));
+        }
+    }
+    Ok(())
+}
+
+/// The strongly connected components among `region` that have several blocks, by Tarjan's method.
+fn cycles(function: &Function, region: &[Block]) -> Vec<Vec<Block>> {
+    const UNSEEN: usize = usize::MAX - 1;
+    const DONE: usize = usize::MAX;
+    // For each block on `open`, the lowest place there that it is known to reach.
+    let mut lowest: FxHashMap<Block, usize> = region.iter().map(|&block| (block, UNSEEN)).collect();
+    let (mut cycles, mut open, mut path) = (Vec::new(), Vec::new(), Vec::new());
+    for &root in region {
+        let mut entering = (lowest[&root] == UNSEEN).then_some(root);
+        loop {
+            if let Some(block) = entering.take() {
+                lowest.insert(block, open.len());
+                path.push((block, open.len(), function[block].exit.targets()));
+                open.push(block);
+            }
+            let Some((block, place, targets)) = path.last_mut() else {
+                break;
+            };
+            let (block, place) = (*block, *place);
+            if let Some(target) = targets.next() {
+                entering = (lowest.get(&target) == Some(&UNSEEN)).then_some(target);
+                continue;
+            }
+            path.pop();
+            let reached = function[block]
+                .exit
+                .targets()
+                .filter_map(|target| lowest.get(&target));
+            let reached = reached.copied().fold(place, usize::min);
+            lowest.insert(block, reached);
+            if reached == place {
+                let component = open.split_off(place);
+                lowest.extend(component.iter().map(|&member| (member, DONE)));
+                cycles.extend((component.len() > 1).then_some(component));
+            }
+        }
+    }
+    cycles
+}
+
+fn add_header(
+    function: &mut Function,
+    entries: &[Block],
+    incoming: &mut SecondaryMap<Block, Vec<(Block, usize)>>,
+) {
+    let header = function.add_block(Heat::Hot);
+    let choice = function.add_param(header, Type::Word);
+
+    // Only one entry's arguments matter at a time, so entries share the header's parameters.
+    let mut shared: FxHashMap<(Type, usize), usize> = FxHashMap::default();
+    let mut places_of = |function: &mut Function, entry: Block| -> Vec<usize> {
+        let mut used: FxHashMap<Type, usize> = FxHashMap::default();
+        let params = function[entry].params.clone();
+        let place = |param: Value| {
+            let ty = function[param].ty;
+            let nth = *used.entry(ty).and_modify(|count| *count += 1).or_default();
+            *shared.entry((ty, nth)).or_insert_with(|| {
+                function.add_param(header, ty);
+                function[header].params.len() - 1
+            })
+        };
+        params.into_iter().map(place).collect()
+    };
+    let places: Vec<_> = entries
+        .iter()
+        .map(|&entry| places_of(function, entry))
+        .collect();
+
+    let params = function[header].params.clone();
+    let blank: Values = params
+        .iter()
+        .map(|&param| function.undefined(function[param].ty))
+        .collect();
+    let mut chooser = header;
+    for (index, (&entry, places)) in entries.iter().zip(&places).enumerate() {
+        let number = function.constant(Type::Word, index as u64);
+        for (source, edge) in std::mem::take(&mut incoming[entry]) {
+            let edge = &mut function[source].exit.edges_mut()[edge];
+            let given = std::mem::replace(&mut edge.args, blank.clone());
+            edge.target = header;
+            edge.args[0] = number;
+            for (&place, arg) in places.iter().zip(given) {
+                edge.args[place] = arg;
+            }
+        }
+        let onward = Edge {
+            target: entry,
+            args: places.iter().map(|&place| params[place]).collect(),
+        };
+        if index + 1 == entries.len() {
+            function[chooser].exit = Exit::Jump(onward);
+        } else {
+            let equal = Op::Compare(Relation::Eq, Order::Unsigned);
+            let is_chosen = function.make(equal, Type::Bool, &[choice, number], 0);
+            let next = function.add_block(Heat::Hot);
+            function[chooser].insts.push(is_chosen);
+            function[chooser].exit = Exit::Branch(is_chosen, [onward, next.into()]);
+            chooser = next;
+        }
+    }
+}

@@ -1,0 +1,292 @@
+//! Turns the code of one work-item into that of a context, which runs wavefront after wavefront.
+//!
+//! In the result every branch is uniform, and a block runs only if it has an active lane. Arithmetic
+//! runs in all lanes; masks guard memory accesses and the merging of values. A strided value is
+//! computed for lane 0 alone.
+
+mod context;
+mod load;
+mod memory;
+mod plan;
+mod store;
+
+use cranelift_entity::SecondaryMap;
+use smallvec::SmallVec;
+
+use crate::analysis::Alignments;
+use crate::ir::{Access, Block, Builder, Edge, Exit, Function, Heat, Op, Type, Val, Value, Var};
+use context::Context;
+use memory::Lanes;
+use plan::{Plan, Spread};
+
+pub(crate) fn vectorize(mut function: Function) -> Function {
+    crate::passes::shape_loops(&mut function);
+    let builder = Builder::new();
+    let plan = Plan::of(&function);
+    let context = Context::begin(&builder, &function, plan.layout.blocks());
+    Vectorizer::new(&builder, &function, &plan, context).run();
+    builder.finish()
+}
+
+struct Vectorizer<'b> {
+    builder: &'b Builder,
+    source: &'b Function,
+    plan: &'b Plan<'b>,
+    context: Context<'b>,
+    alignments: Alignments<'b>,
+    reunions: SecondaryMap<Block, bool>,
+    /// Where the wavefront goes to run a source block.
+    doors: SecondaryMap<Block, Option<Block>>,
+    /// The lanes that have arrived at a source block.
+    arrivals: SecondaryMap<Block, Option<Var>>,
+    /// The lanes with which a source block ran.
+    masks: SecondaryMap<Block, Option<Val<'b>>>,
+    /// What a value has become; for a strided one, in lane 0.
+    values: SecondaryMap<Value, Option<Val<'b>>>,
+    params: SecondaryMap<Value, Option<Var>>,
+    /// For a value that is used after a divergent loop, what each lane last computed.
+    keepsakes: SecondaryMap<Value, Option<Var>>,
+    /// The variables that start afresh in a source block, and whether they are masks.
+    resets: SecondaryMap<Block, Vec<(Var, bool)>>,
+}
+
+impl<'b> Vectorizer<'b> {
+    fn new(
+        builder: &'b Builder,
+        source: &'b Function,
+        plan: &'b Plan<'b>,
+        context: Context<'b>,
+    ) -> Self {
+        Self {
+            builder,
+            source,
+            plan,
+            context,
+            alignments: Alignments::of(source, plan.layout.blocks()),
+            reunions: plan.reunions(),
+            doors: SecondaryMap::new(),
+            arrivals: SecondaryMap::new(),
+            masks: SecondaryMap::new(),
+            values: SecondaryMap::new(),
+            params: SecondaryMap::new(),
+            keepsakes: SecondaryMap::new(),
+            resets: SecondaryMap::new(),
+        }
+    }
+
+    fn run(mut self) {
+        let blocks = self.plan.layout.blocks();
+        blocks.iter().for_each(|&block| self.declare_block(block));
+        self.declare_keepsakes();
+        self.builder.set(
+            self.arrivals(Function::ENTRY),
+            self.context.wavefront.lane_mask(),
+        );
+        self.go_to(Some(Function::ENTRY));
+        for &block in blocks {
+            let mask = self.enter(block);
+            self.masks[block] = Some(mask);
+            self.translate_body(block, mask);
+            self.translate_exit(block, mask);
+        }
+    }
+
+    fn declare_block(&mut self, block: Block) {
+        let b = self.builder;
+        let anchor = self
+            .plan
+            .layout
+            .anchor(block)
+            .filter(|_| self.plan.is_masked(block));
+        // The test for lanes lies on the path of whoever may send them.
+        self.doors[block] = Some(b.block(self.source[anchor.unwrap_or(block)].heat));
+        let arrivals = b.var(Type::Bool);
+        self.arrivals[block] = Some(arrivals);
+        let mut vars = vec![(arrivals, true)];
+        for &param in &self.source[block].params {
+            let var = b.var(self.source[param].ty);
+            self.params[param] = Some(var);
+            vars.push((var, false));
+        }
+        if let Some(anchor) = anchor {
+            self.resets[anchor].extend(vars);
+        }
+    }
+
+    fn declare_keepsakes(&mut self) {
+        let (source, plan) = (self.source, self.plan);
+        let mut escapes = Vec::new();
+        for &block in plan.layout.blocks() {
+            let args = source[block]
+                .insts
+                .iter()
+                .flat_map(|&inst| source[inst].args.iter().copied());
+            let used = args.chain(source[block].exit.values());
+            escapes.extend(used.filter_map(|value| Some((value, plan.escape(value, block)?))));
+        }
+        escapes.sort_by_key(|&(value, preheader)| (value, plan.layout.place(preheader)));
+        escapes.dedup_by_key(|&mut (value, _)| value);
+        for (value, preheader) in escapes {
+            let var = self.builder.var(source[value].ty);
+            self.keepsakes[value] = Some(var);
+            self.resets[preheader].push((var, false));
+        }
+    }
+
+    fn arrivals(&self, block: Block) -> Var {
+        self.arrivals[block].expect("every block is declared")
+    }
+
+    fn door(&self, block: Option<Block>) -> Block {
+        let door = block.and_then(|block| self.doors[block]);
+        door.unwrap_or(self.context.next_wavefront)
+    }
+
+    fn go_to(&self, block: Option<Block>) {
+        self.builder.jump(self.door(block));
+    }
+
+    /// Passes the block by if no lane has come, and gives its mask.
+    fn enter(&self, block: Block) -> Val<'b> {
+        let b = self.builder;
+        b.switch_to(self.door(Some(block)));
+        b.set_line(0);
+        let anchor = self
+            .plan
+            .layout
+            .anchor(block)
+            .filter(|_| self.reunions[block]);
+        if let Some(mask) = anchor.and_then(|anchor| self.masks[anchor]) {
+            return mask;
+        }
+        let mask = b.get(self.arrivals(block));
+        if self.plan.is_masked(block) {
+            let body = b.block(self.source[block].heat);
+            b.branch(mask.any(), body, self.door(self.plan.next(block, [])));
+            b.switch_to(body);
+        }
+        mask
+    }
+
+    fn translate_body(&mut self, block: Block, mask: Val<'b>) {
+        let b = self.builder;
+        for &(var, is_mask) in &self.resets[block] {
+            match is_mask {
+                true => b.set(var, b.truth(false)),
+                false => b.forget(var),
+            }
+        }
+        let data = &self.source[block];
+        for &value in data.params.iter().chain(&data.insts) {
+            b.set_line(self.source[value].line);
+            self.values[value] = self.translate(value, block, mask);
+            if let Some(var) = self.keepsakes[value] {
+                b.set(var, mask.select(self.lanes(value, block).all(), b.get(var)));
+            }
+        }
+    }
+
+    fn translate(&self, value: Value, block: Block, mask: Val<'b>) -> Option<Val<'b>> {
+        let b = self.builder;
+        let inst = &self.source[value];
+        let arg = |index: usize| self.lanes(inst.args[index], block);
+        let access = |declared: Access| Access {
+            align: declared.align.max(self.alignments.bytes(inst.args[0])),
+            ..declared
+        };
+        Some(match inst.op {
+            Op::Param => b.get(self.params[value]?),
+            Op::Active => mask,
+            Op::LaneId => b.word(0),
+            Op::Wavefront(_) => self.context.wavefront.unary(inst.op, inst.ty),
+            Op::ArgumentTarget(offset, _) => self.context.argument_target(offset),
+            Op::Translate => memory::translate(arg(0), arg(1), mask),
+            Op::Load(declared) => load::load(arg(0), access(declared), mask),
+            Op::Store(declared) => {
+                store::store(arg(0), arg(1), access(declared), mask);
+                return None;
+            }
+            op => {
+                let crosses_lanes = matches!(op, Op::Ballot | Op::ReadLane);
+                let in_lane_0 = self.plan.spread(value) != Spread::Varying && !crosses_lanes;
+                let args = (0..inst.args.len()).map(|index| arg(index).form(in_lane_0));
+                b.op(op, inst.ty, &args.collect::<SmallVec<[_; 3]>>())
+            }
+        })
+    }
+
+    /// `value` as `user` sees it.
+    fn lanes(&self, value: Value, user: Block) -> Lanes<'b> {
+        let b = self.builder;
+        if let Some(var) = self.keepsakes[value].filter(|_| self.plan.escape(value, user).is_some())
+        {
+            return Lanes::Varying(b.get(var));
+        }
+        let inst = &self.source[value];
+        let translated = match inst.op {
+            Op::Const(bits) => b.constant(inst.ty, bits),
+            _ => self.values[value].unwrap_or_else(|| b.undefined(inst.ty)),
+        };
+        match self.plan.spread(value).stride() {
+            Some(stride) => Lanes::Strided(translated, stride),
+            None => Lanes::Varying(translated),
+        }
+    }
+
+    fn translate_exit(&self, block: Block, mask: Val<'b>) {
+        let b = self.builder;
+        match &self.source[block].exit {
+            Exit::Return | Exit::Fallback => self.go_to(self.plan.next(block, [])),
+            Exit::Jump(edge) => self.follow(block, edge, mask),
+            Exit::Branch(condition, edges) if self.plan.diverges(block) => {
+                let condition = self.lanes(*condition, block).all();
+                let taken = mask & condition;
+                self.send(block, &edges[0], taken);
+                self.send(block, &edges[1], mask ^ taken);
+                self.go_to(self.plan.next(block, edges.iter().map(|edge| edge.target)));
+            }
+            Exit::Branch(condition, edges) => {
+                let arms = [Heat::Hot; 2].map(|heat| b.block(heat));
+                b.branch(self.lanes(*condition, block).all(), arms[0], arms[1]);
+                for (arm, edge) in arms.into_iter().zip(edges) {
+                    b.switch_to(arm);
+                    self.follow(block, edge, mask);
+                }
+            }
+        }
+    }
+
+    fn follow(&self, block: Block, edge: &Edge, mask: Val<'b>) {
+        self.send(block, edge, mask);
+        self.go_to(self.plan.next(block, [edge.target]));
+    }
+
+    /// Lets the lanes of `mask` arrive at the edge's target with its arguments.
+    fn send(&self, block: Block, edge: &Edge, mask: Val<'b>) {
+        let b = self.builder;
+        let joins_others = self.plan.is_masked(edge.target);
+        let arrivals = self.arrivals(edge.target);
+        b.set(
+            arrivals,
+            if joins_others {
+                b.get(arrivals) | mask
+            } else {
+                mask
+            },
+        );
+        for (&param, &arg) in self.source[edge.target].params.iter().zip(&edge.args) {
+            let var = self.params[param].expect("every parameter is declared");
+            let value = self
+                .lanes(arg, block)
+                .form(self.plan.spread(param) != Spread::Varying);
+            b.set(
+                var,
+                if joins_others {
+                    mask.select(value, b.get(var))
+                } else {
+                    value
+                },
+            );
+        }
+    }
+}
