@@ -41,7 +41,7 @@ impl Agent {
 
     /// The default options for code that is to run on it.
     pub fn finalize_options(&self) -> FinalizeOptions {
-        FinalizeOptions::new(self.hardware.fpu)
+        self.hardware.finalize_options()
     }
 
     /// Loads the contents of a file: HSAIL text or BRIG, which is finalized first, or a code

@@ -33,6 +33,9 @@ pub enum Error {
     /// A module is not valid HSAIL or BRIG.
     #[error(transparent)]
     Module(#[from] hsail::Error),
+    /// A program cannot be linked or compiled.
+    #[error(transparent)]
+    Finalize(#[from] finalizer::Error),
     /// A code object is damaged.
     #[error("invalid code object: {0}")]
     InvalidCodeObject(String),

@@ -44,6 +44,7 @@ pub use dispatch::{Dispatch, Progress};
 pub use error::{Error, Result};
 pub use executable::Executable;
 pub use fault::{KernelFault, Neighbour};
+pub use finalizer::Options as FinalizeOptions;
 pub use grid::Grid;
 pub use kernel::{Kernel, Parameter};
 pub use launch::Launch;
@@ -52,7 +53,7 @@ pub use nyuzi_isa::Fpu;
 pub use nyuzi_isa::code_object::CodeObject;
 pub use packet_processor::{Condition, Signal};
 pub use platform::Platform;
-pub use program::{FinalizeOptions, Program};
+pub use program::Program;
 pub use queue::Queue;
 pub use runtime::{Runtime, RuntimeBuilder};
 

@@ -1,33 +1,11 @@
 //! From HSAIL and BRIG modules to a code object.
 
-use crate::{CodeObject, Error, Fpu, Result};
+use crate::{CodeObject, FinalizeOptions, Result};
 
 /// HSAIL modules that are linked and finalized together.
 #[derive(Clone, Debug, Default)]
 pub struct Program {
     modules: Vec<hsail::Module>,
-}
-
-/// How a [`Program`] is finalized. [`Agent::finalize_options`](crate::Agent::finalize_options)
-/// gives those for an agent.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct FinalizeOptions {
-    /// The floating-point unit that the code may use.
-    pub fpu: Fpu,
-    /// Assume, as C and OpenCL do, that a pointer argument plus a 32-bit offset stays inside the
-    /// object that it points to. Without this, which is slower, each address is translated alone.
-    pub offsets_stay_in_objects: bool,
-}
-
-impl FinalizeOptions {
-    /// The defaults for a processor with this floating-point unit.
-    pub fn new(fpu: Fpu) -> Self {
-        Self {
-            fpu,
-            offsets_stay_in_objects: true,
-        }
-    }
 }
 
 impl Program {
@@ -44,8 +22,8 @@ impl Program {
     }
 
     /// Links the modules and compiles their kernels for Nyuzi.
+    /// [`Agent::finalize_options`](crate::Agent::finalize_options) gives the options for an agent.
     pub fn finalize(&self, options: &FinalizeOptions) -> Result<CodeObject> {
-        let _ = options;
-        Err(Error::Symbol("this build has no finalizer".into()))
+        Ok(finalizer::finalize(&self.modules, options)?)
     }
 }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::Fpu;
+use crate::{FinalizeOptions, Fpu};
 
 /// One Nyuzi accelerator, or several alike.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -29,6 +29,15 @@ pub struct Nyuzi {
     pub l2_ways: u32,
     /// The bus between the cores and the controller.
     pub io_bus: IoBus,
+}
+
+impl Nyuzi {
+    /// The default options for code that is to run on it.
+    pub fn finalize_options(&self) -> FinalizeOptions {
+        let mut options = FinalizeOptions::default();
+        options.fpu = self.fpu;
+        options
+    }
 }
 
 /// The designs of Nyuzi's I/O bus.
