@@ -3,7 +3,7 @@
 use std::fs;
 use std::process::Command;
 
-use hsa_runtime::{FinalizeOptions, Fpu, Program};
+use hsa_runtime::{FinalizeOptions, Program};
 
 use crate::common::{source, start};
 use crate::grids::check_ids;
@@ -30,7 +30,7 @@ fn disassemble(brig: &[u8]) -> String {
 fn our_brig(text: &str) -> Vec<u8> {
     let mut program = Program::new();
     program.add_module("module.hsail", text).unwrap();
-    let mut code = program.finalize(&FinalizeOptions::new(Fpu::Ieee)).unwrap();
+    let mut code = program.finalize(&FinalizeOptions::default()).unwrap();
     code.brig.remove(0)
 }
 
