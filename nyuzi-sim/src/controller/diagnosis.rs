@@ -1,0 +1,122 @@
+//! From a fault of a hardware thread to the work-item and source line that caused it.
+
+use axi::{Address, FaultKind, Permissions};
+use bytemuck::Pod;
+use nyuzi_isa::convention::{FaultSite, register};
+use nyuzi_isa::{Access, Instruction, TrapCause};
+
+use super::Port;
+use crate::semantics::{Fault, Purpose, Thread, Trap};
+
+/// The numbers of the finalizer's deliberate `syscall`s.
+const DEBUG_TRAP: u32 = 1;
+const STACK_OVERFLOW: u32 = 2;
+
+const FAILED_LOOKUP: Fault = Fault::Bus(Purpose::Load, register::BASE + register::TRANSLATE);
+
+impl Port<'_, '_> {
+    /// Describes a fault at the thread's program counter.
+    pub(crate) fn diagnose(&self, fault: Fault, thread: &Thread) -> axi::Fault {
+        let site = self.site(thread.pc);
+        let address = fault.address().unwrap_or(0);
+        let (lane, address) = match site {
+            _ if self.is_gather(thread.pc) => (thread.subcycle, address),
+            Some(site) => site.culprit(&thread.registers.scalars, address),
+            None => (0, address),
+        };
+        let kind = if fault.address().is_some() {
+            FaultKind::Memory
+        } else {
+            FaultKind::Trap
+        };
+        let mut report = axi::Fault::new(kind, self.cause(fault));
+        report.line = site.map(|site| site.line).filter(|&line| line != 0);
+        report.address = match fault {
+            FAILED_LOOKUP => Some(Address::Host(self.host_address())),
+            _ => fault.address().map(|_| Address::Device(address)),
+        };
+        report.work_item = self.work().map(|work| {
+            let lane = (lane as u32).min(work.wavefront.lanes - 1);
+            self.scheduler
+                .group(work)
+                .geometry
+                .absolute_id(work.wavefront.flat_id + lane)
+        });
+        report
+    }
+
+    fn cause(&self, fault: Fault) -> String {
+        let is_mapped = |address| {
+            self.translator
+                .view
+                .translate(address, Permissions::READ)
+                .is_some()
+        };
+        match fault {
+            FAILED_LOOKUP => "access to unmapped memory",
+            Fault::Bus(Purpose::Store, address) if is_mapped(address) => {
+                "store to read-only memory"
+            }
+            Fault::Bus(Purpose::Fetch, address) if is_mapped(address) => {
+                "jump to memory that is not executable"
+            }
+            Fault::Trap(Trap {
+                cause: TrapCause::Syscall,
+                syscall: DEBUG_TRAP,
+                ..
+            }) => "debug trap",
+            Fault::Trap(Trap {
+                cause: TrapCause::Syscall,
+                syscall: STACK_OVERFLOW,
+                ..
+            }) => "stack overflow",
+            _ => return fault.to_string(),
+        }
+        .to_owned()
+    }
+
+    fn is_gather(&self, pc: u32) -> bool {
+        matches!(
+            self.record(pc).map(Instruction::decode),
+            Some(
+                Instruction::Load {
+                    access: Access::Gather,
+                    ..
+                } | Instruction::Store {
+                    access: Access::Gather,
+                    ..
+                }
+            )
+        )
+    }
+
+    /// Searches the image's sorted table, which lies in guest memory and may be damaged.
+    fn site(&self, pc: u32) -> Option<FaultSite> {
+        let (image, kernel) = (self.dispatch.image, &self.dispatch.kernel);
+        let (table, offset) = (
+            image.checked_add(kernel.sites_offset)?,
+            pc.checked_sub(image)?,
+        );
+        let mut candidates = 0..kernel.site_count;
+        while !candidates.is_empty() {
+            let middle = candidates.start.midpoint(candidates.end);
+            let site: FaultSite = self
+                .record(table.checked_add(middle.checked_mul(size_of::<FaultSite>() as u32)?)?)?;
+            match site.offset.cmp(&offset) {
+                std::cmp::Ordering::Less => candidates.start = middle + 1,
+                std::cmp::Ordering::Equal => return Some(site),
+                std::cmp::Ordering::Greater => candidates.end = middle,
+            }
+        }
+        None
+    }
+
+    fn record<T: Pod>(&self, address: u32) -> Option<T> {
+        let mut record = T::zeroed();
+        self.translator
+            .view
+            .read(address, bytemuck::bytes_of_mut(&mut record))
+            .ok()?;
+        Some(record)
+    }
+}

@@ -1,0 +1,264 @@
+//! An execution command, checked and ready to be shared among schedulers.
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use axi::{Address, ExecutionCommand, Fault, FaultKind, MemoryView, Permissions};
+use bytemuck::Zeroable;
+use nyuzi_isa::LANES;
+use nyuzi_isa::convention::{
+    KernelDescriptor, MAX_GROUP_BYTES, MAX_GROUP_ITEMS, MAX_PRIVATE_BYTES, SEGMENT_ALIGNMENT,
+    Shape, register,
+};
+
+use super::grid::Grid;
+use super::segments;
+
+/// A scheduler lets a kernel that parks have this many work-groups alive,
+const LIVING_GROUPS: u32 = 32;
+/// or more if they would have fewer wavefronts than this,
+const LIVING_WAVEFRONTS: u32 = 64;
+/// or fewer if their stacks and group segments would take more than this.
+const LIVING_BYTES: u64 = 1 << 30;
+/// The most wavefronts that a scheduler claims at once.
+const BATCH_WAVEFRONTS: u32 = 1024;
+
+/// The most contexts that one scheduler can have: one for each living wavefront, and one for each
+/// hardware thread that has yet to ask for its first.
+const CONTEXTS_PER_SCHEDULER: u32 = LIVING_GROUPS * MAX_GROUP_ITEMS / LANES as u32 + 256;
+
+/// Where a command runs.
+#[derive(Clone, Copy)]
+pub(crate) struct Placement {
+    pub(crate) cores: u32,
+    /// The most schedulers that may serve it.
+    pub(crate) schedulers: u32,
+    /// Which of the controller's `slots` for commands it has.
+    pub(crate) slot: u32,
+    pub(crate) slots: u32,
+}
+
+pub(crate) struct Dispatch {
+    pub(super) grid: Grid,
+    pub(super) kernel: KernelDescriptor,
+    /// The address of the code object.
+    pub(super) image: u32,
+    pub(super) stack_bytes: u32,
+    pub(super) group_bytes: u32,
+    /// The most work-groups that a scheduler may have alive.
+    pub(super) group_limit: usize,
+    placement: Placement,
+    schedulers: u32,
+    batch_limit: u64,
+    registers: [u32; REGISTER_COUNT],
+    /// How many work-groups have been claimed. It may overshoot.
+    claimed: AtomicU64,
+}
+
+const REGISTER_COUNT: usize = register::CONTEXT_LIMIT as usize / 4 + 1;
+
+impl Dispatch {
+    /// `command` must not be empty.
+    pub(crate) fn new(
+        command: &ExecutionCommand,
+        view: &MemoryView<'_>,
+        placement: Placement,
+    ) -> Result<Self, Fault> {
+        check_sizes(command)?;
+        let (kernel, image) = find_kernel(command.kernel, view)?;
+        let kernarg = find_arguments(command.kernarg, kernel.kernarg_bytes, view)?;
+        let grid = Grid::new(command.grid_size, command.group_size);
+        let stack_bytes = stack_bytes(&kernel, command.private_bytes)?;
+        let group_bytes = command.group_bytes.max(kernel.group_bytes);
+        let wavefronts = grid.wavefronts_per_group();
+        let parks = kernel.flags & KernelDescriptor::PARKS != 0;
+
+        let stacks = if parks { wavefronts } else { 1 };
+        let bytes_per_group =
+            u64::from(stacks) * segments::footprint(stack_bytes) + segments::footprint(group_bytes);
+        let affordable = (LIVING_BYTES / bytes_per_group).max(1);
+        let group_limit = affordable.min(
+            LIVING_GROUPS
+                .max(LIVING_WAVEFRONTS.div_ceil(wavefronts))
+                .into(),
+        );
+        // All schedulers together may take twice what one may.
+        let schedulers = (affordable * 2 / group_limit).min(grid.total_groups);
+        let mut dispatch = Self {
+            grid,
+            kernel,
+            image,
+            stack_bytes,
+            group_bytes,
+            group_limit: group_limit as usize,
+            placement,
+            schedulers: schedulers.min(placement.schedulers.into()) as u32,
+            // A group that waits for an earlier one must not find that stuck in another's batch.
+            batch_limit: if parks {
+                1
+            } else {
+                (BATCH_WAVEFRONTS / wavefronts).into()
+            },
+            registers: [0; REGISTER_COUNT],
+            claimed: AtomicU64::new(0),
+        };
+        dispatch.fill_registers(command, kernarg);
+        Ok(dispatch)
+    }
+
+    fn fill_registers(&mut self, command: &ExecutionCommand, kernarg: u32) {
+        let mut put = |offset: u32, values: &[u32]| {
+            self.registers[offset as usize / 4..][..values.len()].copy_from_slice(values);
+        };
+        let halves = |value: u64| [value as u32, (value >> 32) as u32];
+        let Placement {
+            cores,
+            schedulers,
+            slots,
+            ..
+        } = self.placement;
+        put(register::GRID_SIZE, &command.grid_size);
+        put(register::GROUP_SIZE, &command.group_size);
+        put(register::GROUP_COUNT, &self.grid.group_count);
+        put(register::DIMENSIONS, &[command.dimensions]);
+        put(register::KERNARG, &[kernarg]);
+        put(register::IMAGE, &[self.image]);
+        put(register::KERNARG_HOST, &halves(command.kernarg));
+        put(register::PACKET_ID, &halves(command.packet_id));
+        put(
+            register::COMPLETION_SIGNAL,
+            &halves(command.completion_signal),
+        );
+        put(register::GROUP_BYTES, &[self.group_bytes]);
+        put(register::CORE_COUNT, &[cores]);
+        put(
+            register::CONTEXT_LIMIT,
+            &[slots * schedulers * CONTEXTS_PER_SCHEDULER],
+        );
+    }
+
+    /// One of the registers that are the same for the whole dispatch.
+    #[inline]
+    pub(super) fn register(&self, offset: u32) -> Option<u32> {
+        self.registers.get(offset as usize / 4).copied()
+    }
+
+    /// The id of a scheduler's `index`th context.
+    pub(super) fn context_id(&self, scheduler: u32, index: usize) -> u32 {
+        let Placement {
+            schedulers, slot, ..
+        } = self.placement;
+        (slot * schedulers + scheduler) * CONTEXTS_PER_SCHEDULER + index as u32
+    }
+
+    #[inline]
+    pub(super) fn entry(&self, shape: Shape) -> u32 {
+        self.image.wrapping_add(self.kernel.entries[shape as usize])
+    }
+
+    /// How many schedulers there is work and memory for.
+    pub(crate) fn schedulers(&self) -> usize {
+        self.schedulers as usize
+    }
+
+    pub(crate) fn has_unclaimed_groups(&self) -> bool {
+        self.claimed.load(Ordering::Relaxed) < self.grid.total_groups
+    }
+
+    /// The next work-groups in flattened order. Batches shrink towards the end, so that the
+    /// schedulers finish together.
+    pub(super) fn claim(&self) -> Option<Range<u64>> {
+        let total = self.grid.total_groups;
+        let left = total
+            .checked_sub(self.claimed.load(Ordering::Relaxed))
+            .filter(|&left| left != 0)?;
+        let share = left >> (self.schedulers.ilog2() + 2);
+        let batch = share.clamp(1, self.batch_limit);
+        let first = self.claimed.fetch_add(batch, Ordering::Relaxed);
+        (first < total).then(|| first..total.min(first + batch))
+    }
+}
+
+fn check_sizes(command: &ExecutionCommand) -> Result<(), Fault> {
+    let items = command
+        .group_size
+        .iter()
+        .fold(1, |items: u32, &size| items.saturating_mul(size));
+    let cause = if !(1..=MAX_GROUP_ITEMS).contains(&items) {
+        format!("a work-group must have from 1 to {MAX_GROUP_ITEMS} work-items")
+    } else if command.group_bytes > MAX_GROUP_BYTES {
+        format!("a work-group can have at most {MAX_GROUP_BYTES} bytes of group memory")
+    } else if command.private_bytes > MAX_PRIVATE_BYTES {
+        format!("a work-item can have at most {MAX_PRIVATE_BYTES} bytes of private memory")
+    } else {
+        return Ok(());
+    };
+    Err(Fault::new(FaultKind::InvalidArguments, cause))
+}
+
+fn fault_at(kind: FaultKind, cause: &str, host: u64) -> Fault {
+    let mut fault = Fault::new(kind, cause);
+    fault.address = Some(Address::Host(host));
+    fault
+}
+
+/// The descriptor at a host address, and the device address of its image.
+fn find_kernel(host: u64, view: &MemoryView<'_>) -> Result<(KernelDescriptor, u32), Fault> {
+    let invalid = |cause| fault_at(FaultKind::InvalidKernel, cause, host);
+    let mut kernel = KernelDescriptor::zeroed();
+    let found = view.smmu().lookup(host);
+    let found = found.filter(|found| {
+        view.read(found.device, bytemuck::bytes_of_mut(&mut kernel))
+            .is_ok()
+    });
+    let address = found
+        .ok_or_else(|| invalid("the kernel object is in unmapped memory"))?
+        .device;
+    if kernel.magic != KernelDescriptor::MAGIC {
+        return Err(invalid("the kernel object is not a Nyuzi kernel"));
+    }
+    let image = address.wrapping_sub(kernel.offset);
+    let is_code = |&entry: &u32| {
+        let address = image.wrapping_add(entry);
+        address.is_multiple_of(4) && view.translate(address, Permissions::EXECUTE).is_some()
+    };
+    if !kernel.entries.iter().all(is_code) {
+        return Err(invalid("the kernel's entry is not in executable memory"));
+    }
+    if kernel.group_bytes > MAX_GROUP_BYTES {
+        return Err(invalid("the kernel needs more group memory than there is"));
+    }
+    Ok((kernel, image))
+}
+
+/// The device address of the arguments. A kernel that has none may be given any pointer.
+fn find_arguments(host: u64, bytes: u32, view: &MemoryView<'_>) -> Result<u32, Fault> {
+    let found = if host == 0 {
+        None
+    } else {
+        view.smmu().lookup(host)
+    };
+    match found {
+        Some(found) if found.window.bytes - (found.device - found.window.device) >= bytes => {
+            Ok(found.device)
+        }
+        None if bytes == 0 => Ok(0),
+        _ => Err(fault_at(
+            FaultKind::InvalidArguments,
+            "the kernel arguments are in unmapped memory",
+            host,
+        )),
+    }
+}
+
+fn stack_bytes(kernel: &KernelDescriptor, private_bytes: u32) -> Result<u32, Fault> {
+    let excess = private_bytes.saturating_sub(kernel.private_bytes) * LANES as u32;
+    (kernel.stack_bytes.max(1).checked_add(excess))
+        .and_then(|bytes| bytes.checked_next_multiple_of(SEGMENT_ALIGNMENT))
+        .ok_or_else(|| {
+            Fault::new(
+                FaultKind::OutOfResources,
+                "the kernel's stack is larger than the address space",
+            )
+        })
+}

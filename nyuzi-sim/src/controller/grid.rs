@@ -1,0 +1,161 @@
+//! The geometry of a dispatch: its work-groups, and their wavefronts. Stepping needs no division.
+
+use std::array;
+
+use nyuzi_isa::LANES;
+use nyuzi_isa::convention::{RECIPROCAL_SHIFT, Shape};
+
+const WAVEFRONT_ITEMS: u32 = LANES as u32;
+
+/// No dispatch gets this far, so a larger grid can be cut here, which keeps sums from overflowing.
+const MAX_GROUPS: u64 = 1 << 62;
+
+/// A work-group's size in one dimension.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Extent {
+    pub(super) size: u32,
+    pub(super) reciprocal: u32,
+}
+
+impl Extent {
+    fn new(size: u32) -> Self {
+        Self {
+            size,
+            reciprocal: (1u32 << RECIPROCAL_SHIFT).div_ceil(size),
+        }
+    }
+
+    /// The quotient and remainder of an id within a work-group.
+    #[inline]
+    fn divide(self, id: u32) -> (u32, u32) {
+        let quotient = (id * self.reciprocal) >> RECIPROCAL_SHIFT;
+        (quotient, id - quotient * self.size)
+    }
+}
+
+pub(super) struct Grid {
+    pub(super) group_count: [u32; 3],
+    pub(super) total_groups: u64,
+    whole: [Extent; 3],
+    /// The extents of the last group in each dimension.
+    edge: [Extent; 3],
+}
+
+impl Grid {
+    /// No size may be 0.
+    pub(super) fn new(grid_size: [u32; 3], group_size: [u32; 3]) -> Self {
+        let group_count: [u32; 3] =
+            array::from_fn(|axis| grid_size[axis].div_ceil(group_size[axis]));
+        let total = group_count
+            .iter()
+            .fold(1, |total: u64, &count| total.saturating_mul(count.into()));
+        let edge = |axis: usize| grid_size[axis] - (group_count[axis] - 1) * group_size[axis];
+        Self {
+            group_count,
+            total_groups: total.min(MAX_GROUPS),
+            whole: group_size.map(Extent::new),
+            edge: array::from_fn(|axis| Extent::new(edge(axis))),
+        }
+    }
+
+    /// The wavefronts of the largest work-group.
+    pub(super) fn wavefronts_per_group(&self) -> u32 {
+        self.group([0; 3]).wavefronts()
+    }
+
+    /// The id of the group that comes `steps` after `id`.
+    #[inline]
+    pub(super) fn advance(&self, id: [u32; 3], steps: u64) -> [u32; 3] {
+        let mut carry = steps;
+        array::from_fn(|axis| {
+            let (sum, count) = (
+                u64::from(id[axis]) + carry,
+                u64::from(self.group_count[axis]),
+            );
+            let remainder;
+            (carry, remainder) = match sum.checked_sub(count) {
+                None => (0, sum),
+                Some(0) => (1, 0),
+                Some(_) => (sum / count, sum % count),
+            };
+            remainder as u32
+        })
+    }
+
+    #[inline]
+    pub(super) fn group(&self, id: [u32; 3]) -> GroupGeometry {
+        let extent = |axis: usize| {
+            let is_last = id[axis] + 1 == self.group_count[axis];
+            if is_last {
+                self.edge[axis]
+            } else {
+                self.whole[axis]
+            }
+        };
+        let extents: [Extent; 3] = array::from_fn(extent);
+        GroupGeometry {
+            id,
+            origin: array::from_fn(|axis| id[axis] * self.whole[axis].size),
+            extents,
+            items: extents[0].size * extents[1].size * extents[2].size,
+        }
+    }
+}
+
+/// Where a work-group lies.
+#[derive(Clone, Copy, Default)]
+pub(super) struct GroupGeometry {
+    pub(super) id: [u32; 3],
+    /// The absolute id of its first work-item.
+    pub(super) origin: [u32; 3],
+    pub(super) extents: [Extent; 3],
+    pub(super) items: u32,
+}
+
+impl GroupGeometry {
+    #[inline]
+    pub(super) fn wavefronts(&self) -> u32 {
+        self.items.div_ceil(WAVEFRONT_ITEMS)
+    }
+
+    #[inline]
+    fn local_id(&self, flat_id: u32) -> [u32; 3] {
+        let (row, x) = self.extents[0].divide(flat_id);
+        let (z, y) = self.extents[1].divide(row);
+        [x, y, z]
+    }
+
+    pub(super) fn absolute_id(&self, flat_id: u32) -> [u32; 3] {
+        let local = self.local_id(flat_id);
+        array::from_fn(|axis| self.origin[axis] + local[axis])
+    }
+
+    /// The wavefront that begins at `flat_id`.
+    #[inline]
+    pub(super) fn wavefront(&self, flat_id: u32) -> Wavefront {
+        let local_id = self.local_id(flat_id);
+        let lanes = (self.items - flat_id).min(WAVEFRONT_ITEMS);
+        let shape = if local_id[0] + lanes > self.extents[0].size {
+            Shape::Any
+        } else if (local_id[0] | self.origin[0]).is_multiple_of(WAVEFRONT_ITEMS) {
+            Shape::AlignedRow
+        } else {
+            Shape::Row
+        };
+        Wavefront {
+            flat_id,
+            local_id,
+            lanes,
+            shape,
+        }
+    }
+}
+
+/// Where a wavefront lies in its work-group. The ids are those of lane 0.
+#[derive(Clone, Copy)]
+pub(super) struct Wavefront {
+    pub(super) flat_id: u32,
+    pub(super) local_id: [u32; 3],
+    pub(super) lanes: u32,
+    pub(super) shape: Shape,
+}

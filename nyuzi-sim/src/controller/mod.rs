@@ -1,0 +1,19 @@
+//! The controller, which turns an execution command into contexts on hardware threads, as
+//! [`nyuzi_isa::convention`] describes. It knows nothing of how an engine runs those threads.
+//!
+//! A [`Dispatch`] is a checked command. Any number of [`Scheduler`]s, one for each host thread,
+//! claim its work-groups. A group stays with the scheduler that claimed it, so wavefronts and
+//! barriers need no locks. A hardware thread reaches its scheduler through a [`Port`].
+
+mod diagnosis;
+mod dispatch;
+mod grid;
+mod port;
+mod scheduler;
+mod segments;
+mod translation;
+
+pub(crate) use dispatch::{Dispatch, Placement};
+pub(crate) use port::{IDLE_LOOP, Port, Seat};
+pub(crate) use scheduler::Scheduler;
+pub(crate) use translation::Translator;

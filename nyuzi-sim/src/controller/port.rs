@@ -1,0 +1,160 @@
+//! The controller's registers on the I/O bus.
+
+use nyuzi_isa::LANES;
+use nyuzi_isa::convention::register::*;
+
+use super::scheduler::Work;
+use super::translation::Span;
+use super::{Dispatch, Scheduler, Translator};
+use crate::semantics::Board;
+
+/// Where a thread is sent when there is nothing for it to do. It waits there for [`Port::assign`].
+pub(crate) const IDLE_LOOP: u32 = BASE + 0x800;
+
+/// What the controller keeps for a hardware thread.
+#[derive(Default)]
+pub(crate) struct Seat {
+    core: u32,
+    context: Option<usize>,
+    /// The low and the high word.
+    host_address: [u32; 2],
+    window: Span,
+}
+
+impl Seat {
+    pub(crate) fn new(core: u32) -> Self {
+        Self {
+            core,
+            ..Self::default()
+        }
+    }
+}
+
+/// The registers as one hardware thread sees them. A failed access has no effect.
+pub(crate) struct Port<'a, 'view> {
+    pub(crate) dispatch: &'a Dispatch,
+    pub(crate) scheduler: &'a mut Scheduler,
+    pub(crate) translator: &'a mut Translator<'view>,
+    pub(crate) seat: &'a mut Seat,
+}
+
+impl Port<'_, '_> {
+    /// Gives the thread a context in place of any that it had, and tells where it must jump.
+    pub(crate) fn assign(&mut self) -> u32 {
+        let assignment = self.scheduler.assign(self.dispatch);
+        self.seat.context = assignment.map(|(context, _)| context);
+        assignment.map_or(IDLE_LOOP, |(_, address)| address)
+    }
+
+    pub(crate) fn has_context(&self) -> bool {
+        self.seat.context.is_some()
+    }
+
+    /// How many lanes the thread's wavefront has.
+    #[inline]
+    pub(crate) fn wavefront_lanes(&self) -> u32 {
+        self.seat.context.map_or(LANES as u32, |context| {
+            self.scheduler.context(context).lanes
+        })
+    }
+
+    #[inline]
+    pub(super) fn work(&self) -> Option<&Work> {
+        self.scheduler.context(self.seat.context?).work.as_ref()
+    }
+
+    pub(super) fn host_address(&self) -> u64 {
+        let [low, high] = self.seat.host_address.map(u64::from);
+        high << 32 | low
+    }
+
+    #[inline]
+    fn read_wavefront(&self, offset: u32) -> Option<u32> {
+        let work = self.work()?;
+        let (group, wavefront) = (self.scheduler.group(work), &work.wavefront);
+        let geometry = &group.geometry;
+        let axis = |first: u32| (offset - first) as usize / 4;
+        Some(match offset {
+            ABSOLUTE_ID..LOCAL_ID => {
+                geometry.origin[axis(ABSOLUTE_ID)] + wavefront.local_id[axis(ABSOLUTE_ID)]
+            }
+            LOCAL_ID..GROUP_ID => wavefront.local_id[axis(LOCAL_ID)],
+            GROUP_ID..CURRENT_GROUP_SIZE => geometry.id[axis(GROUP_ID)],
+            CURRENT_GROUP_SIZE..FLAT_ID => geometry.extents[axis(CURRENT_GROUP_SIZE)].size,
+            FLAT_ID => wavefront.flat_id,
+            ROW_RECIPROCAL..GROUP_SEGMENT => geometry.extents[axis(ROW_RECIPROCAL)].reciprocal,
+            GROUP_SEGMENT => group.segment,
+            _ => return None,
+        })
+    }
+
+    fn read_context(&mut self, context: usize, offset: u32) -> Option<u32> {
+        Some(match offset {
+            STACK_TOP => self.scheduler.context(context).stack + self.dispatch.stack_bytes,
+            STACK_LIMIT => self.scheduler.context(context).stack,
+            CONTEXT_ID => self.scheduler.context_id(context, self.dispatch),
+            CORE_ID => self.seat.core,
+            EXIT => {
+                self.scheduler.end(context);
+                self.assign()
+            }
+            BARRIER => {
+                self.scheduler.wait_at_barrier(context);
+                self.assign()
+            }
+            YIELD => {
+                self.scheduler.step_aside(context, self.dispatch);
+                self.assign()
+            }
+            OTHERS_WAITING => self.scheduler.has_waiting_work(self.dispatch).into(),
+            TRANSLATE => self.translate()?,
+            TRY_TRANSLATE => self.translate().unwrap_or_else(|| {
+                self.seat.window = Span::default();
+                0
+            }),
+            WINDOW_START => self.seat.window.device,
+            WINDOW_BYTES => self.seat.window.bytes,
+            _ => return self.dispatch.register(offset),
+        })
+    }
+
+    fn translate(&mut self) -> Option<u32> {
+        let address;
+        (address, self.seat.window) = self.translator.look_up(self.host_address())?;
+        Some(address)
+    }
+}
+
+/// The offset of an aligned address among the registers.
+#[inline]
+fn offset_of(address: u32) -> Option<u32> {
+    address
+        .checked_sub(BASE)
+        .filter(|offset| offset.is_multiple_of(4))
+}
+
+impl Board for Port<'_, '_> {
+    #[inline]
+    fn read(&mut self, address: u32) -> Option<u32> {
+        let (offset, context) = (offset_of(address)?, self.seat.context?);
+        match offset {
+            ABSOLUTE_ID..NEXT_WAVEFRONT => self.read_wavefront(offset),
+            NEXT_WAVEFRONT => {
+                let lanes = self.scheduler.next_wavefront(context, self.dispatch);
+                Some(lanes.map_or(0, |lanes| (1 << lanes) - 1))
+            }
+            _ => self.read_context(context, offset),
+        }
+    }
+
+    fn write(&mut self, address: u32, value: u32) -> Option<()> {
+        const HOST_ADDRESS_HIGH: u32 = HOST_ADDRESS + 4;
+        match offset_of(address)? {
+            RESUME_AT => self.scheduler.set_resume_address(self.seat.context?, value),
+            HOST_ADDRESS => self.seat.host_address[0] = value,
+            HOST_ADDRESS_HIGH => self.seat.host_address[1] = value,
+            _ => return None,
+        }
+        Some(())
+    }
+}

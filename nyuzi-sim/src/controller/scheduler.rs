@@ -1,0 +1,296 @@
+//! Which wavefront or parked context a hardware thread gets next.
+//!
+//! One work-group at a time is *open*: it has wavefronts that no context has taken yet. A thread
+//! that needs work gets one of those, or else the context that has been ready for longest, or else
+//! a new group. A thread whose context yields looks for a new group before a ready context.
+
+use std::collections::VecDeque;
+use std::ops::Range;
+use std::sync::Arc;
+
+use axi::{MapError, Smmu};
+
+use super::Dispatch;
+use super::grid::{GroupGeometry, Wavefront};
+use super::segments::SegmentPool;
+
+/// After this many resumptions in which no wavefront finishes, a new group is let in. The living
+/// ones may be going through barriers while they wait for it.
+const PATIENCE: u32 = 4096;
+
+/// A work-group that has unfinished wavefronts.
+pub(super) struct Group {
+    pub(super) geometry: GroupGeometry,
+    pub(super) segment: u32,
+    unfinished: u32,
+    at_barrier: Vec<usize>,
+}
+
+/// A wavefront and the index of its [`Group`].
+#[derive(Clone, Copy)]
+pub(super) struct Work {
+    pub(super) group: usize,
+    pub(super) wavefront: Wavefront,
+}
+
+pub(super) struct Context {
+    /// The lowest address of its stack.
+    pub(super) stack: u32,
+    entry: u32,
+    pub(super) resume_at: u32,
+    pub(super) work: Option<Work>,
+    /// The lanes of its wavefront or, before it has one, of the one that it was started for.
+    pub(super) lanes: u32,
+}
+
+/// Hands the work-groups that it claims of one dispatch to some hardware threads.
+pub(crate) struct Scheduler {
+    index: u32,
+    /// The groups that it has claimed and not yet admitted.
+    batch: Range<u64>,
+    /// The flattened and the three-dimensional id of the last group that it admitted.
+    last_group: (u64, [u32; 3]),
+    /// The next wavefront of the open group.
+    open: Option<Work>,
+    groups: Vec<Group>,
+    free_groups: Vec<usize>,
+    contexts: Vec<Context>,
+    free_contexts: Vec<usize>,
+    ready: VecDeque<usize>,
+    fruitless_resumptions: u32,
+    group_segments: SegmentPool,
+    stacks: SegmentPool,
+    shortage: Option<MapError>,
+    wavefronts: u64,
+    finished_items: u64,
+}
+
+impl Scheduler {
+    pub(crate) fn new(smmu: &Arc<Smmu>) -> Self {
+        Self {
+            index: 0,
+            batch: 0..0,
+            last_group: (0, [0; 3]),
+            open: None,
+            groups: Vec::new(),
+            free_groups: Vec::new(),
+            contexts: Vec::new(),
+            free_contexts: Vec::new(),
+            ready: VecDeque::new(),
+            fruitless_resumptions: 0,
+            group_segments: SegmentPool::new(Arc::clone(smmu)),
+            stacks: SegmentPool::new(Arc::clone(smmu)),
+            shortage: None,
+            wavefronts: 0,
+            finished_items: 0,
+        }
+    }
+
+    /// Forgets its dispatch, to become the `index`th scheduler of another.
+    pub(crate) fn reset(&mut self, index: u32) {
+        (self.index, self.batch, self.last_group) = (index, 0..0, (0, [0; 3]));
+        (self.open, self.shortage) = (None, None);
+        self.groups.clear();
+        self.free_groups.clear();
+        self.contexts.clear();
+        self.free_contexts.clear();
+        self.ready.clear();
+        (
+            self.fruitless_resumptions,
+            self.wavefronts,
+            self.finished_items,
+        ) = (0, 0, 0);
+    }
+
+    /// Frees the memory that is too much to keep between dispatches.
+    pub(crate) fn trim(&mut self) {
+        self.group_segments.trim();
+        self.stacks.trim();
+    }
+
+    /// How many wavefronts it has handed out.
+    pub(crate) fn wavefronts(&self) -> u64 {
+        self.wavefronts
+    }
+
+    pub(crate) fn finished_items(&self) -> u64 {
+        self.finished_items
+    }
+
+    /// Why it could not get a stack or a group segment, after which the dispatch cannot go on.
+    pub(crate) fn shortage(&self) -> Option<&MapError> {
+        self.shortage.as_ref()
+    }
+
+    #[inline]
+    pub(super) fn context(&self, context: usize) -> &Context {
+        &self.contexts[context]
+    }
+
+    pub(super) fn context_id(&self, context: usize, dispatch: &Dispatch) -> u32 {
+        dispatch.context_id(self.index, context)
+    }
+
+    #[inline]
+    pub(super) fn group(&self, work: &Work) -> &Group {
+        &self.groups[work.group]
+    }
+
+    pub(super) fn set_resume_address(&mut self, context: usize, address: u32) {
+        self.contexts[context].resume_at = address;
+    }
+
+    /// Finishes the wavefront of `context` and gives it the next, if that suits it.
+    #[inline]
+    pub(super) fn next_wavefront(&mut self, context: usize, dispatch: &Dispatch) -> Option<u32> {
+        self.finish_wavefront(context);
+        if self.open.is_none() && self.ready.is_empty() {
+            self.admit_group(dispatch);
+        }
+        let (work, context) = (self.open?, &mut self.contexts[context]);
+        if dispatch.entry(work.wavefront.shape) != context.entry {
+            return None;
+        }
+        let Wavefront { flat_id, lanes, .. } = work.wavefront;
+        (context.work, context.lanes) = (Some(work), lanes);
+        let geometry = &self.groups[work.group].geometry;
+        self.open = (flat_id + lanes < geometry.items).then(|| Work {
+            wavefront: geometry.wavefront(flat_id + lanes),
+            ..work
+        });
+        self.wavefronts += 1;
+        Some(lanes)
+    }
+
+    pub(super) fn end(&mut self, context: usize) {
+        self.finish_wavefront(context);
+        self.free_contexts.push(context);
+    }
+
+    pub(super) fn wait_at_barrier(&mut self, context: usize) {
+        match self.contexts[context].work {
+            Some(work) => {
+                self.groups[work.group].at_barrier.push(context);
+                self.release_barrier(work.group);
+            }
+            None => self.ready.push_back(context),
+        }
+    }
+
+    pub(super) fn step_aside(&mut self, context: usize, dispatch: &Dispatch) {
+        self.ready.push_back(context);
+        if self.open.is_none() {
+            self.admit_group(dispatch);
+        }
+    }
+
+    pub(super) fn has_waiting_work(&self, dispatch: &Dispatch) -> bool {
+        let more_groups = !self.batch.is_empty() || dispatch.has_unclaimed_groups();
+        self.open.is_some() || !self.ready.is_empty() || more_groups && self.has_room(dispatch)
+    }
+
+    /// A context for a thread that has none, and the address at which it goes on.
+    pub(super) fn assign(&mut self, dispatch: &Dispatch) -> Option<(usize, u32)> {
+        if self.open.is_none() && (self.ready.is_empty() || self.fruitless_resumptions >= PATIENCE)
+        {
+            self.fruitless_resumptions = 0;
+            self.admit_group(dispatch);
+        }
+        if let Some(work) = self.open {
+            return self.start_context(work.wavefront, dispatch);
+        }
+        let context = self.ready.pop_front()?;
+        self.fruitless_resumptions += 1;
+        Some((context, self.contexts[context].resume_at))
+    }
+
+    fn start_context(&mut self, wavefront: Wavefront, dispatch: &Dispatch) -> Option<(usize, u32)> {
+        let entry = dispatch.entry(wavefront.shape);
+        let fresh = |stack| Context {
+            stack,
+            entry,
+            resume_at: entry,
+            work: None,
+            lanes: wavefront.lanes,
+        };
+        if let Some(index) = self.free_contexts.pop() {
+            self.contexts[index] = fresh(self.contexts[index].stack);
+            return Some((index, entry));
+        }
+        let index = self.contexts.len();
+        let stack = self.stacks.provide(index, dispatch.stack_bytes);
+        self.contexts.push(fresh(
+            stack.map_err(|error| self.shortage = Some(error)).ok()?,
+        ));
+        Some((index, entry))
+    }
+
+    #[inline]
+    fn finish_wavefront(&mut self, context: usize) {
+        let Some(work) = self.contexts[context].work.take() else {
+            return;
+        };
+        self.finished_items += u64::from(work.wavefront.lanes);
+        self.fruitless_resumptions = 0;
+        let group = &mut self.groups[work.group];
+        group.unfinished -= 1;
+        if group.unfinished == 0 {
+            self.free_groups.push(work.group);
+        } else if !group.at_barrier.is_empty() {
+            self.release_barrier(work.group);
+        }
+    }
+
+    fn release_barrier(&mut self, group: usize) {
+        let group = &mut self.groups[group];
+        if group.at_barrier.len() == group.unfinished as usize {
+            self.ready.extend(group.at_barrier.drain(..));
+        }
+    }
+
+    fn has_room(&self, dispatch: &Dispatch) -> bool {
+        !self.free_groups.is_empty() || self.groups.len() < dispatch.group_limit
+    }
+
+    /// Opens the next group, if there is one and room for it.
+    #[inline]
+    fn admit_group(&mut self, dispatch: &Dispatch) -> Option<()> {
+        if !self.has_room(dispatch) {
+            return None;
+        }
+        if self.batch.is_empty() {
+            self.batch = dispatch.claim()?;
+        }
+        let index = self
+            .free_groups
+            .pop()
+            .or_else(|| self.add_group(dispatch))?;
+        let (flat_id, (last_flat_id, last_id)) = (self.batch.next()?, self.last_group);
+        let id = dispatch.grid.advance(last_id, flat_id - last_flat_id);
+        self.last_group = (flat_id, id);
+        let geometry = dispatch.grid.group(id);
+        let group = &mut self.groups[index];
+        (group.geometry, group.unfinished) = (geometry, geometry.wavefronts());
+        self.open = Some(Work {
+            group: index,
+            wavefront: geometry.wavefront(0),
+        });
+        Some(())
+    }
+
+    #[cold]
+    fn add_group(&mut self, dispatch: &Dispatch) -> Option<usize> {
+        let index = self.groups.len();
+        let segment = match dispatch.group_bytes {
+            0 => Ok(0),
+            bytes => self.group_segments.provide(index, bytes),
+        };
+        self.groups.push(Group {
+            geometry: GroupGeometry::default(),
+            segment: segment.map_err(|error| self.shortage = Some(error)).ok()?,
+            unfinished: 0,
+            at_barrier: Vec::new(),
+        });
+        Some(index)
+    }
+}

@@ -1,0 +1,287 @@
+//! Pre-decoded instructions, and how one leads to the next.
+//!
+//! Each [`Op`] holds a function that does its work and then calls the next op's. An optimising
+//! build makes that call a jump; any other needs a stack frame for each op of one block.
+#![allow(unsafe_code)]
+
+use std::marker::PhantomData;
+use std::mem::offset_of;
+use std::ptr::NonNull;
+
+use axi::MemoryView;
+use nyuzi_isa::{Opcode, Scalar};
+
+use super::InlineIo;
+use super::reservations::LineFilter;
+use super::simd::Simd;
+use super::tally::Counts;
+use crate::semantics::alu::Portable;
+use crate::semantics::{Lanes, Registers};
+
+/// Runs a block from an op on.
+///
+/// # Safety
+/// The op must be one of a living [`Ops`], and the pointer good for all of those.
+pub(super) type Handler = unsafe fn(&mut Registers, &mut Frame<'_>, NonNull<Op>) -> Exit;
+
+/// What a kind of op does.
+pub(super) trait Action {
+    /// Gives `None`, having done nothing, if the instruction needs a step.
+    fn attempt(
+        simd: impl Simd,
+        registers: &mut Registers,
+        frame: &mut Frame<'_>,
+        op: &Op,
+    ) -> Option<Flow>;
+}
+
+/// Where an op leads.
+pub(super) enum Flow {
+    Next,
+    Jump(u32),
+    /// The op stands for no instruction, and marks the end of its block.
+    End,
+}
+
+/// How a block ended.
+pub(super) struct Exit {
+    /// What it ran.
+    pub(super) counts: Counts,
+    /// The next program counter, plus [`Self::STEP`] or not. Two words return in registers.
+    next: u64,
+}
+
+impl Exit {
+    const STEP: u64 = 1 << 32;
+
+    pub(super) fn pc(&self) -> u32 {
+        self.next as u32
+    }
+
+    pub(super) fn needs_step(&self) -> bool {
+        self.next >= Self::STEP
+    }
+}
+
+/// The offset of a register within [`Registers`].
+#[derive(Clone, Copy)]
+struct Slot<T>(u16, PhantomData<T>);
+
+impl Slot<u32> {
+    const ZERO: Self = Self(offset_of!(Registers, zero) as u16, PhantomData);
+}
+
+impl<T> Slot<T> {
+    #[inline(always)]
+    fn get(self, registers: &Registers) -> &T {
+        // SAFETY: only `Operand` makes slots, with the offset of a `T` inside the registers.
+        unsafe {
+            NonNull::from_ref(registers)
+                .byte_add(self.0.into())
+                .cast()
+                .as_ref()
+        }
+    }
+
+    #[inline(always)]
+    fn set(self, registers: &mut Registers, value: T) {
+        // SAFETY: as in `get`.
+        unsafe {
+            NonNull::from_mut(registers)
+                .byte_add(self.0.into())
+                .cast()
+                .write(value)
+        }
+    }
+}
+
+/// A register number, scaled ahead of time for use as either a scalar or a vector.
+#[derive(Clone, Copy)]
+pub(super) struct Operand {
+    scalar: Slot<u32>,
+    vector: Slot<Lanes>,
+}
+
+impl Operand {
+    /// Reads as the scalar 0.
+    pub(super) const ZERO: Self = Self {
+        scalar: Slot::ZERO,
+        ..Self::new(0)
+    };
+
+    pub(super) const fn new(number: u8) -> Self {
+        let number = number as usize % 32;
+        let scalar = offset_of!(Registers, scalars) + number * size_of::<u32>();
+        let vector = offset_of!(Registers, vectors) + number * size_of::<Lanes>();
+        Self {
+            scalar: Slot(scalar as u16, PhantomData),
+            vector: Slot(vector as u16, PhantomData),
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn scalar(&self, registers: &Registers) -> u32 {
+        *self.scalar.get(registers)
+    }
+
+    #[inline(always)]
+    pub(super) fn vector<'a>(&self, registers: &'a Registers) -> &'a Lanes {
+        self.vector.get(registers)
+    }
+
+    #[inline(always)]
+    pub(super) fn set_scalar(&self, registers: &mut Registers, value: u32) {
+        self.scalar.set(registers, value);
+    }
+
+    #[inline(always)]
+    pub(super) fn set_vector(&self, registers: &mut Registers, value: Lanes) {
+        self.vector.set(registers, value);
+    }
+}
+
+/// One instruction of a block.
+#[derive(Clone, Copy)]
+pub(super) struct Op {
+    pub(super) handler: Handler,
+    /// What the block has run before this op.
+    pub(super) before: Counts,
+    pub(super) pc: u32,
+    /// A constant operand, an offset or a branch target.
+    pub(super) constant: u32,
+    /// The destination, or what a store writes.
+    pub(super) data: Operand,
+    /// The first operand, a base address or what a branch tests.
+    pub(super) a: Operand,
+    pub(super) b: Operand,
+    pub(super) mask: Scalar,
+    pub(super) opcode: Opcode,
+}
+
+impl Op {
+    /// The body of every [`Handler`].
+    ///
+    /// # Safety
+    /// As for a handler.
+    #[inline(always)]
+    pub(super) unsafe fn perform<A: Action>(
+        simd: impl Simd,
+        registers: &mut Registers,
+        frame: &mut Frame<'_>,
+        pointer: NonNull<Self>,
+    ) -> Exit {
+        // SAFETY: the caller vouches for the op.
+        let op = unsafe { pointer.as_ref() };
+        match A::attempt(simd, registers, frame, op) {
+            // SAFETY: the last of any `Ops` never goes on, so there is a next one.
+            Some(Flow::Next) => unsafe {
+                let next = pointer.add(1);
+                (next.as_ref().handler)(registers, frame, next)
+            },
+            Some(Flow::Jump(target)) => Exit {
+                counts: op.before + Counts::INSTRUCTION,
+                next: target.into(),
+            },
+            None => Exit {
+                counts: op.before,
+                next: u64::from(op.pc) + Exit::STEP,
+            },
+            Some(Flow::End) => Exit {
+                counts: op.before,
+                next: op.pc.into(),
+            },
+        }
+    }
+
+    /// An op without operands.
+    pub(super) fn new(handler: Handler, pc: u32, before: Counts) -> Self {
+        let unused = Operand::new(0);
+        Self {
+            handler,
+            before,
+            pc,
+            constant: 0,
+            data: unused,
+            a: unused,
+            b: Operand::ZERO,
+            mask: Scalar(0),
+            opcode: Opcode::Or,
+        }
+    }
+}
+
+struct End;
+
+impl Action for End {
+    fn attempt(_: impl Simd, _: &mut Registers, _: &mut Frame<'_>, _: &Op) -> Option<Flow> {
+        Some(Flow::End)
+    }
+}
+
+/// The ops of a block. The last one always ends it.
+pub(super) struct Ops(Vec<Op>);
+
+impl Ops {
+    /// Ends `ops`, which run `counts` and then go on at `pc`.
+    pub(super) fn new(mut ops: Vec<Op>, pc: u32, counts: Counts) -> Self {
+        ops.push(Op::new(Portable.handler::<End>(), pc, counts));
+        Self(ops)
+    }
+
+    /// The first op, which stays where it is when `self` moves.
+    pub(super) fn entry(&self) -> NonNull<Op> {
+        NonNull::from_ref(self.0.as_slice()).cast()
+    }
+}
+
+/// What ops need beside registers, and what they count.
+pub(super) struct Frame<'a> {
+    pub(super) view: &'a MemoryView<'a>,
+    pub(super) io: &'a mut dyn InlineIo,
+    pub(super) reserved: LineFilter,
+    /// What the blocks before the current one have run.
+    pub(super) counts: Counts,
+    /// The enabled lanes so far, less `wavefront_lanes` for each unmasked instruction. It wraps.
+    enabled_lanes: u64,
+    wavefront_lanes: u32,
+}
+
+impl<'a> Frame<'a> {
+    pub(super) fn new(
+        view: &'a MemoryView<'a>,
+        io: &'a mut dyn InlineIo,
+        reserved: LineFilter,
+    ) -> Self {
+        let wavefront_lanes = io.lanes();
+        Self {
+            view,
+            io,
+            reserved,
+            counts: Counts::default(),
+            enabled_lanes: 0,
+            wavefront_lanes,
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn count_mask(&mut self, mask: u16) {
+        self.enabled_lanes = self.enabled_lanes.wrapping_add(mask.count_ones().into());
+    }
+
+    /// Counts unmasked instructions as `lanes` wide from `op` on.
+    #[inline(always)]
+    pub(super) fn set_wavefront_lanes(&mut self, lanes: u32, op: &Op) {
+        if lanes != self.wavefront_lanes {
+            let narrowing = u64::from(self.wavefront_lanes).wrapping_sub(lanes.into());
+            let correction = (self.counts + op.before).unmasked().wrapping_mul(narrowing);
+            self.enabled_lanes = self.enabled_lanes.wrapping_add(correction);
+            self.wavefront_lanes = lanes;
+        }
+    }
+
+    /// What has run, and the sum of its enabled lanes.
+    pub(super) fn finish(self) -> (Counts, u64) {
+        let unmasked = self.counts.unmasked() * u64::from(self.wavefront_lanes);
+        (self.counts, self.enabled_lanes.wrapping_add(unmasked))
+    }
+}

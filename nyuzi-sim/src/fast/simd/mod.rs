@@ -1,0 +1,86 @@
+//! The host's vector instructions, chosen at run time.
+#![allow(unsafe_code)]
+
+#[cfg(target_arch = "x86_64")]
+mod x86;
+
+use std::ptr::NonNull;
+use std::sync::atomic::{AtomicU32, Ordering};
+
+#[cfg(target_arch = "x86_64")]
+pub(super) use x86::{Avx2, Avx512};
+
+use super::op::{Action, Exit, Frame, Handler, Op};
+use crate::semantics::alu::{CrossLane, Portable};
+use crate::semantics::{Lanes, Registers, enabled_lanes};
+
+/// A set of host instructions. Holding a value proves that the host has them.
+pub(super) trait Simd: CrossLane {
+    /// `A`, compiled for these instructions.
+    fn handler<A: Action>(self) -> Handler;
+
+    /// Writes the lanes of `mask`, and does not touch the others.
+    ///
+    /// # Safety
+    /// `line` must be aligned and writable.
+    #[inline(always)]
+    unsafe fn store_masked(self, line: NonNull<Lanes>, lanes: &Lanes, mask: u16) {
+        for lane in enabled_lanes(mask) {
+            // SAFETY: the word lies within the line.
+            let word = unsafe { line.cast::<AtomicU32>().add(lane).as_ref() };
+            word.store(lanes[lane], Ordering::Relaxed);
+        }
+    }
+}
+
+impl Simd for Portable {
+    fn handler<A: Action>(self) -> Handler {
+        unsafe fn run<A: Action>(
+            registers: &mut Registers,
+            frame: &mut Frame<'_>,
+            op: NonNull<Op>,
+        ) -> Exit {
+            // SAFETY: this has the contract of any handler.
+            unsafe { Op::perform::<A>(Portable, registers, frame, op) }
+        }
+        run::<A>
+    }
+}
+
+/// One of the implementations of [`Simd`].
+#[derive(Clone, Copy)]
+pub(super) enum SimdLevel {
+    Portable,
+    #[cfg(target_arch = "x86_64")]
+    Avx2(Avx2),
+    #[cfg(target_arch = "x86_64")]
+    Avx512(Avx512),
+}
+
+impl SimdLevel {
+    /// Those that this host has, from the slowest to the fastest.
+    pub(super) fn available() -> impl Iterator<Item = Self> {
+        let levels = [
+            Some(Self::Portable),
+            #[cfg(target_arch = "x86_64")]
+            Avx2::detect().map(Self::Avx2),
+            #[cfg(target_arch = "x86_64")]
+            Avx512::detect().map(Self::Avx512),
+        ];
+        levels.into_iter().flatten()
+    }
+
+    pub(super) fn best() -> Self {
+        Self::available().last().unwrap_or(Self::Portable)
+    }
+
+    pub(super) fn handler<A: Action>(self) -> Handler {
+        match self {
+            Self::Portable => Portable.handler::<A>(),
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx2(simd) => simd.handler::<A>(),
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx512(simd) => simd.handler::<A>(),
+        }
+    }
+}

@@ -1,0 +1,158 @@
+//! AVX2 and AVX-512.
+
+use std::arch::x86_64::*;
+use std::mem::transmute;
+use std::ptr::NonNull;
+
+use super::Simd;
+use crate::fast::op::{Action, Exit, Frame, Handler, Op};
+use crate::semantics::alu::CrossLane;
+use crate::semantics::{Lanes, Registers};
+
+/// Declares a proof that the host has some features, and the handlers that may use them.
+macro_rules! level {
+    ($name:ident: $($feature:tt),*) => {
+        #[derive(Clone, Copy)]
+        pub(in crate::fast) struct $name(());
+
+        impl $name {
+            pub(super) fn detect() -> Option<Self> {
+                ($(is_x86_feature_detected!($feature))&&*).then_some(Self(()))
+            }
+
+            $(#[target_feature(enable = $feature)])*
+            unsafe fn run<A: Action>(
+                registers: &mut Registers,
+                frame: &mut Frame<'_>,
+                op: NonNull<Op>,
+            ) -> Exit {
+                // SAFETY: this has the contract of any handler.
+                unsafe { Op::perform::<A>(Self(()), registers, frame, op) }
+            }
+        }
+    };
+}
+
+level!(Avx2: "avx2", "bmi1", "bmi2", "lzcnt", "popcnt");
+level!(Avx512: "avx512f", "avx512bw", "avx512cd", "avx512dq", "avx512vl", "bmi1", "bmi2", "lzcnt", "popcnt");
+
+#[inline(always)]
+fn halves(lanes: &Lanes) -> [__m256i; 2] {
+    bytemuck::cast(*lanes)
+}
+
+impl Avx2 {
+    /// Each lane's bit of `mask` as its sign.
+    #[inline(always)]
+    fn signs(self, mask: u16) -> [__m256i; 2] {
+        let [low, high] = halves(&[
+            31, 30, 29, 28, 27, 26, 25, 24, 23, 22, 21, 20, 19, 18, 17, 16,
+        ]);
+        // SAFETY: `self` proves that the host has these instructions.
+        unsafe {
+            let mask = _mm256_set1_epi32(mask.into());
+            [_mm256_sllv_epi32(mask, low), _mm256_sllv_epi32(mask, high)]
+        }
+    }
+
+    /// `set` where `signs` is negative, and `clear` elsewhere.
+    #[inline(always)]
+    fn select(self, signs: __m256i, set: __m256i, clear: __m256i) -> __m256i {
+        let [signs, set, clear] = bytemuck::cast([signs, set, clear]);
+        // SAFETY: `self` proves that the host has these instructions.
+        unsafe { _mm256_castps_si256(_mm256_blendv_ps(clear, set, signs)) }
+    }
+
+    #[inline(always)]
+    fn shuffle_half(self, [low, high]: [__m256i; 2], indices: __m256i) -> __m256i {
+        // SAFETY: `self` proves that the host has these instructions.
+        unsafe {
+            self.select(
+                _mm256_slli_epi32::<28>(indices),
+                _mm256_permutevar8x32_epi32(high, indices),
+                _mm256_permutevar8x32_epi32(low, indices),
+            )
+        }
+    }
+}
+
+impl CrossLane for Avx2 {
+    #[inline(always)]
+    fn shuffle(self, lanes: &Lanes, indices: &Lanes) -> Lanes {
+        let (lanes, [low, high]) = (halves(lanes), halves(indices));
+        bytemuck::cast([
+            self.shuffle_half(lanes, low),
+            self.shuffle_half(lanes, high),
+        ])
+    }
+
+    #[inline(always)]
+    fn sign_bits(self, lanes: &Lanes) -> u16 {
+        let [low, high] = bytemuck::cast(*lanes);
+        // SAFETY: `self` proves that the host has these instructions.
+        unsafe { (_mm256_movemask_ps(low) | _mm256_movemask_ps(high) << 8) as u16 }
+    }
+
+    #[inline(always)]
+    fn blend(self, mask: u16, new: &Lanes, old: &Lanes) -> Lanes {
+        let (signs, new, old) = (self.signs(mask), halves(new), halves(old));
+        bytemuck::cast([
+            self.select(signs[0], new[0], old[0]),
+            self.select(signs[1], new[1], old[1]),
+        ])
+    }
+}
+
+impl Simd for Avx2 {
+    fn handler<A: Action>(self) -> Handler {
+        Self::run::<A>
+    }
+
+    #[inline(always)]
+    unsafe fn store_masked(self, line: NonNull<Lanes>, lanes: &Lanes, mask: u16) {
+        let (words, signs, lanes) = (line.as_ptr().cast::<i32>(), self.signs(mask), halves(lanes));
+        // SAFETY: the host has these instructions, and the caller vouches for the line.
+        unsafe {
+            _mm256_maskstore_epi32(words, signs[0], lanes[0]);
+            _mm256_maskstore_epi32(words.add(8), signs[1], lanes[1]);
+        }
+    }
+}
+
+#[inline(always)]
+fn whole(lanes: &Lanes) -> __m512i {
+    // SAFETY: both types are 64 bytes that may hold any bits.
+    unsafe { transmute(*lanes) }
+}
+
+impl CrossLane for Avx512 {
+    #[inline(always)]
+    fn shuffle(self, lanes: &Lanes, indices: &Lanes) -> Lanes {
+        // SAFETY: the host has this instruction, and any bits are valid lanes.
+        unsafe { transmute(_mm512_permutexvar_epi32(whole(indices), whole(lanes))) }
+    }
+
+    #[inline(always)]
+    fn sign_bits(self, lanes: &Lanes) -> u16 {
+        // SAFETY: `self` proves that the host has this instruction.
+        unsafe { _mm512_movepi32_mask(whole(lanes)) }
+    }
+
+    #[inline(always)]
+    fn blend(self, mask: u16, new: &Lanes, old: &Lanes) -> Lanes {
+        // SAFETY: the host has this instruction, and any bits are valid lanes.
+        unsafe { transmute(_mm512_mask_blend_epi32(mask, whole(old), whole(new))) }
+    }
+}
+
+impl Simd for Avx512 {
+    fn handler<A: Action>(self) -> Handler {
+        Self::run::<A>
+    }
+
+    #[inline(always)]
+    unsafe fn store_masked(self, line: NonNull<Lanes>, lanes: &Lanes, mask: u16) {
+        // SAFETY: the host has this instruction, and the caller vouches for the line.
+        unsafe { _mm512_mask_storeu_epi32(line.as_ptr().cast(), mask, whole(lanes)) }
+    }
+}
