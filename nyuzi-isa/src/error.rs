@@ -41,6 +41,9 @@ pub enum FormatError {
     /// The image holds nothing to load.
     #[error("the image is empty")]
     Empty,
+    /// The image fills more memory than a hex image may.
+    #[error("the image is larger than the 64 MiB that a hex image may hold")]
+    TooLargeForHex,
     /// A hex image cannot say where execution begins.
     #[error(
         "a hex image starts at address 0, but this program starts at {0:#x} and has no room for a \

@@ -53,6 +53,10 @@ impl Image {
     ///
     /// The hardware starts at address 0, so any other entry is reached by a branch there.
     pub fn to_hex(&self) -> Result<String, FormatError> {
+        let bytes = self.segments.iter().map(|s| s.end() - u64::from(s.address));
+        if bytes.sum::<u64>() > MAX_BYTES {
+            return Err(FormatError::TooLargeForHex);
+        }
         let mut words = self.words();
         if self.entry != 0 {
             self.add_reset_branch(&mut words)?;
@@ -113,6 +117,8 @@ impl Image {
         Ok(())
     }
 }
+
+const MAX_BYTES: u64 = 64 << 20;
 
 /// Shorter gaps are written as zero words, as not every loader understands `@`.
 const LONGEST_FILLED_GAP: u32 = 1 << 16;
