@@ -1,1 +1,133 @@
 //! Benchmark kernels for nyuzi-hsa, with inputs and reference results.
+//!
+//! ```
+//! let runtime = hsa_runtime::Runtime::new()?;
+//! let workload = workloads::named("gauss-3x3").unwrap().with_size(&[100, 20]);
+//! let statistics = workload.run(&runtime)?;
+//! assert!(statistics.instructions > 0);
+//! # Ok::<(), workloads::Error>(())
+//! ```
+//!
+//! A workload is an HSAIL file in `kernels/`, a function that makes its inputs and its expected
+//! output, and an entry in [`ALL`].
+
+mod filters;
+mod instance;
+mod job;
+mod linear;
+
+use hsa_runtime::{Runtime, Statistics};
+use instance::Instance;
+pub use job::Job;
+
+/// Every workload, at the size that the paper gives it.
+pub const ALL: &[Workload] = &[
+    linear::VEC_ADD,
+    linear::MAT_MUL,
+    filters::GAUSS_3X3,
+    filters::GAUSS_5X5,
+    filters::DIFF_OF_GAUSS,
+];
+
+/// The workload with this name.
+pub fn named(name: &str) -> Option<Workload> {
+    ALL.iter().copied().find(|workload| workload.name == name)
+}
+
+/// The most elements in one of a workload's arrays. It keeps the kernels' 32-bit indices exact.
+const MAX_ELEMENTS: u64 = 1 << 26;
+
+/// A kernel with a problem for it to solve.
+#[derive(Clone, Copy, Debug)]
+pub struct Workload {
+    name: &'static str,
+    source: &'static str,
+    /// What each number of its size means.
+    sides: &'static [&'static str],
+    /// Numbers beyond those that it has are 1.
+    size: [u32; 3],
+    group: [u32; 3],
+    instance: fn([u32; 3], &mut fastrand::Rng) -> Result<Instance, Error>,
+}
+
+impl Workload {
+    /// Its name, such as `vec-add`.
+    pub fn name(&self) -> &'static str {
+        self.name
+    }
+
+    /// Its HSAIL module, which has one kernel.
+    pub fn source(&self) -> &'static str {
+        self.source
+    }
+
+    /// What each number of its size means, such as `width`.
+    pub fn sides(&self) -> &'static [&'static str] {
+        self.sides
+    }
+
+    /// One number for each of its [sides](Self::sides). The grid's extents come first.
+    pub fn size(&self) -> &[u32] {
+        &self.size[..self.sides.len()]
+    }
+
+    /// Changes its size. Sides that are left out stay, and those that it lacks are ignored.
+    #[must_use]
+    pub fn with_size(mut self, size: &[u32]) -> Self {
+        let count = size.len().min(self.sides.len());
+        self.size[..count].copy_from_slice(&size[..count]);
+        self
+    }
+
+    /// Changes the size of its work-groups. Dimensions that its grid lacks are ignored.
+    #[must_use]
+    pub fn with_group(mut self, group: &[u32]) -> Self {
+        self.group = std::array::from_fn(|axis| group.get(axis).copied().unwrap_or(1));
+        self
+    }
+
+    /// Finalizes its kernel for the runtime's first agent, and fills its buffers.
+    pub fn prepare(&self, runtime: &Runtime) -> Result<Job, Error> {
+        Job::new(self, runtime)
+    }
+
+    /// Runs it once on the runtime's first agent, and checks the result.
+    pub fn run(&self, runtime: &Runtime) -> Result<Statistics, Error> {
+        let job = self.prepare(runtime)?;
+        let statistics = job.enqueue()?.wait()?;
+        job.check()?;
+        Ok(statistics)
+    }
+}
+
+/// Why a workload failed.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// It could not be finalized or run.
+    #[error(transparent)]
+    Runtime(#[from] hsa_runtime::Error),
+    /// Its size is beyond the limit.
+    #[error("an array of {0} elements is beyond the limit of 2^26")]
+    TooLarge(u64),
+    /// Its output differs from the reference.
+    #[error(
+        "{count} results are wrong; the first, at index {index}, is {found} and not {expected}"
+    )]
+    WrongResult {
+        /// How many elements differ.
+        count: usize,
+        /// The first of them.
+        index: usize,
+        /// What the kernel left there.
+        found: u64,
+        /// What the reference gives.
+        expected: u64,
+    },
+    /// It wrote beside its output.
+    #[error("the kernel wrote outside its output, at byte {0} from the output's start")]
+    WroteOutside(isize),
+    /// It wrote to an input.
+    #[error("the kernel changed its input {0}")]
+    ChangedInput(usize),
+}
