@@ -1,0 +1,68 @@
+//! `nyuzi-hsa finalize`
+
+use std::path::PathBuf;
+
+use anyhow::{Result, bail};
+use clap::Args;
+use hsa_runtime::{CodeObject, Platform, Program};
+
+use super::{Input, Kind};
+use crate::files;
+use crate::options::PlatformOptions;
+
+#[derive(Args)]
+#[command(after_help = "\
+The code relies on the platform's floating-point unit. With --set fpu=none it runs anywhere.
+
+Example:
+  nyuzi-hsa finalize kernels.hsail -o kernels.hsaco")]
+pub(crate) struct Finalize {
+    #[command(flatten)]
+    sources: Sources,
+    /// The code object to write
+    #[arg(short, long, value_name = "FILE")]
+    output: PathBuf,
+    #[command(flatten)]
+    platform: PlatformOptions,
+}
+
+impl Finalize {
+    pub(crate) fn execute(self) -> Result<()> {
+        files::check_outputs([&self.output], &self.sources.files)?;
+        let code = self.sources.compile(&self.platform.load()?)?;
+        files::write_all(&[(&self.output, code.to_elf())])
+    }
+}
+
+/// Kernels, and how to compile them.
+#[derive(Args)]
+pub(super) struct Sources {
+    /// HSAIL or BRIG modules to link, or one code object
+    #[arg(required = true, value_name = "FILE")]
+    pub(super) files: Vec<PathBuf>,
+    /// Do not assume that a pointer argument plus an offset stays inside its buffer (slower)
+    #[arg(long, display_order = 50)]
+    exact_addresses: bool,
+}
+
+impl Sources {
+    /// Code for the platform's first accelerator.
+    pub(super) fn compile(&self, platform: &Platform) -> Result<CodeObject> {
+        let mut program = Program::new();
+        for path in &self.files {
+            let input = Input::read(path)?;
+            let name = &input.name;
+            match input.code_object()? {
+                Some(code) if self.files.len() == 1 => return Ok(code),
+                Some(_) => bail!("{name} is a code object, which cannot be linked with others"),
+                None if input.kind != Kind::Module && input.image().is_ok() => {
+                    bail!("{name} is a bare-metal program; use `nyuzi-hsa exec`")
+                }
+                None => program.add_module(name, &input.contents)?,
+            };
+        }
+        let mut options = platform.nyuzi[0].finalize_options();
+        options.offsets_stay_in_objects = !self.exact_addresses;
+        Ok(program.finalize(&options)?)
+    }
+}

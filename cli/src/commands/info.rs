@@ -1,0 +1,88 @@
+//! `nyuzi-hsa info`
+
+use anyhow::Result;
+use clap::Args;
+use hsa_runtime::Agent;
+use serde_json::{Map, Value, json};
+
+use crate::options::SystemOptions;
+use crate::report;
+
+#[derive(Args)]
+pub(crate) struct Info {
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    /// Print only the platform, as a file to edit and give to --platform
+    #[arg(long, conflicts_with = "json")]
+    toml: bool,
+    #[command(flatten)]
+    system: SystemOptions,
+}
+
+impl Info {
+    pub(crate) fn execute(self) -> Result<()> {
+        let runtime = self.system.start()?;
+        let (platform, mode) = (runtime.platform(), runtime.mode());
+        if self.toml {
+            return report::print(&platform.to_toml());
+        }
+        if self.json {
+            let agents: Vec<_> = runtime.agents().iter().map(agent_json).collect();
+            return report::print_json(platform, mode, json!({ "agents": agents }));
+        }
+        let agents: String = runtime.agents().iter().map(agent_text).collect();
+        let (name, toml) = (&platform.name, platform.to_toml());
+        let toml: String = toml.lines().map(indented).collect();
+        report::print(&format!("{agents}Platform {name}, {mode} mode\n{toml}"))
+    }
+}
+
+fn indented(line: &str) -> String {
+    format!("  {line}").trim_end().to_owned() + "\n"
+}
+
+/// Each limit with its JSON key and its description.
+fn limits(agent: &Agent) -> [(&str, &str, u32); 5] {
+    let limits = agent.limits();
+    [
+        (
+            "wavefront_items",
+            "work-items in a wavefront",
+            limits.wavefront_items,
+        ),
+        (
+            "group_items",
+            "work-items in a work-group",
+            limits.group_items,
+        ),
+        (
+            "group_bytes",
+            "group bytes of a work-group",
+            limits.group_bytes,
+        ),
+        (
+            "private_bytes",
+            "private bytes of a work-item",
+            limits.private_bytes,
+        ),
+        ("dispatches", "dispatches at once", limits.commands),
+    ]
+}
+
+fn agent_json(agent: &Agent) -> Value {
+    let limits = limits(agent).map(|(key, _, value)| (key.to_owned(), value.into()));
+    json!({ "name": agent.name(), "nyuzi": agent.nyuzi(), "limits": Map::from_iter(limits) })
+}
+
+fn agent_text(agent: &Agent) -> String {
+    let size = agent
+        .nyuzi()
+        .map(|nyuzi| [("cores", nyuzi.cores), ("threads in a core", nyuzi.threads)]);
+    let limits = limits(agent).map(|(_, description, value)| (description, value));
+    let row = |(description, value): (&str, u32)| {
+        vec![format!("  {description}"), report::count(value.into())]
+    };
+    let rows: Vec<_> = size.into_iter().flatten().chain(limits).map(row).collect();
+    format!("Agent {}\n{}\n", agent.name(), report::table(&rows, 1))
+}

@@ -1,0 +1,157 @@
+//! Matches the command line's arguments with a kernel's parameters, and gives them their values.
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use hsa_runtime::{Argument, Buffer, Kernel, Parameter, Runtime};
+
+use super::syntax::{Given, Layout, Source};
+use crate::array::{Array, Element, Format, Kind};
+
+/// The value of one parameter.
+pub(super) enum Value {
+    Bytes(Vec<u8>),
+    /// The buffer, and the host's copy of it.
+    Buffer(Buffer<u8>, Array),
+    GroupMemory(u32),
+}
+
+impl Value {
+    pub(super) fn argument(&self) -> Argument<'_> {
+        match self {
+            Self::Bytes(bytes) => Argument::bytes(bytes.clone()),
+            Self::Buffer(buffer, _) => buffer.into(),
+            Self::GroupMemory(bytes) => Argument::group_memory(*bytes),
+        }
+    }
+
+    pub(super) fn array(&self) -> Option<&Array> {
+        match self {
+            Self::Buffer(_, array) => Some(array),
+            _ => None,
+        }
+    }
+
+    /// Brings the host's copy up to date.
+    pub(super) fn read_back(&mut self) {
+        if let Self::Buffer(buffer, array) = self {
+            buffer.read(0, &mut array.bytes);
+        }
+    }
+}
+
+/// The index of the parameter with this name, or at this position counted from 1.
+pub(super) fn position(kernel: &Kernel, name: &str) -> Result<usize> {
+    let mut parameters = kernel.parameters().iter().zip(1..);
+    let index = parameters.position(|(parameter, position)| {
+        parameter.name().trim_start_matches('%') == name.trim_start_matches('%')
+            || name.parse() == Ok(position)
+    });
+    index.with_context(|| format!("kernel {kernel} has no parameter `{name}`"))
+}
+
+/// One source for each parameter. Those with no name fill the places that are left, in order.
+fn arrange<'g>(kernel: &Kernel, given: &'g [Given]) -> Result<Vec<&'g Source>> {
+    let (wanted, found) = (kernel.parameters().len(), given.len());
+    let mut places = vec![None; wanted];
+    for Given { name, source } in given {
+        if let Some(name) = name {
+            let earlier = places[position(kernel, name)?].replace(source);
+            ensure!(earlier.is_none(), "`{name}` is given twice");
+        }
+    }
+    let plural = if wanted == 1 { "" } else { "s" };
+    ensure!(
+        found == wanted,
+        "kernel {kernel} takes {wanted} argument{plural}, but was given {found}; \
+         give one --arg for each"
+    );
+    let mut unnamed = given.iter().filter(|given| given.name.is_none());
+    let fill = |place: Option<_>| place.or_else(|| Some(&unnamed.next()?.source));
+    Ok(places.into_iter().filter_map(fill).collect())
+}
+
+pub(super) struct Binder<'a> {
+    pub(super) runtime: &'a Runtime,
+    pub(super) kernel: &'a Kernel,
+    pub(super) grid: &'a [u32],
+}
+
+impl Binder<'_> {
+    pub(super) fn bind(&self, given: &[Given]) -> Result<Vec<Value>> {
+        let sources = arrange(self.kernel, given)?.into_iter();
+        let pairs = sources.zip(self.kernel.parameters()).zip(1..);
+        let bind = |((source, parameter), position)| {
+            let value = self.value(source, parameter, position);
+            value.with_context(|| format!("argument {position} ({parameter})"))
+        };
+        pairs.map(bind).collect()
+    }
+
+    fn value(&self, source: &Source, parameter: &Parameter, position: u64) -> Result<Value> {
+        let array = match source {
+            Source::GroupMemory(bytes) => return Ok(Value::GroupMemory(*bytes)),
+            Source::Numbers(stated, text) => return numbers(*stated, text, parameter),
+            Source::File(element, path) => Array::read(path, *element)?,
+            Source::GrayPicture(path) => {
+                ensure!(Format::of(path) == Format::Png, "`gray:` takes a PNG file");
+                Array::read(path, None)?.into_gray()
+            }
+            Source::Zeros(layout) => Array::zeros(layout.element, self.shape(layout))?,
+            Source::Random(layout, seed) => {
+                Array::random(layout.element, self.shape(layout), seed.unwrap_or(position))?
+            }
+        };
+        // An array or a structure is passed by value.
+        if element_of(parameter).is_some_and(|element| element.bytes != parameter.bytes()) {
+            let (wanted, found) = (parameter.bytes(), array.bytes.len());
+            ensure!(wanted == found, "it takes {wanted} bytes, not {found}");
+            return Ok(Value::Bytes(array.bytes));
+        }
+        Ok(Value::Buffer(
+            self.runtime.buffer_from(&array.bytes)?,
+            array,
+        ))
+    }
+
+    fn shape(&self, layout: &Layout) -> Vec<usize> {
+        match &layout.shape {
+            Some(shape) => shape.iter().map(|&size| size as usize).collect(),
+            None => self.grid.iter().rev().map(|&size| size as usize).collect(),
+        }
+    }
+}
+
+/// The type of a parameter's numbers. A packed type such as `u8x4` has several.
+fn element_of(parameter: &Parameter) -> Option<Element> {
+    match parameter.type_name() {
+        "b128" => Element::new(Kind::Bits, 8),
+        name => name.split('x').next()?.parse().ok(),
+    }
+}
+
+fn numbers(stated: Option<Element>, text: &str, parameter: &Parameter) -> Result<Value> {
+    let declared = element_of(parameter);
+    let element = match (stated, declared) {
+        (Some(stated), Some(declared)) if !suits(stated, declared, parameter) => {
+            bail!("it takes {declared}, not {stated}")
+        }
+        _ => stated.or(declared),
+    };
+    let element = element.ok_or_else(|| anyhow!("state a type for its bits, as in `u64:0`"))?;
+    let numbers = text.split(',').map(|number| element.parse(number.trim()));
+    let numbers = numbers.collect::<Result<Vec<_>>>()?;
+    let (wanted, found) = (parameter.bytes() / element.bytes, numbers.len());
+    ensure!(
+        found * element.bytes == parameter.bytes(),
+        "it takes {wanted} of type {element}, but was given {found}"
+    );
+    Ok(Value::Bytes(numbers.concat()))
+}
+
+/// Bit types and arrays of bytes, which stand for structures, take numbers of any type.
+fn suits(stated: Element, declared: Element, parameter: &Parameter) -> bool {
+    let is_float = |element: Element| element.kind == Kind::Float;
+    declared.kind == Kind::Bits
+        || declared == Element::U8 && parameter.bytes() > 1
+        || stated.kind == Kind::Bits
+        || (stated.bytes, is_float(stated)) == (declared.bytes, is_float(declared))
+}

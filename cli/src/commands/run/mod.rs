@@ -1,0 +1,198 @@
+//! `nyuzi-hsa run`
+
+mod binding;
+mod syntax;
+
+use anyhow::{Context, Result, bail};
+use binding::{Binder, Value};
+use clap::Args;
+use hsa_runtime::{Executable, Grid, Kernel};
+use serde_json::json;
+use syntax::{Given, Saved};
+
+use super::finalize::Sources;
+use crate::array::{Array, Format};
+use crate::options::{Extent, SystemOptions, number};
+use crate::progress::{self, Finished};
+use crate::{files, report};
+
+#[derive(Args)]
+#[command(after_help = include_str!("help.txt"))]
+pub(crate) struct Run {
+    #[command(flatten)]
+    sources: Sources,
+    /// The kernel to run, if there are several
+    #[arg(short, long, value_name = "NAME")]
+    kernel: Option<String>,
+    /// The work-items in each dimension
+    #[arg(short, long, value_name = "X[,Y,Z]")]
+    grid: Extent,
+    /// The size of a work-group [default: up to 256 work-items, in rows of 16 or more]
+    #[arg(long, alias = "workgroup", value_name = "X[,Y,Z]")]
+    group: Option<Extent>,
+    /// Dynamic group memory, after the kernel's own
+    #[arg(long, value_name = "BYTES", value_parser = number)]
+    group_memory: Option<u32>,
+    /// The kernel's next argument, or the named one; see below
+    #[arg(
+        short,
+        long = "arg",
+        value_name = "[NAME=]VALUE",
+        allow_hyphen_values = true
+    )]
+    arguments: Vec<Given>,
+    /// Afterwards, write a buffer to a .npy, .png or raw file
+    #[arg(short, long = "out", value_name = "NAME=FILE")]
+    outputs: Vec<Saved>,
+    /// Afterwards, print a buffer's numbers
+    #[arg(long, value_name = "NAME")]
+    print: Vec<String>,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    system: SystemOptions,
+}
+
+/// A kernel with a value for each of its parameters.
+struct Call {
+    kernel: Kernel,
+    values: Vec<Value>,
+}
+
+impl Call {
+    fn array(&self, name: &str) -> Result<&Array> {
+        let array = self.values[binding::position(&self.kernel, name)?].array();
+        array.with_context(|| format!("argument `{name}` is not a buffer"))
+    }
+
+    fn buffers(&self) -> impl Iterator<Item = (&str, &Array)> {
+        let pairs = self.kernel.parameters().iter().zip(&self.values);
+        pairs.filter_map(|(parameter, value)| Some((parameter.name(), value.array()?)))
+    }
+}
+
+impl Run {
+    pub(crate) fn execute(self) -> Result<()> {
+        let runtime = self.system.start()?;
+        let code = self.sources.compile(runtime.platform())?;
+        let kernel = self.choose_kernel(&runtime.agent().load(&code)?)?;
+        let binder = Binder {
+            runtime: &runtime,
+            kernel: &kernel,
+            grid: &self.grid.0,
+        };
+        let values = binder.bind(&self.arguments)?;
+        let mut call = Call { kernel, values };
+        self.check_outputs(&call)?;
+
+        let queue = runtime.agent().queue()?;
+        let arguments: Vec<_> = call.values.iter().map(Value::argument).collect();
+        let submit = || queue.enqueue(&call.kernel, self.grid(), &arguments);
+        let finished = progress::watch(call.kernel.name(), submit)?;
+        call.values.iter_mut().for_each(Value::read_back);
+
+        self.save(&call)?;
+        if self.json {
+            let fields = report::merged(self.to_json(&call)?, finished.to_json());
+            report::print_json(runtime.platform(), runtime.mode(), fields)
+        } else if self.print.is_empty() {
+            report::print(&self.summary(&call, &finished))
+        } else {
+            let texts = self.print.iter().map(|name| call.array(name).map(rows));
+            report::print(&texts.collect::<Result<Vec<_>>>()?.join("\n"))
+        }
+    }
+
+    fn choose_kernel(&self, executable: &Executable) -> Result<Kernel> {
+        match (&self.kernel, executable.kernels()) {
+            (Some(name), _) => Ok(executable.kernel(name)?),
+            (None, [only]) => Ok(only.clone()),
+            (None, []) => bail!("{} has no kernel", self.sources.files[0].display()),
+            (None, several) => {
+                let lines: Vec<_> = several.iter().map(Kernel::to_string).collect();
+                bail!("choose one with --kernel:\n  {}", lines.join("\n  "))
+            }
+        }
+    }
+
+    fn grid(&self) -> Grid {
+        let grid = Grid::new(&self.grid.0).with_dynamic_group_bytes(self.group_memory.unwrap_or(0));
+        self.group.as_ref().map_or(grid, |g| grid.with_group(&g.0))
+    }
+
+    fn check_outputs(&self, call: &Call) -> Result<()> {
+        for name in &self.print {
+            call.array(name)?;
+        }
+        for Saved { name, path } in &self.outputs {
+            let fits = call.array(name)?.check_format(Format::of(path));
+            fits.with_context(|| format!("cannot write {}", path.display()))?;
+        }
+        let paths = self.outputs.iter().map(|saved| &saved.path);
+        files::check_outputs(paths, &self.sources.files)
+    }
+
+    fn save(&self, call: &Call) -> Result<()> {
+        let mut encoded = Vec::new();
+        for Saved { name, path } in &self.outputs {
+            encoded.push((&**path, call.array(name)?.encode(Format::of(path))?));
+        }
+        files::write_all(&encoded)
+    }
+
+    fn group(&self) -> Vec<u32> {
+        self.grid().group_size()[..self.grid.0.len()].to_vec()
+    }
+
+    fn summary(&self, call: &Call, finished: &Finished) -> String {
+        let mut rows = vec![
+            vec!["kernel".into(), call.kernel.name().into()],
+            vec!["grid".into(), report::extent(&self.grid.0)],
+            vec!["work-group".into(), report::extent(&self.group())],
+        ];
+        let buffers = call.buffers();
+        rows.extend(buffers.map(|(name, array)| vec![name.into(), array.to_string()]));
+        let figures = Finished::HEADINGS.into_iter().zip(finished.cells());
+        rows.extend(figures.map(|(heading, cell)| vec![heading.into(), cell]));
+        report::table(&rows, 2)
+    }
+
+    fn to_json(&self, call: &Call) -> Result<serde_json::Value> {
+        let mut values = serde_json::Map::new();
+        for name in &self.print {
+            // JSON has no infinity and no NaN, so those stay strings.
+            let number = |text: String| serde_json::from_str(&text).unwrap_or(json!(text));
+            values.insert(
+                name.clone(),
+                call.array(name)?.values().map(number).collect(),
+            );
+        }
+        let buffers = call.buffers().map(|(name, array)| {
+            json!({ "name": name, "type": array.element.to_string(), "shape": array.shape })
+        });
+        Ok(json!({
+            "kernel": call.kernel.name(),
+            "grid": self.grid.0,
+            "group": self.group(),
+            "buffers": buffers.collect::<Vec<_>>(),
+            "values": values,
+        }))
+    }
+}
+
+/// An array's numbers, with a line for each row.
+fn rows(array: &Array) -> String {
+    let columns = array.shape.last().copied().unwrap_or(1);
+    let separator = |count: usize| {
+        if count.is_multiple_of(columns) {
+            "\n"
+        } else {
+            " "
+        }
+    };
+    let values = array.values().zip(1..);
+    values
+        .map(|(value, count)| value + separator(count))
+        .collect()
+}

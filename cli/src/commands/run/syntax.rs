@@ -1,0 +1,137 @@
+//! The text of `--arg` and `--out`.
+
+use std::path::PathBuf;
+use std::str::FromStr;
+
+use anyhow::{Context, Result, ensure};
+
+use crate::array::{Element, integer};
+use crate::options::{number, sizes};
+
+/// One `--arg`.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Given {
+    pub(super) name: Option<String>,
+    pub(super) source: Source,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum Source {
+    /// Numbers with commas between them, perhaps of a stated type.
+    Numbers(Option<Element>, String),
+    File(Option<Element>, PathBuf),
+    GrayPicture(PathBuf),
+    Zeros(Layout),
+    Random(Layout, Option<u64>),
+    GroupMemory(u32),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Layout {
+    pub(super) element: Element,
+    /// The grid's, if there is none.
+    pub(super) shape: Option<Vec<u32>>,
+}
+
+impl FromStr for Given {
+    type Err = anyhow::Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let is_name = |name: &str| {
+            name.chars()
+                .all(|c| c.is_alphanumeric() || "%_.".contains(c))
+        };
+        let (name, value) = match text.split_once('=') {
+            Some((name, value)) if is_name(name) => (Some(name.to_owned()), value),
+            _ => (None, text),
+        };
+        ensure!(!value.is_empty(), "the value is missing");
+        let source = value.parse()?;
+        Ok(Self { name, source })
+    }
+}
+
+impl FromStr for Source {
+    type Err = anyhow::Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let (head, rest) = text.split_once(':').unwrap_or((text, ""));
+        let mut fields = rest.split(':').filter(|_| !rest.is_empty());
+        let source = match head {
+            "zeros" => Self::Zeros(Layout::parse(&mut fields)?),
+            "random" => {
+                let layout = Layout::parse(&mut fields)?;
+                Self::Random(layout, fields.next().map(seed).transpose()?)
+            }
+            "group" => Self::GroupMemory(number(fields.next().unwrap_or(""))?),
+            "gray" => return Ok(Self::GrayPicture(rest.into())),
+            _ => {
+                let element = head.parse().ok().filter(|_| !rest.is_empty());
+                return Ok(Self::plain(element, element.map_or(text, |_| rest)));
+            }
+        };
+        ensure!(fields.next().is_none(), "there are too many colons");
+        Ok(source)
+    }
+}
+
+impl Source {
+    fn plain(element: Option<Element>, text: &str) -> Self {
+        let is_number = |text: &str| integer(text).is_some() || text.parse::<f64>().is_ok();
+        if text.split(',').map(str::trim).all(is_number) {
+            Self::Numbers(element, text.into())
+        } else {
+            Self::File(element, text.into())
+        }
+    }
+}
+
+impl Layout {
+    fn parse<'t>(fields: &mut impl Iterator<Item = &'t str>) -> Result<Self> {
+        let element = fields.next().context("a type must follow, as in `:u32`")?;
+        let shape = fields.next().filter(|shape| !shape.is_empty());
+        Ok(Self {
+            element: element.parse()?,
+            shape: shape.map(sizes).transpose()?,
+        })
+    }
+}
+
+fn seed(text: &str) -> Result<u64> {
+    let seed = integer(text).and_then(|seed| seed.try_into().ok());
+    seed.with_context(|| format!("the seed `{text}` is not a whole number of 64 bits"))
+}
+
+/// One `--out`.
+#[derive(Clone)]
+pub(super) struct Saved {
+    pub(super) name: String,
+    pub(super) path: PathBuf,
+}
+
+impl FromStr for Saved {
+    type Err = anyhow::Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let parts = text.split_once('=').filter(|(_, path)| !path.is_empty());
+        let (name, path) = parts.context("name the buffer and its file, as in `sum=sum.npy`")?;
+        Ok(Self {
+            name: name.into(),
+            path: path.into(),
+        })
+    }
+}
+
+#[test]
+fn numbers_and_files_are_told_apart() {
+    let source = |text: &str| text.parse::<Given>().unwrap().source;
+    let numbers = |element, text: &str| Source::Numbers(element, text.into());
+    assert_eq!(source("-1.5e3"), numbers(None, "-1.5e3"));
+    assert_eq!(source("key=u8:1,0x2"), numbers(Some(Element::U8), "1,0x2"));
+    for path in ["1.npy", "./12", "runs/n=3.bin", "a:b.png", "u8"] {
+        assert_eq!(source(path), Source::File(None, path.into()));
+    }
+    for wrong in ["zeros", "zeros:12", "zeros:u8:0", "zeros:u8:1:2", "n="] {
+        assert!(wrong.parse::<Given>().is_err(), "{wrong}");
+    }
+}

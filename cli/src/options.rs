@@ -1,0 +1,90 @@
+//! Options that several commands share.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::str::FromStr;
+
+use anyhow::{Context, Result, ensure};
+use clap::Args;
+use hsa_runtime::{Mode, Platform, Runtime};
+
+#[derive(Args)]
+#[command(next_help_heading = "System")]
+pub(crate) struct PlatformOptions {
+    #[arg(short, long, value_name = "PRESET|FILE", help = platform_help())]
+    platform: Option<PathBuf>,
+    /// Change a field of the platform, as in cores=2 or fpu=rtl
+    #[arg(long, value_name = "KEY=VALUE")]
+    set: Vec<String>,
+}
+
+fn platform_help() -> String {
+    let presets = Platform::preset_names().collect::<Vec<_>>().join(", ");
+    format!("A platform file, or one of {presets} [env: NYUZI_HSA_PLATFORM]")
+}
+
+impl PlatformOptions {
+    pub(crate) fn load(&self) -> Result<Platform> {
+        let chosen = self.platform.as_ref();
+        let platform = chosen.map_or_else(Platform::from_env, Platform::load)?;
+        Ok(platform.with_overrides(&self.set)?)
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "System")]
+pub(crate) struct SystemOptions {
+    #[command(flatten)]
+    pub(crate) platform: PlatformOptions,
+    /// How to simulate [default: fast] [env: NYUZI_HSA_MODE]
+    #[arg(long, value_name = "fast|timed")]
+    mode: Option<Mode>,
+    /// The most host threads to use [default: one for each processor]
+    #[arg(long, value_name = "COUNT")]
+    host_threads: Option<NonZeroUsize>,
+}
+
+impl SystemOptions {
+    pub(crate) fn mode(&self) -> Result<Mode> {
+        let mode = self.mode.map_or_else(Mode::from_env, Ok)?;
+        mode.check_available()?;
+        Ok(mode)
+    }
+
+    pub(crate) fn start(&self) -> Result<Runtime> {
+        let builder = Runtime::builder()
+            .platform(self.platform.load()?)
+            .mode(self.mode()?)
+            .host_threads(self.host_threads.map_or(0, NonZeroUsize::get));
+        Ok(builder.start()?)
+    }
+}
+
+/// A decimal or `0x` number of 32 bits.
+pub(crate) fn number(text: &str) -> Result<u32> {
+    let number = crate::array::integer(text.trim()).and_then(|number| number.try_into().ok());
+    number.with_context(|| format!("`{text}` is not a whole number from 0 to {}", u32::MAX))
+}
+
+/// One to three sizes, as in `640,480` or `640x480`.
+#[derive(Clone)]
+pub(crate) struct Extent(pub(crate) Vec<u32>);
+
+impl FromStr for Extent {
+    type Err = anyhow::Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let sizes = sizes(text)?;
+        ensure!(sizes.len() <= 3, "there are at most three dimensions");
+        Ok(Self(sizes))
+    }
+}
+
+/// Positive sizes with commas or `x` between them.
+pub(crate) fn sizes(text: &str) -> Result<Vec<u32>> {
+    let is_hexadecimal = text.starts_with("0x");
+    let parts = text.split(|c| c == ',' || c == 'x' && !is_hexadecimal);
+    let sizes = parts.map(number).collect::<Result<Vec<_>>>()?;
+    ensure!(!sizes.contains(&0), "a size must be at least 1");
+    Ok(sizes)
+}

@@ -1,0 +1,72 @@
+//! Progress on standard error, when that is a terminal and the wait is long.
+
+use std::io::IsTerminal;
+use std::time::{Duration, Instant};
+
+use hsa_runtime::{Dispatch, Statistics};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+
+/// Also how long a dispatch may take without any bar being drawn.
+const REDRAW_INTERVAL: Duration = Duration::from_millis(250);
+
+const TEMPLATE: &str = "{msg} [{wide_bar}] {percent}% of {human_len} work-items, {eta} left";
+
+/// A dispatch that has run to its end.
+pub(crate) struct Finished {
+    pub(crate) statistics: Statistics,
+    /// Host time from submission to completion.
+    pub(crate) elapsed: Duration,
+}
+
+/// Submits a dispatch and waits for it.
+pub(crate) fn watch<'a, E: From<hsa_runtime::Error>>(
+    title: &str,
+    submit: impl FnOnce() -> Result<Dispatch<'a>, E>,
+) -> Result<Finished, E> {
+    let start = Instant::now();
+    let dispatch = submit()?;
+    let mut bar = None;
+    loop {
+        if let Some(outcome) = dispatch.wait_timeout(REDRAW_INTERVAL) {
+            return Ok(Finished {
+                statistics: outcome?,
+                elapsed: start.elapsed(),
+            });
+        }
+        let progress = dispatch.progress();
+        let bar = bar.get_or_insert_with(|| new_bar(title, progress.total));
+        bar.set_position(progress.finished);
+    }
+}
+
+fn new_bar(title: &str, work_items: u64) -> ProgressBar {
+    let style = ProgressStyle::with_template(TEMPLATE).expect("the template is well formed");
+    ProgressBar::new(work_items)
+        .with_style(style.progress_chars("=> "))
+        .with_message(title.to_owned())
+        .with_finish(ProgressFinish::AndClear)
+}
+
+/// Counts the instructions of a program whose end cannot be foreseen.
+pub(crate) struct InstructionCounter(ProgressBar);
+
+impl InstructionCounter {
+    pub(crate) fn new() -> Self {
+        let style = ProgressStyle::with_template("{human_pos} instructions in {elapsed}");
+        let bar = ProgressBar::no_length().with_style(style.expect("the template is well formed"));
+        Self(bar.with_finish(ProgressFinish::AndClear))
+    }
+
+    pub(crate) fn show(&self, instructions: u64) {
+        if self.0.elapsed() >= REDRAW_INTERVAL {
+            self.0.set_position(instructions);
+        }
+    }
+
+    /// Leaves the terminal to the program's own output, which may end in the middle of a line.
+    pub(crate) fn make_way(&mut self) {
+        if std::io::stdout().is_terminal() {
+            self.0 = ProgressBar::hidden();
+        }
+    }
+}
