@@ -6,9 +6,11 @@ use std::sync::Arc;
 
 use axi::Accelerator;
 use bytemuck::Pod;
+use nyuzi_sim::ConfigError;
 use packet_processor::PacketProcessor;
 
 use crate::memory::Memory;
+use crate::platform::Nyuzi;
 use crate::{Agent, Buffer, Error, Mode, Platform, Result};
 
 /// One HSA system: shared memory, a packet processor and the accelerators of a platform.
@@ -50,21 +52,30 @@ impl RuntimeBuilder {
     }
 
     /// Builds the system and starts its packet processor.
-    pub fn start(self) -> Result<Runtime> {
-        let platform = self.platform.map_or_else(Platform::from_env, Ok)?;
+    pub fn start(mut self) -> Result<Runtime> {
+        let platform = self.platform.take().map_or_else(Platform::from_env, Ok)?;
         platform.validate()?;
         let mode = self.mode.map_or_else(Mode::from_env, Ok)?;
         mode.check_available()?;
-        let host_threads = (self.host_threads)
-            .or_else(|| std::thread::available_parallelism().ok())
-            .map_or(1, NonZeroUsize::get);
         let memory = Memory::new();
-        let _ = host_threads;
-        let accelerators: Vec<Box<dyn Accelerator>> = Vec::new();
-        if accelerators.is_empty() {
-            return Err(Error::ModeUnavailable(mode));
-        }
+        let accelerators = (platform.accelerators())
+            .map(|hardware| self.accelerator(hardware, &memory))
+            .collect::<Result<_, _>>()
+            .map_err(|error| platform.impossible(error.to_string()))?;
         Runtime::assemble(platform, mode, memory, accelerators)
+    }
+
+    fn accelerator(
+        &self,
+        hardware: &Nyuzi,
+        memory: &Memory,
+    ) -> Result<Box<dyn Accelerator>, ConfigError> {
+        let mut config = hardware.emulator_config();
+        config.host_threads = self.host_threads;
+        Ok(Box::new(nyuzi_sim::Nyuzi::new(
+            config,
+            Arc::clone(&memory.smmu),
+        )?))
     }
 }
 

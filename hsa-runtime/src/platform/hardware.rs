@@ -32,6 +32,13 @@ pub struct Nyuzi {
 }
 
 impl Nyuzi {
+    /// The emulator's configuration for it, as a bare-metal [`nyuzi_sim::Machine`] needs.
+    pub fn emulator_config(&self) -> nyuzi_sim::Config {
+        let mut config = nyuzi_sim::Config::default();
+        (config.cores, config.threads, config.fpu) = (self.cores, self.threads, self.fpu);
+        config
+    }
+
     /// The default options for code that is to run on it.
     pub fn finalize_options(&self) -> FinalizeOptions {
         let mut options = FinalizeOptions::default();

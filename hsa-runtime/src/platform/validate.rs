@@ -20,10 +20,12 @@ type Verdict = Result<(), String>;
 impl Platform {
     /// Checks that the hardware can be built. Loading, overriding and starting all do this.
     pub fn validate(&self) -> Result<(), PlatformError> {
-        check_platform(self).map_err(|reason| {
-            let name = self.name.clone();
-            PlatformError::Impossible { name, reason }
-        })
+        check_platform(self).map_err(|reason| self.impossible(reason))
+    }
+
+    pub(crate) fn impossible(&self, reason: String) -> PlatformError {
+        let name = self.name.clone();
+        PlatformError::Impossible { name, reason }
     }
 }
 
