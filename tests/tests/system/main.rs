@@ -7,3 +7,4 @@ mod hsailasm;
 mod memory;
 mod random;
 mod unsupported;
+mod workloads;

@@ -23,6 +23,26 @@ fn one_buffer_is_reached_from_another_by_their_difference() {
 }
 
 #[test]
+fn a_pointer_just_past_a_buffer_reaches_back_into_it() {
+    let runtime = start("default");
+    let kernel = compile(&runtime, "pointers.hsail")
+        .kernel("reverse")
+        .unwrap();
+    // The second length fills a page, so that the pointer itself is unmapped.
+    for length in [100, 1024] {
+        let words = runtime.buffer_from(&Vec::from_iter(0..length)).unwrap();
+        let reversed = Guarded::new(&runtime, words.len(), u32::MAX);
+        dispatch(
+            &runtime,
+            &kernel,
+            length,
+            &[words.at(words.len()), reversed.argument()],
+        );
+        reversed.assert_holds(&Vec::from_iter((0..length).rev()), "reversed words");
+    }
+}
+
+#[test]
 fn a_kernel_follows_pointers_that_the_host_stored() {
     let runtime = start("default");
     let kernel = compile(&runtime, "pointers.hsail").kernel("walk").unwrap();
