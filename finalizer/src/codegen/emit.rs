@@ -389,7 +389,7 @@ impl Emitter<'_> {
             | Instruction::BranchIfNotZero { offset, .. }
             | Instruction::Call { offset } = &mut instruction
             {
-                *offset = self.offsets[&target].wrapping_sub(place) as i32 / 4;
+                *offset = self.offsets[&target].wrapping_sub(place) as i32;
             }
             let too_far = |_| "its code is longer than the 2 MiB that a branch can span".to_owned();
             self.code.words[place as usize / 4] = instruction.encode().map_err(too_far)?;

@@ -39,7 +39,7 @@ fn divide_by_constant(x: Val<'_>, divisor: u64) -> Val<'_> {
 
 /// Newton's method approaches `2^width / y` from below, as in Rodeheffer's "Software Integer
 /// Division". That part depends on the divisor alone, so it often leaves loops and vector registers.
-fn divide_by_reciprocal<'b>(x: Val<'b>, y: Val<'b>) -> (Val<'b>, Val<'b>) {
+pub(super) fn divide_by_reciprocal<'b>(x: Val<'b>, y: Val<'b>) -> (Val<'b>, Val<'b>) {
     let rounds = if x.ty() == Type::Wide { 6 } else { 5 };
     let negated = -y;
     let mut reciprocal = y.like(1) << y.leading_zeros();

@@ -4,3 +4,5 @@
 pub(crate) mod bits;
 pub(crate) mod division;
 pub(crate) mod float;
+#[cfg(test)]
+mod tests;
