@@ -44,14 +44,13 @@ fn name(path: &Path) -> String {
 }
 
 fn valid_programs(tests: &Path) -> Result<bool> {
-    let mut paths = [
+    let paths = [
         sources(tests)?,
         sources(&tests.join("syntax"))?,
         sources(&tests.join("instruction"))?,
     ]
     .concat();
-    // These use the instructions of vendor extensions.
-    paths.retain(|path| !name(path).starts_with("amd_"));
+
     let mut agreed = 0;
     for path in &paths {
         match reference::compare(&name(path), &fs::read(path)?) {

@@ -116,10 +116,27 @@ pub(crate) fn alternatives<T: fmt::Display>(values: impl IntoIterator<Item = T>)
     }
 }
 
-/// The start of a text that may be too long for a message.
-pub(crate) fn abbreviated(text: &str) -> String {
-    match text.char_indices().nth(120) {
-        Some((end, _)) => format!("{}...", &text[..end]),
-        None => text.to_owned(),
+/// The start of a text that may be too long for a message, or even for memory.
+pub(crate) fn abbreviated(text: impl fmt::Display) -> String {
+    const LENGTH: usize = 120;
+
+    struct Start(String);
+
+    impl fmt::Write for Start {
+        fn write_str(&mut self, piece: &str) -> fmt::Result {
+            let fits = piece.floor_char_boundary(LENGTH - self.0.len());
+            self.0.push_str(&piece[..fits]);
+            if fits == piece.len() {
+                Ok(())
+            } else {
+                Err(fmt::Error)
+            }
+        }
+    }
+
+    let mut start = Start(String::new());
+    match fmt::write(&mut start, format_args!("{text}")) {
+        Ok(()) => start.0,
+        Err(_) => start.0 + "...",
     }
 }

@@ -73,7 +73,7 @@ pub(crate) fn read(file: &[u8]) -> Result<Module> {
 }
 
 fn describe(module: &Module, Violation { place, message }: Violation) -> String {
-    let quote = |text: &str| format!("`{}`", abbreviated(text).escape_debug());
+    let quote = |text: &dyn std::fmt::Display| format!("`{}`", abbreviated(text).escape_debug());
     let place = match place {
         Place::Item(_) => "at module scope".to_owned(),
         Place::Variable(id) => format!("in the declaration of {}", quote(&module[id].name)),
@@ -83,11 +83,7 @@ fn describe(module: &Module, Violation { place, message }: Violation) -> String 
         } => {
             let executable = &module[executable];
             let statement = module.display_statement(executable, &executable.body[index]);
-            format!(
-                "at {} in {}",
-                quote(&statement.to_string()),
-                quote(&executable.name)
-            )
+            format!("at {} in {}", quote(&statement), quote(&executable.name))
         }
     };
     format!("{message} ({place})")

@@ -75,6 +75,7 @@ keywords! {
         Array = 3 => "array",
         ChannelOrder = 4 => "channelorder",
         ChannelType = 5 => "channeltype",
+        MipLevels = 6 => "nummiplevels",
     }
 }
 

@@ -17,7 +17,7 @@ keywords! {
 }
 
 keywords! {
-    /// An address space.
+    /// An address space. Only instructions of the extension `amd:gcn` use `Region`.
     #[derive(Default)]
     Segment {
         #[default] None = 0 => "",
@@ -29,6 +29,7 @@ keywords! {
         Private = 6 => "private",
         Spill = 7 => "spill",
         Arg = 8 => "arg",
+        Region = 128 => "region",
     }
 }
 

@@ -1,4 +1,4 @@
-//! The operations of HSAIL 1.0.
+//! The operations of HSAIL 1.0, and those of AMD's extensions.
 
 keywords! {
     /// What an instruction does.
@@ -141,5 +141,72 @@ keywords! {
         MaxWaveId = 134 => "maxwaveid",
         NullPtr = 135 => "nullptr",
         WaveId = 136 => "waveid",
+        GcnMadu = 0x8000 => "amd_gcn_madu",
+        GcnMads = 0x8001 => "amd_gcn_mads",
+        GcnMax3 = 0x8002 => "amd_gcn_max3",
+        GcnMin3 = 0x8003 => "amd_gcn_min3",
+        GcnMed3 = 0x8004 => "amd_gcn_med3",
+        GcnFldexp = 0x8005 => "amd_gcn_fldexp",
+        GcnFrexpExp = 0x8006 => "amd_gcn_frexp_exp",
+        GcnFrexpMant = 0x8007 => "amd_gcn_frexp_mant",
+        GcnTrigPreop = 0x8008 => "amd_gcn_trig_preop",
+        GcnBfm = 0x8009 => "amd_gcn_bfm",
+        GcnLd = 0x800a => "amd_gcn_ld",
+        GcnSt = 0x800b => "amd_gcn_st",
+        GcnAtomic = 0x800c => "amd_gcn_atomic",
+        GcnAtomicNoRet = 0x800d => "amd_gcn_atomicNoRet",
+        GcnSleep = 0x800e => "amd_gcn_sleep",
+        GcnPriority = 0x800f => "amd_gcn_priority",
+        GcnRegionAlloc = 0x8010 => "amd_gcn_region_alloc",
+        GcnMsad = 0x8011 => "amd_gcn_msad",
+        GcnQsad = 0x8012 => "amd_gcn_qsad",
+        GcnMqsad = 0x8013 => "amd_gcn_mqsad",
+        GcnMqsad4 = 0x8014 => "amd_gcn_mqsad4",
+        GcnSadw = 0x8015 => "amd_gcn_sadw",
+        GcnSadd = 0x8016 => "amd_gcn_sadd",
+        GcnConsume = 0x8017 => "amd_gcn_atomic_consume",
+        GcnAppend = 0x8018 => "amd_gcn_atomic_append",
+        GcnB4Exchange = 0x8019 => "amd_gcn_b4xchg",
+        GcnB32Exchange = 0x801a => "amd_gcn_b32xchg",
+        GcnMax = 0x801b => "amd_gcn_max",
+        GcnMin = 0x801c => "amd_gcn_min",
+        GcnDivRelaxed = 0x801d => "amd_gcn_divrelaxed",
+        GcnDivRelaxedNarrow = 0x801e => "amd_gcn_divrelaxednarrow",
+        MipmapRdImageLod = 0x801f => "amd_mipmap_rdimagelod",
+        MipmapRdImageGrad = 0x8020 => "amd_mipmap_rdimagegrad",
+        MipmapLdImage = 0x8021 => "amd_mipmap_ldimagemip",
+        MipmapStImage = 0x8022 => "amd_mipmap_stimagemip",
+        MipmapQueryImage = 0x8023 => "amd_mipmap_queryimage",
+        DgGroupStaticSize = 0x8024 => "amd_dg_groupstaticsize",
+        DgGroupTotalSize = 0x8025 => "amd_dg_grouptotalsize",
+    }
+}
+
+impl Opcode {
+    /// The extension that a module must declare to use this opcode.
+    pub fn extension(self) -> Option<&'static str> {
+        match self {
+            _ if self >= Self::DgGroupStaticSize => Some("amd:dg"),
+            _ if self >= Self::MipmapRdImageLod => Some("amd:mipmap"),
+            _ if self >= Self::GcnMadu => Some("amd:gcn"),
+            _ => (Self::RdImage..=Self::QuerySampler)
+                .contains(&self)
+                .then_some("IMAGE"),
+        }
+    }
+
+    /// The standard opcode whose rules a vendor's variant follows; any other is its own.
+    pub(crate) fn archetype(self) -> Self {
+        match self {
+            Self::GcnLd => Self::Ld,
+            Self::GcnSt => Self::St,
+            Self::GcnAtomic => Self::Atomic,
+            Self::GcnAtomicNoRet => Self::AtomicNoRet,
+            Self::MipmapRdImageLod | Self::MipmapRdImageGrad => Self::RdImage,
+            Self::MipmapLdImage => Self::LdImage,
+            Self::MipmapStImage => Self::StImage,
+            Self::MipmapQueryImage => Self::QueryImage,
+            _ => self,
+        }
     }
 }

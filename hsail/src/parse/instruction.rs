@@ -64,12 +64,8 @@ impl Parser<'_> {
     fn call_operands(&mut self, instruction: &Instruction) -> Result<Vec<Operand>> {
         let slots = slots(instruction);
         let target = self.spanned_operand(instruction, slots[1])?;
-        let mut inputs = self.spanned_operand(instruction, Slot::Arguments)?;
-        let mut outputs = (Operand::Variables(Vec::new()), inputs.1);
-        if self.at("(") {
-            outputs = inputs;
-            inputs = self.spanned_operand(instruction, Slot::Arguments)?;
-        }
+        let outputs = self.spanned_operand(instruction, Slot::Arguments)?;
+        let inputs = self.spanned_operand(instruction, Slot::Arguments)?;
         let last = slots
             .get(3)
             .map(|&slot| self.spanned_operand(instruction, slot))
@@ -128,7 +124,7 @@ impl Parser<'_> {
         let kind = self.token.kind;
         match kind {
             Kind::Dollar => self.register().map(Operand::Register),
-            _ if matches!(slot, Slot::Destination | Slot::Register(_)) => {
+            _ if matches!(slot, Slot::Destination(_) | Slot::Register(_)) => {
                 Err(self.unexpected(slot.description()))
             }
             _ if self.eat("WAVESIZE")? => Ok(Operand::WaveSize),

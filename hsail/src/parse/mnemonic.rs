@@ -42,6 +42,18 @@ impl<'a> Suffixes<'a> {
     }
 }
 
+/// A standard opcode is one word. A vendor's has up to four, and the longest match counts.
+fn split_opcode(text: &str) -> Option<(Opcode, Suffixes<'_>)> {
+    let split = |end| Some((Opcode::from_name(&text[..end])?, Suffixes(&text[end..])));
+    split(word_length(text)).or_else(|| {
+        let ends = text
+            .match_indices('_')
+            .map(|(end, _)| end)
+            .chain([text.len()]);
+        ends.take(4).filter_map(split).last()
+    })
+}
+
 fn word_length(text: &str) -> usize {
     text.bytes()
         .position(|byte| byte == b'_')
@@ -52,24 +64,24 @@ impl<'a> Parser<'a> {
     /// An instruction without operands, and the length that its `_v2`, `_v3` or `_v4` gives.
     pub(super) fn mnemonic(&mut self) -> Result<(Instruction, usize)> {
         let token = self.advance()?;
-        let (name, suffixes) = token.text.split_at(word_length(token.text));
-        let Some(opcode) = Opcode::from_name(name) else {
+        let Some((opcode, mut suffixes)) = split_opcode(token.text) else {
             return token
                 .span
                 .fail(format!("unknown instruction `{}`", abbreviated(token.text)));
         };
+        let form = form(opcode);
         let mut instruction = Instruction {
             opcode,
+            ty: form.types.first(),
             line: token.line,
             ..Instruction::default()
         };
-        let mut suffixes = Suffixes(suffixes);
+
         let length = |word: &str| ["v2", "v3", "v4"].iter().position(|&it| it == word);
         let length = vector_operand(opcode)
             .and_then(|_| suffixes.take(length))
             .map_or(1, |it| it + 2);
 
-        let form = form(opcode);
         let mut named = 0u32;
         for &field in form.mnemonic {
             if self.modifier(field, &mut suffixes, &mut instruction)? {

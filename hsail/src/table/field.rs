@@ -174,11 +174,12 @@ impl Field {
 
     /// The code of the value that holds when the mnemonic names none.
     pub(crate) fn implied(self, instruction: &Instruction) -> u16 {
+        let form = super::form(instruction.opcode);
         match self {
-            Self::Segment if instruction.opcode == Opcode::Alloca => Segment::Private.code(),
-            Self::Segment => Segment::Flat.code(),
+            Self::Segment if form.mnemonic.contains(&self) => Segment::Flat.code(),
+            Self::Segment => form.segments[0].code(),
             Self::Alignment => power_code(1),
-            Self::Width => width_code(super::form(instruction.opcode).width),
+            Self::Width => width_code(form.width),
             Self::Rounding => super::implied_rounding(instruction).code(),
             _ => 0,
         }

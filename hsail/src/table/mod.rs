@@ -79,6 +79,7 @@ mod syntax {
     pub(super) const COMPARE: Syntax = (Format::Cmp, &[Compare, Ftz, Packing, Type, SourceType]);
     pub(super) const CONVERT: Syntax = (Format::Cvt, &[Ftz, Rounding, Type, SourceType]);
     pub(super) const ADDRESS: Syntax = (Format::Addr, &[Segment, Type]);
+    pub(super) const COUNTER: Syntax = (Format::Addr, &[Type]);
     pub(super) const NULL: Syntax = (Format::Seg, &[Segment, Type]);
     pub(super) const SEGMENT: Syntax = (Format::SegCvt, &[Segment, NoNull, Type, SourceType]);
     pub(super) const LOAD: Syntax = (
@@ -110,7 +111,8 @@ mod syntax {
     pub(super) const SAMPLER_QUERY: Syntax = (Format::QuerySampler, &[SamplerQuery, Type]);
 }
 
-const D: Slot = Slot::Destination;
+const D: Slot = Slot::Destination(Typed::AsResult);
+const REG: Slot = Slot::Register(Typed::AsResult);
 const T: Slot = Slot::Value(Typed::AsResult);
 const SRC: Slot = Slot::Value(Typed::AsSource);
 const SRC_REG: Slot = Slot::Register(Typed::AsSource);
@@ -140,8 +142,9 @@ const fn row((format, mnemonic): Syntax, types: TypeSet, operands: &'static [Slo
 #[rustfmt::skip]
 const fn describe(opcode: Opcode) -> Form {
     use Opcode::*;
-    use Segment::{Arg, Flat, Global, Group, Kernarg, Private, Readonly, Spill};
-    use Type::{B1, B32, B64, B128, F32, RoImg, RwImg, S32, U8x4, U16x2, U32, U64, WoImg};
+    use Segment::{Arg, Flat, Global, Group, Kernarg, Private, Readonly, Region, Spill};
+    use Slot::{Destination, Value};
+    use Type::{B1, B32, B64, B128, F32, F64, RoImg, RwImg, S32, S64, U8x4, U16x2, U32, U64, WoImg};
     use syntax::*;
     const ONE: Width = Width::Lanes(1);
     const SHARED: &[Segment] = &[Flat, Global, Group];
@@ -179,7 +182,7 @@ const fn describe(opcode: Opcode) -> Form {
         BitSelect                   => row(BASIC, BITS, &[D, T, T, T]),
 
         Mov                         => row(BASIC, REGISTER_BITS.or(NUMBER).or(OPAQUE), &[D, T]),
-        Cmov                        => row(BASIC, LOGICAL.or(PACKED), &[D, Slot::Value(Typed::AsCondition), T, T]),
+        Cmov                        => row(BASIC, LOGICAL.or(PACKED), &[D, Value(Typed::AsCondition), T, T]),
         Combine                     => row(TWO_TYPES, of(&[B64, B128]), &[D, SRC]).from(BITS),
         Expand                      => row(TWO_TYPES, BITS, &[D, SRC]).from(of(&[B64, B128])),
         Shuffle                     => row(BASIC, PACKED_SHORT, &[D, T, T, IMM]),
@@ -225,7 +228,7 @@ const fn describe(opcode: Opcode) -> Form {
         Sbr                         => row(BRANCH, UNSIGNED, &[T, Slot::Labels]).width(ONE),
         Call                        => row(JUMP, UNTYPED, &[ARGS, Slot::Function, ARGS]).width(Width::All),
         Scall                       => row(BRANCH, UNSIGNED, &[ARGS, T, ARGS, Slot::Functions]).width(ONE),
-        Icall                       => row(BRANCH, UNSIGNED, &[ARGS, Slot::Register(Typed::AsResult), ARGS, Slot::Signature]).width(ONE),
+        Icall                       => row(BRANCH, UNSIGNED, &[ARGS, REG, ARGS, Slot::Signature]).width(ONE),
 
         Barrier                     => row(BARRIER, UNTYPED, &[]).width(Width::All),
         WaveBarrier                 => row(JUMP, UNTYPED, &[]).width(Width::WaveSize),
@@ -236,7 +239,7 @@ const fn describe(opcode: Opcode) -> Form {
         ActiveLaneCount             => row(LANE_TEST, of(&[U32]), &[D, SRC]).from(of(&[B1])).width(ONE),
         ActiveLaneMask              => row(LANE_TEST, of(&[B64]), &[D, SRC]).from(of(&[B1])).width(ONE),
         ActiveLaneId                => row(LANE, of(&[U32]), &[D]).width(ONE),
-        ActiveLanePermute           => row(LANE, REGISTER_BITS, &[D, T, WORD, T, Slot::Value(Fixed(B1))]).width(ONE),
+        ActiveLanePermute           => row(LANE, REGISTER_BITS, &[D, T, WORD, T, Value(Fixed(B1))]).width(ONE),
 
         CurrentWorkGroupSize | GridGroups | WorkGroupId | WorkGroupSize
         | WorkItemId                => row(BASIC, of(&[U32]), &[D, DIMENSION]),
@@ -251,6 +254,39 @@ const fn describe(opcode: Opcode) -> Form {
         ClearDetectExcept
         | SetDetectExcept           => row(BASIC, of(&[U32]), &[IMM]),
         DebugTrap                   => row(BASIC, of(&[U32]), &[T]),
+
+        GcnMadu                     => row(BARE, of(&[B32]), &[Destination(Fixed(U64)), WORD, WORD, Value(Fixed(U64))]),
+        GcnMads                     => row(BARE, of(&[B32]), &[Destination(Fixed(S64)), Value(Fixed(S32)), Value(Fixed(S32)), Value(Fixed(S64))]),
+        GcnMax | GcnMin             => row(BASIC, FLOAT.or(of(&[U32, S32])), &[D, T, T]),
+        GcnMax3 | GcnMin3 | GcnMed3 => row(BASIC, of(&[U32, S32, F32]), &[D, T, T, T]),
+        GcnBfm                      => row(BASIC, of(&[B32]), &[D, T, T]),
+        GcnDivRelaxed               => row(ALU, of(&[F32]), &[D, T, T]).flushing(),
+        GcnDivRelaxedNarrow         => row(BASIC, of(&[F32]), &[D, T, T]),
+        GcnFldexp                   => row(ALU, FLOAT, &[D, T, Value(Fixed(S32))]).flushing(),
+        GcnFrexpExp                 => row(ALU, FLOAT, &[Destination(Fixed(S32)), T]).flushing(),
+        GcnFrexpMant                => row(ALU, FLOAT, &[D, T]).flushing(),
+        GcnTrigPreop                => row(ALU, of(&[F64]), &[D, T, WORD]).flushing(),
+        GcnMsad | GcnSadw | GcnSadd => row(BASIC, of(&[B32]), &[D, T, T, T]),
+        GcnQsad                     => row(BASIC, of(&[B64]), &[D, T, WORD, T]),
+        GcnMqsad                    => row(BASIC, of(&[B64]), &[D, T, WORD, REG]),
+        GcnMqsad4                   => row(BARE, of(&[B32]), &[D, Value(Fixed(B64)), T, T]),
+        GcnB4Exchange
+        | GcnB32Exchange            => row(BASIC, of(&[B32]), &[D, REG, Slot::Immediate]),
+        GcnSleep | GcnPriority      => row(BASIC, of(&[U32]), &[T]),
+        GcnRegionAlloc              => row(BARE, of(&[B32]), &[Slot::Immediate]),
+        GcnLd                       => row(LOAD, ANY_NUMBER.or(of(&[B128])), &[D, ADDR]).segments(&[Region]).width(ONE),
+        GcnSt                       => row(STORE, ANY_NUMBER.or(of(&[B128])), &[T, ADDR]).segments(&[Region]),
+        GcnAppend | GcnConsume      => row(COUNTER, of(&[U32]), &[D, ADDR]).segments(&[Region]),
+        GcnAtomic                   => row(ATOMIC, of(&[F32, F64]), &[D, ADDR, T]).segments(&[Group]),
+        GcnAtomicNoRet              => row(ATOMIC, of(&[F32, F64]), &[ADDR, T]).segments(&[Group]),
+
+        MipmapRdImageLod            => row(PIXEL, CHANNEL, &[D, SRC_REG, SAMPLER, COORD, Value(Fixed(F32))]).from(of(&[RoImg])),
+        MipmapRdImageGrad           => row(PIXEL, CHANNEL, &[D, SRC_REG, SAMPLER, COORD, Value(Fixed(F32)), Value(Fixed(F32))]).from(of(&[RoImg])),
+        MipmapLdImage               => row(PIXEL, CHANNEL, &[D, SRC_REG, COORD, Slot::Register(Fixed(U32))]).from(of(&[RoImg, RwImg])),
+        MipmapStImage               => row(PIXEL, CHANNEL, &[T, SRC_REG, COORD, Slot::Register(Fixed(U32))]).from(of(&[WoImg, RwImg])),
+        MipmapQueryImage            => row(IMAGE_QUERY, of(&[U32]), &[D, SRC_REG]).from(IMAGE),
+        DgGroupStaticSize
+        | DgGroupTotalSize          => row(BASIC, of(&[U32]), &[D]),
     }
 }
 
@@ -258,15 +294,18 @@ static FORMS: [Form; Opcode::ALL.len()] = {
     let mut forms = [describe(Opcode::Nop); Opcode::ALL.len()];
     let mut index = 0;
     while index < forms.len() {
-        let opcode = Opcode::ALL[index];
-        forms[opcode as usize] = describe(opcode);
+        forms[index] = describe(Opcode::ALL[index]);
         index += 1;
     }
     forms
 };
 
 pub(crate) fn form(opcode: Opcode) -> &'static Form {
-    &FORMS[opcode as usize]
+    // The codes of the vendor's opcodes follow a gap.
+    match (opcode as usize).checked_sub(Opcode::GcnMadu as usize) {
+        Some(index) => &FORMS[Opcode::WaveId as usize + 1 + index],
+        None => &FORMS[opcode as usize],
+    }
 }
 
 /// The rounding of an instruction that names none; `None` if it cannot name any.

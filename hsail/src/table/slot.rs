@@ -19,11 +19,13 @@ pub(crate) enum Typed {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Slot {
     /// A register that is written.
-    Destination,
+    Destination(Typed),
     /// A register, constant or `WAVESIZE`.
     Value(Typed),
     Register(Typed),
     RegisterOrConstant(Typed),
+    /// A `u32` constant or `WAVESIZE`.
+    Immediate,
     /// A `u32` constant no greater than this.
     UpTo(u32),
     Address,
@@ -41,9 +43,11 @@ impl Slot {
     /// The type of the registers and constants that may stand here.
     pub(crate) fn ty(self, instruction: &Instruction) -> Option<Type> {
         let typed = match self {
-            Self::Destination => Typed::AsResult,
-            Self::Value(typed) | Self::Register(typed) | Self::RegisterOrConstant(typed) => typed,
-            Self::UpTo(_) | Self::FbarrierOrRegister => Typed::Fixed(Type::U32),
+            Self::Destination(typed)
+            | Self::Value(typed)
+            | Self::Register(typed)
+            | Self::RegisterOrConstant(typed) => typed,
+            Self::Immediate | Self::UpTo(_) | Self::FbarrierOrRegister => Typed::Fixed(Type::U32),
             _ => return None,
         };
         Some(match typed {
@@ -58,9 +62,9 @@ impl Slot {
     /// What messages say is expected here.
     pub(crate) fn description(self) -> &'static str {
         match self {
-            Self::Destination | Self::Register(_) => "a register",
+            Self::Destination(_) | Self::Register(_) => "a register",
             Self::Value(_) | Self::RegisterOrConstant(_) => "a register or constant",
-            Self::UpTo(_) => "a constant",
+            Self::Immediate | Self::UpTo(_) => "a constant",
             Self::Address => "an address",
             Self::Label => "a label",
             Self::Labels => "a list of labels",
@@ -85,11 +89,11 @@ pub(crate) fn mask_type(packed: Type) -> Option<Type> {
 
 /// The operand positions of an instruction.
 pub(crate) fn slots(instruction: &Instruction) -> &'static [Slot] {
-    use super::{D, SRC_REG, T};
+    use super::{D, REG, SRC_REG, T};
     use AtomicOperation::*;
     let all = super::form(instruction.opcode).operands;
     match (instruction.opcode, instruction.operation) {
-        (Opcode::Mov, _) if instruction.ty.is_opaque() => &[D, Slot::Register(Typed::AsResult)],
+        (Opcode::Mov, _) if instruction.ty.is_opaque() => &[D, REG],
         (Opcode::Atomic | Opcode::Signal, Ld) => &all[..2],
         (Opcode::Atomic, Cas) => &[D, Slot::Address, T, T],
         (Opcode::Signal, Cas) => &[D, SRC_REG, T, T],
@@ -103,7 +107,7 @@ pub(crate) fn slots(instruction: &Instruction) -> &'static [Slot] {
 /// The operand whose length the `_v2`, `_v3` or `_v4` of a mnemonic gives.
 pub(crate) fn vector_operand(opcode: Opcode) -> Option<usize> {
     use Opcode::*;
-    match opcode {
+    match opcode.archetype() {
         Ld | St | Expand | ActiveLaneMask | RdImage | LdImage | StImage => Some(0),
         Combine => Some(1),
         _ => None,
@@ -115,15 +119,17 @@ pub(crate) fn vector_lengths(instruction: &Instruction, operand: usize) -> Range
     use Opcode::*;
     let ratio = |whole: Type, part: Type| (whole.bits() / part.bits().max(1)) as usize;
     let geometry = instruction.image.geometry;
-    let length = match (instruction.opcode, operand) {
+    let extents = geometry.extents();
+    let count = |present: &[bool]| present.iter().filter(|&&it| it).count();
+    let length = match (instruction.opcode.archetype(), operand) {
         (Ld | St, 0) => return 1..=4,
         (Combine, 1) => ratio(instruction.ty, instruction.source_type),
         (Expand, 0) => ratio(instruction.source_type, instruction.ty),
-        (ActiveLaneMask, 0) => 4,
+        (ActiveLaneMask, 0) | (GcnMqsad4, 0 | 3) => 4,
+        // A gradient has no component across layers.
+        (RdImage, 4 | 5) if instruction.opcode == MipmapRdImageGrad => count(&extents[..3]),
         (RdImage | LdImage | StImage, 0) if !geometry.is_depth() => 4,
-        (RdImage, 3) | (LdImage | StImage, 2) => {
-            geometry.extents().iter().filter(|&&it| it).count()
-        }
+        (RdImage, 3) | (LdImage | StImage, 2) => count(&extents),
         _ => 1,
     };
     length..=length

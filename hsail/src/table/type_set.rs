@@ -22,6 +22,11 @@ impl TypeSet {
         self.0 >> ty.code() & 1 != 0
     }
 
+    /// The type with the lowest code.
+    pub(crate) fn first(self) -> Type {
+        Type::from_code(self.0.trailing_zeros() as u16).unwrap_or_default()
+    }
+
     pub(crate) fn iter(self) -> impl Iterator<Item = Type> {
         Type::ALL
             .iter()

@@ -1,5 +1,7 @@
 //! The statements of one kernel or function, in their context.
 
+use std::collections::BTreeSet;
+
 use super::operand::{check_arguments, check_control, check_operand};
 use super::variable::Scope;
 use super::{Names, Place, Validator, Verdict, Violation, check_mnemonic};
@@ -176,12 +178,14 @@ impl Body<'_, '_> {
         use Opcode::*;
         let opcode = instruction.opcode;
         check_mnemonic(self.validator.module, instruction)?;
-        let uses_images =
-            (RdImage..=QuerySampler).contains(&opcode) || instruction.ty.needs_images();
-        ensure!(
-            !uses_images || self.validator.has_images,
-            "this `{opcode}` needs `extension \"IMAGE\";`"
-        );
+        if let Some(extension) = opcode.extension() {
+            ensure!(
+                self.validator.has_extension(extension),
+                "`{opcode}` needs `extension \"{extension}\";`"
+            );
+        }
+        self.validator.available(instruction.ty)?;
+        self.validator.available(instruction.source_type)?;
         let (wanted, found) = (slots(instruction).len(), instruction.operands.len());
         ensure!(
             found == wanted,
@@ -225,7 +229,12 @@ impl Body<'_, '_> {
             return Ok(());
         };
         place(None).check(self.passes_whole_block(outputs, inputs))?;
-        for &callee in instruction.operands.iter().flat_map(Operand::executables) {
+        let callees: BTreeSet<_> = instruction
+            .operands
+            .iter()
+            .flat_map(Operand::executables)
+            .collect();
+        for &callee in callees {
             let callee = &module[callee];
             place(Some(0)).check(check_arguments(
                 module,

@@ -9,8 +9,7 @@ use crate::table::{Field, Format, TypeSet, form, implied_rounding, mask_type, sl
 
 pub(crate) fn check_mnemonic(module: &Module, instruction: &Instruction) -> Verdict {
     check_fields(instruction)?;
-    check_type(module, instruction.ty)?;
-    check_type(module, instruction.source_type)?;
+
     check_type_pair(instruction)?;
     check_address_sizes(module.machine_model, instruction)?;
     match form(instruction.opcode).format {
@@ -29,18 +28,6 @@ pub(crate) fn check_mnemonic(module: &Module, instruction: &Instruction) -> Verd
             );
             Ok(())
         }
-    }
-}
-
-/// Checks that the module's profile and machine model have this type.
-pub(super) fn check_type(module: &Module, ty: Type) -> Verdict {
-    match (ty, module.profile, module.machine_model) {
-        (Type::F64 | Type::F64x2, Profile::Base, _) => Err(format!("the base profile has no {ty}")),
-        (Type::Sig32, _, model @ MachineModel::Large)
-        | (Type::Sig64, _, model @ MachineModel::Small) => {
-            Err(format!("the {model} machine model has no {ty}"))
-        }
-        _ => Ok(()),
     }
 }
 
@@ -260,6 +247,11 @@ fn check_operation(instruction: &Instruction) -> Verdict {
     let returns = matches!(opcode, Opcode::Atomic | Opcode::Signal);
     let in_memory = matches!(opcode, Opcode::Atomic | Opcode::AtomicNoRet);
     let (exists, type_fits, kind) = match operation {
+        _ if matches!(opcode, Opcode::GcnAtomic | Opcode::GcnAtomicNoRet) => (
+            matches!(operation, Add | Max | Min),
+            operation != Add || ty == Type::F32,
+            "the f32",
+        ),
         And | Or | Xor => (true, ty.is_bits(), "a bit"),
         Ld | Cas | Exch => (returns, ty.is_bits(), "a bit"),
         St => (!returns, ty.is_bits(), "a bit"),
@@ -290,7 +282,7 @@ fn check_ordering(instruction: &Instruction) -> Verdict {
         _ if instruction.operation == AtomicOperation::St => &[Relaxed, Release],
         _ => &[Relaxed, Acquire, Release, AcquireRelease],
     };
-    let scopes: &[MemoryScope] = match instruction.opcode {
+    let scopes: &[MemoryScope] = match instruction.opcode.archetype() {
         Atomic | AtomicNoRet if instruction.segment == Segment::Group => &[Wavefront, WorkGroup],
         Atomic | AtomicNoRet | MemFence => &[Wavefront, WorkGroup, Agent, System],
         _ => &[MemoryScope::None],
@@ -306,9 +298,19 @@ fn check_image(instruction: &Instruction) -> Verdict {
         image_query,
         ..
     } = instruction.image;
-    let coordinate_types: &[Type] = match instruction.opcode {
+    let coordinate_types: &[Type] = match instruction.opcode.archetype() {
         Opcode::QueryImage => {
-            let exists = geometry.extents().get(image_query as usize) != Some(&false);
+            let of_levels = image_query == ImageQuery::MipLevels;
+            ensure!(
+                of_levels == (instruction.opcode == Opcode::MipmapQueryImage),
+                "`{}` cannot ask for `{image_query}`",
+                instruction.opcode
+            );
+            let exists = if of_levels {
+                !geometry.is_depth() && geometry != Geometry::OneDBuffer
+            } else {
+                geometry.extents().get(image_query as usize) != Some(&false)
+            };
             ensure!(exists, "a {geometry} image has no `{image_query}`");
             return Ok(());
         }

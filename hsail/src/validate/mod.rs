@@ -15,7 +15,7 @@ mod variable;
 
 pub(crate) use mnemonic::check_mnemonic;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::error::abbreviated;
 use crate::limits;
@@ -59,8 +59,7 @@ pub(crate) fn resolve_and_check(module: &mut Module) -> Result<(), Violation> {
         module,
         visible_variables: vec![false; module.variables.len()],
         visible_executables: vec![false; module.executables.len()],
-        extensions: Vec::new(),
-        has_images: false,
+        extensions: FxHashSet::default(),
         stage: Stage::BeforeHeader,
     };
     for (index, item) in module.items.iter().enumerate() {
@@ -92,8 +91,7 @@ struct Validator<'a> {
     /// Which symbols a name can reach at the place being checked.
     visible_variables: Vec<bool>,
     visible_executables: Vec<bool>,
-    extensions: Vec<&'a [u8]>,
-    has_images: bool,
+    extensions: FxHashSet<&'a [u8]>,
     stage: Stage,
 }
 
@@ -149,15 +147,16 @@ impl<'a> Validator<'a> {
             self.stage == Stage::Extensions,
             "extensions stand after the `module` line and before all declarations"
         );
+        self.extensions.insert(name);
         ensure!(
-            self.extensions
-                .first()
-                .is_none_or(|&first| (first == b"CORE") == (name == b"CORE")),
+            self.extensions.len() == 1 || !self.has_extension("CORE"),
             "the extension \"CORE\" excludes all others"
         );
-        self.extensions.push(name);
-        self.has_images |= name == b"IMAGE";
         Ok(())
+    }
+
+    fn has_extension(&self, name: &str) -> bool {
+        self.extensions.contains(name.as_bytes())
     }
 
     fn annotation(
@@ -227,10 +226,19 @@ impl<'a> Validator<'a> {
     /// Checks that the module's profile, machine model and extensions have this type.
     fn available(&self, ty: Type) -> Verdict {
         ensure!(
-            self.has_images || !ty.needs_images(),
+            !ty.needs_images() || self.has_extension("IMAGE"),
             "the type {ty} needs `extension \"IMAGE\";`"
         );
-        mnemonic::check_type(self.module, ty)
+        match (ty, self.module.profile, self.module.machine_model) {
+            (Type::F64 | Type::F64x2, Profile::Base, _) => {
+                Err(format!("the base profile has no {ty}"))
+            }
+            (Type::Sig32, _, model @ MachineModel::Large)
+            | (Type::Sig64, _, model @ MachineModel::Small) => {
+                Err(format!("the {model} machine model has no {ty}"))
+            }
+            _ => Ok(()),
+        }
     }
 
     fn executable(&mut self, id: ExecutableId) -> Result<(), Violation> {

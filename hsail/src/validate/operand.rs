@@ -50,7 +50,7 @@ fn check_values(instruction: &Instruction, index: usize, slot: Slot, ty: Type) -
     for (position, element) in elements.iter().enumerate() {
         check_value(element, slot, ty)?;
         ensure!(
-            slot != Slot::Destination || !elements[..position].contains(element),
+            !matches!(slot, Slot::Destination(_)) || !elements[..position].contains(element),
             "a destination names a register twice"
         );
     }
@@ -66,17 +66,18 @@ fn check_value(operand: &Operand, slot: Slot, ty: Type) -> Verdict {
             );
             check_constant(*constant, ty)
         }
-        (Operand::Constant(constant), Slot::Value(_) | Slot::RegisterOrConstant(_)) => {
-            check_constant(*constant, ty)
-        }
-        (Operand::WaveSize, Slot::Value(_)) => {
+        (
+            Operand::Constant(constant),
+            Slot::Value(_) | Slot::RegisterOrConstant(_) | Slot::Immediate,
+        ) => check_constant(*constant, ty),
+        (Operand::WaveSize, Slot::Value(_) | Slot::Immediate) => {
             ensure!(
                 ty.takes_integer(),
                 "WAVESIZE is an integer, and cannot stand for {ty}"
             );
             Ok(())
         }
-        (Operand::Register(register), _) if !matches!(slot, Slot::UpTo(_)) => {
+        (Operand::Register(register), _) if !matches!(slot, Slot::UpTo(_) | Slot::Immediate) => {
             let kind = RegisterKind::holding(ty);
             ensure!(
                 register.kind == kind,
@@ -148,7 +149,7 @@ fn check_address(module: &Module, instruction: &Instruction, address: &Address) 
 }
 
 fn check_bounds(instruction: &Instruction, address: &Address, variable: &Variable) -> Verdict {
-    let count = match instruction.opcode {
+    let count = match instruction.opcode.archetype() {
         Opcode::Ld | Opcode::St => instruction.operands[0].elements().len(),
         Opcode::Atomic | Opcode::AtomicNoRet => 1,
         _ => return Ok(()),

@@ -123,3 +123,20 @@ fn shared_data_cannot_blow_up_a_module() {
             .contains("limit on size")
     );
 }
+
+#[test]
+fn a_long_statement_is_abbreviated_in_a_message() {
+    let labels = vec!["@target"; 1000].join(",");
+    let mut module = parse(&format!(
+        "{HEADER} kernel &k() {{ sbr_u32 0 [{labels}]; @target: }};"
+    ));
+    let Statement::Instruction(switch) = &mut module.executables[0].body[0] else {
+        panic!()
+    };
+    switch.ty = hsail::Type::F32;
+    let error = hsail::read_brig(&module.to_brig()).unwrap_err().to_string();
+    assert!(
+        error.len() < 250 && error.ends_with("...` in `&k`)"),
+        "{error}"
+    );
+}
