@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use axi::{Address, Allocation, Fault, FaultKind};
+use axi::{Address, Allocation, Fault, FaultKind, PAGE_BYTES, Permissions, Smmu};
 
 use crate::launch::Resources;
 
@@ -101,6 +101,9 @@ impl KernelFault {
         let Some((distance, region)) = distances.min_by_key(|&(distance, _)| distance) else {
             return;
         };
+        if distance >= NEAR_BYTES && borders_on_memory(address, region.allocation.smmu()) {
+            return;
+        }
         let offset = region.offset(address);
         let certain = distance < NEAR_BYTES || resources.regions().count() == 1;
         if resources.kernel.loaded().large_model && certain {
@@ -113,6 +116,18 @@ impl KernelFault {
             offset,
         });
     }
+}
+
+/// Whether anything is mapped near a device address. One that is far from the kernel's buffers
+/// then more likely comes from its stack or group memory.
+fn borders_on_memory(address: Address, smmu: &Smmu) -> bool {
+    let Address::Device(address) = address else {
+        return false;
+    };
+    let (view, reach) = (smmu.view(), NEAR_BYTES as u32);
+    (address.saturating_sub(reach)..=address.saturating_add(reach))
+        .step_by(PAGE_BYTES as usize)
+        .any(|page| view.translate(page, Permissions::READ).is_some())
 }
 
 impl fmt::Display for KernelFault {
