@@ -103,7 +103,7 @@ impl<'a> Lexer<'a> {
             return Span::new(self.position, start).fail("this comment is never closed");
         };
         self.comments
-            .extend(text.lines().flat_map(|line| line.split('\r')));
+            .extend(text.split(['\r', '\n']).filter(|line| !line.is_empty()));
         self.line += text.matches('\n').count() as u32;
         self.position = start + text.len() + 2;
         Ok(())
