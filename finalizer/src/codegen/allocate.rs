@@ -1,13 +1,13 @@
 //! Register allocation and spilling, by `regalloc2`.
 
-use nyuzi_isa::LANES;
+use nyuzi_isa::{LANES, Scalar};
 use regalloc2::{
     Block, Inst, InstRange, MachineEnv, Operand, Output, PReg, PRegSet, RegClass, RegallocOptions,
     VReg,
 };
 use smallvec::SmallVec;
 
-use super::machine::{CONTROLLER, Form, Machine, MachineInst, SCALAR, VECTOR};
+use super::machine::{CONTROLLER, Form, Machine, MachineInst, SCALAR, SCRATCH, STACK, VECTOR};
 use crate::ir::Heat;
 
 /// The size of a spill slot. A vector takes one for each lane.
@@ -27,12 +27,12 @@ pub(super) struct Allocated<'m> {
 }
 
 fn allocatable(class: RegClass) -> PRegSet {
-    let count = if class == SCALAR {
-        CONTROLLER.0.into()
-    } else {
-        32
-    };
-    (0..count).map(|number| PReg::new(number, class)).collect()
+    let is_free =
+        |&number: &u8| class == VECTOR || ![CONTROLLER, STACK, SCRATCH].contains(&Scalar(number));
+    (0..32)
+        .filter(is_free)
+        .map(|number| PReg::new(number.into(), class))
+        .collect()
 }
 
 pub(super) fn allocate(machine: &Machine) -> Result<Allocated<'_>, String> {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use nyuzi_isa::convention::{FaultSite, register};
-use nyuzi_isa::{Access, Instruction, LINE_BYTES, Opcode, Operand, Register, Scalar, Vector};
+use nyuzi_isa::{Access, Instruction, Kind, LINE_BYTES, Opcode, Operand, Register, Scalar, Vector};
 use regalloc2::{Allocation, Block, Edit, InstOrEdit, PReg, SpillSlot};
 
 use super::allocate::{Allocated, SLOT_BYTES};
@@ -86,16 +86,22 @@ fn physical(register: PReg) -> Register {
 /// Replaces the operand numbers in a template by registers.
 fn fill_in(mut template: Instruction, allocations: &[Allocation]) -> Instruction {
     let fill = |register: &mut Register| {
-        let allocation = allocations.get(usize::from(register.number()));
-        *register = allocation
-            .and_then(|it| it.as_reg())
-            .map_or(*register, physical);
+        let allocation = allocations[usize::from(register.number())];
+        *register = physical(allocation.as_reg().expect("operands are in registers"));
     };
     let mask = match &mut template {
         Instruction::Arithmetic {
-            dest, a, b, mask, ..
+            opcode,
+            dest,
+            a,
+            b,
+            mask,
         } => {
-            [dest, a].into_iter().for_each(fill);
+            fill(dest);
+            match opcode.kind() {
+                Kind::Unary => *a = Register::new(dest.is_vector(), 0),
+                _ => fill(a),
+            }
             if let Operand::Scalar(Scalar(index)) | Operand::Vector(Vector(index)) = *b {
                 let mut register = Register::new(false, index);
                 fill(&mut register);
@@ -345,7 +351,7 @@ impl Emitter<'_> {
             from.as_stack().or(to.as_stack()),
         ) {
             (Some(from), Some(to), _) => {
-                Instruction::binary(Opcode::Move, physical(to), physical(to), physical(from))
+                Instruction::unary(Opcode::Move, physical(to), physical(from))
             }
             (Some(from), None, Some(slot)) => {
                 let (base, offset) = self.address_of(slot)?;

@@ -1,7 +1,7 @@
 //! Nyuzi code with virtual registers.
 
 use nyuzi_isa::{Instruction, Register, Scalar};
-use regalloc2::{Operand, OperandKind, RegClass, VReg};
+use regalloc2::{Operand, OperandKind, PReg, RegClass, VReg};
 use smallvec::SmallVec;
 
 use crate::ir::{Effect, Heat};
@@ -9,8 +9,9 @@ use crate::ir::{Effect, Heat};
 pub(super) const SCALAR: RegClass = RegClass::Int;
 pub(super) const VECTOR: RegClass = RegClass::Vector;
 
-/// Holds the address of the controller's registers. It and those after it are never allocated.
-pub(super) const CONTROLLER: Scalar = Scalar(29);
+/// Holds the address of the controller's registers. Many instructions wait for `s0` without reading
+/// it, so it is best never written.
+pub(super) const CONTROLLER: Scalar = Scalar(0);
 /// Points to the spill slots.
 pub(super) const STACK: Scalar = Scalar(30);
 /// Is free between any two instructions. It is also where `call` leaves its return address.
@@ -18,7 +19,7 @@ pub(super) const SCRATCH: Scalar = Scalar(31);
 
 #[derive(Clone, Copy)]
 pub(super) enum Form {
-    /// An instruction whose register numbers below [`CONTROLLER`] are indices of its operands.
+    /// An instruction whose register numbers are indices of its operands.
     Template(Instruction),
     Constant(u32),
     /// Defines a register without writing it.
@@ -79,6 +80,13 @@ impl MachineInst {
         Scalar(self.read(register).number())
     }
 
+    pub(super) fn read_controller_base(&mut self) -> Register {
+        self.push(Operand::fixed_nonallocatable(PReg::new(
+            CONTROLLER.0.into(),
+            SCALAR,
+        )))
+    }
+
     /// Writes `register`, which keeps the lanes of `others` that a mask leaves out.
     pub(super) fn write(&mut self, register: VReg, others: Option<VReg>) -> Register {
         let operand = match others {
@@ -94,10 +102,9 @@ impl MachineInst {
     }
 
     pub(super) fn registers(&self, kind: OperandKind) -> impl Iterator<Item = VReg> + '_ {
-        let operands = self
-            .operands
-            .iter()
-            .filter(move |operand| operand.kind() == kind);
+        let operands = self.operands.iter().filter(move |operand| {
+            operand.kind() == kind && operand.as_fixed_nonallocatable().is_none()
+        });
         operands.map(|operand| operand.vreg())
     }
 }

@@ -51,7 +51,6 @@ impl Arithmetic {
         debug_assert_eq!(self.a.is_none(), self.opcode.kind() == Kind::Unary);
         let mut inst = MachineInst::new(Form::Undefined, Effect::Pure, line);
         let dest = inst.write(result, merge.map(|(_, others)| others));
-        // The scoreboard waits for an unused first source too, and for the destination anyway.
         let a = self.a.map_or(dest, |a| inst.read(a));
         let b = match self.b {
             Source::Register(register) => inst.read(register).into(),

@@ -5,7 +5,7 @@ use nyuzi_isa::convention::register;
 use nyuzi_isa::{Access, Instruction, Kind, Opcode};
 use regalloc2::VReg;
 
-use super::machine::{Blame, CONTROLLER, Form, Machine, MachineBlock, MachineInst, SCALAR, VECTOR};
+use super::machine::{Blame, Form, Machine, MachineBlock, MachineInst, SCALAR, VECTOR};
 use super::operands::{Arithmetic, Registers, Source};
 use crate::analysis::{Graph, Layout, Loops};
 use crate::ir::{Block, Edge, Effect, Exit, Function, Heat, Op, Order, Relation, Type, Value};
@@ -226,12 +226,9 @@ impl Selector<'_> {
             Op::IoWrite(offset) => {
                 let mut write = self.inst(Form::Undefined, Effect::Writes);
                 let data = write.read(self.registers.scalar(args[0]));
-                write.form = Form::Template(Instruction::store(
-                    Access::Word,
-                    data,
-                    CONTROLLER,
-                    offset as i32,
-                ));
+                let base = write.read_controller_base();
+                write.form =
+                    Form::Template(Instruction::store(Access::Word, data, base, offset as i32));
                 self.registers.push(write);
             }
             Op::Park(offset) => self
@@ -329,12 +326,8 @@ impl Selector<'_> {
     fn read_controller(&self, offset: u32, result: VReg, effect: Effect) -> MachineInst {
         let mut read = self.inst(Form::Undefined, effect);
         let data = read.write(result, None);
-        read.form = Form::Template(Instruction::load(
-            Access::Word,
-            data,
-            CONTROLLER,
-            offset as i32,
-        ));
+        let base = read.read_controller_base();
+        read.form = Form::Template(Instruction::load(Access::Word, data, base, offset as i32));
         read
     }
 
