@@ -102,8 +102,13 @@ impl<'a> Lexer<'a> {
         let Some((text, _)) = self.source[start..].split_once("*/") else {
             return Span::new(self.position, start).fail("this comment is never closed");
         };
-        self.comments
-            .extend(text.split(['\r', '\n']).filter(|line| !line.is_empty()));
+        // An opening `/*` alone on its line gives no comment, as in the reference assembler.
+        let mut lines = text
+            .split('\n')
+            .flat_map(|line| line.trim_end_matches('\r').split('\r'))
+            .peekable();
+        lines.next_if_eq(&"");
+        self.comments.extend(lines);
         self.line += text.matches('\n').count() as u32;
         self.position = start + text.len() + 2;
         Ok(())
