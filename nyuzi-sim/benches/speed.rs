@@ -7,7 +7,6 @@ use std::num::NonZeroUsize;
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::sync::Arc;
-use std::time::Instant;
 use std::{env, fs, io};
 
 use axi::{Accelerator, ExecutionCommand, Outcome, Permissions, Smmu, Tag};
@@ -25,7 +24,7 @@ const PROGRAMS: [(&str, u32, u32); 4] = [
     ("matmul", 300, 16384),
 ];
 const RESULT_ADDRESS: u32 = 0x10000;
-const ROUNDS: usize = 5;
+const ROUNDS: usize = 3;
 
 fn main() -> Result<()> {
     match env::args()
@@ -36,9 +35,9 @@ fn main() -> Result<()> {
         None => println!("Give the path of upstream's nyuzi_emulator to compare with it."),
     }
     for (what, grid, group, repeats) in [
-        ("dispatch of one work-item", 1, 1, 200_000),
-        ("wavefront in groups of 256", 1 << 28, 256, 1),
-        ("wavefront in groups of 1", 1 << 24, 1, 1),
+        ("dispatch of one work-item", 1, 1, 100_000),
+        ("wavefront in groups of 256", 1 << 27, 256, 1),
+        ("wavefront in groups of 1", 1 << 23, 1, 1),
     ] {
         let wavefronts = f64::from(grid / group * u32::div_ceil(group, 16) * repeats);
         let seconds = best_of(|| empty_dispatches(grid, group, repeats))?;
@@ -47,10 +46,26 @@ fn main() -> Result<()> {
     Ok(())
 }
 
+/// The processor time of this process and its finished children, which a busy host disturbs little.
+#[allow(unsafe_code)]
+fn cpu_seconds() -> f64 {
+    let seconds = |time: libc::timeval| time.tv_sec as f64 + time.tv_usec as f64 / 1e6;
+    let used = |who| {
+        // SAFETY: zeroes are a valid `rusage`, and `getrusage` writes only to that.
+        let usage = unsafe {
+            let mut usage = std::mem::zeroed();
+            libc::getrusage(who, &mut usage);
+            usage
+        };
+        seconds(usage.ru_utime) + seconds(usage.ru_stime)
+    };
+    used(libc::RUSAGE_SELF) + used(libc::RUSAGE_CHILDREN)
+}
+
 fn timed<T>(work: impl FnOnce() -> Result<T>) -> Result<(f64, T)> {
-    let start = Instant::now();
+    let start = cpu_seconds();
     let value = work()?;
-    Ok((start.elapsed().as_secs_f64(), value))
+    Ok((cpu_seconds() - start, value))
 }
 
 fn best_of(mut round: impl FnMut() -> Result<f64>) -> Result<f64> {
@@ -114,7 +129,7 @@ fn run_peer(peer: &Path, image: &Image, bytes: u32, folder: &Path) -> Result<Vec
     command
         .args(["-c", "0x100000", "-d", &dump_option])
         .arg(program);
-    if !command.stdin(Stdio::null()).status()?.success() {
+    if !command.stdin(Stdio::null()).output()?.status.success() {
         return Err("the peer failed".into());
     }
     Ok(fs::read(dump)?)
@@ -143,7 +158,7 @@ fn empty_dispatches(grid: u32, group: u32, repeats: u32) -> Result<f64> {
     config.host_threads = NonZeroUsize::new(1);
     let mut nyuzi = Nyuzi::new(config, Arc::clone(&smmu))?;
     let command = ExecutionCommand::new(kernel.host_address(), 0, [grid, 1, 1], [group, 1, 1]);
-    let start = Instant::now();
+    let start = cpu_seconds();
     for _ in 0..repeats {
         command.send(Tag(0), &mut nyuzi);
         while !nyuzi.interrupt() {
@@ -154,5 +169,5 @@ fn empty_dispatches(grid: u32, group: u32, repeats: u32) -> Result<f64> {
             return Err("the empty kernel failed".into());
         }
     }
-    Ok(start.elapsed().as_secs_f64())
+    Ok(cpu_seconds() - start)
 }

@@ -63,23 +63,21 @@ impl Grid {
         self.group([0; 3]).wavefronts()
     }
 
-    /// The id of the group that comes `steps` after `id`.
+    /// Moves a group id on by `steps` groups in flattened order.
     #[inline]
-    pub(super) fn advance(&self, id: [u32; 3], steps: u64) -> [u32; 3] {
+    pub(super) fn advance(&self, id: &mut [u32; 3], steps: u64) {
         let mut carry = steps;
-        array::from_fn(|axis| {
-            let (sum, count) = (
-                u64::from(id[axis]) + carry,
-                u64::from(self.group_count[axis]),
-            );
-            let remainder;
-            (carry, remainder) = match sum.checked_sub(count) {
-                None => (0, sum),
+        for (id, count) in id.iter_mut().zip(self.group_count) {
+            let (sum, count) = (u64::from(*id) + carry, u64::from(count));
+            (carry, *id) = match sum.checked_sub(count) {
+                None => (0, sum as u32),
                 Some(0) => (1, 0),
-                Some(_) => (sum / count, sum % count),
+                Some(_) => (sum / count, (sum % count) as u32),
             };
-            remainder as u32
-        })
+            if carry == 0 {
+                break;
+            }
+        }
     }
 
     #[inline]
@@ -92,10 +90,11 @@ impl Grid {
                 self.whole[axis]
             }
         };
-        let extents: [Extent; 3] = array::from_fn(extent);
+        let origin = |axis: usize| id[axis] * self.whole[axis].size;
+        let extents = [extent(0), extent(1), extent(2)];
         GroupGeometry {
             id,
-            origin: array::from_fn(|axis| id[axis] * self.whole[axis].size),
+            origin: [origin(0), origin(1), origin(2)],
             extents,
             items: extents[0].size * extents[1].size * extents[2].size,
         }

@@ -33,6 +33,13 @@ pub(super) struct Work {
     pub(super) wavefront: Wavefront,
 }
 
+#[derive(Clone, Copy)]
+struct OpenGroup {
+    index: usize,
+    /// The flattened id at which its next wavefront begins.
+    next_item: u32,
+}
+
 pub(super) struct Context {
     /// The lowest address of its stack.
     pub(super) stack: u32,
@@ -50,8 +57,7 @@ pub(crate) struct Scheduler {
     batch: Range<u64>,
     /// The flattened and the three-dimensional id of the last group that it admitted.
     last_group: (u64, [u32; 3]),
-    /// The next wavefront of the open group.
-    open: Option<Work>,
+    open: Option<OpenGroup>,
     groups: Vec<Group>,
     free_groups: Vec<usize>,
     contexts: Vec<Context>,
@@ -147,17 +153,18 @@ impl Scheduler {
         if self.open.is_none() && self.ready.is_empty() {
             self.admit_group(dispatch);
         }
-        let (work, context) = (self.open?, &mut self.contexts[context]);
-        if dispatch.entry(work.wavefront.shape) != context.entry {
+        let (open, context) = (self.open.as_mut()?, &mut self.contexts[context]);
+        let geometry = &self.groups[open.index].geometry;
+        let wavefront = geometry.wavefront(open.next_item);
+        if dispatch.entry(wavefront.shape) != context.entry {
             return None;
         }
-        let Wavefront { flat_id, lanes, .. } = work.wavefront;
-        (context.work, context.lanes) = (Some(work), lanes);
-        let geometry = &self.groups[work.group].geometry;
-        self.open = (flat_id + lanes < geometry.items).then(|| Work {
-            wavefront: geometry.wavefront(flat_id + lanes),
-            ..work
-        });
+        let (group, lanes) = (open.index, wavefront.lanes);
+        (context.work, context.lanes) = (Some(Work { group, wavefront }), lanes);
+        open.next_item += lanes;
+        if open.next_item == geometry.items {
+            self.open = None;
+        }
         self.wavefronts += 1;
         Some(lanes)
     }
@@ -196,8 +203,9 @@ impl Scheduler {
             self.fruitless_resumptions = 0;
             self.admit_group(dispatch);
         }
-        if let Some(work) = self.open {
-            return self.start_context(work.wavefront, dispatch);
+        if let Some(open) = self.open {
+            let wavefront = self.groups[open.index].geometry.wavefront(open.next_item);
+            return self.start_context(wavefront, dispatch);
         }
         let context = self.ready.pop_front()?;
         self.fruitless_resumptions += 1;
@@ -265,15 +273,15 @@ impl Scheduler {
             .free_groups
             .pop()
             .or_else(|| self.add_group(dispatch))?;
-        let (flat_id, (last_flat_id, last_id)) = (self.batch.next()?, self.last_group);
-        let id = dispatch.grid.advance(last_id, flat_id - last_flat_id);
-        self.last_group = (flat_id, id);
-        let geometry = dispatch.grid.group(id);
+        let (flat_id, (last_flat_id, id)) = (self.batch.next()?, &mut self.last_group);
+        dispatch.grid.advance(id, flat_id - *last_flat_id);
+        *last_flat_id = flat_id;
+        let geometry = dispatch.grid.group(*id);
         let group = &mut self.groups[index];
         (group.geometry, group.unfinished) = (geometry, geometry.wavefronts());
-        self.open = Some(Work {
-            group: index,
-            wavefront: geometry.wavefront(0),
+        self.open = Some(OpenGroup {
+            index,
+            next_item: 0,
         });
         Some(())
     }

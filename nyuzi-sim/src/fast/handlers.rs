@@ -8,7 +8,7 @@ use nyuzi_isa::{Access, LANES, LINE_BYTES, Opcode, Scalar};
 use super::memory::Place;
 use super::op::{Action, Flow, Frame, Op};
 use super::simd::Simd;
-use crate::semantics::alu::{self, Value};
+use crate::semantics::alu;
 use crate::semantics::float::{FloatUnit, Ieee, Rtl};
 use crate::semantics::{ALL_LANES, Registers, enabled_lanes, extend};
 
@@ -109,13 +109,15 @@ action! {
         let mask = mask::<MASKED>(registers, op);
         let broadcast = [op.b.scalar(registers) | op.constant; LANES];
         let b = if BROADCAST { &broadcast } else { op.b.vector(registers) };
-        match alu::vector::<O::Unit>(simd, O::opcode(op), op.a.vector(registers), b) {
-            Value::Scalar(result) => op.data.set_scalar(registers, result),
-            Value::Vector(result) if MASKED => {
-                let result = simd.blend(mask, &result, op.data.vector(registers));
-                op.data.set_vector(registers, result);
+        let (opcode, a) = (O::opcode(op), op.a.vector(registers));
+        if opcode.kind().writes_scalar() {
+            op.data.set_scalar(registers, alu::reduce::<O::Unit>(simd, opcode, a, b));
+        } else {
+            let mut result = alu::vector::<O::Unit>(simd, opcode, a, b);
+            if MASKED {
+                result = alu::blend(mask, &result, op.data.vector(registers));
             }
-            Value::Vector(result) => op.data.set_vector(registers, result),
+            op.data.set_vector(registers, result);
         }
         count::<MASKED>(frame, mask)
     }
@@ -153,11 +155,11 @@ action! {
 }
 
 action! {
-    LoadBlock(MASKED: bool) |simd, registers, frame, op| {
+    LoadBlock(MASKED: bool) |_, registers, frame, op| {
         let mask = mask::<MASKED>(registers, op);
         let mut lanes = Place::to_load(frame.view, address(registers, op), LINE_BYTES)?.load_line();
         if MASKED {
-            lanes = simd.blend(mask, &lanes, op.data.vector(registers));
+            lanes = alu::blend(mask, &lanes, op.data.vector(registers));
         }
         op.data.set_vector(registers, lanes);
         count::<MASKED>(frame, mask)

@@ -13,8 +13,8 @@ use crate::semantics::{Core, Fault, Thread};
 use crate::{Config, ConfigError};
 use devices::{Devices, TIMER_LINE};
 
-/// How many instructions a thread runs before the next has its turn.
-const TURN_INSTRUCTIONS: u64 = 1024;
+/// The most instructions that a thread runs before the next has its turn.
+const LONGEST_TURN: u64 = 1024;
 
 /// Why a [`Machine`] could not do what it was asked.
 #[derive(Debug, thiserror::Error)]
@@ -178,6 +178,8 @@ struct Processor {
     threads_per_core: usize,
     /// The thread whose turn comes next, if it is enabled.
     next_turn: u32,
+    /// It starts at 1 whenever threads wake, as programs count on those keeping up at first.
+    turn_instructions: u64,
     reservations: Reservations,
     devices: Devices,
     tally: Tally,
@@ -198,6 +200,7 @@ impl Processor {
                 .collect(),
             threads_per_core: config.threads as usize,
             next_turn: 0,
+            turn_instructions: 1,
             reservations: Reservations::default(),
             devices: Devices::new(threads),
             tally: Tally::default(),
@@ -213,8 +216,9 @@ impl Processor {
             .trailing_zeros();
         let id = (self.next_turn + skipped) % u32::BITS;
         self.next_turn = id + 1;
-        let end = self.tally.clock() + TURN_INSTRUCTIONS;
-        while self.tally.clock() < end && self.devices.enabled_threads >> id & 1 != 0 {
+        let end = self.tally.clock() + self.turn_instructions;
+        let enabled = self.devices.enabled_threads;
+        while self.tally.clock() < end && self.devices.enabled_threads == enabled {
             if self.devices.tick(self.tally.clock()) {
                 for thread in &mut self.threads {
                     thread.control.latch_edges(TIMER_LINE);
@@ -231,6 +235,10 @@ impl Processor {
                     },
                 })?;
         }
+        self.turn_instructions = match self.devices.enabled_threads & !enabled {
+            0 => LONGEST_TURN.min(self.turn_instructions + 1),
+            _ => 1,
+        };
         Ok(())
     }
 

@@ -19,17 +19,6 @@ pub(crate) trait CrossLane: Copy {
     fn sign_bits(self, lanes: &Lanes) -> u16 {
         (0..LANES).fold(0, |bits, lane| bits | lanes[lane] >> 31 << lane) as u16
     }
-
-    /// `new` in the lanes of `mask`, and `old` in the others.
-    #[inline(always)]
-    fn blend(self, mask: u16, new: &Lanes, old: &Lanes) -> Lanes {
-        let mut result = *old;
-        for lane in 0..LANES {
-            let enabled = spread(u32::from(mask) & 1 << lane != 0);
-            result[lane] = new[lane] & enabled | old[lane] & !enabled;
-        }
-        result
-    }
 }
 
 /// Runs on any host.
@@ -41,6 +30,17 @@ impl CrossLane for Portable {}
 #[inline(always)]
 fn spread(truth: bool) -> u32 {
     if truth { u32::MAX } else { 0 }
+}
+
+/// `new` in the lanes of `mask`, and `old` in the others.
+#[inline(always)]
+pub(crate) fn blend(mask: u16, new: &Lanes, old: &Lanes) -> Lanes {
+    let mut result = *old;
+    for lane in 0..LANES {
+        let enabled = u32::from(mask) & 1 << lane != 0;
+        result[lane] = std::hint::select_unpredictable(enabled, new[lane], old[lane]);
+    }
+    result
 }
 
 /// What one lane computes. A comparison gives all ones or zero.
@@ -100,32 +100,35 @@ pub(crate) fn scalar<F: FloatUnit>(opcode: Opcode, a: u32, b: u32) -> u32 {
     }
 }
 
-/// What an instruction in a vector format writes.
-pub(crate) enum Value {
-    Scalar(u32),
-    Vector(Lanes),
-}
-
-/// The result of an instruction in a vector format, before its mask is applied.
+/// The result of an instruction that writes a vector, before its mask is applied.
 #[inline(always)]
 pub(crate) fn vector<F: FloatUnit>(
     host: impl CrossLane,
     opcode: Opcode,
     a: &Lanes,
     b: &Lanes,
-) -> Value {
-    match opcode {
-        Opcode::Shuffle => return Value::Vector(host.shuffle(a, b)),
-        Opcode::GetLane => return Value::Scalar(a[b[LANES - 1] as usize % LANES]),
-        _ => {}
+) -> Lanes {
+    if matches!(opcode, Opcode::Shuffle) {
+        return host.shuffle(a, b);
     }
     let mut lanes = [0; LANES];
     for index in 0..LANES {
         lanes[index] = lane::<F>(opcode, a[index], b[index]);
     }
-    match opcode.kind() {
-        Kind::Compare => Value::Scalar(host.sign_bits(&lanes).into()),
-        _ => Value::Vector(lanes),
+    lanes
+}
+
+/// The result of an instruction that reads vectors and writes a scalar.
+#[inline(always)]
+pub(crate) fn reduce<F: FloatUnit>(
+    host: impl CrossLane,
+    opcode: Opcode,
+    a: &Lanes,
+    b: &Lanes,
+) -> u32 {
+    match opcode {
+        Opcode::GetLane => a[b[LANES - 1] as usize % LANES],
+        _ => host.sign_bits(&vector::<F>(host, opcode, a, b)).into(),
     }
 }
 

@@ -5,7 +5,7 @@ use nyuzi_isa::{
     CacheOperation, Fpu, Instruction, LANES, Opcode, Operand, Register, Scalar, TrapCause,
 };
 
-use super::alu::{self, CrossLane, Portable, Value};
+use super::alu::{self, Portable};
 use super::float::{FloatUnit, Ieee, Rtl};
 use super::tlb::Mapping;
 use super::{Board, Core, Event, Fault, Memory, Purpose, Registers, Thread, Trap};
@@ -211,17 +211,21 @@ fn arithmetic<F: FloatUnit>(
         Operand::Scalar(b) => [registers.scalar(b); LANES],
         Operand::Immediate(b) => [b as u32; LANES],
     };
-    let result = match a {
-        Register::Scalar(a) => Value::Scalar(alu::scalar::<F>(opcode, registers.scalar(a), b[0])),
-        Register::Vector(a) => {
-            alu::vector::<F>(Portable, opcode, &registers.vectors[usize::from(a.0)], &b)
+    let lanes = &registers.vectors[usize::from(a.number())];
+    match (dest, a) {
+        (Register::Vector(dest), _) => {
+            let (result, mask) = (
+                alu::vector::<F>(Portable, opcode, lanes, &b),
+                registers.mask(mask),
+            );
+            let dest = &mut registers.vectors[usize::from(dest.0)];
+            *dest = alu::blend(mask, &result, dest);
         }
-    };
-    let (dest, mask) = (usize::from(dest.number()), registers.mask(mask));
-    match result {
-        Value::Scalar(value) => registers.scalars[dest] = value,
-        Value::Vector(lanes) => {
-            registers.vectors[dest] = Portable.blend(mask, &lanes, &registers.vectors[dest])
+        (Register::Scalar(dest), Register::Vector(_)) => {
+            registers.set_scalar(dest, alu::reduce::<F>(Portable, opcode, lanes, &b))
+        }
+        (Register::Scalar(dest), Register::Scalar(a)) => {
+            registers.set_scalar(dest, alu::scalar::<F>(opcode, registers.scalar(a), b[0]))
         }
     }
 }

@@ -4,7 +4,7 @@ use axi::IO_BASE;
 use nyuzi_isa::control::{FLAG_MMU, FLAG_SUPERVISOR};
 use nyuzi_isa::{Access, Register, Scalar, TrapCause};
 
-use super::alu::{CrossLane, Portable};
+use super::alu::blend;
 use super::tlb::{Mapping, PAGE_MASK};
 use super::{Board, Event, Execution, Fault, Memory, Purpose, Trap, enabled_lanes};
 
@@ -41,7 +41,7 @@ impl<M: Memory, B: Board> Execution<'_, M, B> {
                     Access::Word if address >= IO_BASE => *scalar = this.board.read(address)?,
                     Access::Sync => *scalar = this.memory.load_sync(address)?,
                     Access::Block => {
-                        *vector = Portable.blend(mask, &this.memory.load_block(address)?, vector)
+                        *vector = blend(mask, &this.memory.load_block(address)?, vector)
                     }
                     Access::Gather => {
                         vector[this.thread.subcycle] = this.memory.load(address, 4)?

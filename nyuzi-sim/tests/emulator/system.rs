@@ -143,6 +143,15 @@ fn a_spinning_thread_lets_those_of_other_cores_run() {
 }
 
 #[test]
+fn threads_that_start_together_keep_up_with_each_other() {
+    // A thread that got far ahead would be woken again after it had stopped.
+    let source = "move s0, -1; setcr s0, 21; move s0, 20; 1: sub_i s0, s0, 1; bnz s0, 1b
+        getcr s0, 0; move s1, 1; shl s1, s1, s0; setcr s1, 20; 2: b 2b";
+    let mut machine = boot(&assemble(&source.replace(';', "\n")), &Config::default());
+    assert!(machine.run(&mut Vec::new(), 100_000).unwrap().halted);
+}
+
+#[test]
 fn endless_programs_return_at_the_limit() {
     for source in ["1: b 1b", "lea s0, 1f\n setcr s0, 1\n 1: break"] {
         let mut machine = boot(&assemble(source), &Config::default());

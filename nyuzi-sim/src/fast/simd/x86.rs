@@ -92,15 +92,6 @@ impl CrossLane for Avx2 {
         // SAFETY: `self` proves that the host has these instructions.
         unsafe { (_mm256_movemask_ps(low) | _mm256_movemask_ps(high) << 8) as u16 }
     }
-
-    #[inline(always)]
-    fn blend(self, mask: u16, new: &Lanes, old: &Lanes) -> Lanes {
-        let (signs, new, old) = (self.signs(mask), halves(new), halves(old));
-        bytemuck::cast([
-            self.select(signs[0], new[0], old[0]),
-            self.select(signs[1], new[1], old[1]),
-        ])
-    }
 }
 
 impl Simd for Avx2 {
@@ -136,12 +127,6 @@ impl CrossLane for Avx512 {
     fn sign_bits(self, lanes: &Lanes) -> u16 {
         // SAFETY: `self` proves that the host has this instruction.
         unsafe { _mm512_movepi32_mask(whole(lanes)) }
-    }
-
-    #[inline(always)]
-    fn blend(self, mask: u16, new: &Lanes, old: &Lanes) -> Lanes {
-        // SAFETY: the host has this instruction, and any bits are valid lanes.
-        unsafe { transmute(_mm512_mask_blend_epi32(mask, whole(old), whole(new))) }
     }
 }
 
