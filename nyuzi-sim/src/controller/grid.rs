@@ -158,3 +158,31 @@ pub(super) struct Wavefront {
     pub(super) lanes: u32,
     pub(super) shape: Shape,
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn group_ids_follow_flattened_order_far_beyond_32_bits() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..1000 {
+            let size = [u32::MAX >> random.u32(..32), random.u32(1..1000), u32::MAX];
+            let grid = Grid::new(size, [random.u32(1..100), 3, 1]);
+            let [columns, rows, _] = grid.group_count.map(u64::from);
+            let (mut id, mut flat) = ([0; 3], 0);
+            for _ in 0..20 {
+                let steps = random.u64(..grid.total_groups - flat) >> random.u32(..64);
+                grid.advance(&mut id, steps);
+                flat += steps;
+                assert_eq!(
+                    id.map(u64::from),
+                    [flat % columns, flat / columns % rows, flat / columns / rows]
+                );
+                let group = grid.group(id);
+                let last = group.absolute_id(group.items - 1);
+                assert!((0..3).all(|axis| last[axis] < size[axis]));
+            }
+        }
+    }
+}
