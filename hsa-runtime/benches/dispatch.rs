@@ -4,7 +4,7 @@
 //! that any packet processor on a thread of its own can take.
 
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use hsa_runtime::{Condition, Error, Runtime, Signal};
 
@@ -52,7 +52,13 @@ fn main() -> Result<(), Error> {
 fn thread_round_trip() -> Result<f64, Error> {
     let count = AtomicU64::new(0);
     let take_turn = |parity| {
+        let mut spins = 0_u32;
         while count.load(Ordering::Acquire) % 2 != parity {
+            spins += 1;
+            // On a busy machine the other thread may be waiting for this processor.
+            if spins.is_multiple_of(1000) {
+                std::thread::sleep(Duration::from_nanos(1));
+            }
             std::hint::spin_loop();
         }
         count.fetch_add(1, Ordering::Release);
