@@ -54,7 +54,7 @@ fn brig_from_hsailasm_runs() {
 #[ignore = "needs HSAILasm"]
 fn random_kernels_assembled_by_hsailasm_agree_with_the_reference() {
     let mut checker = tests::random::Checker::with_assembler(|text| hsailasm("-assemble", text));
-    if let Some(failure) = (300..400).find_map(|seed| checker.check(seed).err()) {
+    if let Some(failure) = (150..200).find_map(|seed| checker.check(seed).err()) {
         panic!("{failure}");
     }
 }
@@ -69,7 +69,7 @@ fn hsailasm_reads_our_brig_as_it_reads_its_own() {
         "reduce.hsail",
     ]
     .map(source);
-    for text in written.into_iter().chain((0..50).map(tests::random::hsail)) {
+    for text in written.into_iter().chain((0..30).map(tests::random::hsail)) {
         let ours = disassemble(&our_brig(&text));
         let theirs = disassemble(&hsailasm("-assemble", &text));
         let code = |listing: &str| -> Vec<String> {

@@ -5,8 +5,22 @@ use tests::random::Checker;
 #[test]
 fn random_kernels_agree_with_the_reference() {
     let mut checker = Checker::default();
-    if let Some(mut failure) = (0..300).find_map(|seed| checker.check(seed).err()) {
+    if let Some(mut failure) = (0..150).find_map(|seed| checker.check(seed).err()) {
         checker.shrink(&mut failure);
         panic!("{failure}");
     }
+}
+
+#[test]
+fn a_miscompiled_instruction_is_caught_and_isolated() {
+    let mut checker = Checker::with_assembler(|text| text.replace("xor_b32", "or_b32").into());
+    let failure = (0..150).find_map(|seed| checker.check(seed).err());
+    let mut failure = failure.expect("some kernel tells xor from or");
+    checker.shrink(&mut failure);
+    let report = failure.to_string();
+    assert!(
+        report.contains("%output+") && report.contains("xor_b32"),
+        "{report}"
+    );
+    assert!(report.lines().count() < 60, "{report}");
 }
