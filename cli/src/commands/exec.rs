@@ -7,7 +7,7 @@ use std::time::Instant;
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 use hsa_runtime::Platform;
-use nyuzi_sim::{Config, Machine};
+use nyuzi_sim::Machine;
 use serde_json::json;
 
 use super::Input;
@@ -94,9 +94,7 @@ impl Exec {
             "{} is a code object with HSA kernels; use `nyuzi-hsa run`",
             input.name
         );
-        let (mut config, nyuzi) = (Config::default(), platform.nyuzi[0]);
-        (config.cores, config.threads, config.fpu) = (nyuzi.cores, nyuzi.threads, nyuzi.fpu);
-        let mut machine = Machine::new(&config)?;
+        let mut machine = Machine::new(&platform.nyuzi[0].emulator_config())?;
         machine.load(&input.image()?).context(input.name)?;
         Ok(machine)
     }

@@ -228,17 +228,23 @@ impl<'s> Assembler<'s> {
     }
 }
 
-/// Splits at the commas that are outside parentheses.
+/// Splits outside parentheses, at commas and at the blanks between two operands.
 fn arguments<'t, 's>(tokens: &'t [Token<'s>]) -> Vec<&'t [Token<'s>]> {
-    if tokens.is_empty() {
-        return Vec::new();
-    }
-    let mut depth = 0;
-    let arguments = tokens.split(|token| {
+    let is_operand = |token: &Token| token.is_word() || token.text.starts_with(['"', '\'']);
+    let (mut arguments, mut start, mut depth) = (Vec::new(), 0, 0);
+    let mut after_operand = false;
+    for (index, token) in tokens.iter().enumerate() {
+        let is_comma = token.text == ",";
+        let begins_operand = token.spaced && (is_operand(token) || token.text == "(");
+        if depth == 0 && (is_comma || after_operand && begins_operand) {
+            arguments.push(&tokens[start..index]);
+            start = index + usize::from(is_comma);
+        }
         depth += i32::from(token.text == "(") - i32::from(token.text == ")");
-        depth == 0 && token.text == ","
-    });
-    arguments.collect()
+        after_operand = is_operand(token) || token.text == ")";
+    }
+    arguments.extend((!tokens.is_empty()).then(|| &tokens[start..]));
+    arguments
 }
 
 /// Replaces `\name` and removes `\()`, joining the words that then touch.

@@ -109,6 +109,10 @@ fn macros_repetitions_and_conditions_expand() {
     let plain = "add_i s2, s2, 1; ret; nop; add_i s3, s3, 5; ret
                  move s10, 0; move s20, 0; move s20, 0";
     same(MACROS, plain);
+    same(
+        r".macro m a b c; .byte \a, \b, \c; .endm; m 1 + 2 (3 * 2), 5",
+        ".byte 3, 6, 5",
+    );
 }
 
 #[test]
