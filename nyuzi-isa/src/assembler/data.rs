@@ -12,12 +12,8 @@ impl Program {
             ".short" | ".hword" | ".2byte" => cursor.list(|cursor| self.integer(2, cursor)),
             ".long" | ".int" | ".word" | ".4byte" => cursor.list(|cursor| self.integer(4, cursor)),
             ".quad" | ".8byte" => cursor.list(|cursor| self.integer(8, cursor)),
-            ".float" | ".single" => {
-                cursor.list(|cursor| self.emit(&float::<f32>(cursor)?.to_le_bytes(), 1, span))
-            }
-            ".double" => {
-                cursor.list(|cursor| self.emit(&float::<f64>(cursor)?.to_le_bytes(), 1, span))
-            }
+            ".float" | ".single" => cursor.list(|cursor| self.float(4, cursor)),
+            ".double" => cursor.list(|cursor| self.float(8, cursor)),
             ".ascii" => cursor.list(|cursor| self.emit(&cursor.string()?, 1, span)),
             ".asciz" | ".string" => {
                 cursor.list(|cursor| self.emit(&[cursor.string()?, vec![0]].concat(), 1, span))
@@ -51,6 +47,21 @@ impl Program {
             Ok(value) => self.emit(&value.to_le_bytes()[..bytes], 1, span),
             Err(_) => self.defer(bytes, Source::Number(expression), span),
         }
+    }
+
+    fn float(&mut self, bytes: usize, cursor: &mut Cursor) -> Parsed {
+        let is_negative = !cursor.eat("+") && cursor.eat("-");
+        let (text, sign) = (cursor.peek(0), 1 << (8 * bytes - 1));
+        let bits = match bytes {
+            // LLVM sets every bit of a NaN's fraction, as the hardware does.
+            _ if text.eq_ignore_ascii_case("nan") => Ok(sign - 1),
+            4 => text.parse().map(|value: f32| value.to_bits().into()),
+            _ => text.parse().map(f64::to_bits),
+        };
+        let bits = bits.map_err(|_| cursor.expected("a decimal floating-point number"))?;
+        cursor.next_if(|_| true);
+        let bits = if is_negative { bits | sign } else { bits };
+        self.emit(&bits.to_le_bytes()[..bytes], 1, cursor.last)
     }
 
     /// `.fill count[, bytes[, value]]`
@@ -100,12 +111,4 @@ impl Program {
     fn fill_byte(&self, cursor: &mut Cursor) -> Parsed<u8> {
         Ok(self.optional(cursor, 1)?.unwrap_or(0) as u8)
     }
-}
-
-fn float<T: std::str::FromStr>(cursor: &mut Cursor) -> Parsed<T> {
-    let sign = ["-", "+"].into_iter().find(|sign| cursor.eat(sign));
-    let value = format!("{}{}", sign.unwrap_or(""), cursor.peek(0)).parse();
-    let value = value.map_err(|_| cursor.expected("a decimal floating-point number"))?;
-    cursor.next_if(|_| true);
-    Ok(value)
 }

@@ -62,6 +62,8 @@ fn symbols_and_labels_resolve() {
 fn data_is_placed() {
     same(".asciz \"a#;\\x41\\101\"", ".byte 97, 35, 59, 65, 65, 0");
     same(".float 1.5, -25e-1", ".long 0x3fc00000, 0xc0200000");
+    same(".float nan, -inf", ".long 0x7fffffff, 0xff800000");
+    same(".double -0", ".quad 1 << 63");
     same(".short -2; .quad 1", ".byte 254, 255; .long 1, 0");
     same(".byte 1; .align 4, 9; .p2align 3", ".long 0x09090901, 0");
     same(".fill 2, 2, 0x0102; .org 5, 7", ".byte 2, 1, 2, 1, 7");
