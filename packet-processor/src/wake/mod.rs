@@ -2,6 +2,7 @@
 
 mod protocol;
 
+use std::cell::Cell;
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
@@ -30,22 +31,35 @@ static SPIN_TIME: LazyLock<Duration> = LazyLock::new(|| {
     Duration::from_micros(if parallel { 100 } else { 0 })
 });
 
+thread_local! {
+    /// How many of this thread's spins in a row have found nothing.
+    static MISSES: Cell<u8> = const { Cell::new(0) };
+}
+
 /// Polls until that finds something, for a short while.
+///
+/// On a busy machine the thread that would answer may be waiting for this very processor. So each
+/// miss halves the next spin, down to a few microseconds, until a spin pays or the count wraps.
 pub(crate) fn spin<T>(deadline: Option<Instant>, mut poll: impl FnMut() -> Option<T>) -> Option<T> {
     const POLLS_PER_CLOCK_READING: usize = 32;
-    let mut end = None;
-    loop {
+    const MAX_HALVINGS: u8 = 5;
+    if let Some(found) = poll() {
+        return Some(found);
+    }
+    let misses = MISSES.get();
+    let end = Instant::now() + *SPIN_TIME / (1 << misses.min(MAX_HALVINGS));
+    let end = deadline.map_or(end, |deadline| deadline.min(end));
+    while Instant::now() < end {
         for _ in 0..POLLS_PER_CLOCK_READING {
+            std::hint::spin_loop();
             if let Some(found) = poll() {
+                MISSES.set(0);
                 return Some(found);
             }
-            std::hint::spin_loop();
-        }
-        let now = Instant::now();
-        if now >= *end.get_or_insert(now + *SPIN_TIME) || deadline.is_some_and(|at| now >= at) {
-            return None;
         }
     }
+    MISSES.set(misses.wrapping_add(1));
+    None
 }
 
 /// Polls until that finds something or the time is up. Whatever can change the answer must wake
