@@ -7,8 +7,13 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use tempfile::NamedTempFile;
 
+use crate::report;
+
 /// The most bytes in a file of source or code.
 const MAX_PROGRAM_BYTES: u64 = 256 << 20;
+
+/// The most symbolic links in a chain, as on Linux.
+const MAX_LINKS: usize = 40;
 
 /// The part of the name after its last dot, in lower case.
 pub(crate) fn extension(path: &Path) -> String {
@@ -67,6 +72,10 @@ pub(crate) fn write_all(files: &[(&Path, Vec<u8>)]) -> Result<()> {
     for (staged, (path, bytes)) in steps {
         let outcome = match staged {
             Some((temporary, target)) => temporary.persist(target).map(drop).map_err(|e| e.error),
+            None if is_standard_output(path) => {
+                report::write(bytes)?;
+                continue;
+            }
             None => fs::write(path, bytes),
         };
         outcome.with_context(|| refusal(path))?;
@@ -74,16 +83,36 @@ pub(crate) fn write_all(files: &[(&Path, Vec<u8>)]) -> Result<()> {
     Ok(())
 }
 
+/// Whether `path` is where standard output goes, as `/dev/stdout` is.
+#[cfg(unix)]
+pub(crate) fn is_standard_output(path: &Path) -> bool {
+    use std::os::fd::AsFd;
+    use std::os::unix::fs::MetadataExt;
+
+    let identity = |metadata: fs::Metadata| (metadata.dev(), metadata.ino());
+    let compare = || {
+        let output = File::from(io::stdout().as_fd().try_clone_to_owned()?);
+        io::Result::Ok(identity(output.metadata()?) == identity(fs::metadata(path)?))
+    };
+    compare().unwrap_or(false)
+}
+
+#[cfg(not(unix))]
+pub(crate) fn is_standard_output(_: &Path) -> bool {
+    false
+}
+
 fn refusal(path: &Path) -> String {
     format!("cannot write {}", path.display())
 }
 
-/// A finished temporary file and the path that it is to take. A device or pipe has none.
+/// A finished temporary file and the path that it is to take. A device, a pipe and standard output,
+/// which the shell may be appending to a file, have none.
 fn stage(path: &Path, bytes: &[u8]) -> io::Result<Option<(NamedTempFile, PathBuf)>> {
     let existing = fs::metadata(path).ok();
     match &existing {
         Some(metadata) if metadata.is_dir() => return Err(io::ErrorKind::IsADirectory.into()),
-        Some(metadata) if !metadata.is_file() => return Ok(None),
+        Some(metadata) if !metadata.is_file() || is_standard_output(path) => return Ok(None),
         // Renaming would replace even a file that the user has protected.
         Some(_) => drop(File::options().append(true).open(path)?),
         None => {}
@@ -103,5 +132,17 @@ fn stage(path: &Path, bytes: &[u8]) -> io::Result<Option<(NamedTempFile, PathBuf
 
 /// Where a file is, or will be once it is written.
 fn resolve(path: &Path) -> io::Result<PathBuf> {
-    fs::canonicalize(path).or_else(|_| std::path::absolute(path))
+    let mut path = std::path::absolute(path)?;
+    for _ in 0..MAX_LINKS {
+        // A name that ends in a slash can only be a folder's.
+        let is_folder = path.to_string_lossy().ends_with(std::path::is_separator);
+        let (Some(folder), Some(name), false) = (path.parent(), path.file_name(), is_folder) else {
+            return Err(io::ErrorKind::IsADirectory.into());
+        };
+        match fs::read_link(&path) {
+            Ok(target) => path = folder.join(target),
+            Err(_) => return Ok(fs::canonicalize(folder)?.join(name)),
+        }
+    }
+    Err(io::Error::other("too many levels of symbolic links"))
 }

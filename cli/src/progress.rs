@@ -9,7 +9,7 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 /// Also how long a dispatch may take without any bar being drawn.
 const REDRAW_INTERVAL: Duration = Duration::from_millis(250);
 
-const TEMPLATE: &str = "{msg} [{wide_bar}] {percent}% of {human_len} work-items, {eta} left";
+const TEMPLATE: &str = "{msg} [{wide_bar}] {human_pos} of {human_len} work-items, {eta} left";
 
 /// A dispatch that has run to its end.
 pub(crate) struct Finished {

@@ -36,7 +36,15 @@ pub fn parse(file_name: &str, source: &[u8]) -> Result<Module, Error> {
             return Err(Error::new(format!("this is {what}")));
         }
         let text = String::from_utf8_lossy(source);
-        parse::parse(text.strip_prefix('\u{feff}').unwrap_or(&text))
+        let text = text.strip_prefix('\u{feff}').unwrap_or(&text);
+        parse::parse(text).map_err(|error| {
+            // A zero byte alone proves nothing, as it may stand in a comment.
+            if error.line() == Some(1) && source.contains(&0) {
+                Error::new("this is a binary file, neither HSAIL text nor BRIG".into())
+            } else {
+                error
+            }
+        })
     };
     parse().map_err(|error| error.in_file(file_name))
 }

@@ -110,6 +110,9 @@ pub enum Error {
     /// Its size is beyond the limit.
     #[error("an array of {0} elements is beyond the limit of 2^26")]
     TooLarge(u64),
+    /// Its reference would take too long.
+    #[error("{0} multiplications are beyond the limit of 2^33")]
+    TooLong(u64),
     /// Its output differs from the reference.
     #[error(
         "{count} results are wrong; the first, at index {index}, is {found} and not {expected}"

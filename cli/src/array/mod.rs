@@ -68,6 +68,12 @@ impl Array {
         Ok(array)
     }
 
+    /// Numbers with commas between them.
+    pub(crate) fn parse(element: Element, text: &str) -> Result<Self> {
+        let numbers = text.split(',').map(|number| element.parse(number.trim()));
+        Self::from_raw(numbers.collect::<Result<Vec<_>>>()?.concat(), element)
+    }
+
     /// Reads a file. `element` gives raw data its type; other formats must agree with it.
     pub(crate) fn read(path: &Path, element: Option<Element>) -> Result<Self> {
         let file = files::read(path, MAX_BYTES)?;

@@ -98,6 +98,29 @@ fn a_closed_pipe_ends_the_command_quietly() {
 
 #[cfg(unix)]
 #[test]
+fn a_file_that_does_not_exist_yet_is_known_by_all_its_names() {
+    let folder = Folder::new().with("hello.s", HELLO);
+    let path = |name| folder.0.path().join(name);
+    std::fs::create_dir(path("sub")).unwrap();
+    for (target, link) in [("new", "link"), ("circle", "circle")] {
+        std::os::unix::fs::symlink(target, path(link)).unwrap();
+    }
+    for (alias, cause) in [
+        ("sub/../new", "already"),
+        ("link", "already"),
+        ("circle", "symbolic links"),
+        ("other/", "directory"),
+    ] {
+        let line = format!("exec hello.s -d new,0,4 -d {alias},4,4");
+        folder.refuses(&line, 1, cause);
+    }
+    folder.run("exec hello.s -d link,0x1000,1");
+    assert!(path("link").is_symlink());
+    assert_eq!(folder.read("new"), [0x48]);
+}
+
+#[cfg(unix)]
+#[test]
 fn an_output_keeps_its_link_and_its_permissions() {
     use std::os::unix::fs::{PermissionsExt, symlink};
 

@@ -73,6 +73,24 @@ fn results_come_back_through_every_format() {
 }
 
 #[test]
+fn a_buffer_may_be_spelled_out() {
+    let line = "run k.hsail -k scale -g 3 -a list:f32:1,-2,0.25 -a 2 --print values";
+    assert_eq!(folder().run(line), "2.0 -4.0 0.5\n");
+}
+
+#[cfg(unix)]
+#[test]
+fn standard_output_gets_a_buffer_alone_and_keeps_what_it_had() {
+    let folder = folder().with("log", "earlier ");
+    let line = "run k.hsail -k scale -g 1 -a list:u8:0,0,65,66 -a 1 -o values=/dev/stdout";
+    assert_eq!(folder.run(line), "\0\0AB");
+    let path = folder.0.path().join("log");
+    let log = std::fs::File::options().append(true).open(path).unwrap();
+    assert!(folder.command(line).stdout(log).status().unwrap().success());
+    assert_eq!(folder.read("log"), b"earlier \0\0AB");
+}
+
+#[test]
 fn seeded_buffers_repeat() {
     let folder = folder();
     let values = |source: &str| {
@@ -116,6 +134,8 @@ fn a_failure_names_its_cause_and_keeps_existing_files() {
         ("-g 4 -a zeros:f32 -a 1 -o 1=no/a", 1, "cannot write no/a"),
         ("-g 4 --group 2000 -a zeros:f32 -a 1", 1, "1024"),
         ("-g 100000 -a zeros:f32:4 -a 1", 1, "work-item"),
+        ("-g 1 -a list:u8:256 -a 1", 1, "outside u8"),
+        ("-g 1 -a list:1,2 -a 1", 2, "list:u32:1,2,3"),
         ("-g 0", 2, "at least 1"),
         ("-g 1,2,3,4", 2, "three dimensions"),
         ("-g 4 -a zeros:float", 2, "f32"),
@@ -125,5 +145,6 @@ fn a_failure_names_its_cause_and_keeps_existing_files() {
     }
     folder.refuses("run k.hsail -g 4", 1, "&reverse(");
     folder.refuses("finalize typo.hsail -o old.npy", 1, "typo.hsail:8:5");
+    folder.refuses("run floats.bin -g 4", 1, "a binary file");
     assert_eq!(folder.read("old.npy"), b"precious");
 }

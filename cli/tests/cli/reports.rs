@@ -44,6 +44,7 @@ fn info_shows_the_platform_in_force() {
 fn wrong_choices_are_named() {
     let folder = Folder::new().with("bad.toml", "version = 1\ncores ==");
     folder.refuses("bench vec-sub", 2, "vec-add");
+    folder.refuses("bench mat-mul --size 8192,8192,8192", 1, "limit of 2^33");
     folder.refuses("info --mode slow", 2, "`fast` and `timed`");
     folder.refuses("info --platform nope", 1, "sidewinder-8");
     folder.refuses("info --platform bad.toml", 1, "line 2");

@@ -95,6 +95,7 @@ impl Binder<'_> {
                 ensure!(Format::of(path) == Format::Png, "`gray:` takes a PNG file");
                 Array::read(path, None)?.into_gray()
             }
+            Source::List(element, text) => Array::parse(*element, text)?,
             Source::Zeros(layout) => Array::zeros(layout.element, self.shape(layout))?,
             Source::Random(layout, seed) => {
                 Array::random(layout.element, self.shape(layout), seed.unwrap_or(position))?
@@ -137,14 +138,13 @@ fn numbers(stated: Option<Element>, text: &str, parameter: &Parameter) -> Result
         _ => stated.or(declared),
     };
     let element = element.ok_or_else(|| anyhow!("state a type for its bits, as in `u64:0`"))?;
-    let numbers = text.split(',').map(|number| element.parse(number.trim()));
-    let numbers = numbers.collect::<Result<Vec<_>>>()?;
-    let (wanted, found) = (parameter.bytes() / element.bytes, numbers.len());
+    let numbers = Array::parse(element, text)?;
+    let (wanted, found) = (parameter.bytes() / element.bytes, numbers.shape[0]);
     ensure!(
         found * element.bytes == parameter.bytes(),
         "it takes {wanted} of type {element}, but was given {found}"
     );
-    Ok(Value::Bytes(numbers.concat()))
+    Ok(Value::Bytes(numbers.bytes))
 }
 
 /// Bit types and arrays of bytes, which stand for structures, take numbers of any type.

@@ -96,12 +96,17 @@ impl Run {
         if self.json {
             let fields = report::merged(self.to_json(&call)?, finished.to_json());
             report::print_json(runtime.platform(), runtime.mode(), fields)
-        } else if self.print.is_empty() {
+        } else if self.print.is_empty() && !self.saves_to_standard_output() {
             report::print(&self.summary(&call, &finished))
         } else {
             let texts = self.print.iter().map(|name| call.array(name).map(rows));
             report::print(&texts.collect::<Result<Vec<_>>>()?.join("\n"))
         }
+    }
+
+    fn saves_to_standard_output(&self) -> bool {
+        let mut paths = self.outputs.iter().map(|saved| &*saved.path);
+        paths.any(files::is_standard_output)
     }
 
     fn choose_kernel(&self, executable: &Executable) -> Result<Kernel> {

@@ -21,6 +21,8 @@ pub(super) enum Source {
     Numbers(Option<Element>, String),
     File(Option<Element>, PathBuf),
     GrayPicture(PathBuf),
+    /// A buffer of numbers with commas between them.
+    List(Element, String),
     Zeros(Layout),
     Random(Layout, Option<u64>),
     GroupMemory(u32),
@@ -59,6 +61,11 @@ impl FromStr for Source {
         let mut fields = rest.split(':').filter(|_| !rest.is_empty());
         let source = match head {
             "zeros" => Self::Zeros(Layout::parse(&mut fields)?),
+            "list" => {
+                let parts = fields.next().zip(fields.next());
+                let (element, numbers) = parts.context("write it as in `list:u32:1,2,3`")?;
+                Self::List(element.parse()?, numbers.into())
+            }
             "random" => {
                 let layout = Layout::parse(&mut fields)?;
                 Self::Random(layout, fields.next().map(seed).transpose()?)
