@@ -52,7 +52,7 @@ impl Error {
         let before = &source[..span.start];
         let line_start = before.rfind('\n').map_or(0, |newline| newline + 1);
         let rest = &source[span.start..];
-        let line_end = span.start + rest.find(['\r', '\n']).unwrap_or(rest.len());
+        let line_end = span.start + rest.find('\n').unwrap_or(rest.len());
         self.0.excerpt = Some(Excerpt {
             line: before.matches('\n').count() + 1,
             text: source[line_start..line_end].to_owned(),

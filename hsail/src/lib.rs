@@ -35,7 +35,10 @@ pub fn parse(file_name: &str, source: &[u8]) -> Result<Module, Error> {
         if let Some(what) = foreign_format(source) {
             return Err(Error::new(format!("this is {what}")));
         }
-        let text = String::from_utf8_lossy(source);
+        let mut text = String::from_utf8_lossy(source);
+        if text.contains('\r') {
+            text = text.replace("\r\n", "\n").replace('\r', "\n").into();
+        }
         let text = text.strip_prefix('\u{feff}').unwrap_or(&text);
         parse::parse(text).map_err(|error| {
             // A zero byte alone proves nothing, as it may stand in a comment.

@@ -8,7 +8,7 @@ use crate::code_object::{CodeObject, Kernel};
 use crate::{Image, Instruction, Kind, Scalar};
 
 impl Image {
-    /// Assembly text that gives the same memory, with each word's address and value in a comment.
+    /// Assembly text that gives the same memory, with addresses and instruction words in comments.
     pub fn disassemble(&self) -> String {
         let mut segments: Vec<_> = self.segments.iter().collect();
         segments.sort_by_key(|segment| segment.address);
@@ -188,6 +188,10 @@ impl Listing<'_> {
                     self.statement(format_args!(".zero {zeros}"));
                     zeros
                 }
+                _ if !is_code && address.is_multiple_of(ROW as u64) && piece.len() >= ROW => {
+                    self.row(address, &piece[..ROW]);
+                    ROW
+                }
                 Some(word) if address.is_multiple_of(4) => {
                     self.word(address as u32, u32::from_le_bytes(*word), is_code);
                     4
@@ -200,6 +204,12 @@ impl Listing<'_> {
             address += length as u64;
             bytes = &bytes[length..];
         }
+    }
+
+    fn row(&mut self, address: u64, bytes: &[u8]) {
+        let word = |word: &[u8; 4]| format!("{:#010x}", u32::from_le_bytes(*word));
+        let words: Vec<_> = bytes.as_chunks().0.iter().map(word).collect();
+        self.statement(format_args!(".long {}  # {address:6x}", words.join(", ")));
     }
 
     fn word(&mut self, address: u32, word: u32, is_code: bool) {
@@ -222,6 +232,9 @@ impl Listing<'_> {
         self.statement(format_args!("{text:40}# {comment}"));
     }
 }
+
+/// The bytes of data in one line.
+const ROW: usize = 16;
 
 const SHORTEST_ZERO_RUN: usize = 16;
 

@@ -9,6 +9,7 @@ mod elf;
 mod error;
 mod image;
 mod instruction;
+mod text;
 mod trap;
 
 pub use assembler::{AssembleError, Diagnostic, assemble};

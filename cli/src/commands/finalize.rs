@@ -53,6 +53,9 @@ impl Sources {
             let input = Input::read(path)?;
             let name = &input.name;
             match input.code_object()? {
+                Some(_) if self.exact_addresses => {
+                    bail!("{name} is finalized already, so --exact-addresses cannot change it")
+                }
                 Some(code) if self.files.len() == 1 => return Ok(code),
                 Some(_) => bail!("{name} is a code object, which cannot be linked with others"),
                 None if input.kind != Kind::Module && input.image().is_ok() => {

@@ -85,10 +85,10 @@ impl<'a> Lexer<'a> {
                     self.line += 1;
                     self.position += 1;
                 }
-                Some(b' ' | b'\t' | b'\r' | b'\x0b' | b'\x0c') => self.position += 1,
+                Some(b' ' | b'\t' | b'\x0b' | b'\x0c') => self.position += 1,
                 Some(b'/') if self.peek(1) == Some(b'/') => {
                     let start = self.position + 2;
-                    self.skip_while(|byte| byte != b'\n' && byte != b'\r');
+                    self.skip_while(|byte| byte != b'\n');
                     self.comments.push(&self.source[start..self.position]);
                 }
                 Some(b'/') if self.peek(1) == Some(b'*') => self.block_comment()?,
@@ -103,10 +103,7 @@ impl<'a> Lexer<'a> {
             return Span::new(self.position, start).fail("this comment is never closed");
         };
         // An opening `/*` alone on its line gives no comment, as in the reference assembler.
-        let mut lines = text
-            .split('\n')
-            .flat_map(|line| line.trim_end_matches('\r').split('\r'))
-            .peekable();
+        let mut lines = text.split('\n').peekable();
         lines.next_if_eq(&"");
         self.comments.extend(lines);
         self.line += text.matches('\n').count() as u32;

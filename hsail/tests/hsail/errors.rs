@@ -140,3 +140,16 @@ fn a_long_statement_is_abbreviated_in_a_message() {
         "{error}"
     );
 }
+
+#[test]
+fn lines_are_counted_whatever_ends_them() {
+    for end in ["\n", "\r\n", "\r"] {
+        let source = format!("// a{end}/* b{end}*/{end} wrong");
+        let error = hsail::parse("a.hsail", source.as_bytes()).unwrap_err();
+        assert_eq!(
+            (error.line(), error.column()),
+            (Some(4), Some(2)),
+            "{end:?}"
+        );
+    }
+}

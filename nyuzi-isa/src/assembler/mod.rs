@@ -64,8 +64,7 @@ pub fn assemble(file_name: &str, source: &[u8]) -> Result<Image, AssembleError> 
     if source.contains(&0) {
         return refuse("this is a binary file, not assembly text");
     }
-    let text = String::from_utf8_lossy(source);
-    let text = text.trim_start_matches('\u{feff}');
+    let text = &crate::text::decode(source);
     let mut assembler = Assembler {
         program: Program::default(),
         macros: HashMap::new(),

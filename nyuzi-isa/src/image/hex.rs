@@ -8,8 +8,7 @@ use crate::{FormatError, Instruction};
 impl Image {
     /// Reads a hex image.
     pub fn from_hex(file: &[u8]) -> Result<Self, FormatError> {
-        let text = String::from_utf8_lossy(file);
-        let text = text.trim_start_matches('\u{feff}');
+        let text = &*crate::text::decode(file);
         let mut image = Self::default();
         let mut rest = text;
         let mut address = 0;

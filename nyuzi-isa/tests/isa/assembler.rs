@@ -123,6 +123,12 @@ fn ordinary_variations_of_a_file_work() {
         "\u{feff}nop # größe\r\n\tRET // →\r\n/* a\r\nb */",
         "nop;ret",
     );
+    same(
+        "nop # a carriage return alone ends a line\rret\r",
+        "nop;ret",
+    );
+    let hex = |text: &str| nyuzi_isa::Image::from_hex(text.as_bytes()).unwrap();
+    assert_eq!(hex("1 // here too\r2\r"), hex("1 2"));
     assert_eq!(assembled(b"ret # Latin-1: \xe9"), assembled("ret"));
 }
 
@@ -192,7 +198,7 @@ fn damaged_source_assembles_or_is_refused_with_a_place() {
         for _ in 0..1500 {
             let source = mutated(source, &mut rng);
             if let Err(error) = assemble("a.s", &source) {
-                let lines = source.split(|&byte| byte == b'\n').count();
+                let lines = source.split(|byte| b"\r\n".contains(byte)).count();
                 assert!((1..=lines).contains(&error.diagnostics()[0].line));
             }
         }
