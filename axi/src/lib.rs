@@ -4,9 +4,11 @@
 //! As a slave it implements [`Accelerator`], through which the packet processor writes
 //! [`ExecutionCommand`]s into its [registers](register).
 
+mod bus;
 mod port;
 mod smmu;
 
+pub use bus::{Burst, Direction, MemoryPort};
 pub use port::{
     Accelerator, Address, ExecutionCommand, Fault, FaultKind, FenceScope, Limits, Outcome,
     RegisterFile, Report, Request, Statistics, Tag, register,
