@@ -8,6 +8,7 @@ use nyuzi_isa::code_object::{Argument, CodeObject, Kernel, Metadata, Variable};
 use nyuzi_isa::convention::{KernelDescriptor, SEGMENT_ALIGNMENT, VariableSlot};
 use nyuzi_isa::{LANES, LINE_BYTES};
 
+use crate::call_graph::CallGraph;
 use crate::codegen::Code;
 use crate::kernel::{Compiled, compile};
 use crate::lift::Source;
@@ -38,12 +39,17 @@ pub(crate) fn build(program: &Program<'_>, options: &Options) -> Result<CodeObje
     let sites_offset = descriptors_offset + (kernels.len() * size_of::<KernelDescriptor>()) as u32;
     let code_offset =
         (sites_offset + size_of_val(code.sites.as_slice()) as u32).next_multiple_of(LINE_BYTES);
+    let name_of = |place: ExecutableRef| {
+        let function = program.executable(place);
+        program.symbol(place.module, &function.name, function.linkage)
+    };
     let mut metadata = Metadata {
         fpu: options.fpu,
         large_model: program.machine_model == MachineModel::Large,
         full_profile: program.profile == Profile::Full,
         code_offset,
         variables: describe_variables(program),
+        indirect_functions: program.indirect_functions().map(name_of).collect(),
         lines: code
             .lines
             .iter()
@@ -94,7 +100,8 @@ fn compile_kernel(
     options: &Options,
     code: &mut Code,
 ) -> Result<Unplaced, Error> {
-    let segments = Segments::of(program, kernel).map_err(|reason| Error::Kernel {
+    let calls = CallGraph::of(program, kernel);
+    let segments = Segments::of(program, &calls, kernel).map_err(|reason| Error::Kernel {
         kernel: program.executable(kernel).name.clone(),
         reason,
     })?;
@@ -102,6 +109,7 @@ fn compile_kernel(
     let source = Source {
         program,
         kernel,
+        calls: &calls,
         segments: &segments,
         options,
     };
@@ -153,6 +161,7 @@ impl Unplaced {
             kernarg_alignment: self.segments.kernarg.alignment,
             group_bytes: self.segments.group.bytes,
             private_bytes: self.segments.private.bytes,
+            has_dynamic_stack: self.segments.is_dynamic,
         }
     }
 }

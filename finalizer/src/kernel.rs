@@ -7,10 +7,10 @@ use nyuzi_isa::convention::{Shape, register};
 
 use crate::Error;
 use crate::analysis::Graph;
-use crate::codegen::{Code, Placement, generate};
+use crate::codegen::{Code, generate};
 use crate::ir::{Block, Function, Op, verify};
 use crate::lift::{Source, lift};
-use crate::passes::{make_reducible, simplify, split_wide, tidy};
+use crate::passes::{make_reducible, simplify, split_wide, tidy, yield_in_polling_loops};
 use crate::vectorize::vectorize;
 
 #[derive(Default)]
@@ -24,18 +24,14 @@ pub(crate) struct Compiled {
 }
 
 pub(crate) fn compile(source: Source<'_>, code: &mut Code) -> Result<Compiled, Error> {
-    let placement = Placement {
-        fallback: code.offset(),
-        private_area: source.segments.private_area(),
-    };
+    let fallback = code.offset();
     let mut compiled = Compiled::default();
     let mut add_version = |name: &'static str, function: Function| {
         let entry = code.offset();
         compiled.parks |= contains(&function, |op| matches!(op, Op::Park(_)));
         let function = after("vectorize", vectorize(function));
         let function = after("simplify", simplify(function));
-        let spill_bytes =
-            generate(&function, placement, code).map_err(|why| refuse(source, why))?;
+        let spill_bytes = generate(&function, fallback, code).map_err(|why| refuse(source, why))?;
         compiled.spill_bytes = compiled.spill_bytes.max(spill_bytes);
         compiled.versions.push((entry, name));
         Ok::<_, Error>(entry)
@@ -62,7 +58,11 @@ fn prepare(source: Source<'_>, shape: Shape) -> Result<Function, Error> {
     let mut function = after("lift", lift(source, shape)?);
     tidy(&mut function);
     make_reducible(&mut function).map_err(|why| refuse(source, why))?;
-    Ok(after("make reducible", function))
+    let function = after("make reducible", function);
+    Ok(after(
+        "yield in polling loops",
+        yield_in_polling_loops(function),
+    ))
 }
 
 /// The same, in words and device addresses.

@@ -5,6 +5,7 @@
 //! and `codegen` turns it into instructions.
 
 mod analysis;
+mod call_graph;
 mod codegen;
 mod image;
 mod ir;

@@ -1,7 +1,8 @@
 //! The modules of a program, and what their names refer to.
 
 use hsail::{
-    Executable, ExecutableId, Linkage, MachineModel, Module, Profile, Segment, Variable, VariableId,
+    Executable, ExecutableId, ExecutableKind, Instruction, Linkage, MachineModel, Module, Profile,
+    Segment, Statement, Variable, VariableId,
 };
 use nyuzi_isa::code_object::Symbol;
 use rustc_hash::FxHashMap;
@@ -15,6 +16,16 @@ pub(crate) struct InModule<T> {
     pub(crate) id: T,
 }
 
+impl<T> InModule<T> {
+    /// Something else in the same module.
+    pub(crate) fn sibling<U>(self, id: U) -> InModule<U> {
+        InModule {
+            module: self.module,
+            id,
+        }
+    }
+}
+
 pub(crate) type VariableRef = InModule<VariableId>;
 pub(crate) type ExecutableRef = InModule<ExecutableId>;
 
@@ -24,6 +35,8 @@ pub(crate) struct Program<'m> {
     pub(crate) profile: Profile,
     /// Variables of program linkage: the definition, or else the first declaration.
     variables: FxHashMap<&'m str, VariableRef>,
+    /// The definitions of functions of program linkage.
+    functions: FxHashMap<&'m str, ExecutableRef>,
     /// The global and readonly variables, in the order of their slots.
     pub(crate) slots: Vec<VariableRef>,
     slot_indices: FxHashMap<VariableRef, u32>,
@@ -39,6 +52,7 @@ impl<'m> Program<'m> {
             machine_model: first.machine_model,
             profile: first.profile,
             variables: FxHashMap::default(),
+            functions: FxHashMap::default(),
             slots: Vec::new(),
             slot_indices: FxHashMap::default(),
         };
@@ -60,6 +74,13 @@ impl<'m> Program<'m> {
                 *known = place;
             }
         }
+        let shared = program
+            .definitions()
+            .filter(|(_, it)| it.linkage == Linkage::Program);
+        program.functions = shared
+            .map(|(place, it)| (it.name.as_str(), place))
+            .collect();
+        program.check_declarations_fit()?;
         program.assign_slots();
         Ok(program)
     }
@@ -104,13 +125,91 @@ impl<'m> Program<'m> {
         }
     }
 
-    pub(crate) fn kernels(&self) -> impl Iterator<Item = ExecutableRef> + '_ {
-        let kernels_of = |(module, contents): (usize, &'m Module)| {
-            contents
-                .kernels()
-                .map(move |(id, _)| InModule { module, id })
+    fn check_declarations_fit(&self) -> Result<(), Error> {
+        let misfit = |module: usize, name: &str| {
+            Error::Link(format!(
+                "{} declares {name} differently from another module",
+                self.modules[module].name
+            ))
         };
-        self.modules.iter().enumerate().flat_map(kernels_of)
+        for (place, declared) in all_variables(self.modules) {
+            let defined = self.variable(self.resolve(place));
+            let has_same_length =
+                declared.dim == defined.dim || [declared.dim, defined.dim].contains(&Some(0));
+            if (declared.segment, declared.ty) != (defined.segment, defined.ty) || !has_same_length
+            {
+                return Err(misfit(place.module, &declared.name));
+            }
+        }
+        for (place, declared) in all_executables(self.modules) {
+            let defined = self.resolve_function(place);
+            if declared.kind != self.executable(defined).kind
+                || !self.have_same_signature(place, defined)
+            {
+                return Err(misfit(place.module, &declared.name));
+            }
+        }
+        Ok(())
+    }
+
+    fn definitions(&self) -> impl Iterator<Item = (ExecutableRef, &'m Executable)> + use<'m> {
+        all_executables(self.modules).filter(|(_, it)| it.is_definition)
+    }
+
+    fn definitions_of(
+        &self,
+        kind: ExecutableKind,
+    ) -> impl Iterator<Item = ExecutableRef> + use<'m> {
+        self.definitions()
+            .filter(move |(_, it)| it.kind == kind)
+            .map(|(place, _)| place)
+    }
+
+    pub(crate) fn kernels(&self) -> impl Iterator<Item = ExecutableRef> + use<'m> {
+        self.definitions_of(ExecutableKind::Kernel)
+    }
+
+    /// In the order of their handles.
+    pub(crate) fn indirect_functions(&self) -> impl Iterator<Item = ExecutableRef> + use<'m> {
+        self.definitions_of(ExecutableKind::IndirectFunction)
+    }
+
+    pub(crate) fn instructions(
+        &self,
+        owner: ExecutableRef,
+    ) -> impl Iterator<Item = &'m Instruction> + use<'m> {
+        self.executable(owner)
+            .body
+            .iter()
+            .filter_map(|statement| match statement {
+                Statement::Instruction(instruction) => Some(instruction),
+                _ => None,
+            })
+    }
+
+    /// The definition of a function, if there is one.
+    pub(crate) fn resolve_function(&self, place: ExecutableRef) -> ExecutableRef {
+        let function = self.executable(place);
+        let defined = self.functions.get(function.name.as_str());
+        *defined
+            .filter(|_| function.linkage == Linkage::Program)
+            .unwrap_or(&place)
+    }
+
+    pub(crate) fn have_same_signature(&self, a: ExecutableRef, b: ExecutableRef) -> bool {
+        let signature = |place: ExecutableRef| {
+            let Executable {
+                outputs, inputs, ..
+            } = self.executable(place);
+            let formal = move |&id| self.variable(place.sibling(id));
+            outputs
+                .iter()
+                .chain(inputs)
+                .map(formal)
+                .map(|it| (it.ty, it.dim))
+        };
+        self.executable(a).outputs.len() == self.executable(b).outputs.len()
+            && signature(a).eq(signature(b))
     }
 
     /// The variable that a declaration stands for.
@@ -149,5 +248,15 @@ fn all_variables(modules: &[Module]) -> impl Iterator<Item = (VariableRef, &Vari
             id: VariableId(index),
         });
         places.zip(&contents.variables)
+    })
+}
+
+fn all_executables(modules: &[Module]) -> impl Iterator<Item = (ExecutableRef, &Executable)> {
+    modules.iter().enumerate().flat_map(|(module, contents)| {
+        let places = (0..).map(move |index| InModule {
+            module,
+            id: ExecutableId(index),
+        });
+        places.zip(&contents.executables)
     })
 }

@@ -1,11 +1,13 @@
 //! Facts about a function.
 
 mod alignment;
+mod components;
 mod graph;
 mod layout;
 mod loops;
 
 pub(crate) use alignment::Alignments;
+pub(crate) use components::components;
 pub(crate) use graph::Graph;
 pub(crate) use layout::Layout;
 pub(crate) use loops::{Loop, Loops};

@@ -25,15 +25,6 @@ impl Code {
     }
 }
 
-/// What a function must know of its surroundings.
-#[derive(Clone, Copy)]
-pub(crate) struct Placement {
-    /// The offset of the version of the kernel that assumes nothing.
-    pub(crate) fallback: u32,
-    /// The bytes at the top of the stack that hold private memory.
-    pub(crate) private_area: u32,
-}
-
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Target {
     Block(Block),
@@ -56,7 +47,7 @@ struct Emitter<'a> {
 pub(super) fn emit(
     machine: &Machine,
     allocated: &Allocated<'_>,
-    placement: Placement,
+    fallback: u32,
     code: &mut Code,
 ) -> Result<u32, String> {
     let spill_bytes =
@@ -65,8 +56,8 @@ pub(super) fn emit(
         machine,
         allocated,
         code,
-        frame: (spill_bytes > 0).then_some(placement.private_area + spill_bytes),
-        offsets: BTreeMap::from([(Target::Fallback, placement.fallback)]),
+        frame: (spill_bytes > 0).then_some(spill_bytes),
+        offsets: BTreeMap::from([(Target::Fallback, fallback)]),
         branches: Vec::new(),
     };
     let destinations = emitter.destinations();

@@ -7,18 +7,15 @@ mod operands;
 mod select;
 mod variance;
 
-pub(crate) use emit::{Code, Placement};
+pub(crate) use emit::Code;
 
 use crate::ir::Function;
 
-/// Appends `function` to `code`, and gives the bytes of stack that it spills to.
-pub(crate) fn generate(
-    function: &Function,
-    placement: Placement,
-    code: &mut Code,
-) -> Result<u32, String> {
+/// Appends `function` to `code`, and gives the bytes of stack that it spills to. `fallback` is the
+/// offset of the version of the kernel that assumes nothing.
+pub(crate) fn generate(function: &Function, fallback: u32, code: &mut Code) -> Result<u32, String> {
     let mut machine = select::select(function);
     machine.remove_dead_code();
     let allocation = allocate::allocate(&machine)?;
-    emit::emit(&machine, &allocation, placement, code)
+    emit::emit(&machine, &allocation, fallback, code)
 }

@@ -234,6 +234,14 @@ impl Selector<'_> {
             Op::Park(offset) => self
                 .registers
                 .push(self.inst(Form::Park(offset), Effect::Writes)),
+            Op::Abort(why) => {
+                let mut abort = self.inst(
+                    Form::Template(Instruction::Syscall { number: why as i32 }),
+                    Effect::Writes,
+                );
+                abort.blame = Some(self.blame(&mut abort, args[0], None));
+                self.registers.push(abort);
+            }
             Op::MemoryBarrier => self
                 .registers
                 .push(self.inst(Form::Template(Instruction::MEMBAR), Effect::Writes)),
@@ -367,6 +375,8 @@ impl Selector<'_> {
             Op::ConstantLoad => (Access::Word, None, None, None),
             Op::ScalarLoad(bytes) => (scalar_access(bytes), None, None, None),
             Op::ScalarStore(bytes) => (scalar_access(bytes), Some(arg(1)), None, None),
+            Op::LoadReserved => (Access::Sync, None, None, None),
+            Op::StoreConditional => (Access::Sync, Some(arg(1)), None, None),
             Op::BlockLoad(_) => (Access::Block, None, Some(arg(1)), Some(arg(2))),
             Op::BlockStore(_) => (Access::Block, Some(arg(2)), Some(arg(1)), None),
             Op::Gather => (Access::Gather, None, Some(arg(1)), None),
@@ -393,7 +403,16 @@ impl Selector<'_> {
             },
         ));
         let mask = mask.map(|mask| inst.read_scalar(r.scalar(mask)));
-        let template = if let Some(stored) = stored {
+        let template = if let (Some(stored), Access::Sync) = (stored, access) {
+            // The outcome replaces the value in its register.
+            let stored = r.scalar(stored);
+            Instruction::store(
+                access,
+                inst.write(r.define(value), Some(stored)),
+                base,
+                offset,
+            )
+        } else if let Some(stored) = stored {
             let data = inst.read(r.get(stored, if access.is_vector() { VECTOR } else { SCALAR }));
             Instruction::store(access, data, base, offset)
         } else {
@@ -402,8 +421,8 @@ impl Selector<'_> {
         };
         inst.form = Form::Template(template.masked(mask));
         inst.blame = Some(match source.op {
-            Op::ScalarLoad(_) => self.blame(&mut inst, arg(1), None),
-            Op::ScalarStore(_) => self.blame(&mut inst, arg(2), None),
+            Op::ScalarLoad(_) | Op::LoadReserved => self.blame(&mut inst, arg(1), None),
+            Op::ScalarStore(_) | Op::StoreConditional => self.blame(&mut inst, arg(2), None),
             Op::BlockLoad(stride) | Op::BlockStore(stride) => {
                 self.blame(&mut inst, arg(3), Some((arg(4), stride)))
             }

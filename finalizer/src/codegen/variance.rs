@@ -14,7 +14,7 @@ pub(super) fn varying_values(function: &Function, order: &[Block]) -> SecondaryM
                 let inst = &function[value];
                 varies[value] = match inst.op {
                     Op::LaneId | Op::LaneMask | Op::Shuffle | Op::BlockLoad(_) | Op::Gather => true,
-                    Op::Ballot | Op::ReadLane | Op::IoRead(_) | Op::ScalarLoad(_) => false,
+                    op if op.is_always_uniform() => false,
                     _ => inst.args.iter().any(|&arg| varies[arg]),
                 };
             }

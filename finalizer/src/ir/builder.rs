@@ -137,8 +137,11 @@ impl Builder {
 
     /// Leaves `var` undefined, so that its old value need not be kept.
     pub(crate) fn forget(&self, var: Var) {
-        let ty = self.0.borrow().types[var];
-        self.set(var, self.undefined(ty));
+        self.set(var, self.undefined(self.type_of(var)));
+    }
+
+    pub(crate) fn type_of(&self, var: Var) -> Type {
+        self.0.borrow().types[var]
     }
 
     pub(crate) fn current_block(&self) -> Block {
@@ -209,6 +212,17 @@ impl Builder {
         let give = |value: Val<'b>| self.set(*result.get_or_init(|| self.var(value.ty())), value);
         self.if_else(condition, heat, || give(then()), || give(otherwise()));
         self.get(*result.get().expect("one arm at least was built"))
+    }
+
+    /// Runs `body` for each lane of `mask` in turn. It gets the lane, and the lanes not yet served.
+    pub(crate) fn for_each_lane<'b>(&'b self, mask: Val<'b>, body: impl FnOnce(Val<'b>, Val<'b>)) {
+        let remaining = self.var_of(mask.ballot());
+        self.repeat(|| {
+            let lanes = self.get(remaining);
+            body(lanes.trailing_zeros(), lanes);
+            self.set(remaining, lanes & (lanes - 1));
+            self.get(remaining).ne(0)
+        });
     }
 
     /// Runs `body` once, and again for as long as it gives true.

@@ -39,10 +39,9 @@ fn possibly_set(function: &Function, op: Op, ty: Type, args: &[Value]) -> u64 {
         Op::ScalarLoad(bytes) => u64::MAX >> (64 - 8 * bytes),
         Op::ArgumentTarget(_, align) => multiple_of(align.trailing_zeros()),
         Op::Dispatch(register::KERNARG) => multiple_of(4),
-        Op::Dispatch(register::STACK_TOP) => multiple_of(6),
-        Op::Dispatch(register::IMAGE) | Op::Wavefront(register::GROUP_SEGMENT) => {
-            multiple_of(SEGMENT_ALIGNMENT.trailing_zeros())
-        }
+
+        Op::Dispatch(register::IMAGE | register::STACK_LIMIT)
+        | Op::Wavefront(register::GROUP_SEGMENT) => multiple_of(SEGMENT_ALIGNMENT.trailing_zeros()),
         Op::IoRead(register::NEXT_WAVEFRONT) => 0xffff,
         _ => u64::MAX,
     }

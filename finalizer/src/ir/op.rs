@@ -1,5 +1,7 @@
 //! The operations of the SSA form.
 
+use nyuzi_isa::convention::Abort;
+
 /// The type of a value. Each work-item has its own value, unless analysis shows them all equal.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Type {
@@ -177,6 +179,10 @@ pub(crate) enum Op {
     IoWrite(u32),
     /// Lets other wavefronts use the thread, by way of this register.
     Park(u32),
+    /// Marks a read that the work-item may repeat until another changes what it reads.
+    Poll,
+    /// `lanes to blame`: fails the dispatch.
+    Abort(Abort),
     /// Waits for this thread's stores.
     MemoryBarrier,
 
@@ -195,6 +201,10 @@ pub(crate) enum Op {
     ScalarLoad(u8),
     /// `address, value, lanes`
     ScalarStore(u8),
+    /// `address, lanes`
+    LoadReserved,
+    /// `address, value, lanes`: 1 if the reservation held, else 0.
+    StoreConditional,
     /// `line, words wanted, the other words, lanes, first`
     BlockLoad(u8),
     /// `line, words to write, value, lanes, first`
@@ -230,6 +240,10 @@ impl Op {
             Self::IoRead(_)
             | Self::IoWrite(_)
             | Self::Park(_)
+            | Self::Poll
+            | Self::Abort(_)
+            | Self::LoadReserved
+            | Self::StoreConditional
             | Self::MemoryBarrier
             | Self::Store(_)
             | Self::ScalarStore(_)
@@ -237,6 +251,19 @@ impl Op {
             | Self::Scatter => Effect::Writes,
             _ => Effect::Pure,
         }
+    }
+
+    /// Whether the result is one for the whole wavefront, whatever the arguments are.
+    pub(crate) fn is_always_uniform(self) -> bool {
+        matches!(
+            self,
+            Self::Ballot
+                | Self::ReadLane
+                | Self::IoRead(_)
+                | Self::ScalarLoad(_)
+                | Self::LoadReserved
+                | Self::StoreConditional
+        )
     }
 
     pub(crate) fn is_commutative(self) -> bool {

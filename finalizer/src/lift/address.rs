@@ -7,18 +7,14 @@
 
 use hsail::{Address, Instruction, MachineModel, Opcode, Operand, Segment};
 use nyuzi_isa::LANES;
-use nyuzi_isa::convention::{GROUP_APERTURE, PRIVATE_APERTURE, SEGMENT_ALIGNMENT, register};
+use nyuzi_isa::convention::{GROUP_APERTURE, PRIVATE_APERTURE, register};
 
 use super::{Lifted, Lifter, Refusal};
 use crate::image::slot_offset;
 use crate::ir::{Op, Type, Val};
-use crate::program::InModule;
+use crate::segments::{STACK_RESERVE, is_in_frame, is_private};
 
 const SEGMENT_NULL: u32 = u32::MAX;
-
-pub(super) fn is_private(segment: Segment) -> bool {
-    matches!(segment, Segment::Private | Segment::Spill | Segment::Arg)
-}
 
 impl<'b> Lifter<'b> {
     fn is_large(&self) -> bool {
@@ -47,12 +43,9 @@ impl<'b> Lifter<'b> {
         )
     }
 
-    /// The offset of the address's variable in its segment, unless that is global or readonly.
+    /// The offset of the address's variable in its segment, if it has a fixed one.
     pub(super) fn variable_offset(&self, address: &Address) -> Option<u32> {
-        let place = InModule {
-            module: self.owner.module,
-            id: address.variable?,
-        };
+        let place = self.owner.sibling(address.variable?);
         self.source
             .segments
             .offset(self.source.program.resolve(place))
@@ -70,11 +63,9 @@ impl<'b> Lifter<'b> {
             return Ok(sum);
         };
         let program = self.source.program;
-        let place = program.resolve(InModule {
-            module: self.owner.module,
-            id,
-        });
+        let place = program.resolve(self.owner.sibling(id));
         match (self.variable_offset(address), program.slot_index(place)) {
+            _ if is_in_frame(program.variable(place)) => Ok(self.offset_in_frame(id) + sum),
             (Some(offset), _) if segment == Segment::Kernarg => {
                 Ok(self.kernarg_base() + offset + sum)
             }
@@ -93,19 +84,26 @@ impl<'b> Lifter<'b> {
 
     /// The device address of the start of the wavefront's private memory.
     pub(super) fn private_base(&self) -> Val<'b> {
-        let bytes = self
-            .source
-            .segments
-            .private_area()
-            .saturating_sub(SEGMENT_ALIGNMENT);
-        (self.dispatch(register::STACK_TOP) & !(SEGMENT_ALIGNMENT - 1)) - bytes
+        self.dispatch(register::STACK_LIMIT)
+    }
+
+    /// The size of a work-item's private memory.
+    pub(super) fn private_bytes(&self) -> Val<'b> {
+        let segments = self.source.segments;
+        match segments.is_dynamic {
+            true => {
+                (self.dispatch(register::PRIVATE_BYTES) + STACK_RESERVE)
+                    & !(segments.private.alignment - 1)
+            }
+            false => self.builder.word(segments.private.bytes),
+        }
     }
 
     /// The device address at which the group segment begins, or a private one that is not interleaved.
     pub(super) fn segment_base(&self, segment: Segment) -> Val<'b> {
         match segment {
             Segment::Group => self.wavefront(register::GROUP_SEGMENT),
-            _ => self.private_base() + self.builder.lane_id() * self.source.segments.private.bytes,
+            _ => self.private_base() + self.builder.lane_id() * self.private_bytes(),
         }
     }
 
@@ -160,7 +158,7 @@ impl<'b> Lifter<'b> {
             Segment::Group => {
                 (flat - self.segment_base(segment)).lt(self.dispatch(register::GROUP_BYTES))
             }
-            _ => (flat - self.private_base()).lt(LANES as u32 * self.source.segments.private.bytes),
+            _ => (flat - self.private_base()).lt(self.private_bytes() * LANES as u32),
         }
     }
 }

@@ -1,7 +1,7 @@
 //! Branches and barriers.
 
 use hsail::{Instruction, Opcode, Operand};
-use nyuzi_isa::convention::register;
+use nyuzi_isa::convention::{Abort, register};
 
 use super::{Lifted, Lifter, Refusal};
 use crate::ir::{Block, Exit, Heat, Op, Type, Val};
@@ -24,7 +24,11 @@ impl<'b> Lifter<'b> {
                     .collect();
                 self.switch(read(index).resize(Type::Word, false), 0, &targets);
             }
-            (Opcode::Ret, _) => b.exit(Exit::Return),
+            (Opcode::Ret, _) => b.exit(self.end.map_or(Exit::Return, |end| Exit::Jump(end.into()))),
+            (Opcode::DebugTrap, _) => {
+                self.abort_if(b.truth(true), Abort::DebugTrap);
+                b.jump(next);
+            }
             (Opcode::Barrier, _) => {
                 b.op(Op::Park(register::BARRIER), Type::Void, &[]);
                 b.jump(next);

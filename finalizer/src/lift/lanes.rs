@@ -2,15 +2,15 @@
 
 use hsail::{Instruction, Opcode};
 
-use super::registers::{Words, elements};
+use super::registers::Words;
 use super::{Lifted, Lifter};
-use crate::ir::{Op, Type, Val};
+use crate::ir::{Type, Val};
 use crate::library::bits::{low_bits, population_count};
 
 impl<'b> Lifter<'b> {
     pub(super) fn lift_cross_lane(&self, instruction: &Instruction) -> Lifted {
         let (b, operands) = (self.builder, &instruction.operands);
-        let active = b.op(Op::Active, Type::Bool, &[]);
+        let active = self.active();
         let votes = || (self.registers.read(&operands[1], hsail::Type::B1) & active).ballot();
         match instruction.opcode {
             Opcode::ActiveLaneCount => self.give(instruction, Ok(population_count(votes()))),
@@ -20,7 +20,7 @@ impl<'b> Lifter<'b> {
             }
             Opcode::ActiveLaneMask => {
                 let parts = [votes(), b.word(0), b.word(0), b.word(0)];
-                for (register, part) in elements(&operands[0]).iter().zip(parts) {
+                for (register, part) in operands[0].elements().iter().zip(parts) {
                     self.registers.write(register, part);
                 }
                 Ok(())

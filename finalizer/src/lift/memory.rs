@@ -1,24 +1,37 @@
 //! Loads and stores, as accesses of at most a word each.
 
+use std::cell::RefCell;
+
 use hsail::{Address, Instruction, Operand, Segment};
 use nyuzi_isa::LANES;
 use nyuzi_isa::convention::register;
+use rustc_hash::FxHashMap;
 
-use super::address::is_private;
-use super::registers::{Words, elements};
+use super::registers::Words;
 use super::{Lifted, Lifter, Refusal};
-use crate::ir::{Access, Op, Type, Val};
+use crate::ir::{Access, Op, Type, Val, Var};
 use crate::library::bits::low_bits;
+use crate::segments::is_private;
+
+/// The words of private memory that live in registers, by offset.
+pub(super) type PromotedWords = RefCell<FxHashMap<u32, Var>>;
 
 /// Where the pieces of an access lie.
 #[derive(Clone, Copy)]
 enum Place<'b> {
     /// From this device address on.
     Device(Val<'b>),
-    /// From this offset on in interleaved private memory, where no piece crosses a word.
-    Interleaved(Val<'b>),
-    /// From this offset on in the kernel's arguments, where no piece crosses a word.
-    Argument(u32),
+    /// From this offset on in memory that is only accessed in whole words. No piece crosses one.
+    Words(WordStore, Val<'b>),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum WordStore {
+    Interleaved,
+    /// The offset is constant.
+    Promoted,
+    /// The offset is constant.
+    Arguments,
 }
 
 /// The accesses that an instruction makes, one after the other.
@@ -37,7 +50,7 @@ impl Pieces {
                 bytes: bytes as u8,
                 align: align as u8,
             },
-            count: elements(&instruction.operands[0]).len() as u32 * element_bytes / bytes,
+            count: instruction.operands[0].elements().len() as u32 * element_bytes / bytes,
         }
     }
 
@@ -57,10 +70,14 @@ impl<'b> Lifter<'b> {
         let (destination, ty) = (&instruction.operands[0], instruction.ty);
         let pieces = Pieces::of(instruction);
         let place = self.place(instruction, &pieces)?;
-        if let (Place::Argument(offset), 2, 64) = (place, pieces.count, ty.bits()) {
+        if let (Place::Words(WordStore::Arguments, offset), 2, 64) =
+            (place, pieces.count, ty.bits())
+        {
             return self.give(
                 instruction,
-                Ok(self.builder.op(Op::Argument(offset), Type::Wide, &[])),
+                Ok(self
+                    .builder
+                    .op(Op::Argument(constant(offset)), Type::Wide, &[])),
             );
         }
         let load = |offset| {
@@ -79,7 +96,7 @@ impl<'b> Lifter<'b> {
             .registers
             .read_words(&instruction.operands[0], instruction.ty);
         for (offset, word) in pieces.offsets().zip(words) {
-            self.store(place, offset, pieces.access, word)?;
+            self.store(place, offset, pieces.access, word);
         }
         Ok(())
     }
@@ -92,18 +109,52 @@ impl<'b> Lifter<'b> {
         if segment == Segment::Kernarg
             && let Some(offset) = self.argument_offset(address, pieces)
         {
-            return Ok(Place::Argument(offset));
+            return Ok(Place::Words(
+                WordStore::Arguments,
+                self.builder.word(offset),
+            ));
         }
-        let address = self.segment_address(address, segment)?;
-        Ok(
-            match is_private(segment) && self.source.segments.is_interleaved {
-                true => Place::Interleaved(address),
-                false => Place::Device(self.device_address(address, segment, pieces.access)),
-            },
+        Ok(self.place_of(
+            self.segment_address(address, segment)?,
+            segment,
+            pieces.access,
+        ))
+    }
+
+    fn place_of(&self, address: Val<'b>, segment: Segment, access: Access) -> Place<'b> {
+        let segments = self.source.segments;
+        if segments.is_promoted(segment) {
+            Place::Words(WordStore::Promoted, address)
+        } else if is_private(segment) && segments.is_interleaved {
+            Place::Words(WordStore::Interleaved, address)
+        } else {
+            Place::Device(self.device_address(address, segment, access))
+        }
+    }
+
+    pub(super) fn load_private_word(&self, offset: Val<'b>) -> Val<'b> {
+        self.load(
+            self.place_of(offset, Segment::Private, WHOLE_WORD),
+            0,
+            WHOLE_WORD,
         )
     }
 
-    fn device_address(&self, address: Val<'b>, segment: Segment, access: Access) -> Val<'b> {
+    pub(super) fn store_private_word(&self, offset: Val<'b>, word: Val<'b>) {
+        self.store(
+            self.place_of(offset, Segment::Private, WHOLE_WORD),
+            0,
+            WHOLE_WORD,
+            word,
+        );
+    }
+
+    pub(super) fn device_address(
+        &self,
+        address: Val<'b>,
+        segment: Segment,
+        access: Access,
+    ) -> Val<'b> {
         if segment == Segment::Group || is_private(segment) {
             return self.segment_base(segment) + address;
         }
@@ -134,51 +185,68 @@ impl<'b> Lifter<'b> {
         self.private_base() + (offset & !3) * LANES as u32 + self.builder.lane_id() * 4
     }
 
-    /// The result may have other bytes above those asked for.
-    fn load(&self, place: Place<'b>, offset: u32, access: Access) -> Val<'b> {
-        let (word, byte) = match place {
-            Place::Device(start) => return (start + offset).unary(Op::Load(access), Type::Word),
-            Place::Interleaved(start) => {
-                let word = self.interleaved_word(start + offset);
-                (word.unary(Op::Load(WHOLE_WORD), Type::Word), start + offset)
-            }
-            Place::Argument(start) => {
-                let word = self.dispatch(register::KERNARG) + ((start + offset) & !3);
-                (
-                    word.unary(Op::ConstantLoad, Type::Word),
-                    self.builder.word(start + offset),
-                )
-            }
-        };
-        if access.bytes == 4 {
-            word
-        } else {
-            word >> (byte << 3)
+    fn promoted_word(&self, offset: Val<'b>) -> Var {
+        let mut words = self.promoted.borrow_mut();
+        *words
+            .entry(constant(offset & !3))
+            .or_insert_with(|| self.builder.var(Type::Word))
+    }
+
+    /// The word that holds the byte at `offset`.
+    fn load_word(&self, store: WordStore, offset: Val<'b>) -> Val<'b> {
+        match store {
+            WordStore::Interleaved => self
+                .interleaved_word(offset)
+                .unary(Op::Load(WHOLE_WORD), Type::Word),
+            WordStore::Promoted => self.builder.get(self.promoted_word(offset)),
+            WordStore::Arguments => (self.dispatch(register::KERNARG) + (offset & !3))
+                .unary(Op::ConstantLoad, Type::Word),
         }
     }
 
-    fn store(&self, place: Place<'b>, offset: u32, access: Access, value: Val<'b>) -> Lifted {
-        let b = self.builder;
-        let (address, access, value) = match place {
-            Place::Device(start) => (start + offset, access, value),
-            Place::Interleaved(start) if access.bytes == 4 => {
-                (self.interleaved_word(start + offset), WHOLE_WORD, value)
+    /// The result may have other bytes above those asked for.
+    fn load(&self, place: Place<'b>, offset: u32, access: Access) -> Val<'b> {
+        match place {
+            Place::Device(start) => (start + offset).unary(Op::Load(access), Type::Word),
+            Place::Words(store, start) if access.bytes == 4 => {
+                self.load_word(store, start + offset)
             }
-            Place::Interleaved(start) => {
-                // No other work-item has a share in this word, so it may be read and written whole.
-                let (address, shift) =
-                    (self.interleaved_word(start + offset), (start + offset) << 3);
-                let old = address.unary(Op::Load(WHOLE_WORD), Type::Word);
-                let field = low_bits(value, b.word(8 * u32::from(access.bytes))) << shift;
-                (
-                    address,
-                    WHOLE_WORD,
-                    old ^ ((old ^ (value << shift)) & field),
+            Place::Words(store, start) => {
+                self.load_word(store, start + offset) >> ((start + offset) << 3)
+            }
+        }
+    }
+
+    fn store(&self, place: Place<'b>, offset: u32, access: Access, mut value: Val<'b>) {
+        let b = self.builder;
+        let (store, offset) = match place {
+            Place::Device(start) => {
+                b.op(Op::Store(access), Type::Void, &[start + offset, value]);
+                return;
+            }
+            Place::Words(store, start) => (store, start + offset),
+        };
+        if access.bytes < 4 {
+            // No other work-item has a share in this word, so it may be read and written whole.
+            let (old, shift) = (self.load_word(store, offset), offset << 3);
+            let field = low_bits(value, b.word(8 * u32::from(access.bytes))) << shift;
+            value = (old & !field) | ((value << shift) & field);
+        }
+        match store {
+            WordStore::Promoted => b.set(self.promoted_word(offset), value),
+            _ => {
+                _ = b.op(
+                    Op::Store(WHOLE_WORD),
+                    Type::Void,
+                    &[self.interleaved_word(offset), value],
                 )
             }
-            Place::Argument(_) => return Err(Refusal::Unsupported),
-        };
-        b.op(Op::Store(access), Type::Void, &[address, value]);
-        Ok(())
+        }
     }
+}
+
+fn constant(offset: Val<'_>) -> u32 {
+    offset
+        .as_constant()
+        .expect("the offset was found to be constant") as u32
 }

@@ -1,22 +1,31 @@
 //! Turns HSAIL into SSA that describes one work-item.
 
 mod address;
+mod atomic;
+mod call;
 mod control;
 mod convert;
+mod fbarrier;
 mod float;
+mod frame;
 mod ids;
 mod integer;
 mod lanes;
 mod memory;
 mod registers;
+mod signal;
 
 use hsail::{Instruction, Module, Opcode, Statement};
 use nyuzi_isa::convention::Shape;
 
+use crate::call_graph::CallGraph;
 use crate::ir::{Block, Builder, Function, Heat, Op, Type, Val};
 use crate::program::{ExecutableRef, Program};
 use crate::segments::Segments;
 use crate::{Error, Options};
+use call::SharedFunctions;
+use frame::{Frame, Offset};
+use memory::PromotedWords;
 use registers::Registers;
 
 /// A kernel, and all that it is compiled against.
@@ -24,6 +33,7 @@ use registers::Registers;
 pub(crate) struct Source<'a> {
     pub(crate) program: &'a Program<'a>,
     pub(crate) kernel: ExecutableRef,
+    pub(crate) calls: &'a CallGraph,
     pub(crate) segments: &'a Segments,
     pub(crate) options: &'a Options,
 }
@@ -32,6 +42,7 @@ pub(crate) struct Source<'a> {
 enum Refusal {
     Unsupported,
     Because(String),
+    InCallee(Error),
 }
 
 type Lifted<T = ()> = Result<T, Refusal>;
@@ -41,26 +52,47 @@ struct Lifter<'b> {
     source: Source<'b>,
     /// What may be assumed of the wavefront.
     shape: Shape,
+    shared: &'b SharedFunctions,
+    promoted: &'b PromotedWords,
     /// The executable whose body is being lifted.
     owner: ExecutableRef,
     registers: Registers<'b>,
     labels: Vec<Block>,
+    frame: Frame,
+    /// Where a function goes to return.
+    end: Option<Block>,
 }
 
 pub(crate) fn lift(source: Source<'_>, shape: Shape) -> Result<Function, Error> {
     let builder = Builder::new();
-    let labels = &source.program.executable(source.kernel).labels;
-    let mut lifter = Lifter {
-        builder: &builder,
+    let (b, kernel) = (&builder, source.kernel);
+    let lifter = Lifter {
+        builder: b,
         source,
         shape,
-        owner: source.kernel,
-        registers: Registers::new(&builder),
-        labels: labels.iter().map(|_| builder.block(Heat::Hot)).collect(),
+        shared: &SharedFunctions::declare(b, source),
+        promoted: &PromotedWords::default(),
+        owner: kernel,
+        registers: Registers::new(b),
+        labels: declare_labels(b, source, kernel),
+        frame: Frame::new(
+            b,
+            source,
+            kernel,
+            Offset::Constant(source.segments.first_frame),
+            Vec::new(),
+        ),
+        end: None,
     };
     lifter.lift_body()?;
+    lifter.lift_shared_functions()?;
     drop(lifter);
     Ok(builder.finish())
+}
+
+fn declare_labels(b: &Builder, source: Source<'_>, owner: ExecutableRef) -> Vec<Block> {
+    let labels = &source.program.executable(owner).labels;
+    labels.iter().map(|_| b.block(Heat::Hot)).collect()
 }
 
 impl<'b> Lifter<'b> {
@@ -81,7 +113,13 @@ impl<'b> Lifter<'b> {
         self.builder.op(Op::Wavefront(register), Type::Word, &[])
     }
 
-    fn lift_body(&mut self) -> Result<(), Error> {
+    fn active(&self) -> Val<'b> {
+        self.builder.op(Op::Active, Type::Bool, &[])
+    }
+
+    /// Leaves the builder where a function has returned.
+    fn lift_body(&self) -> Result<(), Error> {
+        self.enter_frame();
         for statement in &self.source.program.executable(self.owner).body {
             match statement {
                 Statement::Instruction(instruction) => {
@@ -96,26 +134,46 @@ impl<'b> Lifter<'b> {
                 _ => {}
             }
         }
+        if let Some(end) = self.end {
+            self.builder.jump(end);
+            self.builder.switch_to(end);
+        }
         Ok(())
     }
 
     fn explain(&self, refusal: Refusal, instruction: &Instruction) -> Error {
+        let reason = match refusal {
+            Refusal::Unsupported => "is not supported".to_owned(),
+            Refusal::Because(reason) => reason,
+            Refusal::InCallee(error) => return error,
+        };
         Error::Instruction {
             executable: self.source.program.executable(self.owner).name.clone(),
             line: instruction.line,
             instruction: instruction.mnemonic().to_string(),
-            reason: match refusal {
-                Refusal::Unsupported => "is not supported".to_owned(),
-                Refusal::Because(reason) => reason,
-            },
+            reason,
         }
     }
 
-    fn lift_instruction(&mut self, instruction: &Instruction) -> Lifted {
+    fn lift_instruction(&self, instruction: &Instruction) -> Lifted {
         use Opcode::*;
         match instruction.opcode {
             Nop => Ok(()),
-            Br | Cbr | Sbr | Ret | Barrier | WaveBarrier => self.lift_control(instruction),
+            Br | Cbr | Sbr | Ret | Barrier | WaveBarrier | DebugTrap => {
+                self.lift_control(instruction)
+            }
+            Call | Scall | Icall => self.lift_call(instruction),
+            Alloca => self.give(instruction, Ok(self.lift_alloca(instruction))),
+            InitFbar | JoinFbar | WaitFbar | ArriveFbar | LeaveFbar | ReleaseFbar | Ldf => {
+                self.lift_fbarrier(instruction)
+            }
+            Atomic | AtomicNoRet | AddQueueWriteIndex | CasQueueWriteIndex | LdQueueWriteIndex
+            | StQueueWriteIndex | LdQueueReadIndex | StQueueReadIndex => {
+                self.lift_atomic(instruction)
+            }
+            Signal | SignalNoRet => self.lift_signal(instruction),
+            MemFence => self.lift_fence(instruction),
+            Clock => self.give(instruction, Ok(self.clock())),
             Mov | Combine | Expand => self.lift_move(instruction),
             ActiveLaneCount | ActiveLaneId | ActiveLaneMask | ActiveLanePermute => {
                 self.lift_cross_lane(instruction)

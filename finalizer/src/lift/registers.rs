@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 
-use hsail::{Operand, Register, RegisterKind};
+use hsail::{Address, Instruction, Operand, Register, RegisterKind};
 use nyuzi_isa::LANES;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -32,14 +32,6 @@ fn holder_of_kind(kind: RegisterKind) -> Type {
     }
 }
 
-/// The operands in a vector, or else the operand itself.
-pub(super) fn elements(operand: &Operand) -> &[Operand] {
-    match operand {
-        Operand::Vector(elements) => elements,
-        _ => std::slice::from_ref(operand),
-    }
-}
-
 impl<'b> Registers<'b> {
     pub(super) fn new(builder: &'b Builder) -> Self {
         let vars = RefCell::default();
@@ -53,6 +45,25 @@ impl<'b> Registers<'b> {
             .borrow_mut()
             .entry((register, half))
             .or_insert_with(new)
+    }
+
+    /// Makes [`Self::vars`] complete before the code is lifted.
+    pub(super) fn declare_all<'a>(&self, code: impl Iterator<Item = &'a Instruction>) {
+        for operand in code.flat_map(|it| &it.operands).flat_map(Operand::elements) {
+            if let Operand::Register(register)
+            | Operand::Address(Address {
+                register: Some(register),
+                ..
+            }) = *operand
+            {
+                (0..register.kind.bits().div_ceil(64))
+                    .for_each(|half| _ = self.var(register, half as u8));
+            }
+        }
+    }
+
+    pub(super) fn vars(&self) -> Vec<Var> {
+        self.vars.borrow().values().copied().collect()
     }
 
     pub(super) fn get(&self, register: Register) -> Val<'b> {
@@ -79,7 +90,7 @@ impl<'b> Registers<'b> {
     /// An operand of any size, or a vector of them.
     pub(super) fn read_words(&self, operand: &Operand, ty: hsail::Type) -> Words<'b> {
         let mut words = Words::new();
-        for element in elements(operand) {
+        for element in operand.elements() {
             for half in 0..ty.bits().div_ceil(64) as u8 {
                 let value = self.read_half(element, ty, half);
                 match value.ty() {
@@ -100,7 +111,7 @@ impl<'b> Registers<'b> {
     }
 
     pub(super) fn write_words(&self, operand: &Operand, mut words: &[Val<'b>]) {
-        for element in elements(operand) {
+        for element in operand.elements() {
             let &Operand::Register(register) = element else {
                 continue;
             };

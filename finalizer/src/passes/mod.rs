@@ -8,10 +8,12 @@ mod pointers;
 mod reducible;
 mod split_wide;
 mod values;
+mod yielding;
 
 pub(crate) use loop_shape::shape_loops;
 pub(crate) use reducible::make_reducible;
 pub(crate) use split_wide::split_wide;
+pub(crate) use yielding::yield_in_polling_loops;
 
 use crate::ir::Function;
 

@@ -7,7 +7,7 @@ use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
 use super::params::incoming_edges;
-use crate::analysis::Graph;
+use crate::analysis::{Graph, components};
 use crate::ir::{Block, Edge, Exit, Function, Heat, Op, Order, Relation, Type, Value, Values};
 
 /// Analyses take time in proportion to how deeply loops nest.
@@ -22,7 +22,8 @@ pub(crate) fn make_reducible(function: &mut Function) -> Result<(), String> {
         if depth > MAX_LOOP_DEPTH {
             return Err(format!("loops nest more than {MAX_LOOP_DEPTH} deep"));
         }
-        for mut cycle in cycles(function, &region) {
+        let found = components(&region, |block| function[block].exit.targets());
+        for mut cycle in found.into_iter().filter(|blocks| blocks.len() > 1) {
             cycle.sort_unstable();
             let is_outside = |&(source, _): &(Block, usize)| cycle.binary_search(&source).is_err();
             let is_entry = |block: &Block| incoming[*block].iter().any(is_outside);
@@ -35,46 +36,6 @@ pub(crate) fn make_reducible(function: &mut Function) -> Result<(), String> {
         }
     }
     Ok(())
-}
-
-/// The strongly connected components among `region` that have several blocks, by Tarjan's method.
-fn cycles(function: &Function, region: &[Block]) -> Vec<Vec<Block>> {
-    const UNSEEN: usize = usize::MAX - 1;
-    const DONE: usize = usize::MAX;
-    // For each block on `open`, the lowest place there that it is known to reach.
-    let mut lowest: FxHashMap<Block, usize> = region.iter().map(|&block| (block, UNSEEN)).collect();
-    let (mut cycles, mut open, mut path) = (Vec::new(), Vec::new(), Vec::new());
-    for &root in region {
-        let mut entering = (lowest[&root] == UNSEEN).then_some(root);
-        loop {
-            if let Some(block) = entering.take() {
-                lowest.insert(block, open.len());
-                path.push((block, open.len(), function[block].exit.targets()));
-                open.push(block);
-            }
-            let Some((block, place, targets)) = path.last_mut() else {
-                break;
-            };
-            let (block, place) = (*block, *place);
-            if let Some(target) = targets.next() {
-                entering = (lowest.get(&target) == Some(&UNSEEN)).then_some(target);
-                continue;
-            }
-            path.pop();
-            let reached = function[block]
-                .exit
-                .targets()
-                .filter_map(|target| lowest.get(&target));
-            let reached = reached.copied().fold(place, usize::min);
-            lowest.insert(block, reached);
-            if reached == place {
-                let component = open.split_off(place);
-                lowest.extend(component.iter().map(|&member| (member, DONE)));
-                cycles.extend((component.len() > 1).then_some(component));
-            }
-        }
-    }
-    cycles
 }
 
 fn add_header(

@@ -63,18 +63,6 @@ pub(super) fn last_lane(mask: Val<'_>) -> Val<'_> {
     mask.ballot().leading_zeros() ^ 31
 }
 
-/// Runs `body` for each active lane in turn. It gets the lane, and the lanes not yet served.
-pub(super) fn for_each_lane<'b>(mask: Val<'b>, body: impl FnOnce(Val<'b>, Val<'b>)) {
-    let b = mask.builder();
-    let remaining = b.var_of(mask.ballot());
-    b.repeat(|| {
-        let lanes = b.get(remaining);
-        body(lanes.trailing_zeros(), lanes);
-        b.set(remaining, lanes & (lanes - 1));
-        b.get(remaining).ne(0)
-    });
-}
-
 /// The device address of each lane's host address. One lookup serves all lanes in the same window.
 pub(super) fn translate<'b>(low: Lanes<'b>, high: Lanes<'b>, mask: Val<'b>) -> Val<'b> {
     let b = mask.builder();

@@ -189,7 +189,7 @@ impl<'f> Plan<'f> {
         };
         let strided = match inst.op {
             Op::LaneId => Some(1),
-            Op::Ballot | Op::ReadLane | Op::IoRead(_) => Some(0),
+            op if op.is_always_uniform() => Some(0),
             Op::Active | Op::LaneMask | Op::Shuffle => None,
             _ if (0..inst.args.len()).all(|index| stride(index) == Some(0)) => Some(0),
             Op::Add => stride(0).zip(stride(1)).map(|(a, b)| a.wrapping_add(b)),

@@ -5,7 +5,7 @@
 
 use nyuzi_isa::{LANES, LINE_BYTES};
 
-use super::memory::{Lanes, for_each_lane, last_lane};
+use super::memory::{Lanes, last_lane};
 use crate::ir::{Access, Heat, Op, Type, Val};
 
 pub(super) fn store<'b>(address: Lanes<'b>, value: Lanes<'b>, access: Access, mask: Val<'b>) {
@@ -99,7 +99,7 @@ fn store_run<'b>(first: Val<'b>, value: Val<'b>, stride: u32, words: Val<'b>, ma
 }
 
 fn store_in_pieces<'b>(address: Lanes<'b>, value: Lanes<'b>, bytes: u8, piece: u8, mask: Val<'b>) {
-    for_each_lane(mask, |lane, lanes| {
+    mask.builder().for_each_lane(mask, |lane, lanes| {
         let (address, value) = (address.in_lane(lane), value.in_lane(lane));
         for offset in (0..u32::from(bytes)).step_by(piece.into()) {
             let args = [address + offset, value >> (8 * offset), lanes];

@@ -39,6 +39,8 @@ pub struct Metadata {
     pub kernels: Vec<Kernel>,
     /// The global and readonly variables.
     pub variables: Vec<Variable>,
+    /// The functions that `icall` can reach. The handle of the first is 1, and so on.
+    pub indirect_functions: Vec<Symbol>,
     /// Names for places in the code, by offset.
     pub labels: Vec<(u32, String)>,
     /// For each offset at which it changes, the HSAIL line that the code comes from; 0 for none.
@@ -73,6 +75,8 @@ pub struct Kernel {
     pub group_bytes: u32,
     /// Bytes of private memory per work-item.
     pub private_bytes: u32,
+    /// Whether it recurses or uses `alloca`, and so may need more private memory than that.
+    pub has_dynamic_stack: bool,
 }
 
 /// A kernel's argument.

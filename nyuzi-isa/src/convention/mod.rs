@@ -15,9 +15,11 @@
 //! the thread must jump to: an entry, the place where a parked context resumes, or the controller's
 //! idle loop. No register survives that jump.
 
+mod atomic;
 mod descriptor;
 pub mod register;
 
+pub use atomic::{Atomic, AtomicOperation, AtomicTarget};
 pub use descriptor::{FaultSite, KernelDescriptor, Shape, VariableSlot};
 
 /// The most work-items that a work-group may have.
@@ -41,3 +43,38 @@ pub const PRIVATE_APERTURE: u32 = 0xffff_ff02;
 
 /// Group segments, stacks and loaded images begin at a multiple of this, HSAIL's largest alignment.
 pub const SEGMENT_ALIGNMENT: u32 = 256;
+
+/// The offset of the 64-bit write index from a queue's `hsa_queue_t`.
+pub const QUEUE_WRITE_INDEX: u32 = 64;
+
+/// The offset of the 64-bit read index from a queue's `hsa_queue_t`.
+pub const QUEUE_READ_INDEX: u32 = 128;
+
+/// Why a kernel stops itself: the number of its `syscall`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Abort {
+    /// It ran `debugtrap`.
+    DebugTrap = 1,
+    /// Its calls or `alloca`s need more private memory than the dispatch has.
+    StackOverflow,
+    /// An `icall` got a handle of no function that it could call.
+    BadCall,
+}
+
+impl Abort {
+    /// The cause in words, for the number of a `syscall`.
+    pub fn describe(number: u32) -> Option<&'static str> {
+        let causes = [
+            (Self::DebugTrap, "debug trap"),
+            (Self::StackOverflow, "stack overflow"),
+            (
+                Self::BadCall,
+                "indirect call of something that is no such function",
+            ),
+        ];
+        let known = causes
+            .into_iter()
+            .find(|&(abort, _)| abort as u32 == number);
+        known.map(|(_, cause)| cause)
+    }
+}

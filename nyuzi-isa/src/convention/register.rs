@@ -31,8 +31,10 @@ pub const COMPLETION_SIGNAL: u32 = 0x040;
 pub const GROUP_BYTES: u32 = 0x048;
 /// The number of cores.
 pub const CORE_COUNT: u32 = 0x04c;
+/// Bytes of private memory per work-item: what the packet asks for, or what the kernel needs if that is more.
+pub const PRIVATE_BYTES: u32 = 0x050;
 /// One more than the largest [`CONTEXT_ID`].
-pub const CONTEXT_LIMIT: u32 = 0x050;
+pub const CONTEXT_LIMIT: u32 = 0x054;
 
 // The context.
 
@@ -94,3 +96,23 @@ pub const TRY_TRANSLATE: u32 = 0x14c;
 pub const WINDOW_START: u32 = 0x150;
 /// The length of that window. It is cut so that all of it shares the host address's high word.
 pub const WINDOW_BYTES: u32 = 0x154;
+
+// The system beyond the L2 cache. These reads have effects, and answer when those are complete.
+
+/// Written before an atomic operation: its device address, or the 64-bit handle of its signal.
+pub const ATOMIC_TARGET: u32 = 0x180;
+/// Written before an atomic operation: its 64-bit operand.
+pub const ATOMIC_OPERAND: u32 = 0x188;
+/// Written before a compare-and-exchange: the 64-bit value that it expects.
+pub const ATOMIC_EXPECTED: u32 = 0x190;
+/// The high word of what the thread last read from [`CLOCK`] or an [`ATOMIC`] register.
+pub const HIGH_WORD: u32 = 0x198;
+/// The low word of the system's timestamp.
+pub const CLOCK: u32 = 0x19c;
+/// Writes every dirty line back to memory.
+pub const RELEASE: u32 = 0x1a0;
+/// Writes every dirty line back to memory, and then empties the data caches.
+pub const ACQUIRE: u32 = 0x1a4;
+/// The first of the registers that each do an [`Atomic`](super::Atomic), and read as the low word of
+/// the old value.
+pub const ATOMIC: u32 = 0x200;
