@@ -9,11 +9,14 @@ mod port;
 mod smmu;
 
 pub use bus::{Burst, Direction, MemoryPort};
+mod clock;
+
+pub use clock::{TIMESTAMP_HERTZ, timestamp};
 pub use port::{
     Accelerator, Address, ExecutionCommand, Fault, FaultKind, FenceScope, Limits, Outcome,
     RegisterFile, Report, Request, Statistics, Tag, register,
 };
 pub use smmu::{
-    Allocation, BusError, IO_BASE, MapError, MemoryView, PAGE_BYTES, PAGE_COUNT, Permissions, Smmu,
-    Translation, Window,
+    Allocation, BusError, IO_BASE, MapError, MemoryView, PAGE_BYTES, PAGE_COUNT, Permissions,
+    SignalUpdater, Smmu, Translation, Window,
 };

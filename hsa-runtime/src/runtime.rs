@@ -103,6 +103,9 @@ impl Runtime {
         accelerators: Vec<Box<dyn Accelerator>>,
     ) -> Result<Self> {
         let limits: Vec<_> = accelerators.iter().map(|each| each.limits()).collect();
+        memory
+            .smmu
+            .connect_signals(packet_processor::Signal::update_by_handle);
         let processor = Arc::new(PacketProcessor::start(accelerators).map_err(Error::Thread)?);
         let agents = (platform.accelerators().zip(limits).enumerate())
             .map(|(index, (&hardware, limits))| Agent {
@@ -165,3 +168,11 @@ impl fmt::Debug for Runtime {
             .finish_non_exhaustive()
     }
 }
+
+// Kernels find a queue's indices by these offsets.
+const _: () = {
+    use nyuzi_isa::convention::{QUEUE_READ_INDEX, QUEUE_WRITE_INDEX};
+    use packet_processor::Ring;
+    assert!(Ring::WRITE_INDEX_OFFSET == QUEUE_WRITE_INDEX as usize);
+    assert!(Ring::READ_INDEX_OFFSET == QUEUE_READ_INDEX as usize);
+};

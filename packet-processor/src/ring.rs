@@ -2,8 +2,6 @@
 
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 
-use crossbeam::utils::CachePadded;
-
 use crate::{Header, Packet, PacketType, Signal};
 
 /// A smaller queue is rounded up to this many packets.
@@ -29,6 +27,11 @@ pub enum Producers {
 #[repr(C, align(64))]
 struct Slot([AtomicU32; 16]);
 
+/// Has a pair of cache lines to itself, and the same size on every host.
+#[derive(Debug, Default)]
+#[repr(C, align(128))]
+struct Index(AtomicU64);
+
 /// The memory that producers share with the packet processor. Its address is an `hsa_queue_t *`.
 ///
 /// A producer takes an index from [`Self::write_index`], waits until that is less than
@@ -47,11 +50,16 @@ pub struct Ring {
 
     doorbell: Signal,
     slots: Box<[Slot]>,
-    write_index: CachePadded<AtomicU64>,
-    read_index: CachePadded<AtomicU64>,
+    write_index: Index,
+    read_index: Index,
 }
 
 impl Ring {
+    /// The offset of the write index, by which kernels find it.
+    pub const WRITE_INDEX_OFFSET: usize = std::mem::offset_of!(Self, write_index);
+    /// The offset of the read index.
+    pub const READ_INDEX_OFFSET: usize = std::mem::offset_of!(Self, read_index);
+
     /// `size` must be a power of two.
     pub(crate) fn new(size: u32, producers: Producers) -> Self {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
@@ -68,8 +76,8 @@ impl Ring {
             id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
             doorbell,
             slots,
-            write_index: CachePadded::default(),
-            read_index: CachePadded::default(),
+            write_index: Index::default(),
+            read_index: Index::default(),
         }
     }
 
@@ -90,13 +98,13 @@ impl Ring {
 
     /// The index of the next packet to be reserved. It only grows.
     pub fn write_index(&self) -> &AtomicU64 {
-        &self.write_index
+        &self.write_index.0
     }
 
     /// The index of the first packet whose slot is still in use. It passes a packet when that is
     /// launched, and so before its completion signal changes.
     pub fn read_index(&self) -> u64 {
-        self.read_index.load(Ordering::Acquire)
+        self.read_index.0.load(Ordering::Acquire)
     }
 
     /// Any change of this signal wakes the packet processor. Its value does not matter.
@@ -127,7 +135,7 @@ impl Ring {
     /// Gives the oldest slot in use back to the producers.
     pub(crate) fn release(&self, index: u64) {
         self.slot(index).invalidate();
-        self.read_index.store(index + 1, Ordering::Release);
+        self.read_index.0.store(index + 1, Ordering::Release);
     }
 
     fn slot(&self, index: u64) -> &Slot {

@@ -114,6 +114,20 @@ impl Signal {
         result
     }
 
+    /// The [`axi::SignalUpdater`] through which kernels reach signals.
+    pub fn update_by_handle(handle: u64, change: &dyn Fn(u64) -> Option<u64>) -> Option<u64> {
+        let signal = Self::from_handle(handle)?;
+        let change = |old: i64| change(old as u64).map(|new| new as i64);
+        let outcome = signal
+            .0
+            .value
+            .fetch_update(Ordering::SeqCst, Ordering::SeqCst, change);
+        if outcome.is_ok() {
+            signal.0.waiters.wake();
+        }
+        Some(outcome.unwrap_or_else(|old| old) as u64)
+    }
+
     /// Waits until the condition holds, and returns the value that met it.
     pub fn wait(&self, condition: Condition) -> i64 {
         loop {

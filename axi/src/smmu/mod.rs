@@ -72,6 +72,10 @@ pub enum MapError {
     Host(u64, std::io::Error),
 }
 
+/// Atomically replaces the value of the signal with a handle by what a function makes of it, if that
+/// gives anything. Gives the old value, or nothing if there is no such signal.
+pub type SignalUpdater = fn(u64, &dyn Fn(u64) -> Option<u64>) -> Option<u64>;
+
 type MissHandler = Box<dyn Fn(&Smmu, u64) + Send + Sync>;
 
 /// Translates the device's 32-bit addresses to host memory.
@@ -87,6 +91,7 @@ pub struct Smmu {
     state: Mutex<State>,
     code_generation: AtomicU64,
     miss_handler: OnceLock<MissHandler>,
+    signal_updater: OnceLock<SignalUpdater>,
 }
 
 struct State {
@@ -128,7 +133,18 @@ impl Smmu {
             }),
             code_generation: AtomicU64::new(0),
             miss_handler: OnceLock::new(),
+            signal_updater: OnceLock::new(),
         })
+    }
+
+    /// Lets accelerators reach signals. Only the first call counts.
+    pub fn connect_signals(&self, updater: SignalUpdater) {
+        self.signal_updater.get_or_init(|| updater);
+    }
+
+    /// Changes a signal as the connected [`SignalUpdater`] does.
+    pub fn update_signal(&self, handle: u64, change: &dyn Fn(u64) -> Option<u64>) -> Option<u64> {
+        self.signal_updater.get()?(handle, change)
     }
 
     /// Zeroed memory at device address 0 of a new address space, for a bare-metal program.

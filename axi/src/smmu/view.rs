@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 use std::ptr::{self, NonNull};
-use std::sync::atomic::{AtomicU8, AtomicU32, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicU8, AtomicU32, AtomicU64, Ordering, fence};
 
 use super::{PAGE_BYTES, PAGE_COUNT, Permissions, Smmu, copy};
 
@@ -68,6 +68,37 @@ impl<'a> MemoryView<'a> {
         let pointer = self.translate(address, Permissions::READ_WRITE)?;
         // SAFETY: the aligned word lies within a writable page that outlives the view.
         (address.is_multiple_of(4)).then(|| unsafe { pointer.cast().as_ref() })
+    }
+
+    /// The 64 bits at an address, if that is aligned and permits both reading and writing.
+    pub fn wide(&self, address: u32) -> Option<&AtomicU64> {
+        let pointer = self.translate(address, Permissions::READ_WRITE)?;
+        // SAFETY: the aligned bytes lie within a writable page that outlives the view.
+        (address.is_multiple_of(8)).then(|| unsafe { pointer.cast().as_ref() })
+    }
+
+    /// Reads an aligned word at once, with acquire ordering. The memory may be read-only.
+    pub fn load_word(&self, address: u32) -> Option<u32> {
+        let pointer = self.readable::<AtomicU32>(address)?;
+        // SAFETY: see `readable`. A relaxed load is allowed on read-only memory.
+        let value = unsafe { pointer.as_ref() }.load(Ordering::Relaxed);
+        fence(Ordering::Acquire);
+        Some(value)
+    }
+
+    /// As [`Self::load_word`], for 64 bits.
+    pub fn load_wide(&self, address: u32) -> Option<u64> {
+        let pointer = self.readable::<AtomicU64>(address)?;
+        // SAFETY: as in `load_word`.
+        let value = unsafe { pointer.as_ref() }.load(Ordering::Relaxed);
+        fence(Ordering::Acquire);
+        Some(value)
+    }
+
+    /// An aligned pointer, and so one to a value within a readable page that outlives the view.
+    fn readable<T>(&self, address: u32) -> Option<NonNull<T>> {
+        let pointer = self.translate(address, Permissions::READ)?.cast::<T>();
+        pointer.is_aligned().then_some(pointer)
     }
 
     /// Copies memory out.

@@ -90,6 +90,8 @@ fn fill_in(mut template: Instruction, allocations: &[Allocation]) -> Instruction
         } => {
             fill(dest);
             match opcode.kind() {
+                // What the unused field holds decides what the scoreboard waits for.
+                Kind::Unary if mask.is_some() && matches!(b, Operand::Immediate(_)) => *a = *dest,
                 Kind::Unary => *a = Register::new(dest.is_vector(), 0),
                 _ => fill(a),
             }

@@ -45,10 +45,10 @@ pub const PRIVATE_APERTURE: u32 = 0xffff_ff02;
 pub const SEGMENT_ALIGNMENT: u32 = 256;
 
 /// The offset of the 64-bit write index from a queue's `hsa_queue_t`.
-pub const QUEUE_WRITE_INDEX: u32 = 64;
+pub const QUEUE_WRITE_INDEX: u32 = 128;
 
 /// The offset of the 64-bit read index from a queue's `hsa_queue_t`.
-pub const QUEUE_READ_INDEX: u32 = 128;
+pub const QUEUE_READ_INDEX: u32 = 256;
 
 /// Why a kernel stops itself: the number of its `syscall`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -2,17 +2,20 @@
 
 use axi::{Address, FaultKind, Permissions};
 use bytemuck::Pod;
-use nyuzi_isa::convention::{FaultSite, register};
+use nyuzi_isa::convention::{Abort, Atomic, AtomicTarget, FaultSite, register};
 use nyuzi_isa::{Access, Instruction, TrapCause};
 
 use super::Port;
 use crate::semantics::{Fault, Purpose, Thread, Trap};
 
-/// The numbers of the finalizer's deliberate `syscall`s.
-const DEBUG_TRAP: u32 = 1;
-const STACK_OVERFLOW: u32 = 2;
-
 const FAILED_LOOKUP: Fault = Fault::Bus(Purpose::Load, register::BASE + register::TRANSLATE);
+
+fn failed_atomic(fault: Fault) -> Option<Atomic> {
+    match fault {
+        Fault::Bus(Purpose::Load, address) => Atomic::at(address.checked_sub(register::BASE)?),
+        _ => None,
+    }
+}
 
 impl Port<'_, '_> {
     /// Describes a fault at the thread's program counter.
@@ -35,6 +38,20 @@ impl Port<'_, '_> {
             FAILED_LOOKUP => Some(Address::Host(self.host_address())),
             _ => fault.address().map(|_| Address::Device(address)),
         };
+        if let Some(atomic) = failed_atomic(fault) {
+            let operands = &self.seat.atomic_operands;
+            let (cause, address) = match atomic.target {
+                AtomicTarget::Signal => (
+                    "use of a signal that does not exist",
+                    Address::Host(operands.handle()),
+                ),
+                _ => (
+                    "atomic access to misaligned, read-only or unmapped memory",
+                    Address::Device(operands.address()),
+                ),
+            };
+            (report.cause, report.address) = (cause.to_owned(), Some(address));
+        }
         report.work_item = self.work().map(|work| {
             let lane = (lane as u32).min(work.wavefront.lanes - 1);
             self.scheduler
@@ -62,14 +79,11 @@ impl Port<'_, '_> {
             }
             Fault::Trap(Trap {
                 cause: TrapCause::Syscall,
-                syscall: DEBUG_TRAP,
+                syscall,
                 ..
-            }) => "debug trap",
-            Fault::Trap(Trap {
-                cause: TrapCause::Syscall,
-                syscall: STACK_OVERFLOW,
-                ..
-            }) => "stack overflow",
+            }) => {
+                return Abort::describe(syscall).map_or_else(|| fault.to_string(), str::to_owned);
+            }
             _ => return fault.to_string(),
         }
         .to_owned()

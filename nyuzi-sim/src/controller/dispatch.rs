@@ -130,6 +130,10 @@ impl Dispatch {
             &halves(command.completion_signal),
         );
         put(register::GROUP_BYTES, &[self.group_bytes]);
+        put(
+            register::PRIVATE_BYTES,
+            &[command.private_bytes.max(self.kernel.private_bytes)],
+        );
         put(register::CORE_COUNT, &[cores]);
         put(
             register::CONTEXT_LIMIT,

@@ -5,6 +5,7 @@
 //! claim its work-groups. A group stays with the scheduler that claimed it, so wavefronts and
 //! barriers need no locks. A hardware thread reaches its scheduler through a [`Port`].
 
+mod atomics;
 mod diagnosis;
 mod dispatch;
 mod grid;

@@ -1,8 +1,12 @@
 //! The controller's registers on the I/O bus.
 
+use std::sync::atomic::{Ordering, fence};
+
 use nyuzi_isa::LANES;
+use nyuzi_isa::convention::Atomic;
 use nyuzi_isa::convention::register::*;
 
+use super::atomics::AtomicOperands;
 use super::scheduler::Work;
 use super::translation::Span;
 use super::{Dispatch, Scheduler, Translator};
@@ -19,6 +23,8 @@ pub(crate) struct Seat {
     /// The low and the high word.
     host_address: [u32; 2],
     window: Span,
+    pub(super) atomic_operands: AtomicOperands,
+    high_word: u32,
 }
 
 impl Seat {
@@ -114,8 +120,27 @@ impl Port<'_, '_> {
             }),
             WINDOW_START => self.seat.window.device,
             WINDOW_BYTES => self.seat.window.bytes,
+            HIGH_WORD => self.seat.high_word,
+            CLOCK => self.low_word(axi::timestamp()),
+            RELEASE | ACQUIRE => {
+                fence(Ordering::SeqCst);
+                0
+            }
+            ATOMIC.. => {
+                let old = self
+                    .seat
+                    .atomic_operands
+                    .perform(Atomic::at(offset)?, self.translator.view)?;
+                self.low_word(old)
+            }
             _ => return self.dispatch.register(offset),
         })
+    }
+
+    /// Keeps the rest of `value` for the next read of [`HIGH_WORD`].
+    fn low_word(&mut self, value: u64) -> u32 {
+        self.seat.high_word = (value >> 32) as u32;
+        value as u32
     }
 
     fn translate(&mut self) -> Option<u32> {
@@ -153,7 +178,7 @@ impl Board for Port<'_, '_> {
             RESUME_AT => self.scheduler.set_resume_address(self.seat.context?, value),
             HOST_ADDRESS => self.seat.host_address[0] = value,
             HOST_ADDRESS_HIGH => self.seat.host_address[1] = value,
-            _ => return None,
+            offset => self.seat.atomic_operands.write(offset, value)?,
         }
         Some(())
     }
