@@ -3,11 +3,11 @@
 use std::sync::{Arc, OnceLock};
 use std::thread::{self, JoinHandle, ThreadId};
 
-use axi::Accelerator;
+use axi::{Accelerator, Clock, Interconnect};
 use crossbeam::channel::{self, Sender};
 
 use crate::queue::Shared;
-use crate::scheduler::{Message, Scheduler, Stream};
+use crate::scheduler::{Message, Scheduler, Stream, Timeline};
 use crate::wake::WaitList;
 use crate::{Listener, MAX_QUEUE_SIZE, MIN_QUEUE_SIZE, Producers, Queue, Ring, Signal};
 
@@ -35,10 +35,27 @@ pub enum CreateQueueError {
 impl PacketProcessor {
     /// Starts the thread. Accelerators are known by their position.
     pub fn start(accelerators: Vec<Box<dyn Accelerator>>) -> std::io::Result<Self> {
+        Self::spawn(accelerators, None)
+    }
+
+    /// As [`Self::start`], but keeps one simulated time for the accelerators and itself. It runs
+    /// on `clock`, as does AXI-Lite, and reaches packets and signals through `interconnect`.
+    pub fn start_timed(
+        accelerators: Vec<Box<dyn Accelerator>>,
+        interconnect: Interconnect,
+        clock: Clock,
+    ) -> std::io::Result<Self> {
+        Self::spawn(accelerators, Some(Timeline::new(interconnect, clock)))
+    }
+
+    fn spawn(
+        accelerators: Vec<Box<dyn Accelerator>>,
+        timeline: Option<Timeline>,
+    ) -> std::io::Result<Self> {
         let count = accelerators.len();
         let (sender, receiver) = channel::unbounded();
         let bell = Arc::new(WaitList::default());
-        let scheduler = Scheduler::new(accelerators, receiver, Arc::clone(&bell));
+        let scheduler = Scheduler::new(accelerators, timeline, receiver, Arc::clone(&bell));
         let builder = thread::Builder::new().name("packet processor".into());
         let thread = builder.spawn(|| scheduler.run())?;
         Ok(Self {

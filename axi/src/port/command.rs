@@ -58,6 +58,9 @@ pub struct ExecutionCommand {
 }
 
 impl ExecutionCommand {
+    /// How many AXI-Lite writes it takes to [send](Self::send) one.
+    pub const WRITES: u64 = COMMAND_WORDS as u64 + 1;
+
     /// A three-dimensional dispatch with system-scope fences and no group or private memory.
     pub fn new(kernel: u64, kernarg: u64, grid_size: [u32; 3], group_size: [u32; 3]) -> Self {
         Self {

@@ -4,10 +4,14 @@ mod command;
 pub mod register;
 mod register_file;
 mod report;
+mod timing;
 
 pub use command::{ExecutionCommand, FenceScope};
 pub use register_file::{RegisterFile, Request};
 pub use report::{Address, Fault, FaultKind, Outcome, Report, Statistics};
+pub use timing::{Activity, CacheCounters, Counters, ThreadCycles, Timing};
+
+use crate::Time;
 
 /// Names one of the commands that an accelerator holds. It is below [`Limits::commands`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -44,7 +48,7 @@ impl Default for Limits {
 
 /// A device that runs [`ExecutionCommand`]s.
 ///
-/// It is passive: it works, and touches memory, only during [`Self::advance`]. A [`RegisterFile`]
+/// It is passive: it works, and touches memory, only while it is advanced. A [`RegisterFile`]
 /// does the bookkeeping behind its registers, its interrupt line and its reports.
 pub trait Accelerator: Send {
     /// What it can take. This never changes.
@@ -59,6 +63,14 @@ pub trait Accelerator: Send {
     /// Works for a slice of about a millisecond at most, and less once a command has finished.
     /// Over successive slices, every command that it holds gets a turn.
     fn advance(&mut self);
+
+    /// Takes the place of [`Self::advance`] in a timed system: works, or idles, until a simulated
+    /// time, and tells the time that it has reached. It stops early at the end of a slice and
+    /// when a command finishes. Its registers are read and written at the time reached.
+    fn advance_to(&mut self, time: Time) -> Time {
+        self.advance();
+        time
+    }
 
     /// The interrupt line, high while [`register::DONE`] has a command to tell of.
     fn interrupt(&self) -> bool;

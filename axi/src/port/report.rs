@@ -3,6 +3,8 @@
 use std::fmt;
 use std::ops::AddAssign;
 
+use super::Timing;
+
 /// How a command went.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -47,6 +49,8 @@ pub struct Statistics {
     pub enabled_lanes: u64,
     /// Wavefronts run.
     pub wavefronts: u64,
+    /// What it took, in timed mode.
+    pub timing: Option<Timing>,
 }
 
 impl Statistics {
@@ -55,8 +59,16 @@ impl Statistics {
         let offered = self.vector_instructions as f64 * f64::from(lanes);
         (offered > 0.0).then(|| self.enabled_lanes as f64 / offered)
     }
+
+    /// Instructions in a cycle of execution, over all cores, if that was timed and took any.
+    pub fn instructions_per_cycle(&self) -> Option<f64> {
+        let timing = self.timing.as_ref()?;
+        let cycles = timing.clock.cycles(timing.execution);
+        (cycles > 0).then(|| self.instructions as f64 / cycles as f64)
+    }
 }
 
+/// Adds the counts. Times may overlap, so the timing stays as it is.
 impl AddAssign for Statistics {
     fn add_assign(&mut self, other: Self) {
         let Self {
@@ -64,6 +76,7 @@ impl AddAssign for Statistics {
             vector_instructions,
             enabled_lanes,
             wavefronts,
+            timing: _,
         } = other;
         self.instructions += instructions;
         self.vector_instructions += vector_instructions;

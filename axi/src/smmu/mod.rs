@@ -7,6 +7,7 @@ mod ranges;
 #[cfg(test)]
 mod tests;
 mod view;
+mod watch;
 
 use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
@@ -21,6 +22,7 @@ use page_table::PageTable;
 pub use page_table::{PAGE_BYTES, PAGE_COUNT, Permissions};
 use ranges::FreeRanges;
 pub use view::{BusError, MemoryView};
+pub use watch::UnmapWatch;
 
 /// Device addresses from here up belong to the I/O bus and are never mapped.
 pub const IO_BASE: u32 = 0xffff_0000;
@@ -104,6 +106,7 @@ struct State {
     views: Vec<u64>,
     /// Unmapped windows that a view may still reach, each with the last epoch that could see it.
     retired: VecDeque<(u64, Mapping)>,
+    watches: Vec<UnmapWatch>,
 }
 
 struct Mapping {
@@ -130,6 +133,7 @@ impl Smmu {
                 epoch: 0,
                 views: Vec::new(),
                 retired: VecDeque::new(),
+                watches: Vec::new(),
             }),
             code_generation: AtomicU64::new(0),
             miss_handler: OnceLock::new(),
@@ -186,6 +190,13 @@ impl Smmu {
     /// Reading it after opening each view is enough.
     pub fn code_generation(&self) -> u64 {
         self.code_generation.load(Ordering::Acquire)
+    }
+
+    /// Tells of every window that is unmapped from now on, for a cache to drop its lines.
+    pub fn watch_unmapping(&self) -> UnmapWatch {
+        let watch = UnmapWatch::new();
+        self.state.lock().watches.push(watch.share());
+        watch
     }
 
     /// Has `handler` called with each host address that a lookup misses, so that it can
@@ -272,6 +283,7 @@ impl Smmu {
             return;
         };
         self.table.unmap(&mapping.window);
+        state.watches.retain(|watch| watch.note(&mapping.window));
         if mapping.window.permissions.allow(Permissions::EXECUTE) {
             self.code_generation.fetch_add(1, Ordering::Release);
         }

@@ -1,7 +1,8 @@
 //! One accelerator and the queues that feed it.
 
-use axi::{Accelerator, Limits, Tag, register};
+use axi::{Accelerator, Limits, Tag, Time, register};
 
+use super::Timeline;
 use super::stream::{Launched, Stream};
 use crate::Signal;
 
@@ -16,12 +17,15 @@ pub(super) struct Agent {
     spare_tags: Vec<Tag>,
     /// The queue that is asked first, which is the one after the last to launch.
     turn: usize,
+    /// The accelerator's own simulated time, which may be ahead of the system's.
+    reached: Time,
 }
 
 struct Held {
     tag: Tag,
     queue: u64,
     packet: Launched,
+    fetched: Time,
 }
 
 impl Agent {
@@ -33,6 +37,7 @@ impl Agent {
             held: Vec::new(),
             spare_tags: Vec::new(),
             turn: 0,
+            reached: Time::ZERO,
         }
     }
 
@@ -68,27 +73,52 @@ impl Agent {
 
     /// False means that nothing changed and no command is running.
     pub(super) fn step(&mut self) -> bool {
-        let changed = self.serve_queues();
-        if self.held.is_empty() {
+        let changed = self.serve_queues(None);
+        if !self.is_working() {
             return changed;
         }
         self.accelerator.advance();
-        self.serve_interrupt();
+        self.serve_interrupt(None);
+        self.tell_progress();
+        true
+    }
+
+    pub(super) fn is_working(&self) -> bool {
+        !self.held.is_empty()
+    }
+
+    /// An accelerator whose interrupt is pending waits for the others to catch up.
+    pub(super) fn advance_to(&mut self, time: Time) -> Time {
+        if !self.accelerator.interrupt() {
+            self.reached = self.accelerator.advance_to(time);
+        }
+        self.reached
+    }
+
+    pub(super) fn listen_in_time(&mut self, timeline: &mut Timeline) {
+        if self.reached <= timeline.now() {
+            self.serve_interrupt(Some(timeline));
+        }
+        self.tell_progress();
+    }
+
+    fn tell_progress(&mut self) {
         for held in &self.held {
             if let Some(stream) = find(&mut self.streams, held.queue) {
                 stream.progressed(held.packet.id, self.accelerator.progress(held.tag));
             }
         }
-        true
     }
 
-    fn serve_queues(&mut self) -> bool {
+    pub(super) fn serve_queues(&mut self, mut timeline: Option<&mut Timeline>) -> bool {
         let mut changed = false;
         let count = self.streams.len();
         let first = self.turn.min(count);
         for index in (first..count).chain(0..first) {
             changed |= self.streams[index].fetch(&self.limits);
-            while self.has_room_for(&self.streams[index]) && self.launch(index) {
+            while self.has_room_for(&self.streams[index])
+                && self.launch(index, timeline.as_deref_mut())
+            {
                 self.streams[index].fetch(&self.limits);
                 self.turn = index + 1;
             }
@@ -103,31 +133,55 @@ impl Agent {
         self.held.len() < self.limits.commands as usize / share
     }
 
-    fn launch(&mut self, index: usize) -> bool {
+    fn launch(&mut self, index: usize, timeline: Option<&mut Timeline>) -> bool {
         let stream = &mut self.streams[index];
         let Some((command, packet)) = stream.launch() else {
             return false;
         };
         let tag = self.spare_tags.pop().unwrap_or(Tag(self.held.len() as u32));
+        let fetched = timeline.map_or(Time::ZERO, |timeline| {
+            let departure = timeline.launch();
+            while self.reached < departure.sent {
+                self.reached = self.accelerator.advance_to(departure.sent);
+            }
+            departure.fetched
+        });
         command.send(tag, &mut *self.accelerator);
         if stream.take_skip(packet.id) {
             self.accelerator.write(register::CANCEL, tag.0);
         }
         let queue = stream.id();
-        self.held.push(Held { tag, queue, packet });
+        self.held.push(Held {
+            tag,
+            queue,
+            packet,
+            fetched,
+        });
         true
     }
 
-    fn serve_interrupt(&mut self) {
+    fn serve_interrupt(&mut self, mut timeline: Option<&mut Timeline>) {
         while self.accelerator.interrupt() {
             let tag = Tag(self.accelerator.read(register::DONE));
             let Some(index) = self.held.iter().position(|held| held.tag == tag) else {
                 log::error!("an accelerator finished {tag:?}, which it was never given");
                 return;
             };
-            let Held { queue, packet, .. } = self.held.remove(index);
+            let Held {
+                queue,
+                packet,
+                fetched,
+                ..
+            } = self.held.remove(index);
             self.spare_tags.push(tag);
-            let report = self.accelerator.take_report();
+            let mut report = self.accelerator.take_report();
+            if let Some(timeline) = &mut timeline {
+                timeline.complete(
+                    fetched,
+                    packet.has_signal(),
+                    report.statistics.timing.as_mut(),
+                );
+            }
             if let Some(stream) = find(&mut self.streams, queue) {
                 stream.finish(packet, report);
                 if stream.is_spent() {

@@ -5,6 +5,7 @@
 
 mod agent;
 mod stream;
+mod timeline;
 
 use std::sync::Arc;
 
@@ -15,6 +16,7 @@ use crate::Signal;
 use crate::wake::{self, WaitList};
 use agent::Agent;
 pub(crate) use stream::Stream;
+pub(crate) use timeline::Timeline;
 
 pub(crate) enum Message {
     Attach {
@@ -31,6 +33,8 @@ pub(crate) enum Message {
 
 pub(crate) struct Scheduler {
     agents: Vec<Agent>,
+    /// None in fast mode.
+    timeline: Option<Timeline>,
     messages: Receiver<Message>,
     /// Woken after each message.
     bell: Arc<WaitList>,
@@ -40,11 +44,13 @@ pub(crate) struct Scheduler {
 impl Scheduler {
     pub(crate) fn new(
         accelerators: Vec<Box<dyn Accelerator>>,
+        timeline: Option<Timeline>,
         messages: Receiver<Message>,
         bell: Arc<WaitList>,
     ) -> Self {
         Self {
             agents: accelerators.into_iter().map(Agent::new).collect(),
+            timeline,
             messages,
             bell,
             running: true,
@@ -67,6 +73,9 @@ impl Scheduler {
         {
             self.receive(message);
             busy = true;
+        }
+        if let Some(timeline) = &mut self.timeline {
+            return busy | step_in_time(&mut self.agents, timeline);
         }
         for agent in &mut self.agents {
             busy |= agent.step();
@@ -105,4 +114,25 @@ impl Scheduler {
             .collect();
         wake::poll_or_sleep(&lists, None, || self.step().then_some(()));
     }
+}
+
+/// Moves all accelerators that have work to the same time: the end of a slice or of a command.
+fn step_in_time(agents: &mut [Agent], timeline: &mut Timeline) -> bool {
+    let mut changed = false;
+    for agent in &mut *agents {
+        changed |= agent.serve_queues(Some(timeline));
+    }
+    let working = agents.iter().filter(|agent| agent.is_working()).count();
+    if working == 0 {
+        return changed;
+    }
+    let reached = (agents.iter_mut().filter(|agent| agent.is_working()))
+        .fold(timeline.horizon(working), |end, agent| {
+            end.min(agent.advance_to(end))
+        });
+    timeline.move_to(reached);
+    for agent in agents {
+        agent.listen_in_time(timeline);
+    }
+    true
 }

@@ -47,6 +47,12 @@ pub(super) struct Launched {
     completion: Option<Signal>,
 }
 
+impl Launched {
+    pub(super) fn has_signal(&self) -> bool {
+        self.completion.is_some()
+    }
+}
+
 impl Stream {
     pub(crate) fn new(shared: Arc<Shared>, listener: Box<dyn Listener>) -> Self {
         Self {

@@ -1,0 +1,103 @@
+//! A master's AXI4 port.
+
+use std::collections::VecDeque;
+
+use super::{Burst, Direction, Interconnect, MemoryPort};
+use crate::{Clock, Time};
+
+/// An AXI4 burst has at most this many beats,
+const MAX_BEATS: u32 = 256;
+/// and crosses no multiple of this.
+const BOUNDARY_BYTES: u32 = 4096;
+
+/// A master's own address, read and write channels into an [`Interconnect`].
+///
+/// Its transactions have one id, so they complete in order.
+#[derive(Debug)]
+pub struct MasterPort {
+    interconnect: Interconnect,
+    clock: Clock,
+    /// One of the master's cycles, and when it begins.
+    anchor: (u64, Time),
+    /// The cycles in which the latest transactions complete; as many as may be outstanding.
+    completions: VecDeque<u64>,
+    /// The first cycle in which each channel is free.
+    address_free: u64,
+    read_free: u64,
+    write_free: u64,
+}
+
+impl MasterPort {
+    pub(super) fn new(interconnect: Interconnect, clock: Clock) -> Self {
+        Self {
+            interconnect,
+            clock,
+            anchor: (0, Time::ZERO),
+            completions: VecDeque::new(),
+            address_free: 0,
+            read_free: 0,
+            write_free: 0,
+        }
+    }
+
+    /// Tells it that the master's clock, which stops while there is no work, goes on with `cycle`
+    /// at `time`. Until then, cycle 0 is at [`Time::ZERO`].
+    pub fn resume(&mut self, cycle: u64, time: Time) {
+        self.anchor = (cycle, time);
+    }
+
+    /// When one of the master's cycles begins.
+    pub fn time_of(&self, cycle: u64) -> Time {
+        self.anchor.1 + self.clock.time(cycle.saturating_sub(self.anchor.0))
+    }
+
+    /// The master's first cycle that begins no earlier than `time`.
+    pub fn cycle_at(&self, time: Time) -> u64 {
+        self.anchor.0 + self.clock.cycles(time - self.anchor.1)
+    }
+
+    fn transaction(&mut self, offered: u64, burst: Burst) -> u64 {
+        let config = self.interconnect.config;
+        let is_full = self.completions.len() >= config.outstanding as usize;
+        let room = self.completions.pop_front_if(|_| is_full).unwrap_or(0);
+        self.address_free = offered.max(room).max(self.address_free) + 1;
+        let beats = (burst.address % config.data_bytes + burst.bytes).div_ceil(config.data_bytes);
+        let done = match burst.direction {
+            Direction::Read => {
+                let (first, last) = self.reach_memory(self.address_free, burst);
+                self.read_free = (first.max(self.read_free) + u64::from(beats)).max(last);
+                self.read_free
+            }
+            Direction::Write => {
+                self.write_free = self.address_free.max(self.write_free) + u64::from(beats);
+                // The response takes a cycle.
+                self.reach_memory(self.write_free, burst).1 + 1
+            }
+        };
+        let done = done.max(self.completions.back().copied().unwrap_or(0));
+        self.completions.push_back(done);
+        done
+    }
+
+    /// The cycles in which memory serves the first and the last byte of a request sent in `cycle`.
+    fn reach_memory(&self, cycle: u64, burst: Burst) -> (u64, u64) {
+        let arrival = self.time_of(cycle) + self.interconnect.config.latency;
+        let mut memory = self.interconnect.memory.lock();
+        let (first, last) = memory.access(arrival, burst.address, burst.bytes);
+        (self.cycle_at(first), self.cycle_at(last))
+    }
+}
+
+impl MemoryPort for MasterPort {
+    fn transfer(&mut self, cycle: u64, burst: Burst) -> u64 {
+        let longest = (MAX_BEATS * self.interconnect.config.data_bytes).min(BOUNDARY_BYTES);
+        super::pieces(burst.address, burst.bytes, longest).fold(cycle + 1, |_, (address, bytes)| {
+            let piece = Burst {
+                address,
+                bytes,
+                ..burst
+            };
+            self.transaction(cycle, piece)
+        })
+    }
+}
