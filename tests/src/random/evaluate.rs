@@ -3,11 +3,12 @@
 //! It refuses whatever HSAIL leaves undefined. That checks the generator, and lets the shrinker
 //! change a program blindly.
 
-use std::array;
+use std::{array, mem};
 
+use super::atomic::Atomic;
 use super::memory::{Byte, Memory, Visit, address_of};
 use super::operation::ANY_NAN;
-use super::program::{Access, Grid, Label, Program, Query, Segment, Statement};
+use super::program::{Access, Address, Call, Grid, Label, Program, Query, Segment, Statement};
 use super::types::{Bank, Operand, Register};
 
 const WAVEFRONT_SIZE: u32 = 16;
@@ -89,6 +90,16 @@ struct WorkItem<'a> {
     /// The index of the next statement.
     next: usize,
     steps: u32,
+    callers: Vec<Caller<'a>>,
+}
+
+/// What a work-item takes up again when a function returns.
+struct Caller<'a> {
+    call: &'a Call,
+    callee: usize,
+    registers: [Vec<Option<u64>>; 3],
+    private: Memory<'a>,
+    next: usize,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -106,7 +117,8 @@ impl<'a> Evaluator<'a> {
                 group,
                 local,
                 registers: Default::default(),
-                private: Memory::new(self.program, &[Segment::Private]),
+                private: Memory::frame(self.program, None),
+                callers: Vec::new(),
                 next: 0,
                 steps: 0,
             })
@@ -126,20 +138,102 @@ impl<'a> Evaluator<'a> {
     }
 
     fn run_item(&mut self, item: &mut WorkItem<'a>) -> Result<Stop, Undefined> {
-        while let Some(statement) = self.program.statements.get(item.next) {
+        loop {
+            let statement = self.program.statements.get(item.next);
             item.next += 1;
             item.steps += 1;
             match statement {
                 _ if item.steps > STEP_LIMIT => return Err(Undefined::Endless),
-                Statement::Barrier => return Ok(Stop::Barrier(item.next)),
-                Statement::Return => break,
-                _ => self.execute(statement, item)?,
+                Some(Statement::Barrier) => return Ok(Stop::Barrier(item.next)),
+                None | Some(Statement::Return | Statement::Function(_)) => match item.callers.pop()
+                {
+                    Some(caller) => self.return_to(caller, item)?,
+                    None => return Ok(Stop::Finished),
+                },
+                Some(statement) => self.execute(statement, item)?,
             }
         }
-        Ok(Stop::Finished)
     }
 
-    fn execute(&mut self, statement: &Statement, item: &mut WorkItem<'a>) -> Result<(), Undefined> {
+    fn call(&self, call: &'a Call, item: &mut WorkItem<'a>) -> Result<(), Undefined> {
+        let index = call.index.map_or(Ok(0), |index| item.read(index.into()))?;
+        let &callee = call
+            .callees
+            .get(index as usize)
+            .ok_or(Undefined::Operands)?;
+        let mut frame = Memory::frame(self.program, Some(callee));
+        let parameters = &self.program.functions[callee].parameters;
+        for (&parameter, elements) in parameters.iter().zip(&call.arguments) {
+            let access = self.argument(parameter);
+            for (address, &source) in self.addresses(&access, item)?.zip(elements) {
+                frame.store(&access, address, item.read(source)?, self.visit(item))?;
+            }
+        }
+        let begins = |it: &Statement| matches!(it, &Statement::Function(it) if it == callee);
+        let start = self.program.statements.iter().position(begins);
+        item.callers.push(Caller {
+            call,
+            callee,
+            registers: mem::take(&mut item.registers),
+            private: mem::replace(&mut item.private, frame),
+            next: mem::replace(&mut item.next, start.expect("functions stay") + 1),
+        });
+        Ok(())
+    }
+
+    fn return_to(&self, caller: Caller<'a>, item: &mut WorkItem<'a>) -> Result<(), Undefined> {
+        let mut frame = mem::replace(&mut item.private, caller.private);
+        (item.registers, item.next) = (caller.registers, caller.next);
+        if let Some(result) = self.program.functions[caller.callee].result {
+            let access = self.argument(result);
+            for (address, &result) in self.addresses(&access, item)?.zip(&caller.call.results) {
+                let bits = frame.load(&access, address, self.visit(item))?;
+                item.write(result, access.element.wrap(bits.into()));
+            }
+        }
+        Ok(())
+    }
+
+    /// An access to all of a function's parameter or result.
+    fn argument(&self, object: usize) -> Access {
+        Access {
+            segment: Segment::Arg,
+            element: self.program.objects[object].element,
+            alignment: 1,
+            address: Address {
+                object: Some(object),
+                register: None,
+                offset: 0,
+            },
+        }
+    }
+
+    fn atomic(&mut self, atomic: &Atomic, item: &mut WorkItem<'a>) -> Result<(), Undefined> {
+        let access = &atomic.access;
+        let mut visit = self.visit(item);
+        visit.is_contended = atomic.is_contended;
+        let address = self.addresses(access, item)?.next().unwrap_or_default();
+        let sources = atomic.sources.iter().map(|&source| item.read(source));
+        let sources = sources.collect::<Result<Vec<_>, _>>()?;
+        let memory = self.memory(access, item);
+        let old = memory.load(access, address, visit)?;
+        memory.store(
+            access,
+            address,
+            atomic.update.apply(access.element, old, &sources),
+            visit,
+        )?;
+        if let Some(result) = atomic.result {
+            item.set(result, (!atomic.is_contended).then_some(old));
+        }
+        Ok(())
+    }
+
+    fn execute(
+        &mut self,
+        statement: &'a Statement,
+        item: &mut WorkItem<'a>,
+    ) -> Result<(), Undefined> {
         match statement {
             Statement::Compute(operation, result, sources) => {
                 let mut values = [0; 4];
@@ -173,6 +267,8 @@ impl<'a> Evaluator<'a> {
                         .store(access, address, bits, visit)?;
                 }
             }
+            Statement::Atomic(atomic) => self.atomic(atomic, item)?,
+            Statement::Call(call) => self.call(call, item)?,
             Statement::Jump(target) => self.jump(item, *target),
             Statement::Branch(condition, target) => {
                 if item.read((*condition).into())? == 1 {
@@ -183,7 +279,10 @@ impl<'a> Evaluator<'a> {
                 let target = targets.get(item.read((*index).into())? as usize);
                 self.jump(item, *target.ok_or(Undefined::Operands)?);
             }
-            Statement::Label(_) | Statement::Barrier | Statement::Return => {}
+            Statement::Label(_)
+            | Statement::Barrier
+            | Statement::Return
+            | Statement::Function(_) => {}
         }
         Ok(())
     }
@@ -199,6 +298,7 @@ impl<'a> Evaluator<'a> {
             item: item.answer(Query::WorkItemFlatAbsId, grid),
             phase: self.phase,
             statement: item.next as u32 - 1,
+            is_contended: false,
         }
     }
 
@@ -220,7 +320,7 @@ impl<'a> Evaluator<'a> {
 
     fn memory<'b>(&'b mut self, access: &Access, item: &'b mut WorkItem<'a>) -> &'b mut Memory<'a> {
         match access.segment {
-            Segment::Private => &mut item.private,
+            Segment::Private | Segment::Arg => &mut item.private,
             Segment::Group => &mut self.group_memory,
             _ => &mut self.grid_memory,
         }
@@ -249,9 +349,13 @@ impl WorkItem<'_> {
     }
 
     fn write(&mut self, register: Register, bits: u64) {
+        self.set(register, Some(bits));
+    }
+
+    fn set(&mut self, register: Register, bits: Option<u64>) {
         let bank = &mut self.registers[register.bank as usize];
         bank.resize(bank.len().max(register.number + 1), None);
-        bank[register.number] = Some(bits);
+        bank[register.number] = bits;
     }
 
     fn answer(&self, query: Query, grid: &Grid) -> u32 {

@@ -20,12 +20,15 @@ pub(super) struct Visit {
     pub(super) phase: u32,
     /// The index of the statement.
     pub(super) statement: u32,
+    /// Whether it is an atomic that other work-items may do at the same time.
+    pub(super) is_contended: bool,
 }
 
 impl Visit {
     fn races_with(self, earlier: Option<Self>) -> bool {
         earlier.is_some_and(|earlier| {
             earlier.item != self.item
+                && !(self.is_contended && earlier.statement == self.statement)
                 && (earlier.group != self.group || earlier.phase == self.phase)
         })
     }
@@ -47,7 +50,18 @@ pub(super) struct Memory<'a> {
 impl<'a> Memory<'a> {
     /// The initial state of the objects in `segments`.
     pub(super) fn new(program: &'a Program, segments: &[Segment]) -> Self {
-        let initial = |object: &Object| match segments.contains(&object.segment) {
+        Self::of(program, |object| segments.contains(&object.segment))
+    }
+
+    /// The private variables and arguments of a function, or of the kernel.
+    pub(super) fn frame(program: &'a Program, owner: Option<usize>) -> Self {
+        Self::of(program, |object| {
+            object.owner == owner && matches!(object.segment, Segment::Private | Segment::Arg)
+        })
+    }
+
+    fn of(program: &'a Program, is_member: impl Fn(&Object) -> bool) -> Self {
+        let initial = |object: &Object| match is_member(object) {
             true => initial_bytes(object),
             false => Vec::new(),
         };
@@ -105,7 +119,7 @@ impl<'a> Memory<'a> {
     /// Checks the alignment that `access` promises for its first element.
     pub(super) fn check_alignment(&self, access: &Access, address: u64) -> Result<(), Undefined> {
         let object = &self.program.objects[self.object_at(access, address)?];
-        let needed = access.alignment.max(access.element.bytes());
+        let needed = access.alignment;
         let is_aligned = needed <= object.alignment && address.is_multiple_of(needed.into());
         is_aligned.then_some(()).ok_or(Undefined::Address)
     }

@@ -7,6 +7,7 @@
 //! as a statement to `program.rs`, `print.rs` and `evaluate.rs`. Then give it a production in
 //! `generate`.
 
+mod atomic;
 mod device;
 mod evaluate;
 mod generate;
@@ -28,7 +29,7 @@ use self::device::Devices;
 use self::evaluate::{Undefined, evaluate};
 use self::generate::generate;
 use self::memory::Byte;
-use self::program::{Program, Statement, little_endian};
+use self::program::{Program, little_endian};
 
 /// A kernel that runs this long is taken to hang. They need milliseconds.
 const TIMEOUT: Duration = Duration::from_secs(10);
@@ -131,9 +132,8 @@ fn first_difference(program: &Program, expected: &[Byte], actual: &[u8]) -> Opti
         None => (1, "no work-item stores there".to_owned()),
         Some(visit) => {
             let index = visit.statement as usize;
-            let statement @ Statement::Store(access, _) = &program.statements[index] else {
-                unreachable!("only stores write");
-            };
+            let statement = &program.statements[index];
+            let access = statement.access().expect("only accesses write");
             let (line, text) = (program.line_of(index), program.statement(statement));
             let source = format!(
                 "work-item {} stores it at line {line}, `{text}`",
@@ -191,7 +191,7 @@ impl fmt::Display for Failure {
 #[cfg(test)]
 mod tests {
     use super::operation::Opcode;
-    use super::program::Query;
+    use super::program::{Query, Statement};
     use super::*;
 
     fn uses(program: &Program, opcode: Opcode) -> bool {
@@ -225,7 +225,10 @@ mod tests {
         let fails = |program: &Program| uses(program, Opcode::MulHi) && evaluate(program).is_ok();
         let program = (0..).map(generate).find(fails).unwrap();
         let small = shrink::shrink(program, Instant::now() + Duration::from_secs(600), fails);
-        assert!(fails(&small) && small.statements.len() == 1, "{small}");
+        assert!(
+            fails(&small) && small.statements.len() == 1 + small.functions.len(),
+            "{small}"
+        );
     }
 
     #[test]

@@ -2,44 +2,147 @@
 
 use std::fmt::{self, Write};
 
+use super::atomic::Atomic;
 use super::operation::Opcode;
 use super::program::{
-    Access, Address, Contents, Label, Program, Segment, Statement, little_endian,
+    Access, Address, Call, Contents, Label, Program, Segment, Statement, little_endian,
 };
 use super::types::{Operand, Type, keyword};
 
 /// The name of every generated kernel.
 pub(super) const KERNEL: &str = "&random";
+/// More instructions than the finalizer copies into several callers.
+const PADDING: usize = 4001;
 
 impl fmt::Display for Program {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let model = if self.large_model { "large" } else { "small" };
-        writeln!(f, "module &generated:1:0:$full:${model}:$default;\n")?;
-        for declaration in self.declarations(Segment::Readonly) {
-            writeln!(f, "{declaration};\n")?;
-        }
-        let arguments = self.declarations(Segment::Kernarg).join(",\n    ");
-        writeln!(f, "prog kernel {KERNEL}(\n    {arguments})\n{{")?;
-        for segment in [Segment::Group, Segment::Private] {
-            for declaration in self.declarations(segment) {
-                writeln!(f, "    {declaration};")?;
-            }
-        }
-        for statement in &self.statements {
-            match statement {
-                Statement::Label(_) => writeln!(f, "{}:", self.statement(statement))?,
-                _ => writeln!(f, "    {};", self.statement(statement))?,
-            }
-        }
-        writeln!(f, "    ret;\n}};")
+        writeln!(
+            f,
+            "{}    ret;\n}};",
+            self.text_before(self.statements.len())
+        )
     }
 }
 
 impl Program {
     /// The line on which the statement with this index is printed.
     pub(super) fn line_of(&self, statement: usize) -> usize {
-        let closing_lines = 2;
-        self.to_string().lines().count() - closing_lines - self.statements.len() + statement + 1
+        self.text_before(statement).lines().count() + 1
+    }
+
+    fn text_before(&self, statement: usize) -> String {
+        let model = if self.large_model { "large" } else { "small" };
+        let mut text = format!("module &generated:1:0:$full:${model}:$default;\n\n");
+        for declaration in self.declarations(Segment::Readonly, None) {
+            text += &format!("{declaration};\n\n");
+        }
+        for function in 0..self.functions.len() {
+            text += &format!("decl {};\n", self.heading(function));
+        }
+        let arguments = self.declarations(Segment::Kernarg, None).join(",\n    ");
+        text += &format!(
+            "prog kernel {KERNEL}(\n    {arguments})\n{{\n{}",
+            self.variables(None)
+        );
+        for statement in &self.statements[..statement] {
+            let line = self.statement(statement);
+            text += &match statement {
+                Statement::Function(_) => line,
+                Statement::Label(_) => format!("{line}:\n"),
+                Statement::Call(_) => format!("    {line}\n"),
+                _ => format!("    {line};\n"),
+            };
+        }
+        text
+    }
+
+    fn variables(&self, owner: Option<usize>) -> String {
+        let segments = [Segment::Group, Segment::Private].into_iter();
+        let declarations = segments.flat_map(|segment| self.declarations(segment, owner));
+        declarations.map(|it| format!("    {it};\n")).collect()
+    }
+
+    fn heading(&self, index: usize) -> String {
+        let function = &self.functions[index];
+        let result = list(function.result.iter().map(|&it| self.declaration(it)));
+        let parameters = list(function.parameters.iter().map(|&it| self.declaration(it)));
+        format!("function &f{index}({result})({parameters})")
+    }
+
+    fn start_of_function(&self, index: usize) -> String {
+        let (heading, variables) = (self.heading(index), self.variables(Some(index)));
+        let padding = match self.functions[index].is_padded {
+            true => format!("    {}\n", "nop;".repeat(PADDING)),
+            false => String::new(),
+        };
+        format!("    ret;\n}};\n\n{heading}\n{{\n{variables}{padding}")
+    }
+
+    /// The actual arguments are declared like the formal ones, under other names.
+    fn call(&self, call: &Call) -> String {
+        let function = &self.functions[call.callees[0]];
+        let actual = |text: String| text.replace("%arg", "%actual");
+        let element = |object: usize, index: usize| {
+            let offset = index as u32 * self.objects[object].element.bytes();
+            actual(format!("[{}][{offset}]", self.name(object)))
+        };
+        let formals = function.result.iter().chain(&function.parameters);
+        let mut parts: Vec<String> = formals.map(|&it| actual(self.declaration(it))).collect();
+        for (&object, elements) in function.parameters.iter().zip(&call.arguments) {
+            let ty = self.objects[object].element;
+            parts.extend(elements.iter().enumerate().map(|(index, &source)| {
+                format!(
+                    "st_arg_{ty} {}, {}",
+                    operand(source, ty),
+                    element(object, index)
+                )
+            }));
+        }
+        let names = |objects: &[usize]| actual(list(objects.iter().map(|&it| self.name(it))));
+        let arguments = format!(
+            "({})({})",
+            names(function.result.as_slice()),
+            names(&function.parameters)
+        );
+        let callees = list(call.callees.iter().map(|callee| format!("&f{callee}")));
+        parts.push(match call.index {
+            None => format!("call {callees}{arguments}"),
+            Some(index) => format!("scall_u32 {index} {arguments} [{callees}]"),
+        });
+        if let Some(object) = function.result {
+            let ty = self.objects[object].element;
+            let results = call.results.iter().enumerate();
+            parts.extend(
+                results.map(|(index, to)| format!("ld_arg_{ty} {to}, {}", element(object, index))),
+            );
+        }
+        format!("{{ {}; }}", parts.join("; "))
+    }
+
+    fn atomic(&self, atomic: &Atomic) -> String {
+        let Atomic {
+            order,
+            scope,
+            access,
+            ..
+        } = atomic;
+        let opcode = if atomic.result.is_some() {
+            "atomic"
+        } else {
+            "atomicnoret"
+        };
+        let (update, segment, ty) = (
+            keyword(atomic.update),
+            keyword(access.segment),
+            access.element,
+        );
+        let operands = (atomic.result.iter().map(ToString::to_string))
+            .chain([self.address(access.address)])
+            .chain(atomic.sources.iter().map(|&source| operand(source, ty)));
+        format!(
+            "{opcode}_{update}_{segment}_{order}_{scope}_{ty} {}",
+            list(operands)
+        )
     }
 
     /// Comments that say how the kernel is launched.
@@ -73,9 +176,11 @@ impl Program {
     }
 
     /// Declares the arguments, or the variables of `segment` that are in use.
-    fn declarations(&self, segment: Segment) -> Vec<String> {
+    fn declarations(&self, segment: Segment, owner: Option<usize>) -> Vec<String> {
         (0..self.objects.len())
-            .filter(|&index| self.objects[index].segment == segment)
+            .filter(|&index| {
+                self.objects[index].segment == segment && self.objects[index].owner == owner
+            })
             .filter(|&index| segment == Segment::Kernarg || self.mentions(index))
             .map(|index| self.declaration(index))
             .collect()
@@ -84,10 +189,9 @@ impl Program {
     fn mentions(&self, index: usize) -> bool {
         self.statements.iter().any(|statement| match statement {
             Statement::Lda(_, object) => *object == index,
-            Statement::Load(access, _) | Statement::Store(access, _) => {
-                access.address.object == Some(index)
-            }
-            _ => false,
+            _ => statement
+                .access()
+                .is_some_and(|access| access.address.object == Some(index)),
         })
     }
 
@@ -138,6 +242,9 @@ impl Program {
                 let sources = sources.iter().map(|&value| operand(value, access.element));
                 self.access("st", access, sources)
             }
+            Statement::Atomic(atomic) => self.atomic(atomic),
+            Statement::Call(call) => self.call(call),
+            Statement::Function(index) => self.start_of_function(*index),
             Statement::Barrier => "barrier".to_owned(),
             Statement::Label(label) => label.to_string(),
             Statement::Jump(target) => format!("br {target}"),

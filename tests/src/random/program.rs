@@ -2,6 +2,7 @@
 
 use std::array;
 
+use super::atomic::Atomic;
 use super::operation::Operation;
 use super::types::{Operand, Register, Type};
 
@@ -13,8 +14,10 @@ pub(super) struct Program {
     /// Whether the finalizer may assume that offsets stay inside their objects, as they do.
     pub(super) trusts_offsets: bool,
     pub(super) grid: Grid,
-    /// The two buffers, then the kernel's arguments and variables.
+    /// The two buffers, then all arguments and variables.
     pub(super) objects: Vec<Object>,
+    pub(super) functions: Vec<Function>,
+    /// The kernel's, and then those of each function.
     pub(super) statements: Vec<Statement>,
 }
 
@@ -76,11 +79,23 @@ pub(super) enum Segment {
     Kernarg,
     Group,
     Private,
+    Arg,
+}
+
+/// The objects that a function is called with.
+#[derive(Clone, Debug)]
+pub(super) struct Function {
+    pub(super) result: Option<usize>,
+    pub(super) parameters: Vec<usize>,
+    /// Whether it has so many `nop`s that the finalizer will not copy it into several callers.
+    pub(super) is_padded: bool,
 }
 
 /// A buffer, argument or variable.
 #[derive(Clone, Debug)]
 pub(super) struct Object {
+    /// The function that declares it, if not the kernel or the module.
+    pub(super) owner: Option<usize>,
     pub(super) segment: Segment,
     pub(super) element: Type,
     pub(super) bytes: u32,
@@ -109,12 +124,36 @@ pub(super) enum Statement {
     Lda(Register, usize),
     Load(Access, Vec<Register>),
     Store(Access, Vec<Operand>),
+    Atomic(Atomic),
+    Call(Call),
+    /// Ends one body, and begins that of the function with this index.
+    Function(usize),
     Barrier,
     Label(Label),
     Jump(Label),
     Branch(Register, Label),
     Switch(Register, Vec<Label>),
     Return,
+}
+
+/// A `call`, or with an index an `scall`, and its block of arguments.
+#[derive(Clone, Debug)]
+pub(super) struct Call {
+    pub(super) callees: Vec<usize>,
+    pub(super) index: Option<Register>,
+    /// The elements of each argument.
+    pub(super) arguments: Vec<Vec<Operand>>,
+    pub(super) results: Vec<Register>,
+}
+
+impl Statement {
+    pub(super) fn access(&self) -> Option<&Access> {
+        match self {
+            Self::Load(access, _) | Self::Store(access, _) => Some(access),
+            Self::Atomic(atomic) => Some(&atomic.access),
+            _ => None,
+        }
+    }
 }
 
 /// What a load or store touches.

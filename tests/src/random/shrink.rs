@@ -1,5 +1,6 @@
 //! Makes a failing program smaller while it keeps failing.
 
+use std::mem;
 use std::time::Instant;
 
 use super::program::{Program, Statement};
@@ -12,7 +13,12 @@ pub(super) fn shrink(
     deadline: Instant,
     mut fails: impl FnMut(&Program) -> bool,
 ) -> Program {
-    let passes = [remove_statements, shrink_grid, make_constants];
+    let passes = [
+        remove_padding,
+        remove_statements,
+        shrink_grid,
+        make_constants,
+    ];
     loop {
         let mut changed = false;
         for pass in passes {
@@ -34,6 +40,15 @@ pub(super) fn shrink(
 /// Replaces the program by the candidate if that still fails, and says whether it did.
 type Attempt<'a> = &'a mut dyn FnMut(&mut Program, Program) -> bool;
 
+fn remove_padding(program: &mut Program, attempt: Attempt) {
+    for function in 0..program.functions.len() {
+        let mut candidate = program.clone();
+        if mem::take(&mut candidate.functions[function].is_padded) {
+            attempt(program, candidate);
+        }
+    }
+}
+
 /// Works backwards, so that a value's uses go before its definition is tried.
 fn remove_statements(program: &mut Program, attempt: Attempt) {
     for length in [128, 32, 8, 3, 1] {
@@ -41,8 +56,10 @@ fn remove_statements(program: &mut Program, attempt: Attempt) {
         while end > 0 {
             let start = end.saturating_sub(length);
             let mut candidate = program.clone();
-            candidate.statements.drain(start..end);
-            attempt(program, candidate);
+            let may_go = |statement: &mut Statement| !matches!(statement, Statement::Function(_));
+            if candidate.statements.extract_if(start..end, may_go).count() > 0 {
+                attempt(program, candidate);
+            }
             end = start;
         }
     }

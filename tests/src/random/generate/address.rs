@@ -72,7 +72,9 @@ impl Generator {
         Access {
             segment,
             element,
-            alignment: self.choose([1, element.bytes(), element.bytes(), known]),
+            alignment: self
+                .choose([1, element.bytes(), element.bytes(), known])
+                .min(known),
             address: self.address(place, segment),
         }
     }
@@ -101,10 +103,11 @@ impl Generator {
 
     /// A pointer to an object, or `None` to name it in the instruction.
     fn base(&mut self, object: usize, ty: Type) -> Option<Register> {
-        if self.program.objects[object].segment == Segment::Global {
+        let segment = self.program.objects[object].segment;
+        if segment == Segment::Global {
             return Some(self.buffer_register(object));
         }
-        self.chance(25).then(|| {
+        (segment != Segment::Arg && self.chance(25)).then(|| {
             self.emit(Statement::Lda(cursor(ty), object));
             cursor(ty)
         })

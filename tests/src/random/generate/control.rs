@@ -8,6 +8,8 @@ use crate::random::types::{Bank, Operand, Register, Type};
 
 const MOST_DEPTH: u32 = 5;
 const MOST_REPEATS: u32 = 40;
+/// How often a call may run. A function is written as if it ran that often.
+const MOST_REPEATS_OF_CALL: u32 = 8;
 
 /// The control flow around the present statement.
 #[derive(Clone, Debug)]
@@ -45,6 +47,17 @@ impl Flow {
         }
     }
 
+    pub(super) fn of_function(has_barriers: bool) -> Self {
+        Self {
+            repeats: MOST_REPEATS_OF_CALL,
+            ..Self::new(has_barriers)
+        }
+    }
+
+    pub(super) fn may_call(&self) -> bool {
+        self.repeats <= MOST_REPEATS_OF_CALL
+    }
+
     pub(super) fn is_divergent(&self) -> bool {
         self.spread > Spread::Uniform
     }
@@ -65,7 +78,10 @@ impl Flow {
 impl Generator {
     /// Lets work-items return one by one from here on.
     pub(super) fn end_of_barriers(&mut self) {
-        self.flow = Flow::new(false);
+        self.flow = Flow {
+            repeats: self.flow.repeats,
+            ..Flow::new(false)
+        };
     }
 
     pub(super) fn if_else(&mut self) {

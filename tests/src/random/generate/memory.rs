@@ -15,20 +15,20 @@ const PRIVATE_BYTES: u32 = 256;
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Area {
     /// The work-item's own cell.
-    cell: Place,
+    pub(super) cell: Place,
     /// The largest element that is aligned in every cell.
-    alignment: u32,
+    pub(super) alignment: u32,
 }
 
 /// What one instruction moves.
-#[derive(Clone, Copy, Debug)]
-struct Shape {
-    element: Type,
-    count: u32,
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Shape {
+    pub(super) element: Type,
+    pub(super) count: u32,
 }
 
 impl Shape {
-    fn bytes(self) -> u32 {
+    pub(super) fn bytes(self) -> u32 {
         self.element.bytes() * self.count
     }
 }
@@ -46,13 +46,15 @@ impl Generator {
         let tables: Vec<(usize, u32)> = objects
             .filter(|(index, object)| {
                 let is_table = matches!(object.contents, Contents::Bytes(_)) && object.bytes > 64;
-                is_table && *index != Program::OUTPUT
+                let is_visible =
+                    object.segment != Segment::Kernarg || self.functions.current().is_none();
+                is_table && is_visible && *index != Program::OUTPUT
             })
             .map(|(index, object)| (index, object.bytes))
             .collect();
         let (object, bytes) = self.choose(tables);
         let shape = self.shape();
-        let size = shape.element.bytes();
+        let size = self.granule(shape);
         let stride = self.choose([shape.bytes(), shape.bytes(), shape.bytes(), size, size * 3]);
         let start = self.choose([0, 1]) * self.rng.u32(..bytes / 2 / size) * size;
         let (index, spread) = match self.chance(15) {
@@ -72,7 +74,7 @@ impl Generator {
     /// Stores into a new part of the output, which later statements may read and write again.
     pub(super) fn store_to_output(&mut self) {
         let shape = self.shape();
-        let size = shape.element.bytes();
+        let size = self.granule(shape);
         let stride = shape.bytes() + size * self.choose([0, 0, 0, 1, 2]);
         let (owner, cells) = self.owner();
         let cell = Place {
@@ -156,7 +158,7 @@ impl Generator {
         self.areas.extend(area);
     }
 
-    fn group_area(&mut self) -> Option<Area> {
+    pub(super) fn group_area(&mut self) -> Option<Area> {
         let owner = self.ask(Query::CurrentWorkItemFlatId);
         self.filled_variable(Segment::Group, Some(owner), 2)
     }
@@ -182,6 +184,7 @@ impl Generator {
         let alignment = self.choose([1, 1, 8, 16]).max(shape.element.bytes());
         let used: u32 = (self.program.objects.iter())
             .filter(|object| object.segment == segment)
+            .filter(|object| segment == Segment::Group || object.owner == self.functions.current())
             .map(|object| object.bytes + object.alignment)
             .sum();
         let bytes = cells * stride;
@@ -215,15 +218,32 @@ impl Generator {
         }
     }
 
+    /// Loads the first word of a cell.
+    pub(super) fn load_cell(&mut self, area: Area) {
+        let shape = Shape {
+            element: Type::U32,
+            count: 1,
+        };
+        self.load(area.cell, shape, Spread::Varying);
+    }
+
+    /// What the address of an access is to be a multiple of.
+    fn granule(&mut self, shape: Shape) -> u32 {
+        match self.has(Feature::Misalignment) && self.chance(50) {
+            true => self.choose([1, 1, 2, 4]).min(shape.element.bytes()),
+            false => shape.element.bytes(),
+        }
+    }
+
     /// Some part of a cell, often with another width than it was written with.
-    fn part_of(&mut self, Area { cell, alignment }: Area) -> (Place, Shape) {
-        let shape = loop {
+    pub(super) fn part_of(&mut self, Area { cell, alignment }: Area) -> (Place, Shape) {
+        let (shape, size) = loop {
             let shape = self.shape();
-            if shape.element.bytes() <= alignment && shape.bytes() <= cell.stride {
-                break shape;
+            let size = self.granule(shape);
+            if size <= alignment && shape.bytes() <= cell.stride {
+                break (shape, size);
             }
         };
-        let size = shape.element.bytes();
         let positions = (cell.stride - shape.bytes()) / size + 1;
         if positions == 1 || self.chance(40) {
             let start = cell.start + self.rng.u32(..positions) * size;
@@ -251,14 +271,9 @@ impl Generator {
             return self.emit(Statement::Barrier);
         };
         self.emit(Statement::Barrier);
-        let [x, y, z] = [0, 1, 2].map(|axis| self.ask(Query::CurrentWorkGroupSize(axis)));
-        let plane = self.word(Opcode::Mul, x, y);
-        let sources = [plane.into(), z.into(), u32::MAX.into()];
-        let last = self.temporary(Opcode::Mad.on(Type::U32), sources);
         for _ in 0..self.rng.u32(1..=3) {
-            let wanted = self.index(self.program.grid.group_items()).0;
             let mut other = area;
-            other.cell.index = Some(self.word(Opcode::Min, wanted, last));
+            other.cell.index = Some(self.any_item_of_group());
             let (place, shape) = self.part_of(other);
             self.load(place, shape, Spread::Varying);
         }
@@ -269,7 +284,16 @@ impl Generator {
         }
     }
 
-    fn shape(&mut self) -> Shape {
+    pub(super) fn any_item_of_group(&mut self) -> Register {
+        let [x, y, z] = [0, 1, 2].map(|axis| self.ask(Query::CurrentWorkGroupSize(axis)));
+        let plane = self.word(Opcode::Mul, x, y);
+        let sources = [plane.into(), z.into(), u32::MAX.into()];
+        let last = self.temporary(Opcode::Mad.on(Type::U32), sources);
+        let wanted = self.index(self.program.grid.group_items()).0;
+        self.word(Opcode::Min, wanted, last)
+    }
+
+    pub(super) fn shape(&mut self) -> Shape {
         let element = match self.has(Feature::Floats) && self.chance(15) {
             true => Type::F32,
             false => self.element_type(),
@@ -281,8 +305,13 @@ impl Generator {
         Shape { element, count }
     }
 
-    fn load(&mut self, place: Place, shape: Shape, spread: Spread) {
+    pub(super) fn load(&mut self, place: Place, shape: Shape, spread: Spread) {
         let access = self.access(place, shape.element);
+        let results = self.destinations(shape, spread);
+        self.emit(Statement::Load(access, results));
+    }
+
+    pub(super) fn destinations(&mut self, shape: Shape, spread: Spread) -> Vec<Register> {
         let bank = shape.element.bank();
         let mut results = vec![self.destination(bank, spread)];
         for _ in 1..shape.count {
@@ -290,10 +319,10 @@ impl Generator {
             self.values.push(Value::fixed(result, spread));
             results.push(result);
         }
-        self.emit(Statement::Load(access, results));
+        results
     }
 
-    fn store(&mut self, place: Place, shape: Shape) {
+    pub(super) fn store(&mut self, place: Place, shape: Shape) {
         self.scope(|this| {
             let most = this.spread();
             let sources = (0..shape.count)
@@ -306,7 +335,7 @@ impl Generator {
 }
 
 /// A place in an array that begins where its object does.
-fn whole(object: usize, index: Option<Register>, stride: u32) -> Place {
+pub(super) fn whole(object: usize, index: Option<Register>, stride: u32) -> Place {
     Place {
         object,
         start: 0,

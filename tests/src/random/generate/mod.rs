@@ -7,6 +7,8 @@
 
 mod address;
 mod arithmetic;
+mod atomic;
+mod call;
 mod control;
 mod data;
 mod memory;
@@ -14,6 +16,7 @@ mod values;
 
 use fastrand::Rng;
 
+use self::call::Functions;
 use self::control::Flow;
 use self::memory::Area;
 use self::values::{Spread, Value};
@@ -24,8 +27,10 @@ use super::types::{Bank, Register, Type};
 /// Something that a kernel may or may not use.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Feature {
+    Atomics,
     Barriers,
     Branches,
+    Calls,
     Conversions,
     Division,
     EarlyExits,
@@ -33,9 +38,12 @@ enum Feature {
     Gotos,
     GroupMemory,
     KernargArray,
+    LargeFunctions,
     Loops,
+    Misalignment,
     PrivateMemory,
     Readonly,
+    Recursion,
     RegisterPressure,
     Switches,
     Vectors,
@@ -43,9 +51,11 @@ enum Feature {
 }
 
 /// Each feature, with the percentage of kernels that have it.
-const FEATURES: [(Feature, u32); 16] = [
+const FEATURES: [(Feature, u32); 21] = [
+    (Feature::Atomics, 25),
     (Feature::Barriers, 30),
     (Feature::Branches, 70),
+    (Feature::Calls, 35),
     (Feature::Conversions, 60),
     (Feature::Division, 40),
     (Feature::EarlyExits, 60),
@@ -53,9 +63,12 @@ const FEATURES: [(Feature, u32); 16] = [
     (Feature::Gotos, 35),
     (Feature::GroupMemory, 30),
     (Feature::KernargArray, 20),
+    (Feature::LargeFunctions, 30),
     (Feature::Loops, 65),
+    (Feature::Misalignment, 20),
     (Feature::PrivateMemory, 35),
     (Feature::Readonly, 20),
+    (Feature::Recursion, 40),
     (Feature::RegisterPressure, 15),
     (Feature::Switches, 35),
     (Feature::Vectors, 50),
@@ -65,7 +78,7 @@ const FEATURES: [(Feature, u32); 16] = [
 /// A kind of statement: the feature that it needs, its weight, and what writes it.
 type Production = (Option<Feature>, u32, fn(&mut Generator));
 
-const STRAIGHT_LINE: [Production; 15] = [
+const STRAIGHT_LINE: [Production; 17] = [
     (None, 24, Generator::integer_arithmetic),
     (None, 8, Generator::bit_string),
     (None, 8, Generator::comparison),
@@ -76,6 +89,8 @@ const STRAIGHT_LINE: [Production; 15] = [
     (None, 6, Generator::store_to_output),
     (None, 2, Generator::store_by_one_item),
     (None, 10, Generator::access_own_cell),
+    (Some(Feature::Atomics), 7, Generator::global_counters),
+    (Some(Feature::Atomics), 9, Generator::atomic_on_own_cell),
     (Some(Feature::Conversions), 8, Generator::conversion),
     (Some(Feature::Division), 6, Generator::division),
     (Some(Feature::Floats), 16, Generator::float_operation),
@@ -83,7 +98,10 @@ const STRAIGHT_LINE: [Production; 15] = [
     (Some(Feature::PrivateMemory), 4, Generator::private_variable),
 ];
 
-const CONTROL: [Production; 6] = [
+const CONTROL: [Production; 9] = [
+    (Some(Feature::Atomics), 8, Generator::group_counters),
+    (Some(Feature::Calls), 16, Generator::call),
+    (Some(Feature::Recursion), 25, Generator::recursive_call),
     (Some(Feature::Barriers), 10, Generator::exchange),
     (Some(Feature::Branches), 12, Generator::if_else),
     (Some(Feature::EarlyExits), 8, Generator::early_exit),
@@ -111,6 +129,7 @@ struct Generator {
     /// For each bank, the lowest register that is not in use.
     free: [usize; 3],
     flow: Flow,
+    functions: Functions,
     labels: u32,
     /// How many more productions the kernel gets.
     budget: u32,
@@ -129,6 +148,7 @@ impl Generator {
             trusts_offsets: rng.u32(..8) > 0,
             grid: data::grid(&mut rng),
             objects: Vec::new(),
+            functions: Vec::new(),
             statements: Vec::new(),
         };
         Self {
@@ -140,6 +160,7 @@ impl Generator {
             values: Vec::new(),
             areas: Vec::new(),
             free: [address::RESERVED_REGISTERS; 3],
+            functions: Functions::default(),
             labels: 0,
         }
     }
@@ -161,6 +182,10 @@ impl Generator {
         if self.has(Feature::Readonly) {
             self.declare_data(Segment::Readonly, Type::U32, 256, 16);
         }
+        self.first_variables();
+    }
+
+    fn first_variables(&mut self) {
         self.linear_value();
         self.load_constant_data();
         for spread in [Spread::Uniform, Spread::Varying, Spread::Varying] {
@@ -196,12 +221,17 @@ impl Generator {
         self.statements(2);
     }
 
-    /// Writes the values that are left into the output, so that all of them stay live.
     fn epilogue(&mut self) {
+        self.observe_values();
+        self.reserve_output(64, 1);
+        self.program.statements.append(&mut self.functions.bodies);
+    }
+
+    /// Writes the values that are left into the output, so that all of them stay live.
+    fn observe_values(&mut self) {
         for value in self.values.clone() {
             self.observe(value.register);
         }
-        self.reserve_output(64, 1);
     }
 
     /// Writes up to `most` statements of any kind.
@@ -249,6 +279,7 @@ impl Generator {
         contents: Contents,
     ) -> usize {
         self.program.objects.push(Object {
+            owner: self.functions.current(),
             segment,
             element,
             bytes,
