@@ -3,6 +3,10 @@
 //! Most are copied into their callers. One that is recursive, or too large to copy, is *shared*: its
 //! body is in the kernel once, a call jumps to it, and its end is a switch among the places that it
 //! was called from. The vectorizer then treats calls like any other control flow.
+//!
+//! Two calls of one body make a cycle, inside which lanes do not wait for one another. So a caller
+//! that *needs its lanes together*, for a barrier or a cross-lane instruction, shares no body among
+//! its calls.
 
 use hsail::{Instruction, Opcode, Operand};
 use rustc_hash::FxHashMap;
@@ -23,6 +27,7 @@ struct Node {
     /// Functions that can call one another have the same.
     component: usize,
     is_shared: bool,
+    needs_lanes_together: bool,
     /// Its instructions and the depth of its calls, counting the copies in it.
     size: usize,
     depth: usize,
@@ -60,8 +65,14 @@ impl CallGraph {
             is_recursive: false,
         };
         for (component, members) in groups.iter().enumerate() {
+            let needs_lanes_together = members.iter().any(|&member| {
+                let mut callees = graph.callees(member).iter();
+                program.instructions(member).any(involves_other_lanes)
+                    || callees.any(|&callee| graph.needs_lanes_together(callee))
+            });
             for &member in members {
                 graph.decide(program, member, component, members.len() > 1);
+                graph.nodes.entry(member).or_default().needs_lanes_together = needs_lanes_together;
             }
         }
         graph
@@ -96,17 +107,41 @@ impl CallGraph {
         &self.nodes[&caller].callees
     }
 
-    pub(crate) fn shared_functions(&self) -> impl Iterator<Item = ExecutableRef> + '_ {
-        self.executables
-            .iter()
-            .copied()
-            .filter(|function| self.nodes[function].is_shared)
+    pub(crate) fn is_shared(&self, function: ExecutableRef) -> bool {
+        self.nodes[&function].is_shared
+    }
+
+    pub(crate) fn needs_lanes_together(&self, owner: ExecutableRef) -> bool {
+        self.nodes[&owner].needs_lanes_together
+    }
+
+    /// Its instructions, counting those of the functions copied into it.
+    pub(crate) fn size(&self, owner: ExecutableRef) -> usize {
+        self.nodes[&owner].size
     }
 
     /// Whether `callee` may call `caller` again before it returns.
     pub(crate) fn may_reenter(&self, caller: ExecutableRef, callee: ExecutableRef) -> bool {
         self.nodes[&caller].component == self.nodes[&callee].component
     }
+}
+
+fn involves_other_lanes(instruction: &Instruction) -> bool {
+    use Opcode::*;
+    matches!(
+        instruction.opcode,
+        Barrier
+            | WaveBarrier
+            | InitFbar
+            | JoinFbar
+            | WaitFbar
+            | ArriveFbar
+            | LeaveFbar
+            | ActiveLaneCount
+            | ActiveLaneId
+            | ActiveLaneMask
+            | ActiveLanePermute
+    )
 }
 
 /// The functions that an instruction chooses among, in the order of its index or of their handles.

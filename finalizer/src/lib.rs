@@ -58,9 +58,11 @@ pub enum Error {
         reason: String,
     },
     /// One instruction is at fault.
-    #[error("line {line}, in {executable}: `{instruction}` {reason}")]
+    #[error("line {line} of module {module}, in {executable}: `{instruction}` {reason}")]
     #[non_exhaustive]
     Instruction {
+        /// The name of its module.
+        module: String,
         /// The name of the kernel or function that has it.
         executable: String,
         /// Its line.

@@ -65,6 +65,7 @@ impl<'m> Program<'m> {
                 first.name, other.name
             )));
         }
+        program.check_module_names_differ()?;
         program.check_definitions_are_unique()?;
         for (place, variable) in
             all_variables(modules).filter(|(_, it)| it.linkage == Linkage::Program)
@@ -83,6 +84,18 @@ impl<'m> Program<'m> {
         program.check_declarations_fit()?;
         program.assign_slots();
         Ok(program)
+    }
+
+    fn check_module_names_differ(&self) -> Result<(), Error> {
+        let mut places = FxHashMap::default();
+        for (place, Module { name, .. }) in (1..).zip(self.modules) {
+            if let Some(first) = places.insert(name, place) {
+                return Err(Error::Link(format!(
+                    "modules {first} and {place} are both named {name}; rename one, or give it only once"
+                )));
+            }
+        }
+        Ok(())
     }
 
     fn check_definitions_are_unique(&self) -> Result<(), Error> {

@@ -108,7 +108,7 @@ impl Segments {
         }
         segments.kernarg.bytes = segments.kernarg.bytes.next_multiple_of(16);
         segments.stack_frames(calls, kernel)?;
-        if segments.is_dynamic || calls.shared_functions().next().is_some() {
+        if segments.is_dynamic || calls.executables.iter().any(|&it| calls.is_shared(it)) {
             segments.promoted.clear();
         }
         Ok(segments)

@@ -1,6 +1,7 @@
 //! Calls: by copying the function, or by jumping to its [shared](crate::call_graph) body.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
 
 use hsail::{Instruction, Opcode, Operand, VariableId};
 use nyuzi_isa::convention::Abort;
@@ -8,12 +9,22 @@ use rustc_hash::FxHashMap;
 
 use super::frame::{Frame, Offset};
 use super::registers::Registers;
-use super::{Lifted, Lifter, Refusal, Source};
+use super::{Lifted, Lifter, Refusal};
 use crate::call_graph::targets;
 use crate::ir::{Block, Builder, Heat, Type, Val, Var};
+use crate::kernel::refuse;
 use crate::program::ExecutableRef;
 
+/// The most HSAIL instructions in all shared bodies of a kernel. More would not fit its code.
+const MAX_SHARED_INSTRUCTIONS: usize = 1 << 19;
+
+/// A set of shared bodies that call only one another, and has each function at most once.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub(super) struct Family(u32);
+
 struct SharedFunction {
+    function: ExecutableRef,
+    family: Family,
     entry: Block,
     /// The offset of its frame, and then those of its result and arguments.
     offsets: Vec<Var>,
@@ -23,32 +34,54 @@ struct SharedFunction {
 }
 
 pub(super) struct SharedFunctions {
-    functions: FxHashMap<ExecutableRef, SharedFunction>,
+    bodies: RefCell<FxHashMap<(Family, ExecutableRef), Rc<SharedFunction>>>,
+    /// Those that are called, but not yet lifted.
+    pending: RefCell<Vec<Rc<SharedFunction>>>,
+    last_family: Cell<Family>,
     /// The frame of the shared function that has just returned. Its caller's state lies before it.
     returned_frame: Var,
 }
 
 impl SharedFunctions {
-    pub(super) fn declare(b: &Builder, source: Source<'_>) -> Self {
-        let declare = |place: ExecutableRef| {
-            let function = source.program.executable(place);
-            let offsets = 0..=function.outputs.len() + function.inputs.len();
-            let shared = SharedFunction {
-                entry: b.block(Heat::Hot),
-                offsets: offsets.map(|_| b.var(Type::Word)).collect(),
-                caller: b.var(Type::Word),
-                return_places: RefCell::default(),
-            };
-            (place, shared)
-        };
+    pub(super) fn new(b: &Builder) -> Self {
         Self {
-            functions: source.calls.shared_functions().map(declare).collect(),
+            bodies: RefCell::default(),
+            pending: RefCell::default(),
+            last_family: Cell::default(),
             returned_frame: b.var(Type::Word),
         }
+    }
+
+    fn new_family(&self) -> Family {
+        self.last_family.update(|Family(last)| Family(last + 1));
+        self.last_family.get()
+    }
+
+    fn next_to_lift(&self) -> Option<Rc<SharedFunction>> {
+        self.pending.borrow_mut().pop()
     }
 }
 
 impl<'b> Lifter<'b> {
+    fn shared_body(&self, family: Family, function: ExecutableRef) -> Rc<SharedFunction> {
+        let (b, definition) = (self.builder, self.source.program.executable(function));
+        let declare = || {
+            let offsets = 0..=definition.outputs.len() + definition.inputs.len();
+            let body = Rc::new(SharedFunction {
+                function,
+                family,
+                entry: b.block(Heat::Hot),
+                offsets: offsets.map(|_| b.var(Type::Word)).collect(),
+                caller: b.var(Type::Word),
+                return_places: RefCell::default(),
+            });
+            self.shared.pending.borrow_mut().push(Rc::clone(&body));
+            body
+        };
+        let mut bodies = self.shared.bodies.borrow_mut();
+        Rc::clone(bodies.entry((family, function)).or_insert_with(declare))
+    }
+
     /// A lifter for the body of `function`.
     fn callee(&self, function: ExecutableRef, base: Offset, arguments: Vec<Offset>) -> Self {
         let b = self.builder;
@@ -64,12 +97,22 @@ impl<'b> Lifter<'b> {
 
     pub(super) fn lift_shared_functions(&self) -> Result<(), crate::Error> {
         let b = self.builder;
-        let mut ends = Vec::new();
-        for function in self.source.calls.shared_functions() {
-            let shared = &self.shared.functions[&function];
+        let (mut ends, mut size) = (Vec::new(), 0);
+        while let Some(shared) = self.shared.next_to_lift() {
+            let function = shared.function;
+            size += self.source.calls.size(function);
+            if size > MAX_SHARED_INSTRUCTIONS {
+                let reason = format!(
+                    "its functions, with their copies, have over {MAX_SHARED_INSTRUCTIONS} instructions"
+                );
+                return Err(refuse(self.source, reason));
+            }
             let mut offsets = shared.offsets.iter().copied().map(Offset::Variable);
             let base = offsets.next().expect("the frame's offset comes first");
-            let lifter = self.callee(function, base, offsets.collect());
+            let lifter = Self {
+                family: shared.family,
+                ..self.callee(function, base, offsets.collect())
+            };
             b.switch_to(shared.entry);
             lifter
                 .registers
@@ -137,16 +180,23 @@ impl<'b> Lifter<'b> {
             )));
         }
         let arguments: Vec<Val<'b>> = arguments.map(|&id| self.offset_in_frame(id)).collect();
-        match self.shared.functions.get(&function) {
-            Some(shared) if self.source.calls.may_reenter(self.owner, function) => {
-                self.call_recursively(shared, &arguments)
-            }
-            Some(shared) => self.jump_to_shared(shared, self.frame_end(), &arguments),
-            None => {
-                let arguments = arguments.into_iter().map(Offset::holding).collect();
-                let copy = self.callee(function, Offset::holding(self.frame_end()), arguments);
-                copy.lift_body().map_err(Refusal::InCallee)?;
-            }
+        let calls = self.source.calls;
+        if !calls.is_shared(function) {
+            let arguments = arguments.into_iter().map(Offset::holding).collect();
+            let copy = self.callee(function, Offset::holding(self.frame_end()), arguments);
+            copy.lift_body().map_err(Refusal::InCallee)?;
+        } else if calls.may_reenter(self.owner, function) {
+            self.call_recursively(&self.shared_body(self.family, function), &arguments);
+        } else {
+            let family = match calls.needs_lanes_together(self.owner) {
+                true => self.shared.new_family(),
+                false => self.family,
+            };
+            self.jump_to_shared(
+                &self.shared_body(family, function),
+                self.frame_end(),
+                &arguments,
+            );
         }
         Ok(())
     }
@@ -165,7 +215,7 @@ impl<'b> Lifter<'b> {
 
     /// Keeps all that this function knows between its own frame and the callee's.
     fn call_recursively(&self, callee: &SharedFunction, arguments: &[Val<'b>]) {
-        let (b, own) = (self.builder, &self.shared.functions[&self.owner]);
+        let (b, own) = (self.builder, self.shared_body(self.family, self.owner));
         let mut vars = self.registers.vars();
         vars.extend(
             own.offsets

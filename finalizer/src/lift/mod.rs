@@ -23,7 +23,7 @@ use crate::ir::{Block, Builder, Function, Heat, Op, Type, Val};
 use crate::program::{ExecutableRef, Program};
 use crate::segments::Segments;
 use crate::{Error, Options};
-use call::SharedFunctions;
+use call::{Family, SharedFunctions};
 use frame::{Frame, Offset};
 use memory::PromotedWords;
 use registers::Registers;
@@ -56,6 +56,7 @@ struct Lifter<'b> {
     promoted: &'b PromotedWords,
     /// The executable whose body is being lifted.
     owner: ExecutableRef,
+    family: Family,
     registers: Registers<'b>,
     labels: Vec<Block>,
     frame: Frame,
@@ -70,9 +71,10 @@ pub(crate) fn lift(source: Source<'_>, shape: Shape) -> Result<Function, Error> 
         builder: b,
         source,
         shape,
-        shared: &SharedFunctions::declare(b, source),
+        shared: &SharedFunctions::new(b),
         promoted: &PromotedWords::default(),
         owner: kernel,
+        family: Family::default(),
         registers: Registers::new(b),
         labels: declare_labels(b, source, kernel),
         frame: Frame::new(
@@ -148,6 +150,7 @@ impl<'b> Lifter<'b> {
             Refusal::InCallee(error) => return error,
         };
         Error::Instruction {
+            module: self.module().name.clone(),
             executable: self.source.program.executable(self.owner).name.clone(),
             line: instruction.line,
             instruction: instruction.mnemonic().to_string(),
