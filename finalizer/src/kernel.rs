@@ -29,7 +29,10 @@ pub(crate) fn compile(source: Source<'_>, code: &mut Code) -> Result<Compiled, E
     let mut add_version = |name: &'static str, function: Function| {
         let entry = code.offset();
         compiled.parks |= contains(&function, |op| matches!(op, Op::Park(_)));
-        let function = after("vectorize", vectorize(function));
+        let function = after(
+            "vectorize",
+            vectorize(function).map_err(|why| refuse(source, why))?,
+        );
         let function = after("simplify", simplify(function));
         let spill_bytes = generate(&function, fallback, code).map_err(|why| refuse(source, why))?;
         compiled.spill_bytes = compiled.spill_bytes.max(spill_bytes);

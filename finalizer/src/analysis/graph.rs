@@ -122,6 +122,15 @@ impl Graph {
         self.order[self.nodes[block].dominator as usize]
     }
 
+    pub(crate) fn reaches(&self, block: Block) -> bool {
+        self.nodes[block].dominated > 0
+    }
+
+    /// The block's place in a walk of the dominator tree.
+    pub(crate) fn preorder(&self, block: Block) -> u32 {
+        self.nodes[block].number
+    }
+
     pub(crate) fn dominates(&self, dominator: Block, block: Block) -> bool {
         let dominator = &self.nodes[dominator];
         self.nodes[block].number.wrapping_sub(dominator.number) < dominator.dominated

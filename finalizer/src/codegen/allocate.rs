@@ -2,8 +2,8 @@
 
 use nyuzi_isa::{LANES, Scalar};
 use regalloc2::{
-    Block, Inst, InstRange, MachineEnv, Operand, Output, PReg, PRegSet, RegClass, RegallocOptions,
-    VReg,
+    Algorithm, Block, Inst, InstRange, MachineEnv, Operand, OperandKind, Output, PReg, PRegSet,
+    RegClass, RegallocOptions, VReg,
 };
 use smallvec::SmallVec;
 
@@ -35,6 +35,31 @@ fn allocatable(class: RegClass) -> PRegSet {
         .collect()
 }
 
+/// The thorough algorithm takes time and memory for each block that each value lives through. When
+/// hundreds do so throughout a long kernel, most must be spilled anyway, and the quick one will do.
+fn is_crowded(machine: &Machine) -> bool {
+    const MOST_CROSSINGS: usize = 1 << 20;
+    let mut last_seen = vec![0; machine.register_count];
+    let mut crossings = 0;
+    for (index, block) in machine.blocks.iter().enumerate() {
+        block
+            .params
+            .iter()
+            .for_each(|param| last_seen[param.vreg()] = index);
+        for operand in block.insts.iter().flat_map(|inst| &inst.operands) {
+            if let Some(seen) = last_seen.get_mut(operand.vreg().vreg()) {
+                crossings += if operand.kind() == OperandKind::Use {
+                    index - *seen
+                } else {
+                    0
+                };
+                *seen = index;
+            }
+        }
+    }
+    crossings > MOST_CROSSINGS.max(100 * machine.blocks.len())
+}
+
 pub(super) fn allocate(machine: &Machine) -> Result<Allocated<'_>, String> {
     let mut function = Numbered {
         machine,
@@ -62,6 +87,11 @@ pub(super) fn allocate(machine: &Machine) -> Result<Allocated<'_>, String> {
     };
     let options = RegallocOptions {
         validate_ssa: cfg!(debug_assertions),
+        algorithm: if is_crowded(machine) {
+            Algorithm::Fastalloc
+        } else {
+            Algorithm::Ion
+        },
         ..RegallocOptions::default()
     };
     match regalloc2::run(&function, &environment, &options) {

@@ -2,40 +2,15 @@
 
 use std::cell::RefCell;
 
-use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
-use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
-
-use super::{Block, Editor, Exit, Function, Heat, Op, Type, Val, Value, Values};
-
-/// Something that can be assigned many times. [`Builder::finish`] turns it into block parameters.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) struct Var(u32);
-entity_impl!(Var, "var");
+use super::variables::Variables;
+use super::{Block, Editor, Exit, Function, Heat, Op, Type, Val, Value, Values, Var};
 
 /// Is shared by the [`Val`]s that it makes, so that expressions can nest.
 pub(crate) struct Builder(RefCell<State>);
 
 struct State {
     editor: Editor,
-    types: PrimaryMap<Var, Type>,
-    /// The last value of a variable in a block.
-    values: FxHashMap<(Block, Var), Value>,
-    /// Variables read before being assigned in a block, in the order of the block's parameters.
-    inherited: Vec<(Block, Var)>,
-}
-
-impl State {
-    fn value_in(&mut self, block: Block, var: Var) -> Value {
-        let function = &mut self.editor.function;
-        *self.values.entry((block, var)).or_insert_with(|| {
-            if block == Function::ENTRY {
-                return function.undefined(self.types[var]);
-            }
-            self.inherited.push((block, var));
-            function.add_param(block, self.types[var])
-        })
-    }
+    variables: Variables,
 }
 
 impl Builder {
@@ -46,32 +21,17 @@ impl Builder {
     pub(crate) fn editing(function: Function) -> Self {
         Self(RefCell::new(State {
             editor: Editor::new(function),
-            types: PrimaryMap::new(),
-            values: FxHashMap::default(),
-            inherited: Vec::new(),
+            variables: Variables::default(),
         }))
     }
 
-    /// Gives each edge the variables that its target inherits. Most of those parameters turn out
-    /// to be needless, and [`simplify`](crate::passes::simplify) removes them.
     pub(crate) fn finish(self) -> Function {
-        let mut state = self.0.into_inner();
-        let mut incoming: SecondaryMap<Block, SmallVec<[(Block, usize); 2]>> = SecondaryMap::new();
-        for (block, data) in &state.editor.function.blocks {
-            for (index, target) in data.exit.targets().enumerate() {
-                incoming[target].push((block, index));
-            }
-        }
-        let mut next = 0;
-        while let Some(&(block, var)) = state.inherited.get(next) {
-            for &(source, index) in &incoming[block] {
-                let value = state.value_in(source, var);
-                let edges = state.editor.function[source].exit.edges_mut();
-                edges[index].args.push(value);
-            }
-            next += 1;
-        }
-        state.editor.function
+        let State {
+            mut editor,
+            variables,
+        } = self.0.into_inner();
+        variables.resolve(&mut editor.function);
+        editor.function
     }
 
     pub(crate) fn with_function<T>(&self, access: impl FnOnce(&mut Function) -> T) -> T {
@@ -113,7 +73,7 @@ impl Builder {
     }
 
     pub(crate) fn var(&self, ty: Type) -> Var {
-        self.0.borrow_mut().types.push(ty)
+        self.0.borrow_mut().variables.types.push(ty)
     }
 
     /// A new variable that holds `value`.
@@ -124,15 +84,13 @@ impl Builder {
     }
 
     pub(crate) fn get(&self, var: Var) -> Val<'_> {
-        let state = &mut *self.0.borrow_mut();
-        self.val(state.value_in(state.editor.block, var))
+        let State { editor, variables } = &mut *self.0.borrow_mut();
+        self.val(variables.get(&mut editor.function, editor.block, var))
     }
 
     pub(crate) fn set(&self, var: Var, value: Val<'_>) {
         let state = &mut *self.0.borrow_mut();
-        state
-            .values
-            .insert((state.editor.block, var), value.value());
+        state.variables.set(state.editor.block, var, value.value());
     }
 
     /// Leaves `var` undefined, so that its old value need not be kept.
@@ -141,7 +99,7 @@ impl Builder {
     }
 
     pub(crate) fn type_of(&self, var: Var) -> Type {
-        self.0.borrow().types[var]
+        self.0.borrow().variables.types[var]
     }
 
     pub(crate) fn current_block(&self) -> Block {

@@ -1,5 +1,6 @@
 //! The SSA form: blocks with parameters, and instructions that each give one value.
 
+mod aliases;
 mod builder;
 mod editor;
 mod fold;
@@ -7,16 +8,19 @@ mod known_bits;
 mod op;
 mod print;
 mod val;
+mod variables;
 mod verify;
 
 use cranelift_entity::{PrimaryMap, entity_impl};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-pub(crate) use builder::{Builder, Var};
+pub(crate) use aliases::Aliases;
+pub(crate) use builder::Builder;
 pub(crate) use editor::Editor;
 pub(crate) use op::{Access, Effect, Op, Order, Relation, Type};
 pub(crate) use val::Val;
+pub(crate) use variables::Var;
 pub(crate) use verify::verify;
 
 /// An instruction, and the value that it gives.

@@ -2,9 +2,8 @@
 
 use cranelift_entity::SecondaryMap;
 
-use super::params::Aliases;
 use crate::analysis::Graph;
-use crate::ir::{Block, Edge, Exit, Function, Op};
+use crate::ir::{Aliases, Block, Edge, Exit, Function, Op};
 
 /// Turns branches that can only go one way into jumps.
 pub(super) fn fold_branches(function: &mut Function) {

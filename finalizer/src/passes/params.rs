@@ -1,45 +1,16 @@
 //! Removes block parameters that can only have one value.
 
 use cranelift_entity::SecondaryMap;
+use smallvec::SmallVec;
 
 use crate::analysis::Graph;
-use crate::ir::{Block, Function, Op, Value};
-
-/// Values that stand for others.
-#[derive(Default)]
-pub(super) struct Aliases(SecondaryMap<Value, Option<Value>>);
-
-impl Aliases {
-    pub(super) fn insert(&mut self, old: Value, new: Value) {
-        self.0[old] = Some(new);
-    }
-
-    pub(super) fn resolve(&self, mut value: Value) -> Value {
-        while let Some(other) = self.0[value] {
-            value = other;
-        }
-        value
-    }
-
-    pub(super) fn apply(&self, function: &mut Function, blocks: &[Block]) {
-        for &block in blocks {
-            let data = &mut function.blocks[block];
-            for &value in &data.insts {
-                for arg in &mut function.insts[value].args {
-                    *arg = self.resolve(*arg);
-                }
-            }
-            data.exit.map_values(|value| self.resolve(value));
-        }
-    }
-}
+use crate::ir::{Aliases, Block, Function, Op, Value};
 
 /// For each block, the blocks that lead to it and the indices of their edges.
-pub(super) fn incoming_edges(
-    function: &Function,
-    order: &[Block],
-) -> SecondaryMap<Block, Vec<(Block, usize)>> {
-    let mut incoming: SecondaryMap<Block, Vec<_>> = SecondaryMap::new();
+pub(super) type IncomingEdges = SecondaryMap<Block, SmallVec<[(Block, usize); 2]>>;
+
+pub(super) fn incoming_edges(function: &Function, order: &[Block]) -> IncomingEdges {
+    let mut incoming = IncomingEdges::with_capacity(function.blocks.len());
     for &block in order {
         for (index, target) in function[block].exit.targets().enumerate() {
             incoming[target].push((block, index));
@@ -76,8 +47,7 @@ pub(super) fn remove_trivial_params(function: &mut Function) {
     while std::mem::take(&mut changed) {
         for &block in &order {
             for (position, &param) in function[block].params.iter().enumerate() {
-                if let Some(alias) = aliases.0[param] {
-                    aliases.insert(param, aliases.resolve(alias));
+                if aliases.contains(param) {
                     continue;
                 }
                 let args = incoming[block].iter().map(|&(source, edge)| {
@@ -90,7 +60,7 @@ pub(super) fn remove_trivial_params(function: &mut Function) {
             }
         }
     }
-    retain_params(function, &order, |param| aliases.0[param].is_none());
+    retain_params(function, &order, |param| !aliases.contains(param));
     aliases.apply(function, &order);
 }
 

@@ -3,10 +3,9 @@
 //! The entries of a cycle that has several get a common header, which is told by a parameter where
 //! to go on. No code is copied, and what dominated a block before still does.
 
-use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
-use super::params::incoming_edges;
+use super::params::{IncomingEdges, incoming_edges};
 use crate::analysis::{Graph, components};
 use crate::ir::{Block, Edge, Exit, Function, Heat, Op, Order, Relation, Type, Value, Values};
 
@@ -38,11 +37,7 @@ pub(crate) fn make_reducible(function: &mut Function) -> Result<(), String> {
     Ok(())
 }
 
-fn add_header(
-    function: &mut Function,
-    entries: &[Block],
-    incoming: &mut SecondaryMap<Block, Vec<(Block, usize)>>,
-) {
+fn add_header(function: &mut Function, entries: &[Block], incoming: &mut IncomingEdges) {
     let header = function.add_block(Heat::Hot);
     let choice = function.add_param(header, Type::Word);
 

@@ -1,8 +1,7 @@
 //! Makes every instruction again through an editor that folds, merges and hoists.
 
-use super::params::Aliases;
 use crate::analysis::{Graph, Loops};
-use crate::ir::{Editor, Function, Values};
+use crate::ir::{Aliases, Editor, Function, Values};
 
 pub(super) fn number_values(function: Function) -> Function {
     let graph = Graph::of(&function);

@@ -19,13 +19,13 @@ use context::Context;
 use memory::Lanes;
 use plan::{Plan, Spread};
 
-pub(crate) fn vectorize(mut function: Function) -> Function {
+pub(crate) fn vectorize(mut function: Function) -> Result<Function, String> {
     crate::passes::shape_loops(&mut function);
     let builder = Builder::new();
-    let plan = Plan::of(&function);
+    let plan = Plan::of(&function)?;
     let context = Context::begin(&builder, &function, plan.layout.blocks());
     Vectorizer::new(&builder, &function, &plan, context).run();
-    builder.finish()
+    Ok(builder.finish())
 }
 
 struct Vectorizer<'b> {

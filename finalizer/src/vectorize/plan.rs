@@ -43,6 +43,10 @@ impl Spread {
     }
 }
 
+/// Each place at which lanes may wait keeps a mask alive, and time and memory grow with the square
+/// of their number.
+const MAX_WAITING_PLACES: usize = 1000;
+
 /// Places in the layout, in order.
 type Places = SmallVec<[u32; 6]>;
 
@@ -63,7 +67,7 @@ pub(super) struct Plan<'f> {
 
 impl<'f> Plan<'f> {
     /// The function's loops must have been shaped.
-    pub(super) fn of(function: &'f Function) -> Self {
+    pub(super) fn of(function: &'f Function) -> Result<Self, String> {
         let graph = Graph::of(function);
         let loops = Loops::of(&graph);
         let mut homes = SecondaryMap::new();
@@ -86,11 +90,16 @@ impl<'f> Plan<'f> {
         let blocks = plan.layout.blocks().to_vec();
         while std::mem::take(&mut plan.changed) {
             for &block in &blocks {
+                if plan.waiting[block].len() > MAX_WAITING_PLACES {
+                    return Err(format!(
+                        "divergent branches nest more than {MAX_WAITING_PLACES} deep"
+                    ));
+                }
                 plan.visit_values(block);
                 plan.visit_exit(block);
             }
         }
-        plan
+        Ok(plan)
     }
 
     /// The spread of `value` where it is defined.
