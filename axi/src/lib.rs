@@ -22,7 +22,7 @@ pub use port::{
     Timing, register,
 };
 pub use smmu::{
-    Allocation, BusError, IO_BASE, MapError, MemoryView, PAGE_BYTES, PAGE_COUNT, Permissions,
-    SignalUpdater, Smmu, Translation, UnmapWatch, Window,
+    Allocation, BusError, IO_BASE, Lease, MapError, MemoryView, PAGE_BYTES, PAGE_COUNT,
+    Permissions, SignalUpdater, Smmu, Translation, UnmapWatch, Window,
 };
 pub use time::{Clock, Time};

@@ -1,6 +1,6 @@
 //! Compiles HSA BRIG into vectorized Nyuzi code objects.
 //!
-//! [`finalize`] is the one entry point. Inside, `kernel.rs` lists the passes: `lift` turns HSAIL
+//! [`finalize`] does all the work. Inside, `kernel.rs` lists the passes: `lift` turns HSAIL
 //! into the SSA form of `ir`, `passes` simplify it, `vectorize` makes it run 16 work-items at once,
 //! and `codegen` turns it into instructions.
 
@@ -72,6 +72,11 @@ pub enum Error {
         /// The cause, as the rest of a sentence about it.
         reason: String,
     },
+}
+
+/// Checks that `modules` fit together, without compiling them.
+pub fn check_linkage(modules: &[hsail::Module]) -> Result<(), Error> {
+    program::Program::link(modules).map(drop)
 }
 
 /// Links `modules` and compiles all their kernels. The modules must be valid, as those that the

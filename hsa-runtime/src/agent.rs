@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use axi::Limits;
 use bytemuck::Pod;
-use packet_processor::{PacketProcessor, Producers};
+use packet_processor::{PacketProcessor, Producers, QueueError};
 
 use crate::memory::Memory;
 use crate::platform::Nyuzi;
@@ -75,7 +75,13 @@ impl Agent {
         let definitions = definitions
             .iter()
             .map(|(name, buffer)| (*name, buffer.allocation()));
-        Executable::load(self, code, &definitions.collect::<Vec<_>>())
+        Executable::load(self, code, Some(&definitions.collect::<Vec<_>>()))
+    }
+
+    /// As [`Self::load`], but leaves variables that are only declared to [`Executable::bind`].
+    pub fn load_unbound(&self, code: &CodeObject) -> Result<Executable> {
+        self.check_fpu(code.metadata.fpu)?;
+        Executable::load(self, code, None)
     }
 
     /// A new queue that any number of threads may share.
@@ -86,7 +92,18 @@ impl Agent {
     /// A new queue of `size` packets, a power of two, or of
     /// [`MIN_QUEUE_SIZE`](crate::aql::MIN_QUEUE_SIZE) if that is more.
     pub fn queue_with(&self, size: u32, producers: Producers) -> Result<Queue> {
-        Queue::new(self.clone(), size, producers)
+        Queue::new(self.clone(), size, producers, None)
+    }
+
+    /// As [`Self::queue_with`], and calls `on_error` if a raw packet stops the queue. That happens
+    /// on the packet processor's thread, so it must not block.
+    pub fn queue_with_handler(
+        &self,
+        size: u32,
+        producers: Producers,
+        on_error: impl FnOnce(&QueueError) + Send + 'static,
+    ) -> Result<Queue> {
+        Queue::new(self.clone(), size, producers, Some(Box::new(on_error)))
     }
 
     pub(crate) fn check_fpu(&self, needed: Fpu) -> Result<()> {

@@ -36,6 +36,7 @@ pub(crate) struct Loaded {
 struct Variable {
     symbol: Symbol,
     is_local: bool,
+    slot_offset: usize,
     allocation: Arc<Allocation>,
 }
 
@@ -43,8 +44,13 @@ struct Variable {
 type Definitions<'a> = [(&'a str, &'a Arc<Allocation>)];
 
 impl Executable {
-    pub(crate) fn load(agent: &Agent, code: &CodeObject, host: &Definitions) -> Result<Self> {
-        check(code, host)?;
+    /// Without `host`, declared variables have the address 0.
+    pub(crate) fn load(
+        agent: &Agent,
+        code: &CodeObject,
+        host: Option<&Definitions>,
+    ) -> Result<Self> {
+        check(code, host.unwrap_or_default())?;
         let (memory, metadata) = (&agent.memory, &code.metadata);
         let image = memory.allocate(code.image.len(), Permissions::READ_EXECUTE)?;
         image.write(0, &code.image);
@@ -101,6 +107,31 @@ impl Executable {
         }
         Ok(Buffer::new(Arc::clone(allocation)))
     }
+
+    /// The host address at which the code object's `index`th variable was loaded.
+    ///
+    /// # Panics
+    /// If there is no such variable.
+    pub fn variable_address(&self, index: usize) -> u64 {
+        self.loaded.variables[index].allocation.host_address()
+    }
+
+    /// Makes kernels find the code object's `index`th variable at a host address, which the caller
+    /// keeps alive. That must lie in a buffer or another variable, unless the variable is only
+    /// declared and the code has the large model. It must be called before any dispatch.
+    ///
+    /// # Panics
+    /// If there is no such variable.
+    pub fn bind(&self, index: usize, host_address: u64) {
+        let Loaded {
+            memory,
+            image,
+            variables,
+            ..
+        } = &*self.loaded;
+        let device = memory.smmu.allocated_address(host_address).unwrap_or(0);
+        fill_slot(image, variables[index].slot_offset, host_address, device);
+    }
 }
 
 impl Loaded {
@@ -118,25 +149,34 @@ impl Variable {
         variable: &code_object::Variable,
         image: &Allocation,
         memory: &Memory,
-        host: &Definitions,
+        host: Option<&Definitions>,
     ) -> Result<Self> {
-        let allocation = if variable.is_definition {
-            Arc::new(allocate(variable, memory)?)
-        } else {
-            host_definition(variable, memory, host)?
+        let allocation = match host {
+            _ if variable.is_definition => Arc::new(allocate(variable, memory)?),
+            Some(host) => host_definition(variable, memory, host)?,
+            None => Arc::new(memory.allocate(0, Permissions::READ)?),
         };
-        let slot = VariableSlot {
-            host_address: allocation.host_address(),
-            device_address: allocation.device_address(),
-            reserved: 0,
-        };
-        image.write(variable.slot_offset as usize, bytemuck::bytes_of(&slot));
+        let slot_offset = variable.slot_offset as usize;
+        if variable.is_definition || host.is_some() {
+            let (host, device) = (allocation.host_address(), allocation.device_address());
+            fill_slot(image, slot_offset, host, device);
+        }
         Ok(Self {
             symbol: variable.symbol.clone(),
             is_local: variable.is_local,
+            slot_offset,
             allocation,
         })
     }
+}
+
+fn fill_slot(image: &Allocation, offset: usize, host_address: u64, device_address: u32) {
+    let slot = VariableSlot {
+        host_address,
+        device_address,
+        reserved: 0,
+    };
+    image.write(offset, bytemuck::bytes_of(&slot));
 }
 
 fn allocate(variable: &code_object::Variable, memory: &Memory) -> Result<Allocation> {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use axi::Statistics;
 use packet_processor::{BarrierPacket, Condition, Packet, Producers, QueueError, Ring, Signal};
 
-use crate::tracker::{Pending, Reporter, Ticket, Tracker};
+use crate::tracker::{ErrorHandler, Pending, Reporter, Ticket, Tracker};
 use crate::{Agent, Argument, Dispatch, Error, Grid, Kernel, Launch, Result};
 
 /// An AQL queue of one agent. Threads may share it.
@@ -21,9 +21,19 @@ pub struct Queue {
 }
 
 impl Queue {
-    pub(crate) fn new(agent: Agent, size: u32, producers: Producers) -> Result<Self> {
+    pub(crate) fn new(
+        agent: Agent,
+        size: u32,
+        producers: Producers,
+        on_error: Option<ErrorHandler>,
+    ) -> Result<Self> {
         let tracker = Tracker::new();
-        let reporter = Reporter(Arc::clone(&tracker));
+        let reporter = Reporter {
+            tracker: Arc::clone(&tracker),
+            smmu: Arc::clone(&agent.memory.smmu),
+            leases: Vec::new(),
+            on_error,
+        };
         let raw = agent
             .processor
             .create_queue(agent.index, size, producers, reporter)?;

@@ -125,6 +125,17 @@ impl Runtime {
         })
     }
 
+    /// Lets large-model kernels reach all memory of the process, as HSA's full profile has it.
+    ///
+    /// # Safety
+    /// Kernels, which nothing checks, can then read and write whatever the process can. Memory that
+    /// a kernel touches must not be unmapped or protected while it runs.
+    #[allow(unsafe_code)]
+    pub unsafe fn share_process_memory(&self) -> std::io::Result<()> {
+        // SAFETY: every queue's listener takes a lease for each packet. The rest is the caller's.
+        unsafe { self.memory.smmu.share_process() }
+    }
+
     /// The platform in force.
     pub fn platform(&self) -> &Platform {
         &self.platform

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
-use axi::{Outcome, Report, Statistics};
+use axi::{Lease, Outcome, Report, Smmu, Statistics};
 use packet_processor::{Listener, OnFault, QueueError, Signal};
 use parking_lot::Mutex;
 
@@ -100,17 +100,34 @@ impl Tracker {
 }
 
 /// The packet processor's hold on a [`Tracker`].
-pub(crate) struct Reporter(pub(crate) Arc<Tracker>);
+pub(crate) struct Reporter {
+    pub(crate) tracker: Arc<Tracker>,
+    pub(crate) smmu: Arc<Smmu>,
+    /// Those of the running packets, by packet id.
+    pub(crate) leases: Vec<(u64, Lease)>,
+    pub(crate) on_error: Option<ErrorHandler>,
+}
+
+/// Hears why a queue has stopped.
+pub(crate) type ErrorHandler = Box<dyn FnOnce(&QueueError) + Send>;
 
 impl Listener for Reporter {
+    fn launching(&mut self, packet_id: u64) {
+        let lease = self.smmu.begin_command();
+        self.leases.extend(lease.map(|lease| (packet_id, lease)));
+    }
+
     fn progressed(&mut self, packet_id: u64, work_items: u64) {
-        if let Some(Pending::Dispatch(ticket, _)) = self.0.pending.lock().get(&packet_id) {
+        if let Some(Pending::Dispatch(ticket, _)) = self.tracker.pending.lock().get(&packet_id) {
             ticket.finished_items.store(work_items, Ordering::Relaxed);
         }
     }
 
     fn finished(&mut self, packet_id: u64, report: &Report) -> OnFault {
-        let pending = self.0.pending.lock().remove(&packet_id);
+        if let Some(index) = self.leases.iter().position(|&(id, _)| id == packet_id) {
+            self.smmu.end_command(self.leases.swap_remove(index).1);
+        }
+        let pending = self.tracker.pending.lock().remove(&packet_id);
         let Some(Pending::Dispatch(ticket, resources)) = pending else {
             return OnFault::Stop;
         };
@@ -126,18 +143,24 @@ impl Listener for Reporter {
     }
 
     fn failed(&mut self, error: &QueueError) {
-        log::error!("{error}");
+        match self.on_error.take() {
+            Some(handler) => handler(error),
+            None => log::error!("{error}"),
+        }
         // Earlier packets are running, and will still finish.
         let first = match error {
             QueueError::Packet { id, .. } => *id,
             _ => 0,
         };
-        self.0.abandon(first, error);
+        self.tracker.abandon(first, error);
     }
 }
 
 impl Drop for Reporter {
     fn drop(&mut self) {
-        self.0.abandon(0, &QueueError::Inactive);
+        for (_, lease) in self.leases.drain(..) {
+            self.smmu.end_command(lease);
+        }
+        self.tracker.abandon(0, &QueueError::Inactive);
     }
 }

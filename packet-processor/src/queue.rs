@@ -22,6 +22,9 @@ pub enum OnFault {
 
 /// Hears what becomes of a queue's packets, on the packet processor's thread. It must not block.
 pub trait Listener: Send {
+    /// A packet is about to be sent to the accelerator.
+    fn launching(&mut self, _packet_id: u64) {}
+
     /// So many work-items of a running dispatch have finished.
     fn progressed(&mut self, _packet_id: u64, _work_items: u64) {}
 

@@ -60,15 +60,18 @@ impl Ring {
     /// The offset of the read index.
     pub const READ_INDEX_OFFSET: usize = std::mem::offset_of!(Self, read_index);
 
-    /// `size` must be a power of two.
-    pub(crate) fn new(size: u32, producers: Producers) -> Self {
+    /// A ring that the host serves itself, with these `hsa_queue_feature_t` bits.
+    ///
+    /// # Panics
+    /// If `size` is not a power of two.
+    pub fn soft(size: u32, producers: Producers, features: u32, doorbell: Signal) -> Self {
+        assert!(size.is_power_of_two(), "a ring's size is a power of two");
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         let slots: Box<[Slot]> = (0..size).map(|_| Slot::default()).collect();
         slots.iter().for_each(Slot::invalidate);
-        let doorbell = Signal::new(-1);
         Self {
             producers,
-            features: KERNEL_DISPATCH_FEATURE,
+            features,
             base_address: slots.as_ptr().expose_provenance() as u64,
             doorbell_handle: doorbell.handle(),
             size,
@@ -79,6 +82,10 @@ impl Ring {
             write_index: Index::default(),
             read_index: Index::default(),
         }
+    }
+
+    pub(crate) fn new(size: u32, producers: Producers) -> Self {
+        Self::soft(size, producers, KERNEL_DISPATCH_FEATURE, Signal::new(-1))
     }
 
     /// A number that no other queue of this process has.
@@ -105,6 +112,11 @@ impl Ring {
     /// launched, and so before its completion signal changes.
     pub fn read_index(&self) -> u64 {
         self.read_index.0.load(Ordering::Acquire)
+    }
+
+    /// Moves the read index of a [soft](Self::soft) ring.
+    pub fn set_read_index(&self, index: u64) {
+        self.read_index.0.store(index, Ordering::Release);
     }
 
     /// Any change of this signal wakes the packet processor. Its value does not matter.

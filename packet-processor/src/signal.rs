@@ -1,5 +1,6 @@
 //! HSA signals.
 
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::atomic::{AtomicI64, Ordering};
@@ -13,6 +14,12 @@ use crate::wake::{self, WaitList};
 /// Every living signal by its handle. Packets may hold any bits, so handles are looked up here
 /// and never followed.
 static SIGNALS: Mutex<BTreeMap<u64, Weak<Cell>>> = Mutex::new(BTreeMap::new());
+
+thread_local! {
+    /// The signals that this thread last looked up, which spares it the lock. A weak reference
+    /// keeps the address from being reused.
+    static RECENT: RefCell<[Weak<Cell>; 16]> = const { RefCell::new([const { Weak::new() }; 16]) };
+}
 
 /// A 64-bit value that host threads and packet processors can change and wait for.
 ///
@@ -72,7 +79,18 @@ impl Signal {
 
     /// The living signal with this handle.
     pub fn from_handle(handle: u64) -> Option<Self> {
-        SIGNALS.lock().get(&handle)?.upgrade().map(Self)
+        let look_up = || SIGNALS.lock().get(&handle).cloned();
+        let recall = |recent: &RefCell<[Weak<Cell>; 16]>| {
+            let hash = handle.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 60;
+            let entry = &mut recent.borrow_mut()[hash as usize];
+            if entry.as_ptr().addr() as u64 != handle {
+                *entry = look_up()?;
+            }
+            entry.upgrade()
+        };
+        // A thread's own storage is gone while it exits.
+        let found = RECENT.try_with(recall);
+        found.unwrap_or_else(|_| look_up()?.upgrade()).map(Self)
     }
 
     /// Its value.

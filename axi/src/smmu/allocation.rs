@@ -34,9 +34,11 @@ impl Allocation {
         let host = memory.as_mut_ptr().expose_provenance() as u64;
         let hosts = host..host + mapped as u64;
         let mut state = smmu.state.lock();
-        // A window left over from memory that the program has since unmapped may lie here.
-        smmu.close_borrowed(&mut state, hosts.clone());
-        let window = smmu.map(&mut state, hosts, permissions, Some(memory))?;
+        smmu.vacate(&mut state, &(host..hosts.end + u64::from(GUARD_BYTES)));
+        if !state.free.has_room(mapped as u64 + u64::from(GUARD_BYTES)) {
+            smmu.close_idle_windows(&mut state);
+        }
+        let window = smmu.map(&mut state, hosts, permissions, true, Some(memory))?;
         Ok(Self {
             smmu: Arc::clone(smmu),
             window,

@@ -2,7 +2,9 @@
 
 mod allocation;
 mod copy;
+mod host_map;
 mod page_table;
+mod process;
 mod ranges;
 #[cfg(test)]
 mod tests;
@@ -11,7 +13,7 @@ mod watch;
 
 use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use memmap2::MmapRaw;
@@ -20,6 +22,8 @@ use parking_lot::Mutex;
 pub use allocation::Allocation;
 use page_table::PageTable;
 pub use page_table::{PAGE_BYTES, PAGE_COUNT, Permissions};
+pub use process::Lease;
+use process::Process;
 use ranges::FreeRanges;
 pub use view::{BusError, MemoryView};
 pub use watch::UnmapWatch;
@@ -45,11 +49,23 @@ pub struct Window {
     pub bytes: u32,
     /// What the device may do there.
     pub permissions: Permissions,
+    /// Whether every object that it shows a byte of lies in it. If not, it is a piece of the
+    /// program's memory, and the next host address may have any device address.
+    pub is_whole: bool,
 }
 
 impl Window {
     fn host_end(&self) -> u64 {
         self.host + u64::from(self.bytes)
+    }
+
+    fn part(&self, hosts: Range<u64>) -> Self {
+        Self {
+            host: hosts.start,
+            device: self.device + (hosts.start - self.host) as u32,
+            bytes: (hosts.end - hosts.start) as u32,
+            ..*self
+        }
     }
 }
 
@@ -78,8 +94,6 @@ pub enum MapError {
 /// gives anything. Gives the old value, or nothing if there is no such signal.
 pub type SignalUpdater = fn(u64, &dyn Fn(u64) -> Option<u64>) -> Option<u64>;
 
-type MissHandler = Box<dyn Fn(&Smmu, u64) + Send + Sync>;
-
 /// Translates the device's 32-bit addresses to host memory.
 ///
 /// A host byte has one device address, equal to its own modulo [`PAGE_BYTES`]. Each new window
@@ -92,7 +106,7 @@ pub struct Smmu {
     table: PageTable,
     state: Mutex<State>,
     code_generation: AtomicU64,
-    miss_handler: OnceLock<MissHandler>,
+    shares_process: AtomicBool,
     signal_updater: OnceLock<SignalUpdater>,
 }
 
@@ -107,6 +121,7 @@ struct State {
     /// Unmapped windows that a view may still reach, each with the last epoch that could see it.
     retired: VecDeque<(u64, Mapping)>,
     watches: Vec<UnmapWatch>,
+    process: Option<Process>,
 }
 
 struct Mapping {
@@ -134,9 +149,10 @@ impl Smmu {
                 views: Vec::new(),
                 retired: VecDeque::new(),
                 watches: Vec::new(),
+                process: None,
             }),
             code_generation: AtomicU64::new(0),
-            miss_handler: OnceLock::new(),
+            shares_process: AtomicBool::new(false),
             signal_updater: OnceLock::new(),
         })
     }
@@ -173,17 +189,25 @@ impl Smmu {
         MemoryView::new(self, epoch)
     }
 
-    /// Finds a host address, asking the miss handler if no window holds it.
+    /// Finds a host address, opening a window for it if the [process is shared](Self::share_process).
     ///
     /// The answer may be kept for as long as a view that was opened before the call.
     pub fn lookup(&self, host: u64) -> Option<Translation> {
-        let find = || self.state.lock().window_at(host);
-        let window = find().or_else(|| {
-            self.miss_handler.get()?(self, host);
-            find()
-        })?;
+        let mut state = self.state.lock();
+        let window = (state.window_at(host)).or_else(|| self.borrow(&mut state, host))?;
+        if let Some(process) = &mut state.process {
+            process.note_use(&window);
+        }
         let device = window.device + (host - window.host) as u32;
         Some(Translation { device, window })
+    }
+
+    /// The device address of a byte of an [`Allocation`], which lasts as long as that does.
+    pub fn allocated_address(&self, host: u64) -> Option<u32> {
+        let state = self.state.lock();
+        let window = state.window_at(host)?;
+        let is_owned = state.mappings[&window.host].owned.is_some();
+        is_owned.then(|| window.device + (host - window.host) as u32)
     }
 
     /// Changes whenever executable memory is unmapped, which outdates decoded instructions.
@@ -199,65 +223,12 @@ impl Smmu {
         watch
     }
 
-    /// Has `handler` called with each host address that a lookup misses, so that it can
-    /// [open a window](Self::open_window). Returns false if there is a handler already.
-    pub fn set_miss_handler(&self, handler: impl Fn(&Self, u64) + Send + Sync + 'static) -> bool {
-        self.miss_handler.set(Box::new(handler)).is_ok()
-    }
-
-    /// Opens a window onto the pages of `mapping` around `host`, as far as they have none yet.
-    ///
-    /// # Safety
-    /// The pages must not include page 0 and must allow what `permissions` allow, which the device
-    /// may do at any time, until [`Self::close_windows`] has been called and all views from before
-    /// that have been dropped.
-    ///
-    /// # Panics
-    /// If `mapping` does not contain `host`.
-    #[allow(unsafe_code)]
-    pub unsafe fn open_window(
-        &self,
-        mapping: Range<u64>,
-        host: u64,
-        permissions: Permissions,
-    ) -> Result<Window, MapError> {
-        assert!(
-            mapping.contains(&host),
-            "the address is outside its mapping"
-        );
-        let mut state = self.state.lock();
-        if let Some(window) = state.window_at(host) {
-            return Ok(window);
-        }
-        let page = u64::from(PAGE_BYTES);
-        let below = state.mappings.range(..host).next_back();
-        let above = state.mappings.range(host..).next();
-        let start = below.map_or(0, |(_, below)| below.window.host_end());
-        let end = above.map_or(u64::MAX, |(&start, _)| start);
-        let start = start.max(mapping.start / page * page);
-        let end = end.min(mapping.end.next_multiple_of(page));
-        self.map(&mut state, start..end, permissions, None)
-    }
-
-    /// Closes the windows from [`Self::open_window`] that overlap a range of host addresses.
-    pub fn close_windows(&self, hosts: Range<u64>) {
-        self.close_borrowed(&mut self.state.lock(), hosts);
-    }
-
-    fn close_borrowed(&self, state: &mut State, hosts: Range<u64>) {
-        let overlapping = (state.mappings.range(..hosts.end).rev())
-            .take_while(|(_, mapping)| mapping.window.host_end() > hosts.start);
-        let borrowed = overlapping.filter(|(_, mapping)| mapping.owned.is_none());
-        for host in borrowed.map(|(&host, _)| host).collect::<Vec<_>>() {
-            self.unmap(state, host);
-        }
-    }
-
     fn map(
         &self,
         state: &mut State,
         hosts: Range<u64>,
         permissions: Permissions,
+        is_whole: bool,
         owned: Option<MmapRaw>,
     ) -> Result<Window, MapError> {
         let bytes = hosts.end - hosts.start;
@@ -270,6 +241,7 @@ impl Smmu {
             device,
             bytes: bytes as u32,
             permissions,
+            is_whole,
         };
         self.table.map(&window);
         state
@@ -279,9 +251,12 @@ impl Smmu {
     }
 
     fn unmap(&self, state: &mut State, host: u64) {
-        let Some(mapping) = state.mappings.remove(&host) else {
-            return;
-        };
+        if let Some(mapping) = state.mappings.remove(&host) {
+            self.retire(state, mapping);
+        }
+    }
+
+    fn retire(&self, state: &mut State, mapping: Mapping) {
         self.table.unmap(&mapping.window);
         state.watches.retain(|watch| watch.note(&mapping.window));
         if mapping.window.permissions.allow(Permissions::EXECUTE) {

@@ -11,6 +11,18 @@ impl FreeRanges {
         Self(BTreeMap::from([(all.start, all.end)]))
     }
 
+    fn lengths(&self) -> impl Iterator<Item = u32> {
+        self.0.iter().map(|(start, end)| end - start)
+    }
+
+    pub(super) fn longest(&self) -> u32 {
+        self.lengths().max().unwrap_or(0)
+    }
+
+    pub(super) fn has_room(&self, bytes: u64) -> bool {
+        self.lengths().any(|length| u64::from(length) >= bytes)
+    }
+
     /// Takes the lowest `bytes` consecutive addresses.
     pub(super) fn take(&mut self, bytes: u32) -> Option<u32> {
         let (&start, &end) = self.0.iter().find(|&(start, end)| end - start >= bytes)?;

@@ -103,23 +103,50 @@ fn bare_metal_memory_begins_at_zero() {
     assert_eq!(byte, [9]);
 }
 
-#[test]
+/// An address space that shares the process, for each way of reading the process's map.
 #[allow(unsafe_code)]
-fn a_miss_can_open_a_window_onto_host_memory() {
+fn sharing() -> [Arc<Smmu>; 2] {
+    [true, false].map(|may_query| {
+        let smmu = Smmu::new();
+        // SAFETY: the tests touch only memory of their own, while it is mapped.
+        unsafe { smmu.share_process() }.unwrap();
+        smmu.state.lock().process.as_mut().unwrap().map.has_queries &= may_query;
+        smmu
+    })
+}
+
+#[test]
+fn a_miss_opens_a_window_that_closes_when_unused() {
     static WORD: std::sync::atomic::AtomicU32 = std::sync::atomic::AtomicU32::new(5);
     let host = WORD.as_ptr().expose_provenance() as u64;
-    let smmu = Smmu::new();
-    smmu.set_miss_handler(move |smmu, missed| {
-        if missed == host {
-            // SAFETY: a static's page is always readable and writable.
-            unsafe { smmu.open_window(host..host + 4, host, DATA) }.unwrap();
-        }
-    });
-    assert_eq!(smmu.lookup(8), None);
-    let device = smmu.lookup(host).unwrap().device;
-    assert_eq!(u64::from(device) % 4096, host % 4096);
-    let view = smmu.view();
-    assert_eq!(view.word(device).unwrap().load(Ordering::Relaxed), 5);
-    smmu.close_windows(0..u64::MAX);
-    assert!(view.word(device).is_none());
+    assert_eq!(Smmu::new().lookup(host), None);
+    for smmu in sharing() {
+        let lease = smmu.begin_command().unwrap();
+        assert_eq!((smmu.lookup(8), smmu.lookup(u64::MAX)), (None, None));
+        let device = smmu.lookup(host).unwrap().device;
+        assert_eq!(u64::from(device) % 4096, host % 4096);
+        let run_others = || (0..8).for_each(|_| smmu.end_command(smmu.begin_command().unwrap()));
+        run_others();
+        assert_eq!(smmu.view().load_word(device), Some(5));
+        smmu.end_command(lease);
+        run_others();
+        assert_eq!(smmu.view().load_word(device), None);
+    }
+}
+
+#[test]
+fn a_held_window_loses_the_pages_that_the_program_protects() {
+    for smmu in sharing() {
+        let memory = memmap2::MmapMut::map_anon(4096).unwrap();
+        let host = memory.as_ptr().expose_provenance() as u64;
+        let _running = smmu.begin_command();
+        let old = smmu.lookup(host).unwrap().device;
+        assert!(smmu.view().word(old).is_some());
+        let _memory = memory.make_read_only().unwrap();
+        let _next = smmu.begin_command();
+        let new = smmu.lookup(host).unwrap();
+        assert_eq!(new.window.permissions, Permissions::READ);
+        assert_ne!(new.device, old);
+        assert!(smmu.view().word(old).is_none());
+    }
 }

@@ -73,7 +73,12 @@ impl<'b> Lifter<'b> {
             (None, Some(index)) => {
                 let slot = self.dispatch(register::IMAGE) + slot_offset(index);
                 let field = |offset: u32| (slot + offset).unary(Op::ConstantLoad, Type::Word);
-                Ok(self.pointer(|| field(0).pair(field(4)), field(8)) + sum)
+                let host = || field(0).pair(field(4));
+                // What the host defines may lie anywhere, with no lasting device address.
+                if self.is_large() && !program.variable(place).is_definition {
+                    return Ok(host() + sum);
+                }
+                Ok(self.pointer(host, field(8)) + sum)
             }
             (None, None) => Err(Refusal::Because(format!(
                 "uses {}, which is never defined",

@@ -90,7 +90,7 @@ pub const HOST_ADDRESS: u32 = 0x140;
 /// Looks [`HOST_ADDRESS`] up and reads as its device address, or fails the dispatch. An address in
 /// the group or private aperture gives its low word, and a window that holds all of that segment.
 pub const TRANSLATE: u32 = 0x148;
-/// As [`TRANSLATE`], but reads 0 where that would fail.
+/// As [`TRANSLATE`], but reads 0 where that would fail, or where the window may end inside an object.
 pub const TRY_TRANSLATE: u32 = 0x14c;
 /// The address at which the window of the last lookup begins.
 pub const WINDOW_START: u32 = 0x150;

@@ -114,10 +114,13 @@ impl Port<'_, '_> {
             }
             OTHERS_WAITING => self.scheduler.has_waiting_work(self.dispatch).into(),
             TRANSLATE => self.translate()?,
-            TRY_TRANSLATE => self.translate().unwrap_or_else(|| {
-                self.seat.window = Span::default();
-                0
-            }),
+            TRY_TRANSLATE => self
+                .translate()
+                .filter(|_| self.seat.window.is_whole)
+                .unwrap_or_else(|| {
+                    self.seat.window = Span::default();
+                    0
+                }),
             WINDOW_START => self.seat.window.device,
             WINDOW_BYTES => self.seat.window.bytes,
             HIGH_WORD => self.seat.high_word,

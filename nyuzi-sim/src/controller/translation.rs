@@ -11,6 +11,8 @@ pub(super) struct Span {
     host: u64,
     pub(super) device: u32,
     pub(super) bytes: u32,
+    /// Whether an offset that stays inside an object stays inside its window.
+    pub(super) is_whole: bool,
 }
 
 impl Span {
@@ -54,6 +56,7 @@ impl<'a> Translator<'a> {
                 host: floor,
                 device: 0,
                 bytes: IO_BASE,
+                is_whole: true,
             }
         } else {
             let window = self.view.smmu().lookup(host)?.window;
@@ -63,6 +66,7 @@ impl<'a> Translator<'a> {
                 host: first,
                 device: window.device + (first - window.host) as u32,
                 bytes: (last - first + 1) as u32,
+                is_whole: window.is_whole,
             }
         };
         self.spans[self.oldest] = span;

@@ -120,6 +120,7 @@ impl Stream {
             completion: head.completion,
         };
         head.command.packet_id = launched.id;
+        self.listener.launching(launched.id);
         self.running += 1;
         self.fencing = launched.is_barrier;
         self.shared.ring.release(self.cursor);
