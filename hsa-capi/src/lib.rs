@@ -6,11 +6,13 @@
 #![allow(unsafe_code, reason = "exporting a function by name counts as unsafe")]
 
 /// Makes `ROCR_1` the default version of functions. It must stand in the module that has them.
+///
+/// Optimisation copies the directive into other objects, which only the form with three `@` allows.
 macro_rules! versioned {
     ($($name:ident)*) => {
         #[cfg(symbol_versions)]
         std::arch::global_asm!($(
-            concat!(".symver ", stringify!($name), ", ", stringify!($name), "@@ROCR_1")
+            concat!(".symver ", stringify!($name), ", ", stringify!($name), "@@@ROCR_1")
         ),*);
     };
 }
