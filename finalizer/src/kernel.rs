@@ -3,15 +3,19 @@
 //! What is known only at dispatch is settled by choosing a version. The controller chooses by the
 //! wavefront's shape, and a version that trusts pointers falls back if an argument is none.
 
+use nyuzi_isa::LINE_BYTES;
 use nyuzi_isa::convention::{Shape, register};
 
 use crate::Error;
 use crate::analysis::Graph;
 use crate::codegen::{Code, generate};
-use crate::ir::{Block, Function, Op, verify};
+use crate::ir::{Function, Op, verify};
 use crate::lift::{Source, lift};
-use crate::passes::{make_reducible, simplify, split_wide, tidy, yield_in_polling_loops};
-use crate::vectorize::vectorize;
+use crate::passes::{
+    convert_ifs, make_reducible, reduce_strength, simplify, split_wide, tidy, unroll_loops,
+    yield_in_polling_loops,
+};
+use crate::vectorize::{separate_aligned_loops, separate_interior, vectorize};
 
 #[derive(Default)]
 pub(crate) struct Compiled {
@@ -23,37 +27,71 @@ pub(crate) struct Compiled {
     pub(crate) parks: bool,
 }
 
+/// A larger kernel gets no version that only saves a few instructions at each access.
+const MAX_SIZE_FOR_ALIGNED_VERSION: usize = 2000;
+
 pub(crate) fn compile(source: Source<'_>, code: &mut Code) -> Result<Compiled, Error> {
-    let fallback = code.offset();
-    let mut compiled = Compiled::default();
-    let mut add_version = |name: &'static str, function: Function| {
-        let entry = code.offset();
-        compiled.parks |= contains(&function, |op| matches!(op, Op::Park(_)));
+    let mut versions = Versions {
+        source,
+        code,
+        compiled: Compiled::default(),
+    };
+    let pointers = |alignment: u32| {
+        source
+            .options
+            .offsets_stay_in_objects
+            .then_some(alignment as u8)
+    };
+    let exact = versions.code.offset();
+
+    let lifted = prepare(source, Shape::Any)?;
+    let any = lower(lifted.clone(), pointers(1));
+    if count(&any, |op| matches!(op, Op::ArgumentTarget(..))) > 0 {
+        versions.add("exact", lower(lifted, None), exact)?;
+    }
+    let depends_on_shape = count(&any, |op| op == Op::Wavefront(register::ROW_RECIPROCAL)) > 0;
+    let is_small = count(&any, |_| true) <= MAX_SIZE_FOR_ALIGNED_VERSION;
+    let mut entries = [versions.add("any", optimize(any), exact)?; 3];
+    if depends_on_shape {
+        let row = optimize_row(lower(prepare(source, Shape::Row)?, pointers(1)));
+        entries[..=Shape::Row as usize].fill(versions.add("row", row, exact)?);
+    }
+    if depends_on_shape && is_small {
+        let aligned = optimize_row(lower(
+            prepare(source, Shape::AlignedRow)?,
+            pointers(LINE_BYTES),
+        ));
+        entries[Shape::AlignedRow as usize] =
+            versions.add("aligned", aligned, entries[Shape::Row as usize])?;
+    }
+    Ok(Compiled {
+        entries,
+        ..versions.compiled
+    })
+}
+
+struct Versions<'a> {
+    source: Source<'a>,
+    code: &'a mut Code,
+    compiled: Compiled,
+}
+
+impl Versions<'_> {
+    /// Gives the version's offset. It goes to the offset `fallback` if its tests on entry fail.
+    fn add(&mut self, name: &'static str, function: Function, fallback: u32) -> Result<u32, Error> {
+        let (entry, source, compiled) = (self.code.offset(), self.source, &mut self.compiled);
+        compiled.parks |= count(&function, |op| matches!(op, Op::Park(_))) > 0;
         let function = after(
             "vectorize",
             vectorize(function).map_err(|why| refuse(source, why))?,
         );
         let function = after("simplify", simplify(function));
-        let spill_bytes = generate(&function, fallback, code).map_err(|why| refuse(source, why))?;
+        let spill_bytes =
+            generate(&function, fallback, self.code).map_err(|why| refuse(source, why))?;
         compiled.spill_bytes = compiled.spill_bytes.max(spill_bytes);
         compiled.versions.push((entry, name));
-        Ok::<_, Error>(entry)
-    };
-
-    let trusts_pointers = source.options.offsets_stay_in_objects;
-    let lifted = prepare(source, Shape::Any)?;
-    let any = lower(lifted.clone(), trusts_pointers);
-    if contains(&any, |op| matches!(op, Op::ArgumentTarget(..))) {
-        add_version("exact", lower(lifted, false))?;
+        Ok(entry)
     }
-    let depends_on_shape = contains(&any, |op| op == Op::Wavefront(register::ROW_RECIPROCAL));
-    let any = add_version("any", any)?;
-    let row = match depends_on_shape {
-        true => add_version("row", lower(prepare(source, Shape::Row)?, trusts_pointers))?,
-        false => any,
-    };
-    compiled.entries = [row, row, any];
-    Ok(compiled)
 }
 
 /// The kernel as one work-item sees it.
@@ -69,10 +107,21 @@ fn prepare(source: Source<'_>, shape: Shape) -> Result<Function, Error> {
 }
 
 /// The same, in words and device addresses.
-fn lower(function: Function, trusts_pointers: bool) -> Function {
-    let mut function = after("split wide", split_wide(function, trusts_pointers));
-    tidy(&mut function);
+fn lower(function: Function, pointer_alignment: Option<u8>) -> Function {
+    let function = after("split wide", split_wide(function, pointer_alignment));
     after("simplify", simplify(function))
+}
+
+fn optimize(function: Function) -> Function {
+    let function = after("convert ifs", convert_ifs(function));
+    let function = after("unroll loops", unroll_loops(function));
+    after("reduce strength", reduce_strength(function))
+}
+
+/// Also does what pays only where x is strided.
+fn optimize_row(function: Function) -> Function {
+    let function = after("separate interior", separate_interior(optimize(function)));
+    after("separate aligned loops", separate_aligned_loops(function))
 }
 
 /// `RUST_LOG=finalizer=trace` shows the function after each pass.
@@ -86,14 +135,13 @@ fn after(pass: &str, function: Function) -> Function {
     function
 }
 
-fn contains(function: &Function, is_sought: impl Fn(Op) -> bool) -> bool {
-    let has_it = |block: Block| {
-        function[block]
-            .insts
-            .iter()
-            .any(|&value| is_sought(function[value].op))
-    };
-    Graph::order_of(function).into_iter().any(has_it)
+fn count(function: &Function, is_sought: impl Fn(Op) -> bool) -> usize {
+    let insts = Graph::order_of(function)
+        .into_iter()
+        .flat_map(|block| &function[block].insts);
+    insts
+        .filter(|&&value| is_sought(function[value].op))
+        .count()
 }
 
 pub(crate) fn refuse(source: Source<'_>, reason: String) -> Error {

@@ -61,6 +61,10 @@ impl Loops {
         }
     }
 
+    pub(crate) fn ids(&self) -> impl Iterator<Item = Loop> {
+        self.loops.keys()
+    }
+
     /// The loops that contain `block`, from the innermost outwards.
     pub(crate) fn around(&self, block: Block) -> impl Iterator<Item = Loop> + '_ {
         std::iter::successors(self.innermost[block], |&inner| self.loops[inner].parent)

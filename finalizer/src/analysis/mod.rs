@@ -5,9 +5,11 @@ mod components;
 mod graph;
 mod layout;
 mod loops;
+mod shaped_loop;
 
 pub(crate) use alignment::Alignments;
 pub(crate) use components::components;
 pub(crate) use graph::Graph;
 pub(crate) use layout::Layout;
 pub(crate) use loops::{Loop, Loops};
+pub(crate) use shaped_loop::{Counter, ShapedLoop};

@@ -63,6 +63,9 @@ pub(super) fn emit(
     let destinations = emitter.destinations();
     let order = emitter.order(&destinations);
     for (index, &block) in order.iter().enumerate() {
+        emitter
+            .offsets
+            .insert(Target::Block(block), emitter.code.offset());
         emitter.emit_block(block, order.get(index + 1).copied(), &destinations)?;
     }
     emitter.emit_parking_routines()?;
@@ -197,8 +200,7 @@ impl Emitter<'_> {
         destinations: &[Block],
     ) -> Result<(), String> {
         let Allocated { function, output } = self.allocated;
-        self.offsets
-            .insert(Target::Block(block), self.code.offset());
+
         let successors = &self.machine.blocks[block.index()].successors;
         let successor = |index: usize| destinations[successors[index].index()];
         for step in output.block_insts_and_edits(function, block) {
@@ -211,6 +213,10 @@ impl Emitter<'_> {
             };
             let (inst, allocations) = (function.insts[inst.index()], output.inst_allocs(inst));
             match inst.form {
+                // Repeating a loop's test at its end saves a jump in each round.
+                Form::Jump if successor(0) < block && self.is_short_test(successor(0)) => {
+                    self.emit_block(successor(0), next, destinations)?
+                }
                 Form::Jump => self.jump(successor(0), next),
                 Form::Branch { if_zero } => {
                     let test = scalar_in(allocations[0]).expect("a branch tests a register");
@@ -228,6 +234,11 @@ impl Emitter<'_> {
             }
         }
         Ok(())
+    }
+
+    fn is_short_test(&self, block: Block) -> bool {
+        let block = &self.machine.blocks[block.index()];
+        block.insts.len() <= 3 && matches!(block.exit.form, Form::Branch { .. })
     }
 
     fn emit_inst(&mut self, inst: &MachineInst, allocations: &[Allocation]) -> Result<(), String> {

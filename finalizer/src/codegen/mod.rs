@@ -4,6 +4,7 @@ mod allocate;
 mod emit;
 mod machine;
 mod operands;
+mod schedule;
 mod select;
 mod variance;
 
@@ -12,10 +13,11 @@ pub(crate) use emit::Code;
 use crate::ir::Function;
 
 /// Appends `function` to `code`, and gives the bytes of stack that it spills to. `fallback` is the
-/// offset of the version of the kernel that assumes nothing.
+/// offset of the version of the kernel that assumes less.
 pub(crate) fn generate(function: &Function, fallback: u32, code: &mut Code) -> Result<u32, String> {
     let mut machine = select::select(function);
     machine.remove_dead_code();
+    schedule::schedule(&mut machine);
     let allocation = allocate::allocate(&machine)?;
     emit::emit(&machine, &allocation, fallback, code)
 }

@@ -92,6 +92,15 @@ impl Editor {
         value
     }
 
+    /// How often a value is computed and in how many lanes, as something to compare.
+    pub(super) fn rank(&self, value: Value) -> (usize, bool) {
+        let depth = self
+            .numbering
+            .as_ref()
+            .map_or(0, |it| it.loops.around(it.home[value]).count());
+        (depth, self.function[value].follows_lane_id)
+    }
+
     fn append(&mut self, block: Block, op: Op, ty: Type, args: &[Value]) -> Value {
         let value = self.function.make(op, ty, args, self.line);
         self.function[block].insts.push(value);

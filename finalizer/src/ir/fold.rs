@@ -5,7 +5,7 @@ use nyuzi_isa::convention::register;
 use super::{Editor, Op, Order, Relation, Type, Value};
 
 /// The result of `op` on constants of type `ty`.
-fn evaluate(op: Op, ty: Type, a: u64, b: u64) -> Option<u64> {
+pub(crate) fn evaluate(op: Op, ty: Type, a: u64, b: u64) -> Option<u64> {
     let count = b % u64::from(ty.bits());
     Some(match op {
         Op::Add => a.wrapping_add(b),
@@ -247,7 +247,9 @@ impl Editor {
                 let (x, y, addend) = match self.function.with_constant(a, Op::Add) {
                     Some((x, addend)) => (x, b, addend),
                     None => {
-                        let (y, addend) = self.function.with_constant(b, Op::Add)?;
+                        let Some((y, addend)) = self.function.with_constant(b, Op::Add) else {
+                            return self.regroup_sum(op, ty, a, b);
+                        };
                         (a, y, evaluate(op, ty, 0, addend)?)
                     }
                 };
@@ -260,6 +262,26 @@ impl Editor {
             }
             _ => None,
         }
+    }
+
+    /// Adds the two cheaper of three terms first, so that their sum can be hoisted, shared or scalar.
+    fn regroup_sum(&mut self, op: Op, ty: Type, a: Value, b: Value) -> Option<Value> {
+        let split = |(sum, outer): (Value, Value)| {
+            let (x, y) = self
+                .function
+                .operands_of(sum, Op::Add)
+                .filter(|_| op == Op::Add && ty == Type::Word)?;
+            let (dear, cheap) = if self.rank(x) > self.rank(y) {
+                (x, y)
+            } else {
+                (y, x)
+            };
+            (self.rank(dear) > self.rank(cheap).max(self.rank(outer)))
+                .then_some((dear, cheap, outer))
+        };
+        let (dear, cheap, outer) = [(a, b), (b, a)].into_iter().find_map(split)?;
+        let inner = self.op(op, ty, &[cheap, outer]);
+        Some(self.op(op, ty, &[dear, inner]))
     }
 
     fn fold_select(&mut self, ty: Type, condition: Value, a: Value, b: Value) -> Option<Value> {

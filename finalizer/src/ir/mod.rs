@@ -11,13 +11,14 @@ mod val;
 mod variables;
 mod verify;
 
-use cranelift_entity::{PrimaryMap, entity_impl};
+use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 pub(crate) use aliases::Aliases;
 pub(crate) use builder::Builder;
 pub(crate) use editor::Editor;
+pub(crate) use fold::evaluate;
 pub(crate) use op::{Access, Effect, Op, Order, Relation, Type};
 pub(crate) use val::Val;
 pub(crate) use variables::Var;
@@ -43,6 +44,8 @@ pub(crate) struct Inst {
     pub(crate) line: u32,
     /// The bits of the result that are zero in every lane.
     pub(crate) known_zero: u64,
+    /// A hint that it differs among lanes.
+    follows_lane_id: bool,
 }
 
 #[derive(Clone, PartialEq, Eq)]
@@ -67,7 +70,7 @@ pub(crate) enum Exit {
     Jump(Edge),
     /// To the first edge if the condition holds.
     Branch(Value, [Edge; 2]),
-    /// Starts again in the version of the kernel that assumes nothing.
+    /// Starts again in a version of the kernel that assumes less.
     Fallback,
 }
 
@@ -157,7 +160,10 @@ impl Function {
     /// Makes an instruction that is in no block yet.
     pub(crate) fn make(&mut self, op: Op, ty: Type, args: &[Value], line: u32) -> Value {
         let known_zero = known_bits::known_zero(self, op, ty, args);
+        let follows_lane_id = op == Op::LaneId
+            || (!op.is_always_uniform() && args.iter().any(|&arg| self[arg].follows_lane_id));
         self.insts.push(Inst {
+            follows_lane_id,
             op,
             ty,
             args: Values::from_slice(args),
@@ -194,6 +200,17 @@ impl Function {
         let param = self.make(Op::Param, ty, &[], 0);
         self.blocks[block].params.push(param);
         param
+    }
+
+    /// The block that defines each value.
+    pub(crate) fn homes(&self, blocks: &[Block]) -> SecondaryMap<Value, Option<Block>> {
+        let mut homes = SecondaryMap::with_capacity(self.insts.len());
+        for &block in blocks {
+            for &value in self[block].params.iter().chain(&self[block].insts) {
+                homes[value] = Some(block);
+            }
+        }
+        homes
     }
 
     pub(crate) fn as_constant(&self, value: Value) -> Option<u64> {

@@ -95,6 +95,7 @@ impl Relation {
 }
 
 /// A work-item's access of 1, 2 or 4 bytes, at an address known to be a multiple of `align`.
+/// If that is a whole line, it is said of lane 0's address alone.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Access {
     pub(crate) bytes: u8,

@@ -1,18 +1,26 @@
 //! Transformations of the SSA form that keep its meaning.
 
 mod control_flow;
+mod copier;
 mod dead_code;
+mod if_conversion;
+mod induction;
 mod loop_shape;
 mod params;
 mod pointers;
 mod reducible;
 mod split_wide;
+mod unroll;
 mod values;
 mod yielding;
 
+pub(crate) use copier::Copier;
+pub(crate) use if_conversion::convert_ifs;
+pub(crate) use induction::reduce_strength;
 pub(crate) use loop_shape::shape_loops;
 pub(crate) use reducible::make_reducible;
 pub(crate) use split_wide::split_wide;
+pub(crate) use unroll::unroll_loops;
 pub(crate) use yielding::yield_in_polling_loops;
 
 use crate::ir::Function;

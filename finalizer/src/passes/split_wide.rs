@@ -14,14 +14,15 @@ use crate::ir::{Block, Builder, Exit, Function, Inst, Op, Order, Relation, Type,
 /// What a value has become: itself, or its low word, its high word and perhaps its device address.
 type Words<'b> = SmallVec<[Val<'b>; 3]>;
 
-/// With `trust_pointers` false, each access looks its whole address up.
-pub(crate) fn split_wide(function: Function, trust_pointers: bool) -> Function {
+/// Arguments that are taken for pointers must have at least `pointer_alignment`. If there is none,
+/// each access looks its whole address up.
+pub(crate) fn split_wide(function: Function, pointer_alignment: Option<u8>) -> Function {
     let order = Graph::order_of(&function);
-    let kinds = match trust_pointers {
-        true => Pointers::classify(&function, &order),
-        false => SecondaryMap::new(),
+    let kinds = match pointer_alignment {
+        Some(_) => Pointers::classify(&function, &order),
+        None => SecondaryMap::new(),
     };
-    let alignments = needed_alignments(&function, &order, &kinds);
+    let alignments = needed_alignments(&function, &order, &kinds, pointer_alignment.unwrap_or(1));
     let builder = Builder::editing(function);
     let mut splitter = Splitter {
         builder: &builder,
@@ -45,8 +46,9 @@ fn needed_alignments(
     function: &Function,
     order: &[Block],
     kinds: &SecondaryMap<Value, Kind>,
+    least: u8,
 ) -> SecondaryMap<Value, u8> {
-    let mut alignments = SecondaryMap::with_default(1);
+    let mut alignments = SecondaryMap::with_default(least);
     let mut changed = true;
     while std::mem::take(&mut changed) {
         let mut raise = |alignments: &mut SecondaryMap<Value, u8>, value: Value, align: u8| {

@@ -1,5 +1,6 @@
 //! What loads and stores share: the forms of an address, and its translation.
 
+use nyuzi_isa::LINE_BYTES;
 use nyuzi_isa::convention::register;
 
 use crate::ir::{Access, Op, Type, Val};
@@ -41,6 +42,14 @@ impl<'b> Lanes<'b> {
         match self {
             Self::Strided(value, 0) => Self::Strided(function(value), 0),
             _ => Self::Varying(function(self.all())),
+        }
+    }
+
+    /// Whether lane 0's address, `first`, is not at the start of a line.
+    pub(super) fn is_off_line(first: Val<'b>, access: Access) -> Val<'b> {
+        match u32::from(access.align) {
+            LINE_BYTES => first.builder().truth(false),
+            _ => (first & (LINE_BYTES - 1)).ne(0),
         }
     }
 

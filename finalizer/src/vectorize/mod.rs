@@ -4,19 +4,26 @@
 //! runs in all lanes; masks guard memory accesses and the merging of values. A strided value is
 //! computed for lane 0 alone.
 
+mod aligned_loops;
 mod context;
+mod interior;
 mod load;
 mod memory;
+mod neighbours;
 mod plan;
 mod store;
 
 use cranelift_entity::SecondaryMap;
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::analysis::Alignments;
 use crate::ir::{Access, Block, Builder, Edge, Exit, Function, Heat, Op, Type, Val, Value, Var};
+pub(crate) use aligned_loops::separate_aligned_loops;
 use context::Context;
+pub(crate) use interior::separate_interior;
 use memory::Lanes;
+use neighbours::{Neighbour, find_neighbours};
 use plan::{Plan, Spread};
 
 pub(crate) fn vectorize(mut function: Function) -> Result<Function, String> {
@@ -177,9 +184,25 @@ impl<'b> Vectorizer<'b> {
             }
         }
         let data = &self.source[block];
+        let neighbours = find_neighbours(self.source, self.plan, block);
+        let mut shared_bytes = FxHashMap::default();
         for &value in data.params.iter().chain(&data.insts) {
             b.set_line(self.source[value].line);
-            self.values[value] = self.translate(value, block, mask);
+            self.values[value] = match neighbours.get(&value) {
+                Some(&Neighbour {
+                    leader,
+                    distance,
+                    reach,
+                }) => {
+                    let lowest =
+                        self.lanes(self.source[value].args[0], block).form(true) - distance;
+                    let bytes = shared_bytes
+                        .entry(leader)
+                        .or_insert_with(|| load::ByteRun::load(lowest, reach, mask));
+                    Some(bytes.at(distance))
+                }
+                None => self.translate(value, block, mask),
+            };
             if let Some(var) = self.keepsakes[value] {
                 b.set(var, mask.select(self.lanes(value, block).all(), b.get(var)));
             }
@@ -201,14 +224,16 @@ impl<'b> Vectorizer<'b> {
             Op::Wavefront(_) => self.context.wavefront.unary(inst.op, inst.ty),
             Op::ArgumentTarget(offset, _) => self.context.argument_target(offset),
             Op::Translate => memory::translate(arg(0), arg(1), mask),
-            Op::Load(declared) => load::load(arg(0), access(declared), mask),
+            Op::Load(declared) => {
+                load::load(arg(0), access(declared), mask, self.source[block].heat)
+            }
+            Op::ReadLane => arg(0).in_lane(arg(1).all()),
             Op::Store(declared) => {
                 store::store(arg(0), arg(1), access(declared), mask);
                 return None;
             }
             op => {
-                let crosses_lanes = matches!(op, Op::Ballot | Op::ReadLane);
-                let in_lane_0 = self.plan.spread(value) != Spread::Varying && !crosses_lanes;
+                let in_lane_0 = self.plan.spread(value) != Spread::Varying && op != Op::Ballot;
                 let args = (0..inst.args.len()).map(|index| arg(index).form(in_lane_0));
                 b.op(op, inst.ty, &args.collect::<SmallVec<[_; 3]>>())
             }

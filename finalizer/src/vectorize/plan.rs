@@ -70,12 +70,7 @@ impl<'f> Plan<'f> {
     pub(super) fn of(function: &'f Function) -> Result<Self, String> {
         let graph = Graph::of(function);
         let loops = Loops::of(&graph);
-        let mut homes = SecondaryMap::new();
-        for &block in graph.order() {
-            for &value in function[block].params.iter().chain(&function[block].insts) {
-                homes[value] = Some(block);
-            }
-        }
+        let homes = function.homes(graph.order());
         let mut plan = Self {
             function,
             layout: Layout::of(&graph, &loops),

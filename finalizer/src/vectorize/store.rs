@@ -28,7 +28,7 @@ pub(super) fn store<'b>(address: Lanes<'b>, value: Lanes<'b>, access: Access, ma
                 );
             };
             b.if_else(
-                (first & (LINE_BYTES - 1)).ne(0),
+                Lanes::is_off_line(first, access),
                 Heat::Aside,
                 anywhere,
                 whole_line,

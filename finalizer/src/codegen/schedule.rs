@@ -1,0 +1,79 @@
+//! Orders each block so that an instruction's sources have time to arrive: Nyuzi forwards nothing.
+//!
+//! Only a few instructions ahead are looked at, which bounds both the time that this takes and the
+//! registers that the new order needs. The core's other threads fill what gaps remain.
+
+use std::collections::VecDeque;
+
+use nyuzi_isa::{Access, Instruction, Pipe};
+use regalloc2::OperandKind;
+
+use super::machine::{Form, Machine, MachineInst};
+use crate::ir::{Effect, Heat};
+
+const WINDOW: usize = 12;
+const NOT_ISSUED: u32 = u32::MAX;
+
+pub(super) fn schedule(machine: &mut Machine) {
+    let mut ready_at = vec![0; machine.register_count];
+    let mut now = 0;
+    for block in machine
+        .blocks
+        .iter_mut()
+        .filter(|block| block.heat != Heat::Cold && block.insts.len() > 2)
+    {
+        for result in block
+            .insts
+            .iter()
+            .flat_map(|inst| inst.registers(OperandKind::Def))
+        {
+            ready_at[result.vreg()] = NOT_ISSUED;
+        }
+        let mut waiting = VecDeque::from(std::mem::take(&mut block.insts));
+        while let Some((start, index)) = earliest(&waiting, &ready_at, now) {
+            let inst = waiting.remove(index).expect("it was found there");
+            now = start + 1;
+            for result in inst.registers(OperandKind::Def) {
+                ready_at[result.vreg()] = start + latency(&inst);
+            }
+            block.insts.push(inst);
+        }
+    }
+}
+
+/// The cycle at which the next instruction can issue, and its index.
+fn earliest(waiting: &VecDeque<MachineInst>, ready_at: &[u32], now: u32) -> Option<(u32, usize)> {
+    let mut best: Option<(u32, usize)> = None;
+    let mut passes_read = false;
+    for (index, inst) in waiting.iter().take(WINDOW).enumerate() {
+        let sources = inst
+            .registers(OperandKind::Use)
+            .map(|source| ready_at[source.vreg()]);
+        let start = sources.fold(now, u32::max);
+        // Nothing passes an effect, and only arithmetic is passed by one. Even pure reads of the
+        // controller must stay before the request for the next wavefront.
+        let has_effect = inst.effect == Effect::Writes;
+        if best.is_none_or(|(soonest, _)| start < soonest) && !(has_effect && passes_read) {
+            best = Some((start, index));
+        }
+        if has_effect || start == now {
+            break;
+        }
+        passes_read |= matches!(inst.form, Form::Template(Instruction::Load { .. }));
+    }
+    best
+}
+
+/// Cycles until the result can be used.
+fn latency(inst: &MachineInst) -> u32 {
+    match inst.form {
+        Form::Undefined => 0,
+        Form::Template(Instruction::Load {
+            access: Access::Gather,
+            ..
+        }) => 21,
+        Form::Template(template) if template.pipe() == Pipe::Float => 9,
+        Form::Template(template) if template.pipe() == Pipe::Memory => 6,
+        _ => 5,
+    }
+}

@@ -1,0 +1,118 @@
+//! Makes copies of loops and other regions.
+
+use cranelift_entity::SecondaryMap;
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use crate::ir::{Block, Builder, Exit, Function, Heat, Val, Value, Var};
+
+/// A value that is used outside its region passes through a variable, which every copy assigns.
+pub(crate) struct Copier {
+    pub(crate) builder: Builder,
+    exports: FxHashMap<Value, Var>,
+}
+
+/// What each block of a region has become.
+pub(crate) type Copy = FxHashMap<Block, Block>;
+
+impl Copier {
+    /// The regions must not overlap, and must stay reachable. `order` has all reachable blocks.
+    pub(crate) fn new<'a>(
+        function: Function,
+        order: &[Block],
+        regions: impl Iterator<Item = &'a [Block]>,
+    ) -> Self {
+        let mut region_of: SecondaryMap<Block, Option<usize>> = SecondaryMap::new();
+        let mut homes: FxHashMap<Value, Block> = FxHashMap::default();
+        for (index, region) in regions.enumerate() {
+            for &block in region {
+                region_of[block] = Some(index);
+                let data = &function[block];
+                homes.extend(
+                    data.params
+                        .iter()
+                        .chain(&data.insts)
+                        .map(|&value| (value, block)),
+                );
+            }
+        }
+        let b = Builder::editing(function);
+        let mut exports = FxHashMap::default();
+        for &block in order {
+            let mut import = |value: Value| match homes.get(&value) {
+                Some(&home) if region_of[home] != region_of[block] => {
+                    b.switch_to(home);
+                    let var = *exports
+                        .entry(value)
+                        .or_insert_with(|| b.var_of(b.val(value)));
+                    b.switch_to(block);
+                    b.get(var).value()
+                }
+                _ => value,
+            };
+            let mut data = b.with_function(|function| std::mem::take(&mut function[block]));
+            for &value in &data.insts {
+                let args = b.with_function(|function| function[value].args.clone());
+                let args = args.into_iter().map(&mut import).collect();
+                b.with_function(|function| function.insts[value].args = args);
+            }
+            data.exit.map_values(import);
+            b.with_function(|function| function[block] = data);
+        }
+        Self {
+            builder: b,
+            exports,
+        }
+    }
+
+    /// Copies a region whose blocks follow those that dominate them. Nothing leads to the copy yet.
+    pub(crate) fn copy(&self, region: &[Block], heat: Heat) -> Copy {
+        let b = &self.builder;
+        let new_block = |block: Block| {
+            b.with_function(|function| function.add_block(heat.max(function[block].heat)))
+        };
+        let copy: Copy = region
+            .iter()
+            .map(|&block| (block, new_block(block)))
+            .collect();
+        let mut values: FxHashMap<Value, Value> = FxHashMap::default();
+        for block in region {
+            let mut data = b.with_function(|function| function[*block].clone());
+            b.switch_to(copy[block]);
+            for (index, &old) in data.params.iter().chain(&data.insts).enumerate() {
+                let inst = b.with_function(|function| function[old].clone());
+                let new = if index < data.params.len() {
+                    b.val(b.with_function(|function| function.add_param(copy[block], inst.ty)))
+                } else {
+                    let arg = |arg: &Value| b.val(*values.get(arg).unwrap_or(arg));
+                    b.set_line(inst.line);
+                    b.op(
+                        inst.op,
+                        inst.ty,
+                        &inst
+                            .args
+                            .iter()
+                            .map(arg)
+                            .collect::<SmallVec<[Val<'_>; 3]>>(),
+                    )
+                };
+                values.insert(old, new.value());
+                if let Some(&var) = self.exports.get(&old) {
+                    b.set(var, new);
+                }
+            }
+            data.exit
+                .map_values(|value| *values.get(&value).unwrap_or(&value));
+            for edge in data.exit.edges_mut() {
+                edge.target = *copy.get(&edge.target).unwrap_or(&edge.target);
+            }
+            b.exit(data.exit);
+        }
+        copy
+    }
+
+    pub(crate) fn change_exit(&self, block: Block, change: impl FnOnce(&mut Exit)) {
+        self.builder
+            .with_function(|function| change(&mut function[block].exit));
+    }
+}

@@ -1,0 +1,72 @@
+//! Computes both arms of a branch if they are short and pure. A taken branch costs eight cycles.
+
+use super::simplify;
+use crate::analysis::Graph;
+use crate::ir::{Block, Edge, Editor, Effect, Exit, Function, Heat, Op, Values};
+
+/// The most instructions in both arms together, counting a choice between two values as one.
+const MAX_INSTRUCTIONS: usize = 10;
+
+pub(crate) fn convert_ifs(function: Function) -> Function {
+    let graph = Graph::of(&function);
+    let mut editor = Editor::new(function);
+    let mut changed = false;
+    for &block in graph.order().iter().rev() {
+        changed |= convert(&mut editor, &graph, block).is_some();
+    }
+    if changed {
+        simplify(editor.function)
+    } else {
+        editor.function
+    }
+}
+
+fn convert(editor: &mut Editor, graph: &Graph, block: Block) -> Option<()> {
+    let function = &mut editor.function;
+    let Exit::Branch(condition, edges) = &function[block].exit else {
+        return None;
+    };
+    let (condition, [(first, yes), (second, no)]) = (
+        *condition,
+        edges.each_ref().map(|edge| arm(function, graph, edge)),
+    );
+    let arms = || first.into_iter().chain(second);
+    let choices = yes
+        .args
+        .iter()
+        .zip(&no.args)
+        .filter(|(a, b)| a != b)
+        .count();
+    let size = choices + arms().map(|arm| function[arm].insts.len()).sum::<usize>();
+    if yes.target != no.target || size > MAX_INSTRUCTIONS {
+        return None;
+    }
+    for arm in arms() {
+        let insts = std::mem::take(&mut function[arm].insts);
+        function[block].insts.extend(insts);
+    }
+    (editor.block, editor.line) = (block, function[condition].line);
+    let choose = |(&a, &b)| editor.op(Op::Select, editor.function.insts[a].ty, &[condition, a, b]);
+    let args: Values = yes.args.iter().zip(&no.args).map(choose).collect();
+    editor.function[block].exit = Exit::Jump(Edge {
+        target: yes.target,
+        args,
+    });
+    Some(())
+}
+
+/// The block that `edge` leads through, if that can run whether or not it is chosen, and the edge on.
+fn arm(function: &Function, graph: &Graph, edge: &Edge) -> (Option<Block>, Edge) {
+    let data = &function[edge.target];
+    let is_free = data.heat == Heat::Hot
+        && data.params.is_empty()
+        && graph.predecessors(edge.target).len() == 1
+        && data
+            .insts
+            .iter()
+            .all(|&value| function[value].op.effect() == Effect::Pure);
+    match &data.exit {
+        Exit::Jump(onward) if is_free => (Some(edge.target), onward.clone()),
+        _ => (None, edge.clone()),
+    }
+}

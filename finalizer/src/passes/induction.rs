@@ -1,0 +1,152 @@
+//! Strength reduction: what is a linear function of a loop's counters becomes a counter itself.
+
+use cranelift_entity::SecondaryMap;
+use rustc_hash::FxHashMap;
+
+use super::{shape_loops, simplify};
+use crate::analysis::{Graph, Loops, ShapedLoop};
+use crate::ir::{Aliases, Block, Builder, Function, Inst, Op, Type, Val, Value};
+
+/// Each new counter takes a register.
+const MAX_NEW_COUNTERS: usize = 10;
+
+/// A value that is `start` in the first round and grows by `step` in each.
+#[derive(Clone, Copy)]
+struct Linear<'b> {
+    start: Val<'b>,
+    step: Val<'b>,
+    /// Roughly the instructions that compute it from the counters.
+    cost: u32,
+}
+
+pub(crate) fn reduce_strength(mut function: Function) -> Function {
+    shape_loops(&mut function);
+    let graph = Graph::of(&function);
+    let loops = Loops::of(&graph);
+    let all = ShapedLoop::all(&graph, &loops);
+    if all.is_empty() {
+        return function;
+    }
+    let (original, builder) = (function.clone(), Builder::editing(function));
+    let reducer = Reducer {
+        builder: &builder,
+        homes: original.homes(graph.order()),
+        function: &original,
+        graph: &graph,
+        loops: &loops,
+    };
+    let mut aliases = Aliases::default();
+    for shaped in &all {
+        reducer.reduce(shaped, &mut aliases);
+    }
+    let mut function = builder.finish();
+    aliases.apply(&mut function, graph.order());
+    simplify(function)
+}
+
+struct Reducer<'b> {
+    builder: &'b Builder,
+    /// As it was before.
+    function: &'b Function,
+    homes: SecondaryMap<Value, Option<Block>>,
+    graph: &'b Graph,
+    loops: &'b Loops,
+}
+
+impl<'b> Reducer<'b> {
+    fn reduce(&self, shaped: &ShapedLoop, aliases: &mut Aliases) {
+        let (b, function) = (self.builder, self.function);
+        let is_invariant = |value: Value| {
+            self.homes[value].is_none_or(|home| !self.loops.contains(shaped.id, home))
+        };
+        let counters = shaped
+            .counters(function)
+            .filter(|counter| is_invariant(counter.step));
+        let as_linear = |start, step| Linear {
+            start: b.val(start),
+            step: b.val(step),
+            cost: 0,
+        };
+        let mut linear: FxHashMap<Value, Linear<'b>> = counters
+            .map(|it| (it.param, as_linear(it.start, it.step)))
+            .collect();
+
+        b.switch_to(shaped.preheader);
+        let mut wanted = Vec::new();
+        let always_run = shaped
+            .blocks
+            .iter()
+            .filter(|&&block| self.graph.dominates(block, shaped.latch));
+        for &value in always_run.flat_map(|&block| &function[block].insts) {
+            let inst = &function[value];
+            b.set_line(inst.line);
+            let form_of = |index: usize| {
+                let arg = inst.args[index];
+                let constant = || Linear {
+                    start: b.val(arg),
+                    step: b.word(0),
+                    cost: 0,
+                };
+                linear
+                    .get(&arg)
+                    .copied()
+                    .or_else(|| is_invariant(arg).then(constant))
+            };
+            match combine(inst, form_of) {
+                Some(form) => _ = linear.insert(value, form),
+                // A constant offset costs nothing in an access, and lets neighbours share a counter.
+                None => wanted.extend(inst.args.iter().map(|&arg| {
+                    function
+                        .with_constant(arg, Op::Add)
+                        .map_or(arg, |(base, _)| base)
+                })),
+            }
+        }
+        wanted.retain(|value| linear.get(value).is_some_and(|form| form.cost > 1));
+        wanted.sort_unstable();
+        wanted.dedup();
+        for &value in wanted.iter().take(MAX_NEW_COUNTERS) {
+            aliases.insert(value, self.add_counter(shaped, linear[&value]));
+        }
+    }
+
+    fn add_counter(&self, shaped: &ShapedLoop, form: Linear<'b>) -> Value {
+        let b = self.builder;
+        let param = b.with_function(|function| function.add_param(shaped.header(), Type::Word));
+        // Counting before the branch that ends a round lets that branch go straight to the header.
+        let is_bare = self.function[shaped.latch].insts.is_empty()
+            && self.graph.predecessors(shaped.latch).len() == 1;
+        let before = self.graph.dominator(shaped.latch);
+        b.switch_to(if is_bare && shaped.blocks.contains(&before) {
+            before
+        } else {
+            shaped.latch
+        });
+        let next = b.val(param) + form.step;
+        for (block, arg) in [(shaped.preheader, form.start), (shaped.latch, next)] {
+            b.with_function(|function| function[block].exit.edges_mut()[0].args.push(arg.value()));
+        }
+        param
+    }
+}
+
+fn combine<'b>(inst: &Inst, form_of: impl Fn(usize) -> Option<Linear<'b>>) -> Option<Linear<'b>> {
+    if !matches!(inst.op, Op::Add | Op::Sub | Op::Mul | Op::Shl) {
+        return None;
+    }
+    let (x, y) = (form_of(0)?, form_of(1)?);
+    let is_fixed = |form: Linear<'b>| form.step.as_constant() == Some(0);
+    let (step, cost) = match inst.op {
+        Op::Add | Op::Sub => (x.step.binary(inst.op, y.step), 1),
+        Op::Shl if is_fixed(y) => (x.step << y.start, 1),
+        Op::Mul if is_fixed(y) => (x.step * y.start, 2),
+        Op::Mul if is_fixed(x) => (y.step * x.start, 2),
+        _ => return None,
+    };
+    let start = x.start.binary(inst.op, y.start);
+    Some(Linear {
+        start,
+        step,
+        cost: (x.cost + y.cost + cost).min(2),
+    })
+}
