@@ -15,7 +15,7 @@ use crate::passes::{
     convert_ifs, make_reducible, reduce_strength, simplify, split_wide, tidy, unroll_loops,
     yield_in_polling_loops,
 };
-use crate::vectorize::{separate_aligned_loops, separate_interior, vectorize};
+use crate::vectorize::{has_word_blocks, separate_aligned_loops, separate_interior, vectorize};
 
 #[derive(Default)]
 pub(crate) struct Compiled {
@@ -27,8 +27,9 @@ pub(crate) struct Compiled {
     pub(crate) parks: bool,
 }
 
-/// A larger kernel gets no version that only saves a few instructions at each access.
-const MAX_SIZE_FOR_ALIGNED_VERSION: usize = 2000;
+/// No part of a kernel with more instructions is copied to make it faster, as the copies would only
+/// crowd the instruction cache.
+const MAX_SIZE_TO_COPY: usize = 4000;
 
 pub(crate) fn compile(source: Source<'_>, code: &mut Code) -> Result<Compiled, Error> {
     let mut versions = Versions {
@@ -50,13 +51,18 @@ pub(crate) fn compile(source: Source<'_>, code: &mut Code) -> Result<Compiled, E
         versions.add("exact", lower(lifted, None), exact)?;
     }
     let depends_on_shape = count(&any, |op| op == Op::Wavefront(register::ROW_RECIPROCAL)) > 0;
-    let is_small = count(&any, |_| true) <= MAX_SIZE_FOR_ALIGNED_VERSION;
+
     let mut entries = [versions.add("any", optimize(any), exact)?; 3];
-    if depends_on_shape {
-        let row = optimize_row(lower(prepare(source, Shape::Row)?, pointers(1)));
-        entries[..=Shape::Row as usize].fill(versions.add("row", row, exact)?);
+    if !depends_on_shape {
+        return Ok(Compiled {
+            entries,
+            ..versions.compiled
+        });
     }
-    if depends_on_shape && is_small {
+    let row = optimize_row(lower(prepare(source, Shape::Row)?, pointers(1)));
+    let gains_by_alignment = is_small(&row) && has_word_blocks(&row);
+    entries[..=Shape::Row as usize].fill(versions.add("row", row, exact)?);
+    if gains_by_alignment {
         let aligned = optimize_row(lower(
             prepare(source, Shape::AlignedRow)?,
             pointers(LINE_BYTES),
@@ -114,13 +120,21 @@ fn lower(function: Function, pointer_alignment: Option<u8>) -> Function {
 
 fn optimize(function: Function) -> Function {
     let function = after("convert ifs", convert_ifs(function));
-    let function = after("unroll loops", unroll_loops(function));
+    let function = if is_small(&function) {
+        after("unroll loops", unroll_loops(function))
+    } else {
+        function
+    };
     after("reduce strength", reduce_strength(function))
 }
 
 /// Also does what pays only where x is strided.
 fn optimize_row(function: Function) -> Function {
-    let function = after("separate interior", separate_interior(optimize(function)));
+    let function = optimize(function);
+    if !is_small(&function) {
+        return function;
+    }
+    let function = after("separate interior", separate_interior(function));
     after("separate aligned loops", separate_aligned_loops(function))
 }
 
@@ -133,6 +147,10 @@ fn after(pass: &str, function: Function) -> Function {
         panic!("after {pass}, {complaint}:\n{function}");
     }
     function
+}
+
+fn is_small(function: &Function) -> bool {
+    count(function, |_| true) <= MAX_SIZE_TO_COPY
 }
 
 fn count(function: &Function, is_sought: impl Fn(Op) -> bool) -> usize {

@@ -10,6 +10,11 @@ use super::allocate::{Allocated, SLOT_BYTES};
 use super::machine::{Blame, CONTROLLER, Form, Machine, MachineInst, SCRATCH, STACK, VECTOR};
 use crate::ir::Heat;
 
+/// In words.
+const CONDITIONAL_REACH: usize = 1 << 19;
+/// What an instruction or a move becomes at most, on average over any stretch of code.
+const MOST_WORDS_PER_STEP: usize = 8;
+
 /// The code of a whole image. Offsets are in bytes from its start.
 #[derive(Default)]
 pub(crate) struct Code {
@@ -39,6 +44,8 @@ struct Emitter<'a> {
     code: &'a mut Code,
     /// How far below the top of the stack the spill slots begin, if there are any.
     frame: Option<u32>,
+    /// Whether the code may be longer than a conditional branch reaches.
+    is_long: bool,
     offsets: BTreeMap<Target, u32>,
     /// Branches whose offsets are still to be filled in.
     branches: Vec<(u32, Instruction, Target)>,
@@ -57,6 +64,9 @@ pub(super) fn emit(
         allocated,
         code,
         frame: (spill_bytes > 0).then_some(spill_bytes),
+        is_long: MOST_WORDS_PER_STEP
+            * (allocated.function.insts.len() + allocated.output.edits.len())
+            > CONDITIONAL_REACH,
         offsets: BTreeMap::from([(Target::Fallback, fallback)]),
         branches: Vec::new(),
     };
@@ -223,11 +233,11 @@ impl Emitter<'_> {
                     // Otherwise, branching backwards saves the jump that would follow in each round.
                     let is_turned = Some(successor(0)) == next
                         || (Some(successor(1)) != next && successor(1) <= block);
-                    let branch = match if_zero != is_turned {
-                        true => Instruction::BranchIfZero { test, offset: 0 },
-                        false => Instruction::BranchIfNotZero { test, offset: 0 },
-                    };
-                    self.branch(branch, Target::Block(successor(usize::from(is_turned))));
+                    self.branch_if(
+                        test,
+                        if_zero != is_turned,
+                        successor(usize::from(is_turned)),
+                    )?;
                     self.jump(successor(usize::from(!is_turned)), next);
                 }
                 _ => self.emit_inst(inst, allocations)?,
@@ -238,7 +248,7 @@ impl Emitter<'_> {
 
     fn is_short_test(&self, block: Block) -> bool {
         let block = &self.machine.blocks[block.index()];
-        block.insts.len() <= 3 && matches!(block.exit.form, Form::Branch { .. })
+        !self.is_long && block.insts.len() <= 3 && matches!(block.exit.form, Form::Branch { .. })
     }
 
     fn emit_inst(&mut self, inst: &MachineInst, allocations: &[Allocation]) -> Result<(), String> {
@@ -386,6 +396,20 @@ impl Emitter<'_> {
         }
     }
 
+    fn branch_if(&mut self, test: Scalar, if_zero: bool, target: Block) -> Result<(), String> {
+        let conditional = |if_zero: bool, offset: i32| match if_zero {
+            true => Instruction::BranchIfZero { test, offset },
+            false => Instruction::BranchIfNotZero { test, offset },
+        };
+        if self.is_long {
+            self.put([conditional(!if_zero, 8)])?;
+            self.jump(target, None);
+        } else {
+            self.branch(conditional(if_zero, 0), Target::Block(target));
+        }
+        Ok(())
+    }
+
     fn branch(&mut self, instruction: Instruction, target: Target) {
         self.branches
             .push((self.code.offset(), instruction, target));
@@ -401,7 +425,8 @@ impl Emitter<'_> {
             {
                 *offset = self.offsets[&target].wrapping_sub(place) as i32;
             }
-            let too_far = |_| "its code is longer than the 2 MiB that a branch can span".to_owned();
+            let too_far =
+                |_| "its code is longer than the 64 MiB that a branch can span".to_owned();
             self.code.words[place as usize / 4] = instruction.encode().map_err(too_far)?;
         }
         Ok(())

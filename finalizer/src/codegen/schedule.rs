@@ -6,7 +6,7 @@
 use std::collections::VecDeque;
 
 use nyuzi_isa::{Access, Instruction, Pipe};
-use regalloc2::OperandKind;
+use regalloc2::{OperandKind, VReg};
 
 use super::machine::{Form, Machine, MachineInst};
 use crate::ir::{Effect, Heat};
@@ -16,6 +16,10 @@ const NOT_ISSUED: u32 = u32::MAX;
 
 pub(super) fn schedule(machine: &mut Machine) {
     let mut ready_at = vec![0; machine.register_count];
+    let mut is_param = vec![false; machine.register_count];
+    for param in machine.blocks.iter().flat_map(|block| &block.params) {
+        is_param[param.vreg()] = true;
+    }
     let mut now = 0;
     for block in machine
         .blocks
@@ -30,7 +34,7 @@ pub(super) fn schedule(machine: &mut Machine) {
             ready_at[result.vreg()] = NOT_ISSUED;
         }
         let mut waiting = VecDeque::from(std::mem::take(&mut block.insts));
-        while let Some((start, index)) = earliest(&waiting, &ready_at, now) {
+        while let Some((start, index)) = earliest(&waiting, &ready_at, &is_param, now) {
             let inst = waiting.remove(index).expect("it was found there");
             now = start + 1;
             for result in inst.registers(OperandKind::Def) {
@@ -42,7 +46,12 @@ pub(super) fn schedule(machine: &mut Machine) {
 }
 
 /// The cycle at which the next instruction can issue, and its index.
-fn earliest(waiting: &VecDeque<MachineInst>, ready_at: &[u32], now: u32) -> Option<(u32, usize)> {
+fn earliest(
+    waiting: &VecDeque<MachineInst>,
+    ready_at: &[u32],
+    is_param: &[bool],
+    now: u32,
+) -> Option<(u32, usize)> {
     let mut best: Option<(u32, usize)> = None;
     let mut passes_read = false;
     for (index, inst) in waiting.iter().take(WINDOW).enumerate() {
@@ -50,13 +59,23 @@ fn earliest(waiting: &VecDeque<MachineInst>, ready_at: &[u32], now: u32) -> Opti
             .registers(OperandKind::Use)
             .map(|source| ready_at[source.vreg()]);
         let start = sources.fold(now, u32::max);
+        // A counter that advanced before its old value's last use would need a second register.
+        let is_still_needed = |source: VReg| {
+            let reads_it =
+                |earlier: &MachineInst| earlier.registers(OperandKind::Use).any(|it| it == source);
+            is_param[source.vreg()] && waiting.range(..index).any(reads_it)
+        };
+        let is_held = inst.registers(OperandKind::Use).any(is_still_needed);
         // Nothing passes an effect, and only arithmetic is passed by one. Even pure reads of the
         // controller must stay before the request for the next wavefront.
         let has_effect = inst.effect == Effect::Writes;
-        if best.is_none_or(|(soonest, _)| start < soonest) && !(has_effect && passes_read) {
+        if best.is_none_or(|(soonest, _)| start < soonest)
+            && !is_held
+            && !(has_effect && passes_read)
+        {
             best = Some((start, index));
         }
-        if has_effect || start == now {
+        if has_effect || best.is_some_and(|(soonest, _)| soonest == now) {
             break;
         }
         passes_read |= matches!(inst.form, Form::Template(Instruction::Load { .. }));

@@ -209,7 +209,7 @@ impl Selector<'_> {
         let inst = &self.function[value];
         let args = inst.args.as_slice();
         match inst.op {
-            Op::Ballot | Op::LaneMask => self.alias(value, args[0]),
+            Op::Ballot | Op::LaneMask | Op::MultipleOf(_) => self.alias(value, args[0]),
             Op::ReadLane if self.registers.class(args[0]) == SCALAR => self.alias(value, args[0]),
             Op::Select if self.registers.class(value) == VECTOR => {
                 self.merge(value, args[0], args[1], args[2])
@@ -319,8 +319,14 @@ impl Selector<'_> {
             let yes = r.source(yes, Opcode::And, false);
             r.compute(Arithmetic::binary(Opcode::And, mask, yes))
         } else {
-            let (yes, no) = (r.scalar(yes), r.source(no, Opcode::Xor, false));
-            let difference = r.compute(Arithmetic::binary(Opcode::Xor, yes, no));
+            let difference = match self.function.as_constant(yes) {
+                Some(0) => r.scalar(no),
+                _ => {
+                    let (no, yes) = (r.scalar(no), r.source(yes, Opcode::Xor, false));
+                    r.compute(Arithmetic::binary(Opcode::Xor, no, yes))
+                }
+            };
+            let no = r.source(no, Opcode::Xor, false);
             let change = r.compute(Arithmetic::binary(
                 Opcode::And,
                 difference,

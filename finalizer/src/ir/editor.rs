@@ -92,13 +92,13 @@ impl Editor {
         value
     }
 
-    /// How often a value is computed and in how many lanes, as something to compare.
-    pub(super) fn rank(&self, value: Value) -> (usize, bool) {
+    /// In how many lanes a value is computed and how often, as something to compare.
+    pub(super) fn rank(&self, value: Value) -> (bool, usize) {
         let depth = self
             .numbering
             .as_ref()
             .map_or(0, |it| it.loops.around(it.home[value]).count());
-        (depth, self.function[value].follows_lane_id)
+        (self.function[value].follows_lane_id, depth)
     }
 
     fn append(&mut self, block: Block, op: Op, ty: Type, args: &[Value]) -> Value {

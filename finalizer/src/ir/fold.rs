@@ -2,7 +2,7 @@
 
 use nyuzi_isa::convention::register;
 
-use super::{Editor, Op, Order, Relation, Type, Value};
+use super::{Editor, Op, Order, Relation, Type, Value, Values};
 
 /// The result of `op` on constants of type `ty`.
 pub(crate) fn evaluate(op: Op, ty: Type, a: u64, b: u64) -> Option<u64> {
@@ -248,7 +248,8 @@ impl Editor {
                     Some((x, addend)) => (x, b, addend),
                     None => {
                         let Some((y, addend)) = self.function.with_constant(b, Op::Add) else {
-                            return self.regroup_sum(op, ty, a, b);
+                            return (op == Op::Add && ty == Type::Word)
+                                .then(|| self.regroup_sum(a, b))?;
                         };
                         (a, y, evaluate(op, ty, 0, addend)?)
                     }
@@ -264,24 +265,26 @@ impl Editor {
         }
     }
 
-    /// Adds the two cheaper of three terms first, so that their sum can be hoisted, shared or scalar.
-    fn regroup_sum(&mut self, op: Op, ty: Type, a: Value, b: Value) -> Option<Value> {
-        let split = |(sum, outer): (Value, Value)| {
-            let (x, y) = self
-                .function
-                .operands_of(sum, Op::Add)
-                .filter(|_| op == Op::Add && ty == Type::Word)?;
-            let (dear, cheap) = if self.rank(x) > self.rank(y) {
-                (x, y)
-            } else {
-                (y, x)
-            };
-            (self.rank(dear) > self.rank(cheap).max(self.rank(outer)))
-                .then_some((dear, cheap, outer))
-        };
-        let (dear, cheap, outer) = [(a, b), (b, a)].into_iter().find_map(split)?;
-        let inner = self.op(op, ty, &[cheap, outer]);
-        Some(self.op(op, ty, &[dear, inner]))
+    /// Adds the terms of a short sum in one order, the cheapest first. Equal sums then look alike,
+    /// and as much of one as can be is hoisted, shared or scalar.
+    fn regroup_sum(&mut self, a: Value, b: Value) -> Option<Value> {
+        const MOST_TERMS: usize = 5;
+        let mut pending = Values::from_slice(&[b, a]);
+        let mut terms = Values::new();
+        while let Some(term) = pending.pop() {
+            match self.function.operands_of(term, Op::Add) {
+                Some(_) if terms.len() + pending.len() + 2 > MOST_TERMS => return None,
+                Some((x, y)) => pending.extend([y, x]),
+                None => terms.push(term),
+            }
+        }
+        terms.sort_by_cached_key(|&term| (self.rank(term), term));
+        if terms.len() == 2 || terms.last() == Some(&b) || terms.last() == Some(&a) {
+            return None;
+        }
+        terms
+            .into_iter()
+            .reduce(|sum, term| self.op(Op::Add, Type::Word, &[sum, term]))
     }
 
     fn fold_select(&mut self, ty: Type, condition: Value, a: Value, b: Value) -> Option<Value> {

@@ -37,7 +37,7 @@ fn possibly_set(function: &Function, op: Op, ty: Type, args: &[Value]) -> u64 {
         Op::Ballot => 0xffff,
         Op::Load(access) => u64::MAX >> (64 - 8 * access.bytes),
         Op::ScalarLoad(bytes) => u64::MAX >> (64 - 8 * bytes),
-        Op::ArgumentTarget(_, align) => multiple_of(align.trailing_zeros()),
+        Op::ArgumentTarget(_, align) | Op::MultipleOf(align) => multiple_of(align.trailing_zeros()),
         Op::Dispatch(register::KERNARG) => multiple_of(4),
 
         Op::Dispatch(register::IMAGE | register::STACK_LIMIT)

@@ -129,6 +129,8 @@ pub(crate) enum Op {
     /// From this many bits.
     SignExtend(u8),
     Compare(Relation, Order),
+    /// Its uniform argument, which is known to be a multiple of this power of two.
+    MultipleOf(u8),
     /// `condition, if true, if false`
     Select,
 

@@ -83,7 +83,9 @@ impl<'b> Lifter<'b> {
     fn id_in_row(&self, ids: u32, dimension: u32) -> Val<'b> {
         let first = self.wavefront(ids + 4 * dimension);
         match (dimension, self.shape) {
-            (0, Shape::AlignedRow) => (first & !(LANES as u32 - 1)) + self.builder.lane_id(),
+            (0, Shape::AlignedRow) => {
+                first.unary(Op::MultipleOf(LANES as u8), Type::Word) + self.builder.lane_id()
+            }
             (0, _) => first + self.builder.lane_id(),
             _ => first,
         }

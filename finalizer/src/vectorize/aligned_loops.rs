@@ -56,10 +56,7 @@ fn walks(function: &Function, plan: &Plan<'_>, shaped: &ShapedLoop) -> Vec<(Valu
         !insts().any(|inst| inst == counter.step) && !params.any(|&param| param == counter.step)
     };
     let walk = |access: Value| {
-        let (Op::Load(size) | Op::Store(size)) = function[access].op else {
-            return None;
-        };
-        let address = function[access].args[0];
+        let address = word_block_address(function, plan, access)?;
         let (base, offset) = function
             .with_constant(address, Op::Add)
             .unwrap_or((address, 0));
@@ -67,10 +64,8 @@ fn walks(function: &Function, plan: &Plan<'_>, shaped: &ShapedLoop) -> Vec<(Valu
             .counters(function)
             .find(|counter| counter.param == base)
             .filter(is_fixed)?;
-        let is_block = size.bytes == 4
-            && plan.spread(base) == Spread::Strided(4)
-            && plan.spread(counter.step) == Spread::UNIFORM;
-        (is_block && offset.is_multiple_of(LINE_BYTES.into())).then_some((access, base))
+        let keeps_stride = plan.spread(counter.step) == Spread::UNIFORM;
+        (keeps_stride && offset.is_multiple_of(LINE_BYTES.into())).then_some((access, base))
     };
     insts().filter_map(walk).collect()
 }
@@ -97,4 +92,27 @@ fn separate(copier: &Copier, shaped: &ShapedLoop, walks: &[(Value, Value)]) {
             }
         }
     });
+}
+
+/// Whether knowing the alignment of the arguments could spare the function a test.
+pub(crate) fn has_word_blocks(function: &Function) -> bool {
+    let mut function = function.clone();
+    shape_loops(&mut function);
+    Plan::of(&function).is_ok_and(|plan| {
+        let mut insts = plan
+            .layout
+            .blocks()
+            .iter()
+            .flat_map(|&block| &function[block].insts);
+        insts.any(|&value| word_block_address(&function, &plan, value).is_some())
+    })
+}
+
+/// The address of an access of consecutive words.
+fn word_block_address(function: &Function, plan: &Plan<'_>, access: Value) -> Option<Value> {
+    let (Op::Load(size) | Op::Store(size)) = function[access].op else {
+        return None;
+    };
+    let address = function[access].args[0];
+    (size.bytes == 4 && plan.spread(address) == Spread::Strided(4)).then_some(address)
 }

@@ -69,6 +69,5 @@ fn translate_argument(b: &Builder, offset: u32, align: u8) -> Val<'_> {
         b.exit(Exit::Fallback);
         b.switch_to(onward);
     }
-    // Changes nothing, but tells later passes.
-    target & !low_bits
+    target.unary(Op::MultipleOf(align), Type::Word)
 }

@@ -19,7 +19,7 @@ use smallvec::SmallVec;
 
 use crate::analysis::Alignments;
 use crate::ir::{Access, Block, Builder, Edge, Exit, Function, Heat, Op, Type, Val, Value, Var};
-pub(crate) use aligned_loops::separate_aligned_loops;
+pub(crate) use aligned_loops::{has_word_blocks, separate_aligned_loops};
 use context::Context;
 pub(crate) use interior::separate_interior;
 use memory::Lanes;
