@@ -4,5 +4,6 @@
 pub(crate) mod bits;
 pub(crate) mod division;
 pub(crate) mod float;
+pub(crate) mod saturation;
 #[cfg(test)]
 mod tests;

@@ -111,12 +111,12 @@ where
         let [left, right] = [x, y].map(|it| b.constant(format.ty(), it.to_bits() as u64));
         let case = format_args!("{:#x}, {:#x}, {round:?}", x.to_bits(), y.to_bits());
         assert_same(
-            format.add(left, right, direction),
+            format.add(left, right, direction).value,
             x.add_r(y, round).value,
             case,
         );
         assert_same(
-            format.multiply(left, right, direction),
+            format.multiply(left, right, direction).value,
             x.mul_r(y, round).value,
             case,
         );
@@ -132,7 +132,7 @@ where
             );
         }
 
-        let convert = |to: Format| to.convert(left, format, direction);
+        let convert = |to: Format| to.convert(left, format, direction).value;
         assert_same::<Half>(
             convert(Format::HALF),
             x.convert_r(round, &mut false).value,
@@ -162,8 +162,11 @@ where
         assert_eq!(to_integer(false), unsigned as u64, "{case}, {bits} bits");
 
         let integer = pattern(&mut rng, ty.bits());
-        let from =
-            |is_signed| format.convert_integer(b.constant(ty, integer), is_signed, direction);
+        let from = |is_signed| {
+            format
+                .convert_integer(b.constant(ty, integer), is_signed, direction)
+                .value
+        };
         let case = format_args!("{integer:#x}, {round:?}");
         assert_same(
             from(false),

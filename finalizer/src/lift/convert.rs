@@ -3,12 +3,12 @@
 use hsail::{Compare, Instruction};
 use nyuzi_isa::Fpu;
 
-use super::float::format_of;
+use super::float::{flush_if, format_of};
 use super::integer::order_of;
 use super::registers::holder;
 use super::{Lifted, Lifter};
 use crate::ir::{Op, Relation, Type, Val};
-use crate::library::float::{Direction, Format};
+use crate::library::float::{Direction, Exception, Format, unit};
 
 /// The relation, if there is one, and what the comparison gives for a NaN.
 fn meaning(compare: Compare) -> (Option<Relation>, bool) {
@@ -51,9 +51,25 @@ impl<'b> Lifter<'b> {
         ))
     }
 
-    fn compare(&self, compare: Compare, ty: hsail::Type, x: Val<'b>, y: Val<'b>) -> Val<'b> {
+    pub(super) fn compare(
+        &self,
+        compare: Compare,
+        ty: hsail::Type,
+        x: Val<'b>,
+        y: Val<'b>,
+    ) -> Val<'b> {
         let format = format_of(ty);
-        let floats = |relation: Relation| self.compare_floats(format, relation, x, y);
+        let floats = |relation: Relation| match format {
+            Format::SINGLE => unit::compare(self.fpu(), relation, x, y),
+            _ => format.compare(relation, x, y),
+        };
+        if ty.is_float() {
+            let offends = |it| match compare.name().starts_with('s') {
+                true => format.is_nan(it),
+                false => format.is_signaling_nan(it),
+            };
+            self.raise(|| [(Exception::Invalid, offends(x) | offends(y))]);
+        }
         match meaning(compare) {
             (None, if_nan) => format.is_unordered(x, y) ^ self.builder.truth(!if_nan),
             (Some(relation), _) if x.ty() == Type::Bool => {
@@ -74,7 +90,6 @@ impl<'b> Lifter<'b> {
             instruction.source_type,
             &instruction.operands[1],
         );
-        let direction = self.direction(instruction);
         if from == hsail::Type::B1 {
             let truth = self.registers.read(operand, from);
             return Ok(if to.is_integer() {
@@ -94,43 +109,67 @@ impl<'b> Lifter<'b> {
             .extend_from(from.bits(), from.is_signed());
         Ok(match to {
             hsail::Type::B1 => x.ne(0),
-            hsail::Type::F32 if self.unit_converts(from, direction) => {
-                x.unary(Op::IntToFloat, Type::Word)
-            }
-            _ if to.is_float() => format_of(to).convert_integer(x, from.is_signed(), direction),
+            _ if to.is_float() => self.convert_integer(x, instruction),
             _ => x
                 .resize(holder(to), from.is_signed())
                 .extend_from(to.bits(), to.is_signed()),
         })
     }
 
-    fn unit_converts(&self, from: hsail::Type, direction: Direction) -> bool {
-        let never_rounds = from.bits() <= 16 && self.source.options.fpu != Fpu::None;
-        let rounds_right =
-            direction == Direction::NearestEven && self.has_exact_unit(Format::SINGLE);
-        never_rounds || (from == hsail::Type::S32 && rounds_right)
+    fn convert_integer(&self, x: Val<'b>, instruction: &Instruction) -> Val<'b> {
+        let (from, format) = (instruction.source_type, format_of(instruction.ty));
+        let direction = self.direction(instruction);
+        let may_use_unit =
+            format == Format::SINGLE && from.bits() <= 32 && !self.watches_exceptions();
+        let attempt = may_use_unit.then(|| unit::convert_integer(self.fpu(), x, from, direction));
+        unit::or_else(attempt.flatten(), || {
+            let result = format.convert_integer(x, from.is_signed(), direction);
+            self.raise(|| format.rounding_exceptions(result, false));
+            result.value
+        })
     }
 
     fn convert_float(&self, x: Val<'b>, instruction: &Instruction) -> Val<'b> {
+        let (from, to) = (
+            format_of(instruction.source_type),
+            format_of(instruction.ty),
+        );
+        if instruction.ty.is_integer() {
+            return self.convert_to_integer(x, instruction);
+        }
+        self.raise(|| [(Exception::Invalid, from.is_signaling_nan(x))]);
+        if instruction.ty == hsail::Type::B1 {
+            return !from.is_zero(x);
+        }
+        let result = to.convert(x, from, self.direction(instruction));
+        self.raise(|| to.rounding_exceptions(result, instruction.ftz));
+        flush_if(instruction.ftz, to, result.value)
+    }
+
+    fn convert_to_integer(&self, x: Val<'b>, instruction: &Instruction) -> Val<'b> {
         let (to, format) = (instruction.ty, format_of(instruction.source_type));
-        let direction = self.direction(instruction);
+        let (rounding, direction) = (instruction.rounding, self.direction(instruction));
+        self.raise(|| {
+            let is_out = format.is_out_of_range(x, to.bits(), to.is_signed(), direction);
+            let is_changed = !is_out & format.round_to_integral(x, direction).ne(x);
+            let is_invalid = if rounding.saturates() {
+                format.is_signaling_nan(x)
+            } else {
+                is_out
+            };
+            let signals = self.builder.truth(rounding.is_signaling());
+            [
+                (Exception::Invalid, is_invalid),
+                (Exception::Inexact, is_changed & signals),
+            ]
+        });
         // Without saturation, the result for a number out of range is undefined.
-        let unit_truncates = self.source.options.fpu != Fpu::None
-            && format == Format::SINGLE
-            && direction == Direction::Zero
-            && !instruction.rounding.saturates();
-        match to {
-            hsail::Type::B1 => format.magnitude(x).ne(0),
-            hsail::Type::S32 if unit_truncates => x.unary(Op::FloatToInt, Type::Word),
-            _ if to.is_integer() => format.to_integer(x, to.bits(), to.is_signed(), direction),
-            _ => {
-                let result = format_of(to).convert(x, format, direction);
-                if instruction.ftz {
-                    format_of(to).flush(result)
-                } else {
-                    result
-                }
-            }
+        let unit_truncates = self.fpu() != Fpu::None
+            && (to, format, direction) == (hsail::Type::S32, Format::SINGLE, Direction::Zero)
+            && !rounding.saturates();
+        match unit_truncates {
+            true => x.unary(Op::FloatToInt, Type::Word),
+            false => format.to_integer(x, to.bits(), to.is_signed(), direction),
         }
     }
 }

@@ -62,6 +62,8 @@ impl<'b> Lifter<'b> {
                 select_bits(field, source(2) << count(3), source(1))
             }
             BitExtract => extract_bits(source(1), count(2), count(3), is_signed),
+            BitAlign => (source(1).pair(source(2)) >> (source(3) & 31)).low(),
+            ByteAlign => (source(1).pair(source(2)) >> ((source(3) & 3) << 3)).low(),
             FirstBit if instruction.source_type.is_signed() => {
                 first_bit(scanned() ^ scanned().sign())
             }

@@ -5,6 +5,7 @@ mod atomic;
 mod call;
 mod control;
 mod convert;
+mod exceptions;
 mod fbarrier;
 mod float;
 mod frame;
@@ -12,6 +13,7 @@ mod ids;
 mod integer;
 mod lanes;
 mod memory;
+mod packed;
 mod registers;
 mod signal;
 
@@ -24,6 +26,7 @@ use crate::program::{ExecutableRef, Program};
 use crate::segments::Segments;
 use crate::{Error, Options};
 use call::{Family, SharedFunctions};
+use exceptions::Policies;
 use frame::{Frame, Offset};
 use memory::PromotedWords;
 use registers::Registers;
@@ -52,6 +55,7 @@ struct Lifter<'b> {
     source: Source<'b>,
     /// What may be assumed of the wavefront.
     shape: Shape,
+    policies: Policies,
     shared: &'b SharedFunctions,
     promoted: &'b PromotedWords,
     /// The executable whose body is being lifted.
@@ -72,6 +76,7 @@ pub(crate) fn lift(source: Source<'_>, shape: Shape) -> Result<Function, Error> 
         source,
         shape,
         shared: &SharedFunctions::new(b),
+        policies: Policies::of(source),
         promoted: &PromotedWords::default(),
         owner: kernel,
         family: Family::default(),
@@ -186,7 +191,12 @@ impl<'b> Lifter<'b> {
             Lda | Stof | Ftos | SegmentP | NullPtr | GroupBasePtr | KernargBasePtr => {
                 self.give(instruction, self.lift_address(instruction))
             }
-            _ if instruction.ty.is_packed() => Err(Refusal::Unsupported),
+            GetDetectExcept | SetDetectExcept | ClearDetectExcept => {
+                self.lift_exception_flags(instruction)
+            }
+            Unpack | UnpackCvt | Sad => self.lift_packed(instruction),
+            _ if instruction.ty.is_packed() => self.lift_packed(instruction),
+            Class => self.give(instruction, Ok(self.lift_class(instruction))),
             Cmp => self.give(instruction, self.lift_comparison(instruction)),
             Cvt => self.give(instruction, self.lift_conversion(instruction)),
             _ if instruction.ty.is_float() => self.give(instruction, self.lift_float(instruction)),

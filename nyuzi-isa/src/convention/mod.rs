@@ -59,6 +59,8 @@ pub enum Abort {
     StackOverflow,
     /// An `icall` got a handle of no function that it could call.
     BadCall,
+    /// It raised an exception that `enablebreakexceptions` names.
+    Exception,
 }
 
 impl Abort {
@@ -67,6 +69,7 @@ impl Abort {
         let causes = [
             (Self::DebugTrap, "debug trap"),
             (Self::StackOverflow, "stack overflow"),
+            (Self::Exception, "floating-point exception"),
             (
                 Self::BadCall,
                 "indirect call of something that is no such function",

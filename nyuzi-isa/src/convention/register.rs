@@ -83,6 +83,15 @@ pub const YIELD: u32 = 0x110;
 /// Not 0 if other work waits for a thread, so that a spinning context should [`YIELD`].
 pub const OTHERS_WAITING: u32 = 0x114;
 
+// The work-group's exception flags, which begin clear.
+
+/// The flags.
+pub const EXCEPTIONS: u32 = 0x120;
+/// Written: sets these flags.
+pub const RAISE_EXCEPTIONS: u32 = 0x124;
+/// Written: clears these flags.
+pub const CLEAR_EXCEPTIONS: u32 = 0x128;
+
 // Address translation. What a lookup found is the thread's until the context parks.
 
 /// Written before a lookup: the 64-bit host address to look up.

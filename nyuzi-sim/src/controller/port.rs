@@ -113,6 +113,7 @@ impl Port<'_, '_> {
                 self.assign()
             }
             OTHERS_WAITING => self.scheduler.has_waiting_work(self.dispatch).into(),
+            EXCEPTIONS => *self.scheduler.exceptions(context)?,
             TRANSLATE => self.translate()?,
             TRY_TRANSLATE => self
                 .translate()
@@ -179,6 +180,8 @@ impl Board for Port<'_, '_> {
         const HOST_ADDRESS_HIGH: u32 = HOST_ADDRESS + 4;
         match offset_of(address)? {
             RESUME_AT => self.scheduler.set_resume_address(self.seat.context?, value),
+            RAISE_EXCEPTIONS => *self.scheduler.exceptions(self.seat.context?)? |= value,
+            CLEAR_EXCEPTIONS => *self.scheduler.exceptions(self.seat.context?)? &= !value,
             HOST_ADDRESS => self.seat.host_address[0] = value,
             HOST_ADDRESS_HIGH => self.seat.host_address[1] = value,
             offset => self.seat.atomic_operands.write(offset, value)?,

@@ -22,6 +22,7 @@ const PATIENCE: u32 = 4096;
 pub(super) struct Group {
     pub(super) geometry: GroupGeometry,
     pub(super) segment: u32,
+    exceptions: u32,
     unfinished: u32,
     at_barrier: Vec<usize>,
 }
@@ -140,6 +141,11 @@ impl Scheduler {
     #[inline]
     pub(super) fn group(&self, work: &Work) -> &Group {
         &self.groups[work.group]
+    }
+
+    /// The flags of the work-group that `context` works for.
+    pub(super) fn exceptions(&mut self, context: usize) -> Option<&mut u32> {
+        Some(&mut self.groups[self.contexts[context].work?.group].exceptions)
     }
 
     pub(super) fn set_resume_address(&mut self, context: usize, address: u32) {
@@ -279,6 +285,7 @@ impl Scheduler {
         let geometry = dispatch.grid.group(*id);
         let group = &mut self.groups[index];
         (group.geometry, group.unfinished) = (geometry, geometry.wavefronts());
+        group.exceptions = 0;
         self.open = Some(OpenGroup {
             index,
             next_item: 0,
@@ -296,6 +303,7 @@ impl Scheduler {
         self.groups.push(Group {
             geometry: GroupGeometry::default(),
             segment: segment.map_err(|error| self.shortage = Some(error)).ok()?,
+            exceptions: 0,
             unfinished: 0,
             at_barrier: Vec::new(),
         });

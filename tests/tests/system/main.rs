@@ -1,5 +1,6 @@
 //! Kernels that run through every layer: HSAIL, finalizer, queue, packet processor and Nyuzi.
 
+mod arithmetic;
 mod common;
 mod faults;
 mod grids;

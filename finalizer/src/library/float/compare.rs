@@ -1,4 +1,4 @@
-//! Comparisons.
+//! Comparisons and classes.
 
 use super::Format;
 use crate::ir::{Order, Relation, Val};
@@ -21,5 +21,27 @@ impl Format {
             self.is_unordered(x, y),
             x.builder().truth(relation == Relation::Ne),
         )
+    }
+
+    /// Whichever of `x` and `y` has that relation to the other, with -0 below +0. A NaN yields to a number.
+    pub(crate) fn extreme<'b>(self, relation: Relation, x: Val<'b>, y: Val<'b>) -> Val<'b> {
+        let rank = |it: Val<'b>| it.unless(self.is_negative(it), !self.magnitude(it));
+        let x_wins = rank(x).compare(relation, Order::Signed, rank(y));
+        y.unless(self.is_nan(y), y | self.nan())
+            .unless((x_wins | self.is_nan(y)) & !self.is_nan(x), x)
+    }
+
+    /// HSAIL's number for the class: the two NaNs, and then from -infinity up to +infinity.
+    pub(crate) fn class(self, x: Val<'_>) -> Val<'_> {
+        let (b, magnitude) = (x.builder(), self.magnitude(x));
+        let positive = [(7, 1), (8, self.smallest_normal()), (9, self.infinity())]
+            .into_iter()
+            .fold(b.word(6), |class, (next, from)| {
+                class.unless(magnitude.ge(from), next)
+            });
+        positive
+            .unless(self.is_negative(x), b.word(11) - positive)
+            .unless(self.is_nan(x), 0)
+            .unless(magnitude.ge(self.nan()), 1)
     }
 }

@@ -1,11 +1,11 @@
 //! Conversions between formats, and from and to integers.
 
-use super::{Direction, Exact, Format, round_off};
+use super::{Direction, Exact, Format, Rounded, round_off};
 use crate::ir::{Order, Type, Val};
 
 impl Format {
     /// Converts `x`, a number of the format `source`, to this one.
-    pub(crate) fn convert(self, x: Val<'_>, source: Self, direction: Direction) -> Val<'_> {
+    pub(crate) fn convert(self, x: Val<'_>, source: Self, direction: Direction) -> Rounded<'_> {
         let exact = source.unpack(x);
         let fraction = (x & (source.smallest_normal() - 1)).resize(Type::Wide, false);
         let payload = fraction << (64 - source.fraction_bits) >> (64 - self.fraction_bits);
@@ -23,7 +23,7 @@ impl Format {
         x: Val<'_>,
         is_signed: bool,
         direction: Direction,
-    ) -> Val<'_> {
+    ) -> Rounded<'_> {
         let b = x.builder();
         let is_negative = if is_signed {
             x.lt_signed(0)

@@ -5,8 +5,14 @@
 mod arithmetic;
 mod compare;
 mod convert;
+mod division;
+mod exceptions;
+mod integral;
+pub(crate) mod transcendental;
+pub(crate) mod unit;
 
 use crate::ir::{Order, Type, Val};
+pub(crate) use exceptions::Exception;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Direction {
@@ -41,6 +47,30 @@ impl Exact<'_> {
             ..self
         }
     }
+}
+
+/// A result, and what it was rounded from.
+#[derive(Clone, Copy)]
+pub(crate) struct Rounded<'b> {
+    pub(crate) value: Val<'b>,
+    exact: Exact<'b>,
+    /// Where the value was not got by rounding.
+    is_special: Val<'b>,
+}
+
+impl<'b> Rounded<'b> {
+    fn unless(self, is_special: Val<'b>, special: Val<'b>) -> Self {
+        Self {
+            value: self.value.unless(is_special, special),
+            is_special: self.is_special | is_special,
+            ..self
+        }
+    }
+}
+
+/// `kept`, with its lowest bit set if anything was `lost`.
+fn sticky<'b>(kept: Val<'b>, lost: Val<'b>) -> Val<'b> {
+    kept.unless(lost.ne(0), kept | 1)
 }
 
 /// Shifts right by any count, and sets the lowest bit if one that was set is lost.
@@ -121,6 +151,10 @@ impl Format {
         (x & self.sign_bit()).ne(0)
     }
 
+    pub(crate) fn is_zero(self, x: Val<'_>) -> Val<'_> {
+        self.magnitude(x).eq(0)
+    }
+
     pub(crate) fn is_nan(self, x: Val<'_>) -> Val<'_> {
         self.magnitude(x).gt(self.infinity())
     }
@@ -150,7 +184,11 @@ impl Format {
         }
     }
 
-    fn round(self, exact: Exact<'_>, direction: Direction) -> Val<'_> {
+    fn nearest(self, exact: Exact<'_>) -> Val<'_> {
+        self.round(exact, Direction::NearestEven).value
+    }
+
+    fn round(self, exact: Exact<'_>, direction: Direction) -> Rounded<'_> {
         let Exact {
             is_negative,
             exponent,
@@ -163,9 +201,7 @@ impl Format {
         let leading = match given.cmp(&width) {
             std::cmp::Ordering::Less => b.word(0).pair(significand),
             std::cmp::Ordering::Equal => significand,
-            std::cmp::Ordering::Greater => {
-                significand.high() | significand.low().ne(0).to_number(Type::Word)
-            }
+            std::cmp::Ordering::Greater => sticky(significand.high(), significand.low()),
         };
         // One place makes room for the carry; a subnormal result moves further.
         let places = (b.word(1) - steps).max(1, Order::Signed);
@@ -191,6 +227,10 @@ impl Format {
         let magnitude = magnitude
             .min(limit, Order::Unsigned)
             .unless(significand.eq(0), 0);
-        self.with_sign(magnitude, is_negative)
+        Rounded {
+            value: self.with_sign(magnitude, is_negative),
+            exact,
+            is_special: b.truth(false),
+        }
     }
 }

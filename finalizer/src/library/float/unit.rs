@@ -1,0 +1,139 @@
+//! What the floating-point unit can do for single precision, so that no result changes.
+
+use nyuzi_isa::Fpu;
+
+use super::{Direction, Format};
+use crate::ir::{Heat, Op, Order, Relation, Type, Val};
+
+const SINGLE: Format = Format::SINGLE;
+
+/// A result from the unit, and the lanes in which it cannot be trusted.
+pub(crate) struct Attempt<'b> {
+    value: Val<'b>,
+    fails: Val<'b>,
+}
+
+impl<'b> Attempt<'b> {
+    fn certain(value: Val<'b>) -> Self {
+        let fails = value.builder().truth(false);
+        Self { value, fails }
+    }
+}
+
+/// The unit's result where it has a right one, and elsewhere that of `software`.
+pub(crate) fn or_else<'b>(
+    attempt: Option<Attempt<'b>>,
+    software: impl FnOnce() -> Val<'b>,
+) -> Val<'b> {
+    match attempt {
+        Some(Attempt { value, fails }) => {
+            (value.builder()).choose(fails, Heat::Cold, software, || value)
+        }
+        None => software(),
+    }
+}
+
+/// [`Op::FloatAdd`] or [`Op::FloatSub`], to nearest. The RTL's adder errs on ordinary numbers.
+pub(crate) fn add<'b>(fpu: Fpu, op: Op, x: Val<'b>, y: Val<'b>) -> Option<Attempt<'b>> {
+    (fpu == Fpu::Ieee).then(|| Attempt::certain(x.binary(op, y)))
+}
+
+/// To nearest. The RTL's multiplier is right while all numbers are normal.
+pub(crate) fn multiply<'b>(fpu: Fpu, x: Val<'b>, y: Val<'b>) -> Option<Attempt<'b>> {
+    let product = || x.binary(Op::FloatMul, y);
+    let is_extreme = |factor: Val<'b>| {
+        let magnitude = SINGLE.magnitude(factor);
+        (magnitude - (64 << 23)).ge(127 << 23) & magnitude.ne(0)
+    };
+    match fpu {
+        Fpu::Ieee => Some(Attempt::certain(product())),
+        Fpu::Rtl => Some(Attempt {
+            // It may lose the sign of a zero.
+            value: product() | ((x ^ y) & SINGLE.sign_bit()),
+            fails: is_extreme(x) | is_extreme(y),
+        }),
+        _ => None,
+    }
+}
+
+fn plus<'b>(x: Val<'b>, y: Val<'b>) -> Val<'b> {
+    x.binary(Op::FloatAdd, y)
+}
+
+fn minus<'b>(x: Val<'b>, y: Val<'b>) -> Val<'b> {
+    x.binary(Op::FloatSub, y)
+}
+
+/// The rounded sum, and exactly what it lacks. This is Knuth's method.
+fn two_sum<'b>(x: Val<'b>, y: Val<'b>) -> (Val<'b>, Val<'b>) {
+    let sum = plus(x, y);
+    let of_y = minus(sum, x);
+    (sum, plus(minus(x, minus(sum, of_y)), minus(y, of_y)))
+}
+
+/// The same for a product, after Dekker: halves of 12 bits multiply exactly.
+fn two_product<'b>(x: Val<'b>, y: Val<'b>) -> (Val<'b>, Val<'b>) {
+    let halves = |it: Val<'b>| [it & !0xfff, minus(it, it & !0xfff)];
+    let ([x_high, x_low], [y_high, y_low]) = (halves(x), halves(y));
+    let times = |x: Val<'b>, y: Val<'b>| x.binary(Op::FloatMul, y);
+    let product = times(x, y);
+    let error = [(x_high, y_low), (x_low, y_high), (x_low, y_low)]
+        .into_iter()
+        .fold(minus(times(x_high, y_high), product), |sum, (x, y)| {
+            plus(sum, times(x, y))
+        });
+    (product, error)
+}
+
+/// To nearest, after Boldo and Melquiond, "Emulation of a FMA and Correctly Rounded Sums".
+pub(crate) fn multiply_add<'b>(fpu: Fpu, [x, y, z]: [Val<'b>; 3]) -> Option<Attempt<'b>> {
+    (fpu == Fpu::Ieee).then(|| {
+        let (product, product_error) = two_product(x, y);
+        let (sum, sum_error) = two_sum(product, z);
+        let (rest, lost) = two_sum(product_error, sum_error);
+        let is_nonzero = |it: Val<'b>| it.compare(Relation::Ne, Order::Float, 0);
+        // Rounding the rest to odd keeps the last rounding from seeing a false tie.
+        let odd_rest = rest.unless(is_nonzero(lost), (rest + (rest ^ lost).sign()) | 1);
+        let value = sum.unless(is_nonzero(rest), plus(sum, odd_rest));
+        let is_tiny = SINGLE.magnitude(product).lt(27 << 23) & is_nonzero(x) & is_nonzero(y);
+        Attempt {
+            value,
+            // An overflow on the way leaves a NaN in what is lost.
+            fails: is_tiny | SINGLE.is_infinite_or_nan(lost),
+        }
+    })
+}
+
+/// From a word.
+pub(crate) fn convert_integer(
+    fpu: Fpu,
+    x: Val<'_>,
+    ty: hsail::Type,
+    direction: Direction,
+) -> Option<Attempt<'_>> {
+    const EXACT: u32 = 1 << 24;
+    let rounds_right = fpu == Fpu::Ieee && direction == Direction::NearestEven;
+    (fpu != Fpu::None).then(|| Attempt {
+        value: x.unary(Op::IntToFloat, Type::Word),
+        fails: match (ty.is_signed(), rounds_right) {
+            _ if ty.bits() <= 16 => x.builder().truth(false),
+            (true, true) => x.builder().truth(false),
+            (false, true) => x.lt_signed(0),
+            (true, false) => (x + EXACT).gt(2 * EXACT),
+            (false, false) => x.gt(EXACT),
+        },
+    })
+}
+
+/// As in IEEE 754. The RTL puts -0 below +0.
+pub(crate) fn compare<'b>(fpu: Fpu, relation: Relation, x: Val<'b>, y: Val<'b>) -> Val<'b> {
+    let holds = || x.compare(relation, Order::Float, y);
+    match fpu {
+        Fpu::Ieee => holds(),
+        Fpu::Rtl => {
+            let if_equal = x.builder().truth(relation.holds(std::cmp::Ordering::Equal));
+            holds().unless(SINGLE.is_zero(x) & SINGLE.is_zero(y), if_equal)
+        }
+        _ => SINGLE.compare(relation, x, y),
+    }
+}
