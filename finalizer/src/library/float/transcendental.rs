@@ -88,8 +88,8 @@ fn reduce(x: Val<'_>) -> (Val<'_>, Exact<'_>) {
     let bounded = (SINGLE.magnitude(x)).min(16_777_215_f32.to_bits(), Order::Unsigned);
     let exact = SINGLE.unpack(bounded);
     let per_radian = ((1 << 56) / u64::from(QUARTER_TURN)) as u32;
-    let halves = times(exact.significand << 8, x.like(per_radian))
-        >> (x.like(7) - exact.exponent).min(31, Order::Signed);
+    let halves = times(exact.significand << 7, x.like(per_radian))
+        >> (x.like(6) - exact.exponent).min(31, Order::Signed);
     let quarters = (halves + 1) >> 1;
     let rest = (exact.significand << (exact.exponent + 24)) - quarters * QUARTER_TURN;
     let is_reduced = quarters.ne(0);
