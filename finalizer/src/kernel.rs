@@ -30,6 +30,9 @@ pub(crate) struct Compiled {
 /// No part of a kernel with more instructions is copied to make it faster, as the copies would only
 /// crowd the instruction cache.
 const MAX_SIZE_TO_COPY: usize = 4000;
+/// A kernel with more instructions is not compiled again for wavefronts that lie in a row. Fetching
+/// its code takes more time than its accesses could save.
+const MAX_SIZE_FOR_ROWS: usize = 50_000;
 
 pub(crate) fn compile(source: Source<'_>, code: &mut Code) -> Result<Compiled, Error> {
     let mut versions = Versions {
@@ -52,8 +55,9 @@ pub(crate) fn compile(source: Source<'_>, code: &mut Code) -> Result<Compiled, E
     }
     let depends_on_shape = count(&any, |op| op == Op::Wavefront(register::ROW_RECIPROCAL)) > 0;
 
+    let gains_by_rows = depends_on_shape && count(&any, |_| true) <= MAX_SIZE_FOR_ROWS;
     let mut entries = [versions.add("any", optimize(any), exact)?; 3];
-    if !depends_on_shape {
+    if !gains_by_rows {
         return Ok(Compiled {
             entries,
             ..versions.compiled

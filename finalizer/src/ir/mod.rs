@@ -226,6 +226,11 @@ impl Function {
         (inst.op == op).then(|| (inst.args[0], inst.args[1]))
     }
 
+    /// `value` as something plus a constant, which may be 0.
+    pub(crate) fn base_and_offset(&self, value: Value) -> (Value, u64) {
+        self.with_constant(value, Op::Add).unwrap_or((value, 0))
+    }
+
     /// The arguments of `value`, if it is an `op` whose second argument is constant.
     pub(crate) fn with_constant(&self, value: Value, op: Op) -> Option<(Value, u64)> {
         let (left, right) = self.operands_of(value, op)?;

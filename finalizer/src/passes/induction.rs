@@ -95,11 +95,7 @@ impl<'b> Reducer<'b> {
             match combine(inst, form_of) {
                 Some(form) => _ = linear.insert(value, form),
                 // A constant offset costs nothing in an access, and lets neighbours share a counter.
-                None => wanted.extend(inst.args.iter().map(|&arg| {
-                    function
-                        .with_constant(arg, Op::Add)
-                        .map_or(arg, |(base, _)| base)
-                })),
+                None => wanted.extend(inst.args.iter().map(|&arg| function.base_and_offset(arg).0)),
             }
         }
         wanted.retain(|value| linear.get(value).is_some_and(|form| form.cost > 1));

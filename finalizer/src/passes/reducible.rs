@@ -18,11 +18,18 @@ pub(crate) fn make_reducible(function: &mut Function) -> Result<(), String> {
     let mut incoming = incoming_edges(function, &order);
     let mut regions = vec![(order, 0)];
     while let Some((region, depth)) = regions.pop() {
-        if depth > MAX_LOOP_DEPTH {
-            return Err(format!("loops nest more than {MAX_LOOP_DEPTH} deep"));
-        }
         let found = components(&region, |block| function[block].exit.targets());
-        for mut cycle in found.into_iter().filter(|blocks| blocks.len() > 1) {
+        for mut cycle in found {
+            if cycle.len() == 1
+                && function[cycle[0]]
+                    .exit
+                    .targets()
+                    .all(|target| target != cycle[0])
+            {
+                continue;
+            } else if depth == MAX_LOOP_DEPTH {
+                return Err(format!("loops nest more than {MAX_LOOP_DEPTH} deep"));
+            }
             cycle.sort_unstable();
             let is_outside = |&(source, _): &(Block, usize)| cycle.binary_search(&source).is_err();
             let is_entry = |block: &Block| incoming[*block].iter().any(is_outside);

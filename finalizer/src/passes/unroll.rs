@@ -75,9 +75,7 @@ fn rounds_until_exit(function: &Function, shaped: &ShapedLoop, block: Block) -> 
         return None;
     };
     let (tested, bound) = function.with_constant(*condition, comparison)?;
-    let (param, offset) = function
-        .with_constant(tested, Op::Add)
-        .unwrap_or((tested, 0));
+    let (param, offset) = function.base_and_offset(tested);
     let counter = shaped
         .counters(function)
         .find(|counter| counter.param == param)?;

@@ -57,9 +57,7 @@ fn walks(function: &Function, plan: &Plan<'_>, shaped: &ShapedLoop) -> Vec<(Valu
     };
     let walk = |access: Value| {
         let address = word_block_address(function, plan, access)?;
-        let (base, offset) = function
-            .with_constant(address, Op::Add)
-            .unwrap_or((address, 0));
+        let (base, offset) = function.base_and_offset(address);
         let counter = shaped
             .counters(function)
             .find(|counter| counter.param == base)

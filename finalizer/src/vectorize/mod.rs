@@ -23,7 +23,7 @@ pub(crate) use aligned_loops::{has_word_blocks, separate_aligned_loops};
 use context::Context;
 pub(crate) use interior::separate_interior;
 use memory::Lanes;
-use neighbours::{Neighbour, find_neighbours};
+use neighbours::{Neighbour, find_neighbours, find_records};
 use plan::{Plan, Spread};
 
 pub(crate) fn vectorize(mut function: Function) -> Result<Function, String> {
@@ -185,9 +185,16 @@ impl<'b> Vectorizer<'b> {
         }
         let data = &self.source[block];
         let neighbours = find_neighbours(self.source, self.plan, block);
+        let records = find_records(self.source, self.plan, block);
         let mut shared_bytes = FxHashMap::default();
         for &value in data.params.iter().chain(&data.insts) {
             b.set_line(self.source[value].line);
+            if let Some(stores) = records.get(&value) {
+                if stores.last() == Some(&value) {
+                    self.store_records(stores, block, mask);
+                }
+                continue;
+            }
             self.values[value] = match neighbours.get(&value) {
                 Some(&Neighbour {
                     leader,
@@ -213,10 +220,7 @@ impl<'b> Vectorizer<'b> {
         let b = self.builder;
         let inst = &self.source[value];
         let arg = |index: usize| self.lanes(inst.args[index], block);
-        let access = |declared: Access| Access {
-            align: declared.align.max(self.alignments.bytes(inst.args[0])),
-            ..declared
-        };
+
         Some(match inst.op {
             Op::Param => b.get(self.params[value]?),
             Op::Active => mask,
@@ -224,12 +228,15 @@ impl<'b> Vectorizer<'b> {
             Op::Wavefront(_) => self.context.wavefront.unary(inst.op, inst.ty),
             Op::ArgumentTarget(offset, _) => self.context.argument_target(offset),
             Op::Translate => memory::translate(arg(0), arg(1), mask),
-            Op::Load(declared) => {
-                load::load(arg(0), access(declared), mask, self.source[block].heat)
-            }
+            Op::Load(declared) => load::load(
+                arg(0),
+                self.access(declared, value),
+                mask,
+                self.source[block].heat,
+            ),
             Op::ReadLane => arg(0).in_lane(arg(1).all()),
             Op::Store(declared) => {
-                store::store(arg(0), arg(1), access(declared), mask);
+                store::store(arg(0), arg(1), self.access(declared, value), mask);
                 return None;
             }
             op => {
@@ -238,6 +245,28 @@ impl<'b> Vectorizer<'b> {
                 b.op(op, inst.ty, &args.collect::<SmallVec<[_; 3]>>())
             }
         })
+    }
+
+    /// What is known of the access that `inst` makes.
+    fn access(&self, declared: Access, inst: Value) -> Access {
+        let proved = self.alignments.bytes(self.source[inst].args[0]);
+        Access {
+            align: declared.align.max(proved),
+            ..declared
+        }
+    }
+
+    fn store_records(&self, stores: &[Value], block: Block, mask: Val<'b>) {
+        let arg = |store: Value, index: usize| self.lanes(self.source[store].args[index], block);
+        if let Op::Store(declared) = self.source[stores[0]].op {
+            let words: Vec<_> = stores.iter().map(|&store| arg(store, 1)).collect();
+            store::store_records(
+                arg(stores[0], 0).form(true),
+                &words,
+                self.access(declared, stores[0]),
+                mask,
+            );
+        }
     }
 
     /// `value` as `user` sees it.

@@ -7,6 +7,7 @@ use nyuzi_isa::{LANES, LINE_BYTES};
 
 use super::memory::{Lanes, last_lane};
 use crate::ir::{Access, Heat, Op, Type, Val};
+use crate::library::division::divide;
 
 pub(super) fn store<'b>(address: Lanes<'b>, value: Lanes<'b>, access: Access, mask: Val<'b>) {
     let b = mask.builder();
@@ -46,14 +47,22 @@ fn store_aligned<'b>(address: Lanes<'b>, value: Lanes<'b>, bytes: u8, mask: Val<
             let value = value.in_lane(last_lane(mask));
             b.op(Op::ScalarStore(bytes), Type::Void, &[address, value, mask]);
         }
-        Lanes::Strided(first, 4) if bytes == 4 => {
-            store_run(first, value.all(), 4, mask.ballot(), mask)
+        Lanes::Strided(first, 4) if bytes == 4 => Run {
+            first,
+            stride: 4,
+            mask,
         }
+        .store(first, value.all(), 1, mask.ballot()),
         Lanes::Strided(first, stride) if stride == u32::from(bytes) => {
             let has_part_words = ((first & 3) | (!mask).ballot()).ne(0);
             b.if_else(has_part_words, Heat::Aside, one_by_one, || {
                 let words = b.word((1 << (LANES as u32 * stride / 4)) - 1);
-                store_run(first, pack(value.all(), stride), stride, words, mask);
+                Run {
+                    first,
+                    stride,
+                    mask,
+                }
+                .store(first, pack(value.all(), stride), 4 / stride, words);
             });
         }
         _ if bytes == 4 => {
@@ -73,29 +82,76 @@ fn pack(value: Val<'_>, bytes: u32) -> Val<'_> {
     packed
 }
 
-/// Stores the consecutive `words` from `first` on, in up to two lines. Each word is in the lane of
-/// the first work-item that it belongs to.
-fn store_run<'b>(first: Val<'b>, value: Val<'b>, stride: u32, words: Val<'b>, mask: Val<'b>) {
-    let b = mask.builder();
-    let start = (first >> 2) & 15;
-    let in_place = value.shuffle((b.lane_id() - start) * (4 / stride));
-    let (line, words) = (first & !(LINE_BYTES - 1), words << start);
-    let store_line = |line: Val<'b>, words: Val<'b>| {
-        b.op(
-            Op::BlockStore(stride as u8),
-            Type::Void,
-            &[line, words, in_place, mask, first],
-        );
+/// Stores a record of several words for each lane, where the records follow one another.
+pub(super) fn store_records<'b>(
+    first: Val<'b>,
+    words: &[Lanes<'b>],
+    access: Access,
+    mask: Val<'b>,
+) {
+    let (b, count) = (mask.builder(), words.len() as u32);
+    let run = Run {
+        first,
+        stride: 4 * count,
+        mask,
     };
-    if stride == 4 {
-        let low = words & 0xffff;
-        b.if_then(low.ne(0), Heat::Hot, || store_line(line, low));
-    } else {
-        store_line(line, words);
+    let address = |word: u32| Lanes::Strided(first + 4 * word, run.stride);
+    let misaligned = || {
+        (0..)
+            .zip(words)
+            .for_each(|(index, &word)| store_in_pieces(address(index), word, 4, 1, mask))
+    };
+    b.if_else(
+        address(0).is_misaligned(access, mask),
+        Heat::Cold,
+        misaligned,
+        || {
+            for line in 0..count {
+                let (owner, part) = divide(b.lane_id() + LANES as u32 * line, b.word(count), false);
+                let merge = |merged: Val<'b>, (index, word): (u32, &Lanes<'b>)| {
+                    merged.unless(part.eq(index), word.all().shuffle(owner))
+                };
+                let merged = (0..).zip(words).fold(b.undefined(Type::Word), merge);
+                let is_written = mask.to_number(Type::Word).shuffle(owner).ne(0);
+                run.store(first + LINE_BYTES * line, merged, 1, is_written.ballot());
+            }
+        },
+    );
+}
+
+/// The lanes of `mask`, whose data follow one another in memory from lane 0's at `first`.
+#[derive(Clone, Copy)]
+struct Run<'b> {
+    first: Val<'b>,
+    stride: u32,
+    mask: Val<'b>,
+}
+
+impl<'b> Run<'b> {
+    /// Stores some of the 16 `words` from `address` on, in up to two lines. They lie `spacing` lanes
+    /// apart in `value`; if that is more than 1, the first is among those stored.
+    fn store(self, address: Val<'b>, value: Val<'b>, spacing: u32, words: Val<'b>) {
+        let b = address.builder();
+        let start = (address >> 2) & 15;
+        let in_place = value.shuffle((b.lane_id() - start) * spacing);
+        let (line, words) = (address & !(LINE_BYTES - 1), words << start);
+        let store_line = |line: Val<'b>, words: Val<'b>| {
+            b.op(
+                Op::BlockStore(self.stride as u8),
+                Type::Void,
+                &[line, words, in_place, self.mask, self.first],
+            );
+        };
+        if spacing == 1 {
+            let low = words & 0xffff;
+            b.if_then(low.ne(0), Heat::Hot, || store_line(line, low));
+        } else {
+            store_line(line, words);
+        }
+        let high = words >> 16;
+        let heat = if spacing == 1 { Heat::Hot } else { Heat::Aside };
+        b.if_then(high.ne(0), heat, || store_line(line + LINE_BYTES, high));
     }
-    let high = words >> 16;
-    let heat = if stride == 4 { Heat::Hot } else { Heat::Aside };
-    b.if_then(high.ne(0), heat, || store_line(line + LINE_BYTES, high));
 }
 
 fn store_in_pieces<'b>(address: Lanes<'b>, value: Lanes<'b>, bytes: u8, piece: u8, mask: Val<'b>) {

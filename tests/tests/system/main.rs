@@ -7,5 +7,6 @@ mod grids;
 mod hsailasm;
 mod memory;
 mod random;
+mod stencils;
 mod unsupported;
 mod workloads;
