@@ -13,7 +13,7 @@ mod time;
 
 pub use bus::{
     Burst, BusConfig, Direction, DramConfig, Interconnect, LITE_READ_CYCLES, LITE_WRITE_CYCLES,
-    MasterPort, MemoryPort,
+    MasterPort, MemoryPort, TestbenchMemory,
 };
 pub use clock::{TIMESTAMP_HERTZ, timestamp};
 pub use port::{

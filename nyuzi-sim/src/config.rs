@@ -2,9 +2,11 @@
 
 use std::num::NonZeroUsize;
 
-use nyuzi_isa::Fpu;
+use nyuzi_isa::{Fpu, LINE_BYTES};
 
-/// The processor's size and floating-point unit, and the host threads that it may use.
+/// The processor's size and parts, and the host threads that it may use.
+///
+/// Only timed mode looks at the caches and buses.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Config {
@@ -14,6 +16,14 @@ pub struct Config {
     pub threads: u32,
     /// The floating-point unit.
     pub fpu: Fpu,
+    /// Each core's instruction cache, and also its data cache; 32 KiB in 8 ways by default.
+    pub l1: CacheConfig,
+    /// The shared cache; 256 KiB in 8 ways by default.
+    pub l2: CacheConfig,
+    /// The bus to the controller or the devices.
+    pub io_bus: IoBus,
+    /// The lines that the L2 may have on the bus at once; 1 by default, as in the RTL.
+    pub outstanding: u32,
     /// The most host threads that a dispatch runs on, the caller's included; all by default.
     pub host_threads: Option<NonZeroUsize>,
 }
@@ -24,29 +34,100 @@ impl Default for Config {
             cores: 8,
             threads: 4,
             fpu: Fpu::Ieee,
+            l1: CacheConfig { kib: 32, ways: 8 },
+            l2: CacheConfig { kib: 256, ways: 8 },
+            io_bus: IoBus::Pipelined,
+            outstanding: 1,
             host_threads: None,
         }
     }
 }
 
+/// The shape of a cache of 64-byte lines.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct CacheConfig {
+    /// Its size, a power of two.
+    pub kib: u32,
+    /// 1, 2, 4 or 8.
+    pub ways: u32,
+}
+
+impl CacheConfig {
+    pub(crate) fn sets(self) -> u32 {
+        self.kib * (1024 / LINE_BYTES) / self.ways
+    }
+
+    fn validate(self, name: &str) -> Result<(), ConfigError> {
+        let Self { kib, ways } = self;
+        require(kib.is_power_of_two() && kib <= MAX_CACHE_KIB, || {
+            format!("an {name} has a power of two from 1 to {MAX_CACHE_KIB} KiB, not {kib}")
+        })?;
+        require(matches!(ways, 1 | 2 | 4 | 8), || {
+            format!("an {name} has 1, 2, 4 or 8 ways, not {ways}")
+        })
+    }
+}
+
+/// How the cores reach the controller or the devices.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum IoBus {
+    /// Upstream's: every access rolls its thread back.
+    Blocking,
+    /// The paper's: four stages, and a rollback only on a conflict.
+    Pipelined,
+}
+
 /// A [`Config`] that no Nyuzi can have.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("a Nyuzi has from 1 to {MAX_COUNT} {what}, not {count}")]
+#[error("{reason}")]
 pub struct ConfigError {
-    what: &'static str,
-    count: u32,
+    reason: String,
 }
 
 const MAX_COUNT: u32 = 16;
+const MAX_CACHE_KIB: u32 = 1 << 16;
+/// The L1 is indexed before translation, so a way cannot be larger than a page.
+const MAX_L1_SETS: u32 = 64;
+
+fn require(condition: bool, reason: impl FnOnce() -> String) -> Result<(), ConfigError> {
+    (condition.then_some(())).ok_or_else(|| ConfigError { reason: reason() })
+}
 
 impl Config {
-    /// Checks that the hardware could be built this way.
+    /// Checks that the cores could be built this way.
     pub fn validate(&self) -> Result<(), ConfigError> {
         for (what, count) in [("cores", self.cores), ("threads per core", self.threads)] {
-            if !(1..=MAX_COUNT).contains(&count) {
-                return Err(ConfigError { what, count });
-            }
+            require((1..=MAX_COUNT).contains(&count), || {
+                format!("a Nyuzi has from 1 to {MAX_COUNT} {what}, not {count}")
+            })?;
         }
         Ok(())
+    }
+
+    /// Checks that, and also the parts that only timed mode has.
+    pub fn validate_timed(&self) -> Result<(), ConfigError> {
+        self.validate()?;
+        self.l1.validate("L1")?;
+        self.l2.validate("L2")?;
+        let (cores, threads, CacheConfig { kib, ways }) = (self.cores, self.threads, self.l1);
+        require(cores * threads <= u32::BITS, || {
+            format!(
+                "{cores} cores of {threads} threads are more than the 32 threads that Nyuzi's \
+                 thread bitmaps hold"
+            )
+        })?;
+        require(ways >= threads, || {
+            format!(
+                "an L1 of {ways} ways has fewer than the {threads} threads, which could evict \
+                 each other's lines for ever (livelock)"
+            )
+        })?;
+        require(self.l1.sets() <= MAX_L1_SETS, || {
+            format!("an L1 of {kib} KiB in {ways} ways has ways that are larger than a page")
+        })?;
+        require(self.outstanding > 0, || {
+            "the L2 needs at least 1 outstanding transaction".into()
+        })
     }
 }

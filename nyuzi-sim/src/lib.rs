@@ -9,7 +9,9 @@ mod controller;
 mod fast;
 mod machine;
 mod semantics;
+#[allow(dead_code)]
+mod timed;
 
 pub use accelerator::Nyuzi;
-pub use config::{Config, ConfigError};
+pub use config::{CacheConfig, Config, ConfigError, IoBus};
 pub use machine::{Machine, MachineError, Summary};

@@ -7,6 +7,7 @@ mod burst;
 mod calendar;
 mod dram;
 mod master;
+mod testbench;
 #[cfg(test)]
 mod tests;
 
@@ -19,6 +20,7 @@ pub use burst::{Burst, Direction, MemoryPort};
 use dram::Dram;
 pub use dram::DramConfig;
 pub use master::MasterPort;
+pub use testbench::TestbenchMemory;
 
 /// An AXI-Lite read: the address, then the data.
 pub const LITE_READ_CYCLES: u64 = 2;

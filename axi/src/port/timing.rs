@@ -109,6 +109,22 @@ activities! {
     Issuing "issuing",
     /// It is disabled, for want of work.
     Idle "idle",
+    /// It has no instruction, and waits for a line of code.
+    InstructionMiss "instruction miss",
+    /// It has no instruction yet, mostly after a taken branch or another rollback.
+    Refilling "pipeline refill",
+    /// It sleeps until a line of data arrives.
+    DataMiss "data miss",
+    /// It sleeps until the L2 has acknowledged its last store.
+    StoreBuffer "store buffer",
+    /// It sleeps until its access to the I/O bus is answered.
+    Io "i/o",
+    /// Its next instruction waits for a register.
+    Dependence "dependence",
+    /// Its result would reach the registers in the same cycle as another.
+    WritebackPort "writeback port",
+    /// It is ready, but another thread of its core issues.
+    OtherThread "other thread",
 }
 
 /// Cycles of hardware threads by [`Activity`]. Each cycle of each thread counts once.

@@ -19,7 +19,7 @@ use axi::MemoryView;
 use nyuzi_isa::control::FLAG_MMU;
 use nyuzi_isa::{Fpu, LANES};
 
-use crate::semantics::{Board, Core, Event, Execution, Fault, Thread};
+use crate::semantics::{Board, Core, Event, Execution, Fault, Thread, Width};
 use blocks::BlockCache;
 use memory::FlatMemory;
 use op::Frame;
@@ -130,7 +130,7 @@ impl Engine {
         };
         let outcome = execution.fetch().and_then(|instruction| {
             let lanes =
-                tally::enabled_lanes(instruction, &execution.thread.registers, wavefront_lanes);
+                Width::of(instruction).lanes(&execution.thread.registers, || wavefront_lanes);
             execution.execute(instruction)?;
             Ok((Counts::of(instruction), lanes))
         });

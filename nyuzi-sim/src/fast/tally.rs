@@ -3,9 +3,9 @@
 use std::ops::Add;
 
 use axi::Statistics;
-use nyuzi_isa::{Access, Instruction, LANES, Scalar};
+use nyuzi_isa::{Access, Instruction, LANES};
 
-use crate::semantics::{Core, Event, Registers};
+use crate::semantics::{Core, Event, Width};
 
 /// Four 16-bit counts in a word, so that one addition accounts for a whole block.
 #[derive(Clone, Copy, Default)]
@@ -18,7 +18,7 @@ impl Counts {
     const GATHER: Self = Self(1 << 48);
 
     pub(super) fn of(instruction: Instruction) -> Self {
-        let vector = match width(instruction) {
+        let vector = match Width::of(instruction) {
             Width::Scalar => Self(0),
             Width::Unmasked => Self::UNMASKED,
             Width::Masked(_) => Self::MASKED,
@@ -58,44 +58,6 @@ impl Add for Counts {
     #[inline(always)]
     fn add(self, other: Self) -> Self {
         Self(self.0.wrapping_add(other.0))
-    }
-}
-
-enum Width {
-    Scalar,
-    Unmasked,
-    Masked(Scalar),
-}
-
-fn width(instruction: Instruction) -> Width {
-    match instruction {
-        Instruction::Arithmetic {
-            a: register, mask, ..
-        }
-        | Instruction::Load {
-            data: register,
-            mask,
-            ..
-        }
-        | Instruction::Store {
-            data: register,
-            mask,
-            ..
-        } if register.is_vector() => mask.map_or(Width::Unmasked, Width::Masked),
-        _ => Width::Scalar,
-    }
-}
-
-/// The lanes that `instruction` puts to use in a wavefront of `wavefront_lanes`.
-pub(super) fn enabled_lanes(
-    instruction: Instruction,
-    registers: &Registers,
-    wavefront_lanes: u32,
-) -> u32 {
-    match width(instruction) {
-        Width::Scalar => 0,
-        Width::Unmasked => wavefront_lanes,
-        Width::Masked(mask) => registers.mask(Some(mask)).count_ones(),
     }
 }
 

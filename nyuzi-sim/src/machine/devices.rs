@@ -36,11 +36,16 @@ impl Devices {
         }
     }
 
-    /// Moves on to `clock`, and tells whether the timer has just expired.
-    pub(super) fn tick(&mut self, clock: u64) -> bool {
+    /// Lets a count that has just been written begin at `clock`.
+    pub(super) fn start_timer(&mut self, clock: u64) {
         if let Timer::Set(count) = self.timer {
             self.timer = Timer::ExpiresAt(clock + u64::from(count));
         }
+    }
+
+    /// Moves on to `clock`, and tells whether the timer has just expired.
+    pub(super) fn tick(&mut self, clock: u64) -> bool {
+        self.start_timer(clock);
         let expires = self.next_event() <= clock;
         if expires {
             self.timer = Timer::Expired;

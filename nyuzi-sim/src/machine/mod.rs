@@ -1,20 +1,20 @@
 //! The bare processor with memory, a console and a timer, as upstream's simulators have it.
 
 mod devices;
+mod fast;
+mod timed;
 
 use std::io::{self, Write};
+use std::ops::Range;
 use std::{fmt, mem};
 
-use axi::{Allocation, MapError, MemoryView, Smmu, Statistics};
+use axi::{Allocation, Counters, MapError, MemoryPort, MemoryView, Smmu, Statistics};
 use nyuzi_isa::Image;
 
-use crate::fast::{Engine, Reservations, Tally, Turn};
-use crate::semantics::{Core, Fault, Thread};
+use crate::semantics::{Fault, Thread};
 use crate::{Config, ConfigError};
-use devices::{Devices, TIMER_LINE};
-
-/// The most instructions that a thread runs before the next has its turn.
-const LONGEST_TURN: u64 = 1024;
+use fast::FastProcessor;
+use timed::TimedProcessor;
 
 /// Why a [`Machine`] could not do what it was asked.
 #[derive(Debug, thiserror::Error)]
@@ -49,6 +49,19 @@ pub enum MachineError {
     Console(#[from] io::Error),
 }
 
+impl MachineError {
+    fn fault(thread: &Thread, fault: Fault) -> Self {
+        Self::Fault {
+            thread: thread.control.id(),
+            pc: thread.pc,
+            cause: match fault.address() {
+                Some(address) => format!("{fault} ({address:#010x})"),
+                None => fault.to_string(),
+            },
+        }
+    }
+}
+
 /// How far a program has got.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -57,6 +70,10 @@ pub struct Summary {
     pub halted: bool,
     /// What it has run since it was loaded. It has no wavefronts.
     pub statistics: Statistics,
+    /// The cycles since reset, in timed mode.
+    pub cycles: Option<u64>,
+    /// What caches, bus and threads did in those. Fast mode leaves them at 0.
+    pub counters: Counters,
 }
 
 /// A Nyuzi that runs a bare-metal program on the caller's thread. Runs repeat exactly.
@@ -81,6 +98,7 @@ pub struct Summary {
 pub struct Machine {
     config: Config,
     memory: Allocation,
+    timing: Option<MakeMemory>,
     processor: Processor,
 }
 
@@ -88,13 +106,35 @@ impl Machine {
     /// The size of memory, which begins at address 0.
     pub const MEMORY_BYTES: u32 = 16 << 20;
 
-    /// A machine with zeroed memory. It ignores [`Config::host_threads`].
+    /// A machine in fast mode, with zeroed memory. It ignores [`Config::host_threads`].
     pub fn new(config: &Config) -> Result<Self, MachineError> {
-        config.validate()?;
+        Self::build(config, None)
+    }
+
+    /// The same in timed mode. At each reset it calls `memory` for what the L2 is connected to.
+    ///
+    /// ```
+    /// use axi::TestbenchMemory;
+    /// use nyuzi_sim::{Config, Machine};
+    ///
+    /// let mut machine = Machine::timed(&Config::default(), || Box::<TestbenchMemory>::default())?;
+    /// machine.load(&nyuzi_isa::assemble("halt.s", b"move s0, -1\n setcr s0, 20")?)?;
+    /// assert_eq!(machine.run(&mut Vec::new(), 1000)?.cycles, Some(57));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn timed(
+        config: &Config,
+        memory: impl Fn() -> Box<dyn MemoryPort> + Send + 'static,
+    ) -> Result<Self, MachineError> {
+        Self::build(config, Some(Box::new(memory)))
+    }
+
+    fn build(config: &Config, timing: Option<MakeMemory>) -> Result<Self, MachineError> {
         Ok(Self {
             config: config.clone(),
+            processor: Processor::new(config, timing.as_ref(), 0)?,
             memory: Smmu::bare_metal(Self::MEMORY_BYTES as usize)?,
-            processor: Processor::new(config, 0),
+            timing,
         })
     }
 
@@ -103,6 +143,7 @@ impl Machine {
         for segment in &image.segments {
             check_range(segment.address, segment.end() - u64::from(segment.address))?;
         }
+        self.release(0..Self::MEMORY_BYTES);
         for segment in &image.segments {
             let start = segment.address as usize;
             self.memory.write(start, &segment.bytes);
@@ -111,25 +152,35 @@ impl Machine {
                 &vec![0; segment.zeros as usize],
             );
         }
-        self.processor = Processor::new(&self.config, image.entry);
+        self.processor = Processor::new(&self.config, self.timing.as_ref(), image.entry)?;
         Ok(())
     }
 
-    /// A copy of `bytes` bytes of memory.
+    /// A copy of `bytes` bytes of memory, with what has been stored as far as the L2.
     pub fn read_memory(&self, address: u32, bytes: u32) -> Result<Vec<u8>, MachineError> {
         check_range(address, bytes.into())?;
         let mut copy = vec![0; bytes as usize];
         self.memory.read(address as usize, &mut copy);
+        if let Processor::Timed(timed) = &self.processor {
+            timed.processor.add_unwritten(address, &mut copy);
+        }
         Ok(copy)
     }
 
     /// Changes memory, code included.
     pub fn write_memory(&mut self, address: u32, bytes: &[u8]) -> Result<(), MachineError> {
         check_range(address, bytes.len() as u64)?;
+        self.release(address..address + bytes.len() as u32);
         self.memory.write(address as usize, bytes);
-        self.processor.engine.distrust_code();
-        self.processor.reservations.clear();
         Ok(())
+    }
+
+    /// Has the processor give up what it holds of some bytes.
+    fn release(&mut self, bytes: Range<u32>) {
+        match &mut self.processor {
+            Processor::Fast(fast) => fast.release(),
+            Processor::Timed(timed) => timed.processor.release(bytes, &self.memory.smmu().view()),
+        }
     }
 
     /// Runs until the program halts, or for about `instructions` more. Call it again to go on.
@@ -141,17 +192,17 @@ impl Machine {
         instructions: u64,
     ) -> Result<Summary, MachineError> {
         let (view, processor) = (self.memory.smmu().view(), &mut self.processor);
-        let end = processor.tally.clock().saturating_add(instructions);
-        while processor.devices.enabled_threads != 0 && processor.tally.clock() < end {
-            let outcome = processor.take_turn(&view);
-            if !processor.devices.output.is_empty() {
-                console.write_all(&mem::take(&mut processor.devices.output))?;
+        let end = (processor.attempts()).map_or(0, |done| done.saturating_add(instructions));
+        while let Some(done) = processor.attempts().filter(|&done| done < end) {
+            let outcome = processor.advance(&view, end - done);
+            if !processor.output().is_empty() {
+                console.write_all(&mem::take(processor.output()))?;
             }
             outcome?;
         }
-        Ok(Summary {
-            halted: processor.devices.enabled_threads == 0,
-            statistics: processor.tally.statistics,
+        Ok(match processor {
+            Processor::Fast(fast) => fast.summary(),
+            Processor::Timed(timed) => timed.summary(),
         })
     }
 }
@@ -171,93 +222,43 @@ fn check_range(address: u32, bytes: u64) -> Result<(), MachineError> {
     Ok(())
 }
 
-struct Processor {
-    engine: Engine,
-    cores: Vec<Core>,
-    threads: Vec<Thread>,
-    threads_per_core: usize,
-    /// The thread whose turn comes next, if it is enabled.
-    next_turn: u32,
-    /// It starts at 1 whenever threads wake, as programs count on those keeping up at first.
-    turn_instructions: u64,
-    reservations: Reservations,
-    devices: Devices,
-    tally: Tally,
+/// Makes a memory as it is at cycle 0.
+type MakeMemory = Box<dyn Fn() -> Box<dyn MemoryPort> + Send>;
+
+enum Processor {
+    Fast(Box<FastProcessor>),
+    Timed(Box<TimedProcessor>),
 }
 
 impl Processor {
-    fn new(config: &Config, entry: u32) -> Self {
-        // A bitmap of threads is one word, so no others can be started.
-        let threads = (config.cores * config.threads).min(u32::BITS);
-        Self {
-            engine: Engine::new(config.fpu),
-            cores: (0..config.cores).map(|_| Core::new(config.fpu)).collect(),
-            threads: (0..threads)
-                .map(|id| Thread {
-                    pc: entry,
-                    ..Thread::new(id)
-                })
-                .collect(),
-            threads_per_core: config.threads as usize,
-            next_turn: 0,
-            turn_instructions: 1,
-            reservations: Reservations::default(),
-            devices: Devices::new(threads),
-            tally: Tally::default(),
+    fn new(config: &Config, timing: Option<&MakeMemory>, entry: u32) -> Result<Self, ConfigError> {
+        config.validate()?;
+        Ok(match timing {
+            None => Self::Fast(FastProcessor::new(config, entry).into()),
+            Some(memory) => Self::Timed(TimedProcessor::new(config, memory(), entry)?.into()),
+        })
+    }
+
+    /// The instructions that it has begun, whether or not they completed. `None` once it has halted.
+    fn attempts(&mut self) -> Option<u64> {
+        match self {
+            Self::Fast(fast) => (fast.devices.enabled_threads != 0).then(|| fast.tally.clock()),
+            Self::Timed(timed) => timed.issued(),
         }
     }
 
-    /// Gives the next enabled thread its turn.
-    fn take_turn(&mut self, view: &MemoryView<'_>) -> Result<(), MachineError> {
-        let skipped = self
-            .devices
-            .enabled_threads
-            .rotate_right(self.next_turn)
-            .trailing_zeros();
-        let id = (self.next_turn + skipped) % u32::BITS;
-        self.next_turn = id + 1;
-        let end = self.tally.clock() + self.turn_instructions;
-        let enabled = self.devices.enabled_threads;
-        while self.tally.clock() < end && self.devices.enabled_threads == enabled {
-            if self.devices.tick(self.tally.clock()) {
-                for thread in &mut self.threads {
-                    thread.control.latch_edges(TIMER_LINE);
-                }
-            }
-            let budget = end.min(self.devices.next_event()) - self.tally.clock();
-            self.run_thread(id as usize, view, budget as u32)
-                .map_err(|fault| MachineError::Fault {
-                    thread: id,
-                    pc: self.threads[id as usize].pc,
-                    cause: match fault.address() {
-                        Some(address) => format!("{fault} ({address:#010x})"),
-                        None => fault.to_string(),
-                    },
-                })?;
+    /// Runs for a short while, in which it begins few more than `instructions`.
+    fn advance(&mut self, view: &MemoryView<'_>, instructions: u64) -> Result<(), MachineError> {
+        match self {
+            Self::Fast(fast) => fast.take_turn(view),
+            Self::Timed(timed) => timed.advance(view, instructions),
         }
-        self.turn_instructions = match self.devices.enabled_threads & !enabled {
-            0 => LONGEST_TURN.min(self.turn_instructions + 1),
-            _ => 1,
-        };
-        Ok(())
     }
 
-    fn run_thread(&mut self, id: usize, view: &MemoryView<'_>, budget: u32) -> Result<(), Fault> {
-        let mut turn = Turn {
-            thread: &mut self.threads[id],
-            core: &mut self.cores[id / self.threads_per_core],
-            view,
-            reservations: &mut self.reservations,
-            board: &mut self.devices,
-            tally: &mut self.tally,
-        };
-        let outcome = match turn.thread.interrupt(turn.core, turn.board) {
-            Some(interrupt) => Err(interrupt.into()),
-            None => self.engine.run(&mut turn, budget),
-        };
-        match outcome {
-            Err(Fault::Trap(trap)) if turn.thread.take_trap(trap, turn.core) => Ok(()),
-            outcome => outcome,
+    fn output(&mut self) -> &mut Vec<u8> {
+        match self {
+            Self::Fast(fast) => &mut fast.devices.output,
+            Self::Timed(timed) => timed.output(),
         }
     }
 }

@@ -6,6 +6,9 @@ use super::Lanes;
 
 /// Memory, as one hardware thread sees it.
 pub(crate) trait Memory {
+    /// Whether stores leave the core later, and are counted then.
+    const BUFFERS_STORES: bool = false;
+
     fn fetch(&mut self, address: u32) -> Option<u32>;
     /// Reads 1, 2 or 4 bytes.
     fn load(&mut self, address: u32, bytes: u32) -> Option<u32>;

@@ -6,14 +6,19 @@ use nyuzi_isa::{Fpu, LANES, TrapCause};
 use super::tlb::Tlb;
 use super::{Board, Thread, Trap};
 
-/// The events that a performance counter can count without a model of time or caches.
+/// The events that a performance counter can count.
 #[derive(Clone, Copy)]
 pub(crate) enum Event {
     Interrupt = 0,
+    StoreRollback = 1,
     Store = 2,
     Retired = 3,
     Issued = 4,
+    InstructionMiss = 5,
+    InstructionHit = 6,
     InstructionTlbMiss = 7,
+    DataMiss = 8,
+    DataHit = 9,
     DataTlbMiss = 10,
     UnconditionalBranch = 11,
     BranchTaken = 12,
@@ -54,6 +59,14 @@ impl Core {
             if counter.event == event as u32 {
                 counter.count += times;
             }
+        }
+    }
+
+    /// Counts one of each event in a bitmap.
+    #[inline(always)]
+    pub(crate) fn count_each(&mut self, events: u16) {
+        for counter in &mut self.counters {
+            counter.count += u64::from(u32::from(events) >> counter.event & 1);
         }
     }
 

@@ -8,7 +8,7 @@ use nyuzi_isa::{
 use super::alu::{self, Portable};
 use super::float::{FloatUnit, Ieee, Rtl};
 use super::tlb::Mapping;
-use super::{Board, Core, Event, Fault, Memory, Purpose, Registers, Thread, Trap};
+use super::{ALL_LANES, Board, Core, Event, Fault, Memory, Purpose, Registers, Thread, Trap};
 
 /// The bits of a `syscall`'s sign-extended number that its handler sees.
 const SYSCALL_BITS: u32 = 0x7fff;
@@ -24,7 +24,9 @@ pub(crate) struct Execution<'a, M, B> {
 impl<M: Memory, B: Board> Execution<'_, M, B> {
     /// The instruction at the thread's program counter.
     pub(crate) fn fetch(&mut self) -> Result<Instruction, Fault> {
-        let address = self.translate(self.thread.pc, 4, Purpose::Fetch)?;
+        let address = self
+            .thread
+            .translate(self.core, self.thread.pc, 4, Purpose::Fetch)?;
         let word = self.memory.fetch(address);
         Ok(Instruction::decode(
             word.ok_or(Fault::Bus(Purpose::Fetch, address))?,
@@ -57,20 +59,9 @@ impl<M: Memory, B: Board> Execution<'_, M, B> {
             Instruction::MoveHigh { dest, value } => {
                 registers.set_scalar(dest, alu::move_high(value))
             }
-            Instruction::Load {
-                access,
-                data,
-                base,
-                offset,
-                mask,
-            } => self.load(access, data, base, offset, mask)?,
-            Instruction::Store {
-                access,
-                data,
-                base,
-                offset,
-                mask,
-            } => self.store(access, data, base, offset, mask)?,
+            Instruction::Load { .. } | Instruction::Store { .. } => {
+                self.transfer(instruction, ALL_LANES)?
+            }
             Instruction::GetControl { dest, register } => {
                 self.require_supervisor()?;
                 let value = self.thread.control.read(register, self.core, self.board);
@@ -125,6 +116,16 @@ impl<M: Memory, B: Board> Execution<'_, M, B> {
         Ok(())
     }
 
+    /// Runs only the next lane of a gather or scatter.
+    pub(crate) fn execute_lane(&mut self, instruction: Instruction) -> Result<(), Fault> {
+        self.transfer(instruction, 1 << self.thread.subcycle)?;
+        self.thread.subcycle = (self.thread.subcycle + 1) % LANES;
+        if self.thread.subcycle == 0 {
+            self.thread.pc = self.thread.pc.wrapping_add(4);
+        }
+        Ok(())
+    }
+
     fn trap(&self, cause: TrapCause) -> Fault {
         Trap::at(cause, self.thread.pc).into()
     }
@@ -165,7 +166,9 @@ impl<M: Memory, B: Board> Execution<'_, M, B> {
         mapping: Mapping,
     ) -> Result<(), Fault> {
         let line = match operation {
-            CacheOperation::DFlush | CacheOperation::DInvalidate => self.translate_line(address)?,
+            CacheOperation::DFlush | CacheOperation::DInvalidate => {
+                self.thread.translate_line(self.core, address)?
+            }
             _ => Some(address),
         };
         if operation.is_privileged() {

@@ -8,6 +8,7 @@ pub(crate) mod float;
 mod tlb;
 mod transfer;
 mod trap;
+mod width;
 
 use nyuzi_isa::{LANES, Scalar};
 
@@ -16,6 +17,7 @@ pub(crate) use control::{Control, Core, Event};
 pub(crate) use execute::Execution;
 pub(crate) use transfer::extend;
 pub(crate) use trap::{Fault, Purpose, Trap};
+pub(crate) use width::Width;
 
 /// The value of a vector register.
 pub(crate) type Lanes = [u32; LANES];

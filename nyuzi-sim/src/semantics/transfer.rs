@@ -2,11 +2,11 @@
 
 use axi::IO_BASE;
 use nyuzi_isa::control::{FLAG_MMU, FLAG_SUPERVISOR};
-use nyuzi_isa::{Access, Register, Scalar, TrapCause};
+use nyuzi_isa::{Access, Instruction, Register, TrapCause};
 
 use super::alu::blend;
 use super::tlb::{Mapping, PAGE_MASK};
-use super::{Board, Event, Execution, Fault, Memory, Purpose, Trap, enabled_lanes};
+use super::{Board, Core, Event, Execution, Fault, Memory, Purpose, Thread, Trap, enabled_lanes};
 
 /// The register value for the zero-extended `value` that a scalar load has read.
 #[inline(always)]
@@ -19,15 +19,38 @@ pub(crate) fn extend(access: Access, value: u32) -> u32 {
 }
 
 impl<M: Memory, B: Board> Execution<'_, M, B> {
-    pub(super) fn load(
+    /// Runs a load or store, in those of `lanes` that its own mask enables.
+    #[inline(always)]
+    pub(super) fn transfer(&mut self, instruction: Instruction, lanes: u16) -> Result<(), Fault> {
+        let enabled = |mask| self.thread.registers.mask(mask) & lanes;
+        match instruction {
+            Instruction::Load {
+                access,
+                data,
+                base,
+                offset,
+                mask,
+            } => self.load(access, data, base, offset, enabled(mask)),
+            Instruction::Store {
+                access,
+                data,
+                base,
+                offset,
+                mask,
+            } => self.store(access, data, base, offset, enabled(mask)),
+            _ => Ok(()),
+        }
+    }
+
+    fn load(
         &mut self,
         access: Access,
         data: Register,
         base: Register,
         offset: i32,
-        mask: Option<Scalar>,
+        mask: u16,
     ) -> Result<(), Fault> {
-        let (data, mask) = (usize::from(data.number()), self.thread.registers.mask(mask));
+        let data = usize::from(data.number());
         self.each_address(
             access,
             base,
@@ -53,15 +76,15 @@ impl<M: Memory, B: Board> Execution<'_, M, B> {
         )
     }
 
-    pub(super) fn store(
+    fn store(
         &mut self,
         access: Access,
         data: Register,
         base: Register,
         offset: i32,
-        mask: Option<Scalar>,
+        mask: u16,
     ) -> Result<(), Fault> {
-        let (data, mask) = (usize::from(data.number()), self.thread.registers.mask(mask));
+        let data = usize::from(data.number());
         self.each_address(
             access,
             base,
@@ -83,7 +106,7 @@ impl<M: Memory, B: Board> Execution<'_, M, B> {
                     }
                     _ => this.memory.store(address, access.bytes(), *scalar)?,
                 }
-                this.core.count(Event::Store, 1);
+                this.core.count(Event::Store, u64::from(!M::BUFFERS_STORES));
                 Some(())
             },
         )
@@ -101,8 +124,10 @@ impl<M: Memory, B: Board> Execution<'_, M, B> {
         transfer: impl Fn(&mut Self, u32) -> Option<()>,
     ) -> Result<(), Fault> {
         let visit = |this: &mut Self, base: u32| {
-            let address =
-                this.translate(base.wrapping_add_signed(offset), access.bytes(), purpose)?;
+            let address = base.wrapping_add_signed(offset);
+            let address = this
+                .thread
+                .translate(this.core, address, access.bytes(), purpose)?;
             transfer(this, address).ok_or(Fault::Bus(purpose, address))
         };
         match base {
@@ -117,19 +142,22 @@ impl<M: Memory, B: Board> Execution<'_, M, B> {
                 }),
         }
     }
+}
 
+impl Thread {
     /// The physical address of an access. The checks go in the order of their traps' priority.
-    pub(super) fn translate(
-        &mut self,
+    #[inline(always)]
+    pub(crate) fn translate(
+        &self,
+        core: &mut Core,
         address: u32,
         bytes: u32,
         purpose: Purpose,
     ) -> Result<u32, Trap> {
-        let mapping = self.mapping(address, purpose)?;
+        let mapping = self.mapping(core, address, purpose)?;
         let cause = if !mapping.is(Mapping::PRESENT) {
             TrapCause::PageNotPresent
-        } else if mapping.is(Mapping::SUPERVISOR) && !self.thread.control.has_flag(FLAG_SUPERVISOR)
-        {
+        } else if mapping.is(Mapping::SUPERVISOR) && !self.control.has_flag(FLAG_SUPERVISOR) {
             TrapCause::SupervisorPage
         } else if address & (bytes - 1) != 0 {
             TrapCause::Misaligned
@@ -144,23 +172,28 @@ impl<M: Memory, B: Board> Execution<'_, M, B> {
     }
 
     /// The physical address for a cache operation, which ignores a page that is not present.
-    pub(super) fn translate_line(&mut self, address: u32) -> Result<Option<u32>, Trap> {
-        let mapping = self.mapping(address, Purpose::Load)?;
+    pub(super) fn translate_line(
+        &self,
+        core: &mut Core,
+        address: u32,
+    ) -> Result<Option<u32>, Trap> {
+        let mapping = self.mapping(core, address, Purpose::Load)?;
         Ok(mapping.is(Mapping::PRESENT).then(|| mapping.apply(address)))
     }
 
-    fn mapping(&mut self, address: u32, purpose: Purpose) -> Result<Mapping, Trap> {
-        let control = &self.thread.control;
+    #[inline(always)]
+    fn mapping(&self, core: &mut Core, address: u32, purpose: Purpose) -> Result<Mapping, Trap> {
+        let control = &self.control;
         if !control.has_flag(FLAG_MMU) {
             let flags = Mapping::PRESENT | Mapping::WRITABLE | Mapping::EXECUTABLE;
             return Ok(Mapping(address & PAGE_MASK | flags));
         }
         let (tlb, miss) = match purpose {
-            Purpose::Fetch => (&self.core.instruction_tlb, Event::InstructionTlbMiss),
-            _ => (&self.core.data_tlb, Event::DataTlbMiss),
+            Purpose::Fetch => (&core.instruction_tlb, Event::InstructionTlbMiss),
+            _ => (&core.data_tlb, Event::DataTlbMiss),
         };
         tlb.look_up(address, control.address_space).ok_or_else(|| {
-            self.core.count(miss, 1);
+            core.count(miss, 1);
             Trap::on_access(TrapCause::TlbMiss, purpose, address)
         })
     }

@@ -1,0 +1,179 @@
+//! A set-associative array of lines with tree pseudo-LRU replacement.
+
+use std::ops::{Index, IndexMut, Range};
+
+use nyuzi_isa::LINE_BYTES;
+
+use crate::CacheConfig;
+
+const MAX_WAYS: usize = 8;
+/// No line has this address.
+const EMPTY: u32 = 1;
+
+/// Where a line lies.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Place {
+    set: u32,
+    way: u8,
+}
+
+#[derive(Clone, Copy)]
+struct Set {
+    lines: [u32; MAX_WAYS],
+    /// Bit 1 is the root, and bit n has the children 2n and 2n + 1. Each points to its older half.
+    tree: u8,
+}
+
+impl Set {
+    const NEW: Self = Self {
+        lines: [EMPTY; MAX_WAYS],
+        tree: 0,
+    };
+}
+
+pub(super) struct Cache<T> {
+    sets: Box<[Set]>,
+    contents: Box<[T]>,
+    ways: usize,
+    /// For each way, the bits of a tree that lie above it, and their values after its use.
+    paths: [(u8, u8); MAX_WAYS],
+}
+
+impl<T: Clone + Default> Cache<T> {
+    pub(super) fn new(config: CacheConfig) -> Self {
+        let (sets, ways) = (config.sets() as usize, config.ways as usize);
+        let path = |way: usize| {
+            let nodes = std::iter::successors(Some(ways + way % ways), |node| Some(node / 2));
+            let nodes = nodes.take_while(|&node| node > 1);
+            nodes.fold((0, 0), |(bits, values), node| {
+                let parent = 1 << (node / 2);
+                (bits | parent, values | (parent * u8::from(node % 2 == 0)))
+            })
+        };
+        Self {
+            sets: vec![Set::NEW; sets].into(),
+            contents: vec![T::default(); sets * ways].into(),
+            ways,
+            paths: std::array::from_fn(path),
+        }
+    }
+}
+
+impl<T> Cache<T> {
+    pub(super) fn set_count(&self) -> u32 {
+        self.sets.len() as u32
+    }
+
+    #[inline(always)]
+    fn set_of(&self, address: u32) -> u32 {
+        (address / LINE_BYTES) & (self.set_count() - 1)
+    }
+
+    #[inline(always)]
+    pub(super) fn find(&self, line: u32) -> Option<Place> {
+        let set = self.set_of(line);
+        let lines = &self.sets[set as usize].lines;
+        let matches = (0..MAX_WAYS).fold(0, |ways, way| ways | u8::from(lines[way] == line) << way);
+        let way = matches.trailing_zeros() as u8;
+        (matches != 0).then_some(Place { set, way })
+    }
+
+    /// The line that lies at `place`.
+    pub(super) fn line(&self, place: Place) -> Option<u32> {
+        Some(self.sets[place.set as usize].lines[usize::from(place.way)]).filter(|&at| at != EMPTY)
+    }
+
+    /// Marks a line as the most recently used of its set.
+    #[inline(always)]
+    pub(super) fn touch(&mut self, place: Place) {
+        let tree = &mut self.sets[place.set as usize].tree;
+        let (bits, values) = self.paths[usize::from(place.way) % MAX_WAYS];
+        // With eight ways, using way 0 or 1 also overwrites the choice between ways 2 and 3.
+        if self.ways == MAX_WAYS && place.way < 2 {
+            *tree = *tree & !(1 << 5) | (*tree & 1 << 2) << 3;
+        }
+        *tree = *tree & !bits | values;
+    }
+
+    /// The way that the set of `address` would give up, whether or not others are empty.
+    pub(super) fn oldest_way(&self, address: u32) -> usize {
+        let tree = self.sets[self.set_of(address) as usize].tree;
+        let mut node = 1;
+        while node < self.ways {
+            node = 2 * node + usize::from(tree >> node & 1);
+        }
+        node - self.ways
+    }
+
+    /// A way, of any number, in the set of `address`.
+    pub(super) fn place(&self, address: u32, way: usize) -> Place {
+        Place {
+            set: self.set_of(address),
+            way: (way & (self.ways - 1)) as u8,
+        }
+    }
+
+    /// Chooses the place for a fill, which counts as a use.
+    pub(super) fn choose_victim(&mut self, line: u32) -> Place {
+        let place = self.place(line, self.oldest_way(line));
+        self.touch(place);
+        place
+    }
+
+    /// The places of a set.
+    pub(super) fn places(&self, set: u32) -> impl Iterator<Item = Place> + use<T> {
+        (0..self.ways as u8).map(move |way| Place { set, way })
+    }
+
+    /// Puts `line` at a place, and gives the contents for the caller to fill.
+    pub(super) fn install(&mut self, place: Place, line: u32) -> &mut T {
+        self.sets[place.set as usize].lines[usize::from(place.way)] = line;
+        &mut self[place]
+    }
+
+    pub(super) fn drop_line(&mut self, line: u32) {
+        if let Some(place) = self.find(line) {
+            self.install(place, EMPTY);
+        }
+    }
+
+    /// The sets that may hold lines of a range.
+    pub(super) fn sets_of(&self, lines: &Range<u32>) -> impl Iterator<Item = u32> + use<T> {
+        let (first, sets) = (self.set_of(lines.start), self.set_count());
+        let count = (lines.len() as u32).div_ceil(LINE_BYTES).min(sets);
+        (first..first + count).map(move |set| set % sets)
+    }
+
+    pub(super) fn drop_lines(&mut self, lines: &Range<u32>) {
+        for set in self.sets_of(lines) {
+            let held = self.sets[set as usize].lines.iter_mut();
+            held.filter(|line| lines.contains(line))
+                .for_each(|line| *line = EMPTY);
+        }
+    }
+
+    pub(super) fn drop_set(&mut self, address: u32) {
+        self.sets[self.set_of(address) as usize].lines = Set::NEW.lines;
+    }
+
+    /// Returns to the state after reset.
+    pub(super) fn clear(&mut self) {
+        self.sets.fill(Set::NEW);
+    }
+}
+
+impl<T> Index<Place> for Cache<T> {
+    type Output = T;
+
+    #[inline(always)]
+    fn index(&self, place: Place) -> &T {
+        &self.contents[place.set as usize * self.ways + usize::from(place.way)]
+    }
+}
+
+impl<T> IndexMut<Place> for Cache<T> {
+    #[inline(always)]
+    fn index_mut(&mut self, place: Place) -> &mut T {
+        &mut self.contents[place.set as usize * self.ways + usize::from(place.way)]
+    }
+}

@@ -1,0 +1,98 @@
+//! What a core has done: for reports, and for its performance counters.
+
+use axi::{Activity, CacheCounters, Counters, Statistics};
+
+use crate::semantics::{self, Event};
+use crate::timed::bits::Threads;
+
+/// The reasons for which an enabled thread may not issue, in the order of [`Ledger::stall`].
+const STALLS: [Activity; 8] = [
+    Activity::InstructionMiss,
+    Activity::Refilling,
+    Activity::DataMiss,
+    Activity::StoreBuffer,
+    Activity::Io,
+    Activity::Dependence,
+    Activity::WritebackPort,
+    Activity::OtherThread,
+];
+
+/// The most cycles for which a byte can count the threads of a core.
+const PACKED_CYCLES: u8 = u8::MAX / Threads::BITS as u8;
+
+#[derive(Default)]
+pub(super) struct Ledger {
+    pub(super) statistics: Statistics,
+    pub(super) fetches: CacheCounters,
+    pub(super) loads: CacheCounters,
+    pub(super) issued: u64,
+    pub(super) idle: u64,
+    stalls: [u64; STALLS.len()],
+    /// The latest stalls, a byte for each reason, so that one addition counts them all.
+    packed: u64,
+    packed_cycles: u8,
+    /// A bitmap of events for each of the next cycles, in which they reach the counters.
+    events: [u16; 8],
+}
+
+/// The number of threads in each of eight sets, a byte for each.
+#[inline(always)]
+fn sizes(sets: [Threads; STALLS.len()]) -> u64 {
+    const ONES: u64 = u64::MAX / 0xff;
+    let bits = u64::from_le_bytes(sets);
+    let pairs = bits - (bits >> 1 & (0x55 * ONES));
+    let nibbles = (pairs & (0x33 * ONES)) + (pairs >> 2 & (0x33 * ONES));
+    (nibbles + (nibbles >> 4)) & (0x0f * ONES)
+}
+
+fn unpack(totals: &mut [u64; STALLS.len()], packed: u64, cycles: u64) {
+    for (total, threads) in totals.iter_mut().zip(packed.to_le_bytes()) {
+        *total += u64::from(threads) * cycles;
+    }
+}
+
+impl Ledger {
+    /// Counts a cycle of the threads that have each of the [`STALLS`].
+    #[inline(always)]
+    pub(super) fn stall(&mut self, threads: [Threads; STALLS.len()]) {
+        self.packed += sizes(threads);
+        self.packed_cycles += 1;
+        if self.packed_cycles == PACKED_CYCLES {
+            unpack(&mut self.stalls, self.packed, 1);
+            (self.packed, self.packed_cycles) = (0, 0);
+        }
+    }
+
+    pub(super) fn stall_for(&mut self, threads: [Threads; STALLS.len()], cycles: u64) {
+        unpack(&mut self.stalls, sizes(threads), cycles);
+    }
+
+    /// Has `getcr` see an event from a cycle on, which is less than eight ahead.
+    #[inline(always)]
+    pub(super) fn announce(&mut self, event: Event, cycle: u64) {
+        self.events[cycle as usize % 8] |= 1 << event as u16;
+    }
+
+    #[inline(always)]
+    pub(super) fn deliver(&mut self, now: u64, core: &mut semantics::Core) {
+        core.count_each(std::mem::take(&mut self.events[now as usize % 8]));
+    }
+
+    #[inline(always)]
+    pub(super) fn has_events(&self) -> bool {
+        self.events != [0; 8]
+    }
+
+    pub(super) fn counters(&self) -> Counters {
+        let mut counters = Counters::default();
+        (counters.instruction_cache, counters.data_cache) = (self.fetches, self.loads);
+        counters.threads[Activity::Issuing] = self.issued;
+        counters.threads[Activity::Idle] = self.idle;
+        let mut stalls = self.stalls;
+        unpack(&mut stalls, self.packed, 1);
+        for (activity, cycles) in STALLS.into_iter().zip(stalls) {
+            counters.threads[activity] = cycles;
+        }
+        counters
+    }
+}

@@ -1,0 +1,82 @@
+//! A thread's instructions on their way from the cache to execution, and its scoreboard.
+
+use crate::timed::decode::{Decoded, RegisterSet};
+
+/// Holds the hardware's queue of eight, and what is in the stages behind it.
+const SLOTS: usize = 16;
+
+/// A thread is not fetched for while it has this many instructions to select from.
+const ENOUGH: u8 = 5;
+
+/// A ring with four positions, each of which runs ahead of the next.
+#[derive(Default)]
+pub(super) struct Queue {
+    slots: [Decoded; SLOTS],
+    fetched: u8,
+    decoded: u8,
+    issued: u8,
+    executed: u8,
+    /// The next lane to issue of a gather or scatter.
+    pub(super) lane: u8,
+    pub(super) fetch_pc: u32,
+    /// The registers that issued instructions have yet to write.
+    pub(super) busy: RegisterSet,
+    /// Those among them whose instructions have executed, and so survive a rollback.
+    pub(super) committed: RegisterSet,
+}
+
+impl Queue {
+    #[inline(always)]
+    pub(super) fn push(&mut self, decoded: &Decoded) {
+        self.slots[usize::from(self.fetched) % SLOTS] = *decoded;
+        self.fetched = self.fetched.wrapping_add(1);
+    }
+
+    /// The instruction that was pushed last.
+    pub(super) fn newest(&mut self) -> &mut Decoded {
+        &mut self.slots[usize::from(self.fetched.wrapping_sub(1)) % SLOTS]
+    }
+
+    /// Lets selection see one more instruction.
+    #[inline(always)]
+    pub(super) fn reveal(&mut self) {
+        self.decoded = self.decoded.wrapping_add(1);
+    }
+
+    #[inline(always)]
+    pub(super) fn is_empty(&self) -> bool {
+        self.decoded == self.issued
+    }
+
+    #[inline(always)]
+    pub(super) fn has_enough(&self) -> bool {
+        self.decoded.wrapping_sub(self.issued) >= ENOUGH
+    }
+
+    #[inline(always)]
+    pub(super) fn next_to_issue(&self) -> &Decoded {
+        &self.slots[usize::from(self.issued) % SLOTS]
+    }
+
+    #[inline(always)]
+    pub(super) fn finish_issue(&mut self) {
+        self.issued = self.issued.wrapping_add(1);
+    }
+
+    #[inline(always)]
+    pub(super) fn next_to_execute(&self) -> &Decoded {
+        &self.slots[usize::from(self.executed) % SLOTS]
+    }
+
+    #[inline(always)]
+    pub(super) fn finish_execution(&mut self) {
+        self.executed = self.executed.wrapping_add(1);
+    }
+
+    /// Discards all that has not executed, to go on from a lane of the instruction at `pc`.
+    #[inline]
+    pub(super) fn roll_back(&mut self, pc: u32, lane: usize) {
+        (self.fetched, self.decoded, self.issued, self.executed) = (0, 0, 0, 0);
+        (self.fetch_pc, self.lane, self.busy) = (pc, lane as u8, self.committed);
+    }
+}

@@ -1,0 +1,204 @@
+//! The two caches of a core, and their traffic with the L2.
+
+mod access;
+mod misses;
+mod stores;
+
+use std::ops::Range;
+
+use nyuzi_isa::LANES;
+
+use super::bits::Threads;
+use super::cache::Cache;
+use super::decode::Decoded;
+use super::message::{Header, Operation, Request, Response};
+use crate::CacheConfig;
+use crate::semantics::Lanes;
+pub(super) use access::{DataAccess, Obstacle};
+use misses::Misses;
+use stores::Stores;
+
+/// What this cycle's response is about to do. Lookups in the same cycle do not see it yet.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Arrival {
+    pub(super) code: Option<u32>,
+    pub(super) data: Option<u32>,
+    /// A fill takes the one update that a cache's replacement state allows per cycle.
+    pub(super) fills_code: bool,
+    pub(super) fills_data: bool,
+    /// Where the line goes that a store has brought in.
+    way_for_store: usize,
+}
+
+pub(super) struct L1 {
+    core: u8,
+    pub(super) code: Cache<[Decoded; LANES]>,
+    data: Cache<Lanes>,
+    pub(super) code_misses: Misses,
+    data_misses: Misses,
+    pub(super) stores: Stores,
+    amid_load_sync: Threads,
+    pub(super) arriving: Arrival,
+    noise: u32,
+}
+
+impl L1 {
+    pub(super) fn new(core: u8, config: CacheConfig) -> Self {
+        Self {
+            core,
+            code: Cache::new(config),
+            data: Cache::new(config),
+            code_misses: Misses::default(),
+            data_misses: Misses::default(),
+            stores: Stores::default(),
+            amid_load_sync: 0,
+            arriving: Arrival::default(),
+            noise: 0,
+        }
+    }
+
+    #[inline]
+    pub(super) fn has_requests(&self) -> bool {
+        self.data_misses.unsent | self.code_misses.unsent | self.stores.unsent != 0
+    }
+
+    /// Hands the L2 a data miss, or else an instruction miss, or else a store.
+    #[inline]
+    pub(super) fn send(&mut self) -> Option<Request> {
+        let data = self.data_misses.turns.grant(self.data_misses.unsent);
+        let code = self.code_misses.turns.grant(self.code_misses.unsent);
+        let store = self.stores.turns.grant(self.stores.unsent);
+        let thread = data.or(code).or(store)?;
+        let without_bytes = |(operation, line)| (operation, line, Default::default());
+        let (operation, line, patch) = match (data, code) {
+            (Some(_), _) => without_bytes(self.data_misses.send(thread)),
+            (_, Some(_)) => without_bytes(self.code_misses.send(thread)),
+            _ => self.stores.send(thread),
+        };
+        let header = Header {
+            operation,
+            core: self.core,
+            thread: thread as u8,
+            line,
+        };
+        Some(Request { header, patch })
+    }
+
+    /// Lets cycles pass in which the L2 takes nothing. The turns go round all the same.
+    #[inline]
+    pub(super) fn wait_to_send(&mut self, cycles: u64) {
+        (self.data_misses.turns).spin(self.data_misses.unsent, cycles);
+        (self.code_misses.turns).spin(self.code_misses.unsent, cycles);
+        self.stores.turns.spin(self.stores.unsent, cycles);
+    }
+
+    /// Begins the cycle of a response to this core. `accessed` is the address of the memory
+    /// instruction that reaches the cache in the same cycle.
+    pub(super) fn expect(&mut self, response: &Response, now: u64, accessed: Option<u32>) {
+        let Header {
+            operation, line, ..
+        } = response.header;
+        if operation.is_buffered() {
+            (self.stores).acknowledge(response.header.thread.into(), response.stored, now);
+        }
+        match operation {
+            Operation::Fetch => (self.arriving.code, self.arriving.fills_code) = (Some(line), true),
+            Operation::Load | Operation::LoadSync => {
+                (self.arriving.data, self.arriving.fills_data) = (Some(line), true)
+            }
+            Operation::Store | Operation::StoreSync => {
+                self.arriving.data = Some(line);
+                if self.data.find(line).is_none() {
+                    self.arriving.way_for_store = self.way_for_store(accessed);
+                }
+            }
+            Operation::DropCode => self.arriving.code = Some(line),
+            Operation::Flush | Operation::DropData => {}
+        }
+    }
+
+    /// The hardware does not read the replacement state for a store. It goes by whatever that
+    /// memory puts out: another access's set, or else something undefined.
+    fn way_for_store(&mut self, accessed: Option<u32>) -> usize {
+        self.noise = self
+            .noise
+            .wrapping_mul(1_664_525)
+            .wrapping_add(1_013_904_223);
+        accessed.map_or((self.noise >> 29) as usize, |at| self.data.oldest_way(at))
+    }
+
+    /// Ends the cycle of a response to this core, and gives the threads that waited for it.
+    pub(super) fn receive(&mut self, response: &Response) -> Threads {
+        let way_for_store = std::mem::take(&mut self.arriving).way_for_store;
+        let (line, thread) = (response.header.line, response.header.thread.into());
+        let (way, woken) = match response.header.operation {
+            Operation::Fetch => {
+                let place = self.code.choose_victim(line);
+                if !response.is_stale {
+                    *self.code.install(place, line) = response.words.map(Decoded::new);
+                }
+                return self.code_misses.answer(thread);
+            }
+            Operation::Load | Operation::LoadSync => (
+                self.data.choose_victim(line),
+                self.data_misses.answer(thread),
+            ),
+            Operation::Store | Operation::StoreSync => {
+                (self.data.place(line, way_for_store), 1 << thread)
+            }
+            Operation::Flush | Operation::DropData | Operation::DropCode => {
+                self.snoop(response);
+                return 1 << thread;
+            }
+        };
+        if !response.is_stale {
+            let place = self.data.find(line).unwrap_or(way);
+            *self.data.install(place, line) = response.words;
+        }
+        woken
+    }
+
+    /// Does what every core does with a response, whoever has asked.
+    #[inline]
+    pub(super) fn snoop(&mut self, response: &Response) {
+        let line = response.header.line;
+        match response.header.operation {
+            Operation::Store | Operation::StoreSync => {
+                if let Some(place) = self.data.find(line) {
+                    self.data[place] = response.words;
+                }
+            }
+            Operation::DropData => self.data.drop_line(line),
+            Operation::DropCode => self.code.drop_set(line),
+            _ => {}
+        }
+    }
+
+    /// Whether the thread is between the two runs of a `load_sync` or `store_sync`.
+    pub(super) fn is_amid_sync(&self, thread: usize) -> bool {
+        self.amid_load_sync >> thread & 1 != 0 || self.stores.is_amid_sync(thread)
+    }
+
+    pub(super) fn abandon_sync(&mut self, thread: usize) {
+        self.amid_load_sync &= !(1 << thread);
+        self.stores.orphan(thread);
+    }
+
+    pub(super) fn drop_lines(&mut self, lines: &Range<u32>) {
+        self.code.drop_lines(lines);
+        self.data.drop_lines(lines);
+    }
+
+    pub(super) fn clear(&mut self) {
+        self.code.clear();
+        self.data.clear();
+        self.noise = 0;
+    }
+
+    /// Forgets whose turn it is.
+    pub(super) fn reset_turns(&mut self) {
+        self.code_misses.turns = Default::default();
+        self.data_misses.turns = Default::default();
+        self.stores.turns = Default::default();
+    }
+}

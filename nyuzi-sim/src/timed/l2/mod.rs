@@ -1,0 +1,253 @@
+//! The shared cache, which is the one point of order.
+//!
+//! Its four stages pass their results on to each other, so a request can take effect as it enters.
+//! Only what comes of it is delayed.
+
+mod transfers;
+
+use std::ops::Range;
+
+use axi::{CacheCounters, Counters, MemoryPort, MemoryView};
+use nyuzi_isa::LINE_BYTES;
+
+use super::bits::members;
+use super::cache::{Cache, Place};
+use super::line::Patch;
+use super::message::{Header, Operation, Request, Response};
+use crate::Config;
+use transfers::{Return, Transfers};
+
+/// From a request's entry until its response changes the L1s.
+const RESPONSE_DELAY: u64 = 5;
+const RESPONSE_SLOTS: usize = 8;
+
+#[derive(Clone, Copy, Default)]
+struct Line {
+    /// All of its words, and which bytes have been stored.
+    patch: Patch,
+    /// Even a store of no bytes costs a writeback.
+    is_dirty: bool,
+}
+
+pub(super) struct L2 {
+    lines: Cache<Line>,
+    transfers: Transfers,
+    /// By the cycle in which they arrive.
+    responses: [Response; RESPONSE_SLOTS],
+    /// The slots that are in use.
+    responding: u8,
+    threads_per_core: usize,
+    reservations: [u32; u32::BITS as usize],
+    /// The threads that have a reservation.
+    reserving: u32,
+    lookups: CacheCounters,
+}
+
+impl L2 {
+    pub(super) fn new(config: &Config, port: Box<dyn MemoryPort>) -> Self {
+        Self {
+            lines: Cache::new(config.l2),
+            transfers: Transfers::new(port, config.outstanding),
+            responses: Default::default(),
+            responding: 0,
+            threads_per_core: config.threads as usize,
+            reservations: Default::default(),
+            reserving: 0,
+            lookups: CacheCounters::default(),
+        }
+    }
+
+    /// Serves the bus, and tells whether the pipeline can take a new request in this cycle.
+    #[inline]
+    pub(super) fn step(&mut self, now: u64, view: &MemoryView<'_>) -> bool {
+        let has_room = now < self.transfers.crowded_at;
+        let is_taken = now >= self.transfers.next_event && self.serve_bus(now, view);
+        has_room && !is_taken
+    }
+
+    fn serve_bus(&mut self, now: u64, view: &MemoryView<'_>) -> bool {
+        match &self.transfers.step(now) {
+            Some(Return::Flush(header)) => _ = self.respond(now, *header),
+            Some(Return::Miss(miss)) if miss.is_repeat => _ = self.serve(now, &miss.request),
+            Some(Return::Miss(miss)) => self.fill(now, &miss.request, view),
+            None => return false,
+        }
+        true
+    }
+
+    /// The first cycle from `now` on in which it may do something.
+    #[inline]
+    pub(super) fn next_event(&self, now: u64, is_asked: bool) -> u64 {
+        if is_asked && now < self.transfers.crowded_at {
+            return now;
+        }
+        let response = match self.responding.rotate_right(now as u32) {
+            0 => u64::MAX,
+            slots => now + u64::from(slots.trailing_zeros()),
+        };
+        response.min(self.transfers.next_event).max(now)
+    }
+
+    #[inline]
+    pub(super) fn take_response(&mut self, now: u64) -> Option<&Response> {
+        let slot = now as usize % RESPONSE_SLOTS;
+        let is_due = self.responding >> slot & 1 != 0;
+        self.responding &= !(1 << slot);
+        is_due.then(|| &self.responses[slot])
+    }
+
+    /// Takes a new request.
+    pub(super) fn accept(&mut self, now: u64, request: &Request, view: &MemoryView<'_>) {
+        let header = request.header;
+        match header.operation {
+            Operation::Flush => {
+                let place = self.lines.find(header.line);
+                if !place.is_some_and(|place| self.clean(now, place, Some(header), view)) {
+                    self.respond(now, header);
+                }
+            }
+            Operation::DropData => {
+                self.lines.drop_line(header.line);
+                self.respond(now, header);
+            }
+            Operation::DropCode => _ = self.respond(now, header),
+            _ if self.serve(now, request) => self.lookups.hits += 1,
+            _ => self.lookups.misses += 1,
+        }
+    }
+
+    /// Answers a load or store or queues it as a miss, and tells whether it has hit.
+    fn serve(&mut self, now: u64, request: &Request) -> bool {
+        let Some(place) = self.lines.find(request.header.line) else {
+            self.transfers.queue_miss(now, request);
+            return false;
+        };
+        self.lines.touch(place);
+        self.complete(now, request, place);
+        true
+    }
+
+    fn fill(&mut self, now: u64, request: &Request, view: &MemoryView<'_>) {
+        let line = request.header.line;
+        let place = self.lines.choose_victim(line);
+        self.clean(now, place, None, view);
+        *self.lines.install(place, line) = Line {
+            patch: Patch::read(view, line),
+            is_dirty: false,
+        };
+        self.complete(now, request, place);
+    }
+
+    fn complete(&mut self, now: u64, request: &Request, place: Place) {
+        let header = request.header;
+        let thread = usize::from(header.core) * self.threads_per_core + usize::from(header.thread);
+        let is_reserved =
+            self.reserving >> thread & 1 != 0 && self.reservations[thread] == header.line;
+        let stored = header.operation == Operation::Store
+            || header.operation == Operation::StoreSync && is_reserved;
+        if header.operation == Operation::LoadSync {
+            self.reservations[thread] = header.line;
+            self.reserving |= 1 << thread;
+        }
+        let line = &mut self.lines[place];
+        line.is_dirty |= header.operation.is_store();
+        if stored {
+            request.patch.cover(&mut line.patch.words);
+            line.patch.bytes |= request.patch.bytes;
+            self.end_reservations(|line| line == header.line);
+        }
+        let words = self.lines[place].patch.words;
+        let response = self.respond(now, header);
+        (response.words, response.stored) = (words, stored);
+    }
+
+    fn respond(&mut self, now: u64, header: Header) -> &mut Response {
+        let slot = (now + RESPONSE_DELAY) as usize % RESPONSE_SLOTS;
+        self.responding |= 1 << slot;
+        let response = &mut self.responses[slot];
+        (response.header, response.is_stale) = (header, false);
+        response
+    }
+
+    fn end_reservations(&mut self, is_lost: impl Fn(u32) -> bool) {
+        for thread in members(self.reserving) {
+            self.reserving &= !(u32::from(is_lost(self.reservations[thread])) << thread);
+        }
+    }
+
+    /// Writes a line back if it is dirty, and tells whether it was.
+    fn clean(
+        &mut self,
+        now: u64,
+        place: Place,
+        asked_by: Option<Header>,
+        view: &MemoryView<'_>,
+    ) -> bool {
+        let Some(address) = self
+            .lines
+            .line(place)
+            .filter(|_| self.lines[place].is_dirty)
+        else {
+            return false;
+        };
+        let line = &mut self.lines[place];
+        line.patch.write(view, address);
+        (line.patch.bytes, line.is_dirty) = (0, false);
+        self.transfers.queue_writeback(now, address, asked_by);
+        true
+    }
+
+    pub(super) fn set_count(&self) -> u32 {
+        self.lines.set_count()
+    }
+
+    /// Writes back one dirty line of a set, and tells whether there was one.
+    pub(super) fn clean_one_of(&mut self, now: u64, set: u32, view: &MemoryView<'_>) -> bool {
+        (self.lines.places(set)).any(|place| self.clean(now, place, None, view))
+    }
+
+    pub(super) fn clean_line(&mut self, now: u64, line: u32, view: &MemoryView<'_>) {
+        if let Some(place) = self.lines.find(line) {
+            self.clean(now, place, None, view);
+        }
+    }
+
+    /// Writes back and drops lines, with their reservations and the copies that are on their way
+    /// to the L1s.
+    pub(super) fn evict(&mut self, now: u64, lines: &Range<u32>, view: &MemoryView<'_>) {
+        for set in self.lines.sets_of(lines) {
+            for place in self.lines.places(set) {
+                if self.lines.line(place).is_some_and(|at| lines.contains(&at)) {
+                    self.clean(now, place, None, view);
+                }
+            }
+        }
+        self.lines.drop_lines(lines);
+        self.end_reservations(|line| lines.contains(&line));
+        for response in &mut self.responses {
+            response.is_stale |= lines.contains(&response.header.line);
+        }
+    }
+
+    /// Evicts everything, and resets the replacement state.
+    pub(super) fn clear(&mut self, now: u64, view: &MemoryView<'_>) {
+        self.evict(now, &(0..u32::MAX), view);
+        self.lines.clear();
+    }
+
+    /// How many writebacks have been queued so far, and how many have ended.
+    pub(super) fn writebacks(&self) -> (u64, u64) {
+        (self.transfers.lines_queued, self.transfers.lines_written)
+    }
+
+    /// The bytes of a line that memory does not have yet.
+    pub(super) fn unwritten(&self, line: u32) -> Option<&Patch> {
+        Some(&self.lines[self.lines.find(line)?].patch)
+    }
+
+    pub(super) fn count(&self, counters: &mut Counters) {
+        counters.l2_cache = self.lookups;
+        counters.bytes_read = self.transfers.lines_read * u64::from(LINE_BYTES);
+        counters.bytes_written = self.transfers.lines_written * u64::from(LINE_BYTES);
+    }
+}
