@@ -1,9 +1,11 @@
 //! The control directives that a program passes to the finalizer.
 //!
-//! They are promises that the finalizer does not need. But they must make sense, and agree with a
-//! kernel's own.
+//! They must make sense, and agree with a kernel's own. Those that enable exceptions are added to
+//! each kernel; the others are promises that the finalizer does not need.
 
-use hsail::{Control, ControlKind, Module, Operand, Statement};
+use std::borrow::Cow;
+
+use hsail::{Constant, Control, ControlKind, ExecutableKind, Module, Operand, Statement, Type};
 use nyuzi_isa::LANES;
 
 /// `hsa_ext_control_directives_t`.
@@ -41,6 +43,27 @@ impl Directives {
             }
             ControlKind::RequireNoPartialWorkGroups => Vec::new(),
         })
+    }
+
+    /// The modules, with the exceptions that are given enabled in every kernel.
+    pub(crate) fn apply<'m>(&self, modules: &'m [Module]) -> Cow<'m, [Module]> {
+        let mut modules = Cow::Borrowed(modules);
+        for kind in [
+            ControlKind::EnableBreakExceptions,
+            ControlKind::EnableDetectExceptions,
+        ] {
+            let Some(&[mask]) = self.get(kind).as_deref() else {
+                continue;
+            };
+            let (bits, ty) = (mask.into(), Type::U32);
+            let operands = vec![Operand::Constant(Constant { bits, ty })];
+            let directive = Statement::Control(Control { kind, operands });
+            (modules.to_mut().iter_mut())
+                .flat_map(|module| &mut module.executables)
+                .filter(|it| it.kind == ExecutableKind::Kernel && it.has_body())
+                .for_each(|kernel| kernel.body.insert(0, directive.clone()));
+        }
+        modules
     }
 
     /// Says what is wrong with them, if anything is.

@@ -173,7 +173,7 @@ extern "C" fn hsa_ext_program_finalize(
             .unless(matches!(call_convention, -1 | 0) && code_object_type == 0)?;
         (directives.check(&program.modules))
             .map_err(|reason| Status::DIRECTIVE_MISMATCH.because(reason))?;
-        let object = finalizer::finalize(&program.modules, &options)
+        let object = finalizer::finalize(&directives.apply(&program.modules), &options)
             .map_err(|error| Status::FINALIZATION_FAILED.because(error))?;
         result.put(system.code_objects.add(Code::new(object)))
     })
