@@ -65,7 +65,7 @@ pub(crate) fn build(program: &Program<'_>, options: &Options) -> Result<CodeObje
             offset: image.len() as u32,
             sites_offset,
             site_count: code.sites.len() as u32,
-            ..kernel.descriptor(code_offset)
+            ..kernel.descriptor(code_offset, options)
         };
         image.extend_from_slice(bytemuck::bytes_of(&descriptor));
         let name = &program.executable(kernel.place).name;
@@ -101,10 +101,11 @@ fn compile_kernel(
     code: &mut Code,
 ) -> Result<Unplaced, Error> {
     let calls = CallGraph::of(program, kernel);
-    let segments = Segments::of(program, &calls, kernel).map_err(|reason| Error::Kernel {
+    let mut segments = Segments::of(program, &calls, kernel).map_err(|reason| Error::Kernel {
         kernel: program.executable(kernel).name.clone(),
         reason,
     })?;
+    segments.is_interleaved &= options.vectorizes;
     let start = code.offset();
     let source = Source {
         program,
@@ -123,7 +124,8 @@ fn compile_kernel(
 }
 
 impl Unplaced {
-    fn descriptor(&self, code_offset: u32) -> KernelDescriptor {
+    fn descriptor(&self, code_offset: u32, options: &Options) -> KernelDescriptor {
+        let flag = |holds: bool, flag: u32| if holds { flag } else { 0 };
         let stack_bytes = self.segments.private_area() + self.compiled.spill_bytes;
         KernelDescriptor {
             magic: KernelDescriptor::MAGIC,
@@ -132,11 +134,8 @@ impl Unplaced {
             private_bytes: self.segments.private.bytes,
             group_bytes: self.segments.group.bytes,
             kernarg_bytes: self.segments.kernarg.bytes,
-            flags: if self.compiled.parks {
-                KernelDescriptor::PARKS
-            } else {
-                0
-            },
+            flags: flag(self.compiled.parks, KernelDescriptor::PARKS)
+                | flag(!options.vectorizes, KernelDescriptor::ONE_LANE),
             ..KernelDescriptor::default()
         }
     }

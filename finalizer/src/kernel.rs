@@ -48,7 +48,15 @@ pub(crate) fn compile(source: Source<'_>, code: &mut Code) -> Result<Compiled, E
     };
     let exact = versions.code.offset();
 
-    let lifted = prepare(source, Shape::Any)?;
+    // A single work-item always lies in a row.
+    let lifted = prepare(
+        source,
+        if source.options.vectorizes {
+            Shape::Any
+        } else {
+            Shape::Row
+        },
+    )?;
     let any = lower(lifted.clone(), pointers(1));
     if count(&any, |op| matches!(op, Op::ArgumentTarget(..))) > 0 {
         versions.add("exact", lower(lifted, None), exact)?;

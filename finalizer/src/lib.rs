@@ -30,6 +30,9 @@ pub struct Options {
     /// that the argument points to, as C and OpenCL C demand. Such addresses are translated once
     /// per dispatch rather than at each access. True by default.
     pub offsets_stay_in_objects: bool,
+    /// Whether a wavefront has 16 work-items. If not it has one, `WAVESIZE` is 1 and the code is
+    /// scalar, which shows what the vector unit gains. True by default.
+    pub vectorizes: bool,
 }
 
 impl Default for Options {
@@ -37,6 +40,7 @@ impl Default for Options {
         Self {
             fpu: Fpu::default(),
             offsets_stay_in_objects: true,
+            vectorizes: true,
         }
     }
 }

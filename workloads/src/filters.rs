@@ -14,6 +14,7 @@ pub(crate) const GAUSS_3X3: Workload = Workload {
     sides: &["width", "height"],
     size: [512, 512, 1],
     group: [64, 4, 1],
+    vectorizes: true,
     instance: |size, rng| filter(size, rng, |picture, at| picture.blur(THREE_TAPS, at)),
 };
 

@@ -1,6 +1,6 @@
 //! A workload in a runtime's memory.
 
-use hsa_runtime::{Argument, Buffer, Dispatch, Grid, Kernel, Queue, Runtime};
+use hsa_runtime::{Argument, Buffer, Dispatch, Grid, Kernel, Program, Queue, Runtime};
 
 use crate::instance::Instance;
 use crate::{Error, Workload};
@@ -26,7 +26,12 @@ impl Job {
     pub(crate) fn new(workload: &Workload, runtime: &Runtime) -> Result<Self, Error> {
         let mut rng = fastrand::Rng::with_seed(SEED);
         let instance = (workload.instance)(workload.size, &mut rng)?;
-        let executable = runtime.agent().compile(workload.name, workload.source)?;
+        let mut options = runtime.agent().finalize_options();
+        options.vectorizes = workload.vectorizes;
+        let code = Program::new()
+            .add_module(workload.name, workload.source)?
+            .finalize(&options)?;
+        let executable = runtime.agent().load(&code)?;
         let inputs = instance.inputs.iter().map(|data| runtime.buffer_from(data));
         let guard = crate::instance::random(GUARD_BYTES, &mut rng);
         // Every byte starts wrong, so that a result that is never written shows.

@@ -47,6 +47,7 @@ pub struct Workload {
     /// Numbers beyond those that it has are 1.
     size: [u32; 3],
     group: [u32; 3],
+    vectorizes: bool,
     instance: fn([u32; 3], &mut fastrand::Rng) -> Result<Instance, Error>,
 }
 
@@ -83,6 +84,13 @@ impl Workload {
     #[must_use]
     pub fn with_group(mut self, group: &[u32]) -> Self {
         self.group = std::array::from_fn(|axis| group.get(axis).copied().unwrap_or(1));
+        self
+    }
+
+    /// Chooses whether its kernel is vectorized, as it is at first.
+    #[must_use]
+    pub fn with_vectorization(mut self, vectorizes: bool) -> Self {
+        self.vectorizes = vectorizes;
         self
     }
 

@@ -14,6 +14,7 @@ pub(crate) const VEC_ADD: Workload = Workload {
     sides: &["length"],
     size: [1 << 15, 1, 1],
     group: [256, 1, 1],
+    vectorizes: true,
     instance: vec_add,
 };
 
@@ -23,6 +24,7 @@ pub(crate) const MAT_MUL: Workload = Workload {
     sides: &["columns", "rows", "depth"],
     size: [100, 2048, 100],
     group: [128, 1, 1],
+    vectorizes: true,
     instance: mat_mul,
 };
 

@@ -43,6 +43,9 @@ pub(super) struct Sources {
     /// Do not assume that a pointer argument plus an offset stays inside its buffer (slower)
     #[arg(long, display_order = 50)]
     exact_addresses: bool,
+    /// Run one work-item at a time in scalar code, to see what the vector unit gains
+    #[arg(long, display_order = 50)]
+    no_vectorize: bool,
 }
 
 impl Sources {
@@ -53,8 +56,13 @@ impl Sources {
             let input = Input::read(path)?;
             let name = &input.name;
             match input.code_object()? {
-                Some(_) if self.exact_addresses => {
-                    bail!("{name} is finalized already, so --exact-addresses cannot change it")
+                Some(_) if self.exact_addresses || self.no_vectorize => {
+                    let option = if self.no_vectorize {
+                        "--no-vectorize"
+                    } else {
+                        "--exact-addresses"
+                    };
+                    bail!("{name} is finalized already, so {option} cannot change it")
                 }
                 Some(code) if self.files.len() == 1 => return Ok(code),
                 Some(_) => bail!("{name} is a code object, which cannot be linked with others"),
@@ -66,6 +74,7 @@ impl Sources {
         }
         let mut options = platform.nyuzi[0].finalize_options();
         options.offsets_stay_in_objects = !self.exact_addresses;
+        options.vectorizes = !self.no_vectorize;
         Ok(program.finalize(&options)?)
     }
 }

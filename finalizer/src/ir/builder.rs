@@ -2,6 +2,8 @@
 
 use std::cell::RefCell;
 
+use nyuzi_isa::LANES;
+
 use super::variables::Variables;
 use super::{Block, Editor, Exit, Function, Heat, Op, Type, Val, Value, Values, Var};
 
@@ -11,6 +13,7 @@ pub(crate) struct Builder(RefCell<State>);
 struct State {
     editor: Editor,
     variables: Variables,
+    lanes: u32,
 }
 
 impl Builder {
@@ -22,6 +25,7 @@ impl Builder {
         Self(RefCell::new(State {
             editor: Editor::new(function),
             variables: Variables::default(),
+            lanes: LANES as u32,
         }))
     }
 
@@ -29,6 +33,7 @@ impl Builder {
         let State {
             mut editor,
             variables,
+            ..
         } = self.0.into_inner();
         variables.resolve(&mut editor.function);
         editor.function
@@ -68,8 +73,20 @@ impl Builder {
         self.val(self.with_function(|function| function.undefined(ty)))
     }
 
+    /// Builds code for wavefronts of one work-item.
+    pub(crate) fn use_one_lane(&self) {
+        self.0.borrow_mut().lanes = 1;
+    }
+
+    pub(crate) fn lanes(&self) -> u32 {
+        self.0.borrow().lanes
+    }
+
     pub(crate) fn lane_id(&self) -> Val<'_> {
-        self.op(Op::LaneId, Type::Word, &[])
+        match self.lanes() {
+            1 => self.word(0),
+            _ => self.op(Op::LaneId, Type::Word, &[]),
+        }
     }
 
     pub(crate) fn var(&self, ty: Type) -> Var {
@@ -84,7 +101,9 @@ impl Builder {
     }
 
     pub(crate) fn get(&self, var: Var) -> Val<'_> {
-        let State { editor, variables } = &mut *self.0.borrow_mut();
+        let State {
+            editor, variables, ..
+        } = &mut *self.0.borrow_mut();
         self.val(variables.get(&mut editor.function, editor.block, var))
     }
 

@@ -1,7 +1,7 @@
 //! Fine-grained barriers, each a word of group memory.
 //!
-//! Wavefronts use one as a whole, so it counts those: its members in the lowest byte, the members that
-//! have arrived in the next, and above them how often all have.
+//! Wavefronts use one as a whole, so it counts those: its members in the lowest 11 bits, the members
+//! that have arrived in the next 11, and above them how often all have.
 
 use hsail::{Instruction, Opcode, Operand, Segment};
 
@@ -9,12 +9,15 @@ use super::{Lifted, Lifter};
 use crate::ir::{Access, Op, Type, Val};
 
 const MEMBER: u32 = 1;
-const ARRIVAL: u32 = 1 << 8;
-const PHASE: u32 = 1 << 16;
+const ARRIVAL: u32 = 1 << 11;
+const PHASE: u32 = 1 << 22;
 
 /// Begins the next phase if all members have arrived.
 fn settle(state: Val<'_>) -> Val<'_> {
-    let (members, arrivals) = (state & 0xff, (state >> 8) & 0xff);
+    let (members, arrivals) = (
+        state & (ARRIVAL - 1),
+        (state & (PHASE - 1)) >> ARRIVAL.ilog2(),
+    );
     state.unless(arrivals.ge(members), (state & !(PHASE - ARRIVAL)) + PHASE)
 }
 

@@ -70,6 +70,9 @@ struct Lifter<'b> {
 
 pub(crate) fn lift(source: Source<'_>, shape: Shape) -> Result<Function, Error> {
     let builder = Builder::new();
+    if !source.options.vectorizes {
+        builder.use_one_lane();
+    }
     let (b, kernel) = (&builder, source.kernel);
     let lifter = Lifter {
         builder: b,

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 
 use hsail::{Address, Instruction, Operand, Register, RegisterKind};
-use nyuzi_isa::LANES;
+
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -79,7 +79,7 @@ impl<'b> Registers<'b> {
         let bits = match operand {
             Operand::Register(register) => return self.builder.get(self.var(*register, half)),
             Operand::Constant(constant) => constant.bits,
-            _ => LANES as u128,
+            _ => self.builder.lanes().into(),
         };
         match holder(ty) {
             Type::Bool => self.builder.truth(bits != 0),

@@ -34,7 +34,7 @@ pub struct KernelDescriptor {
     pub group_bytes: u32,
     /// Bytes of kernel arguments.
     pub kernarg_bytes: u32,
-    /// [`Self::PARKS`], or 0.
+    /// Any of [`Self::PARKS`] and [`Self::ONE_LANE`].
     pub flags: u32,
     /// The offset of the image's [`FaultSite`]s, which are sorted by [`FaultSite::offset`].
     pub sites_offset: u32,
@@ -47,6 +47,8 @@ impl KernelDescriptor {
     pub const MAGIC: u32 = u32::from_le_bytes(*b"NYK1");
     /// The kernel may park, so it can need more contexts than there are threads.
     pub const PARKS: u32 = 1;
+    /// The kernel is not vectorized: each wavefront has one work-item.
+    pub const ONE_LANE: u32 = 2;
 }
 
 /// Leads from an instruction that can fault back to its source line and the work-item it served.

@@ -57,7 +57,7 @@ pub const LOCAL_ID: u32 = 0x0cc;
 pub const GROUP_ID: u32 = 0x0d8;
 /// The work-group's size in three dimensions, which is smaller at the grid's edge.
 pub const CURRENT_GROUP_SIZE: u32 = 0x0e4;
-/// The id of lane 0, flattened by [`CURRENT_GROUP_SIZE`]. It is a multiple of 16.
+/// The id of lane 0, flattened by [`CURRENT_GROUP_SIZE`].
 pub const FLAT_ID: u32 = 0x0f0;
 /// The reciprocals of [`CURRENT_GROUP_SIZE`] in x and, at +4, y; see
 /// [`RECIPROCAL_SHIFT`](super::RECIPROCAL_SHIFT).

@@ -23,9 +23,11 @@ const LIVING_BYTES: u64 = 1 << 30;
 /// The most wavefronts that a scheduler claims at once.
 const BATCH_WAVEFRONTS: u32 = 1024;
 
+const MOST_LIVING_WAVEFRONTS: u32 = LIVING_GROUPS * MAX_GROUP_ITEMS / LANES as u32;
+
 /// The most contexts that one scheduler can have: one for each living wavefront, and one for each
 /// hardware thread that has yet to ask for its first.
-const CONTEXTS_PER_SCHEDULER: u32 = LIVING_GROUPS * MAX_GROUP_ITEMS / LANES as u32 + 256;
+const CONTEXTS_PER_SCHEDULER: u32 = MOST_LIVING_WAVEFRONTS + 256;
 
 /// Where a command runs.
 #[derive(Clone, Copy)]
@@ -67,7 +69,10 @@ impl Dispatch {
         check_sizes(command)?;
         let (kernel, image) = find_kernel(command.kernel, view)?;
         let kernarg = find_arguments(command.kernarg, kernel.kernarg_bytes, view)?;
-        let grid = Grid::new(command.grid_size, command.group_size);
+        let mut grid = Grid::new(command.grid_size, command.group_size);
+        if kernel.flags & KernelDescriptor::ONE_LANE != 0 {
+            grid.lanes = 1;
+        }
         let stack_bytes = stack_bytes(&kernel, command.private_bytes)?;
         let group_bytes = command.group_bytes.max(kernel.group_bytes);
         let wavefronts = grid.wavefronts_per_group();
@@ -77,8 +82,9 @@ impl Dispatch {
         let bytes_per_group =
             u64::from(stacks) * segments::footprint(stack_bytes) + segments::footprint(group_bytes);
         let affordable = (LIVING_BYTES / bytes_per_group).max(1);
+        let living_groups = LIVING_GROUPS.min(MOST_LIVING_WAVEFRONTS / stacks);
         let group_limit = affordable.min(
-            LIVING_GROUPS
+            living_groups
                 .max(LIVING_WAVEFRONTS.div_ceil(wavefronts))
                 .into(),
         );

@@ -39,6 +39,7 @@ pub(super) struct Grid {
     whole: [Extent; 3],
     /// The extents of the last group in each dimension.
     edge: [Extent; 3],
+    pub(super) lanes: u32,
 }
 
 impl Grid {
@@ -55,6 +56,7 @@ impl Grid {
             total_groups: total.min(MAX_GROUPS),
             whole: group_size.map(Extent::new),
             edge: array::from_fn(|axis| Extent::new(edge(axis))),
+            lanes: WAVEFRONT_ITEMS,
         }
     }
 
@@ -97,6 +99,7 @@ impl Grid {
             origin: [origin(0), origin(1), origin(2)],
             extents,
             items: extents[0].size * extents[1].size * extents[2].size,
+            lanes: self.lanes,
         }
     }
 }
@@ -109,12 +112,14 @@ pub(super) struct GroupGeometry {
     pub(super) origin: [u32; 3],
     pub(super) extents: [Extent; 3],
     pub(super) items: u32,
+    /// The work-items in a full wavefront, a power of two.
+    lanes: u32,
 }
 
 impl GroupGeometry {
     #[inline]
     pub(super) fn wavefronts(&self) -> u32 {
-        self.items.div_ceil(WAVEFRONT_ITEMS)
+        (self.items + self.lanes - 1) >> self.lanes.trailing_zeros()
     }
 
     #[inline]
@@ -133,7 +138,7 @@ impl GroupGeometry {
     #[inline]
     pub(super) fn wavefront(&self, flat_id: u32) -> Wavefront {
         let local_id = self.local_id(flat_id);
-        let lanes = (self.items - flat_id).min(WAVEFRONT_ITEMS);
+        let lanes = (self.items - flat_id).min(self.lanes);
         let shape = if local_id[0] + lanes > self.extents[0].size {
             Shape::Any
         } else if (local_id[0] | self.origin[0]).is_multiple_of(WAVEFRONT_ITEMS) {

@@ -54,6 +54,7 @@ impl Devices {
 fn compile(runtime: &Runtime, program: &Program, module: &[u8]) -> Result<Kernel> {
     let mut options = runtime.agent().finalize_options();
     options.offsets_stay_in_objects = program.trusts_offsets;
+    options.vectorizes = program.is_vectorized;
     let code = hsa_runtime::Program::new()
         .add_module("random.hsail", module)?
         .finalize(&options)?;

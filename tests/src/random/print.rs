@@ -148,9 +148,10 @@ impl Program {
     /// Comments that say how the kernel is launched.
     pub(super) fn launch(&self) -> String {
         let mut text = format!(
-            "// fpu {}, offsets_stay_in_objects {}\n// grid {:?}, work-group {:?}\n",
+            "// fpu {}, offsets_stay_in_objects {}, vectorizes {}\n// grid {:?}, work-group {:?}\n",
             self.fpu,
             self.trusts_offsets,
+            self.is_vectorized,
             &self.grid.size[..self.grid.dimensions],
             &self.grid.group[..self.grid.dimensions],
         );

@@ -13,6 +13,7 @@ pub(super) struct Program {
     pub(super) fpu: &'static str,
     /// Whether the finalizer may assume that offsets stay inside their objects, as they do.
     pub(super) trusts_offsets: bool,
+    pub(super) is_vectorized: bool,
     pub(super) grid: Grid,
     /// The two buffers, then all arguments and variables.
     pub(super) objects: Vec<Object>,

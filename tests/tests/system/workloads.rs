@@ -50,3 +50,19 @@ fn every_workload_is_right_in_awkward_grids() {
         }
     }
 }
+
+#[test]
+fn without_vectorization_every_workload_is_right_but_takes_more_instructions() {
+    let runtime = start("default");
+    for workload in workloads::ALL {
+        let workload = workload.with_size(&[256, 8, 8]);
+        let count = |vectorizes| {
+            workload
+                .with_vectorization(vectorizes)
+                .run(&runtime)
+                .unwrap()
+                .instructions
+        };
+        assert!(count(false) > 4 * count(true), "{}", workload.name());
+    }
+}

@@ -243,7 +243,7 @@ impl Generator {
             (WorkItemId(axis), Spread::Linear),
         ];
         // Only in one dimension do both flattened ids give a partial group the same lanes.
-        if grid.dimensions == 1 {
+        if grid.dimensions == 1 && self.program.is_vectorized {
             queries.push((LaneId, Spread::Linear));
         }
         let (query, spread) = self.choose(queries);

@@ -146,6 +146,7 @@ impl Generator {
             large_model: rng.u32(..3) > 0,
             fpu: ["ieee", "rtl", "none"][rng.u32(..3) as usize],
             trusts_offsets: rng.u32(..8) > 0,
+            is_vectorized: rng.u32(..12) > 0,
             grid: data::grid(&mut rng),
             objects: Vec::new(),
             functions: Vec::new(),
