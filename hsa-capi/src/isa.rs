@@ -16,10 +16,8 @@ pub(crate) const ROUND_ZERO: u32 = 1;
 pub(crate) const ROUND_NEAR: u32 = 2;
 pub(crate) const FBARRIERS: u32 = 32;
 
-/// The `hsa_exception_policy_t` bits that the finalizer implements.
-const EXCEPTION_POLICIES: u16 = BREAK | DETECT;
-const BREAK: u16 = 1;
-const DETECT: u16 = 2;
+/// The `hsa_exception_policy_t` bits that the finalizer implements: BREAK and DETECT.
+const EXCEPTION_POLICIES: u16 = 1 | 2;
 
 const ISAS: [(Fpu, &str); 3] = [
     (Fpu::Ieee, "Nyuzi:fpu-ieee"),

@@ -1,5 +1,6 @@
 //! Queues. An `hsa_queue_t *` points to a [`Ring`].
 
+use std::cell::Cell;
 use std::ptr;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
@@ -199,6 +200,31 @@ versioned! {
     hsa_queue_create hsa_soft_queue_create hsa_queue_destroy hsa_queue_inactivate
 }
 
+/// Producers that take turns spin on this. One that keeps finding the same index is waiting for a
+/// thread that may need this very processor, so it yields.
+fn compare_and_swap(index: &AtomicU64, expected: u64, new: u64) -> u64 {
+    const PATIENCE: u32 = 8;
+    thread_local! {
+        /// The index that this thread's last attempt failed on, and how often in a row.
+        static FAILURES: Cell<(u64, u32)> = const { Cell::new((0, 0)) };
+    }
+    index
+        .compare_exchange(expected, new, SeqCst, SeqCst)
+        .unwrap_or_else(|seen| {
+            let (last, count) = FAILURES.get();
+            let count = if seen == last {
+                count.saturating_add(1)
+            } else {
+                0
+            };
+            FAILURES.set((seen, count));
+            if count >= PATIENCE {
+                thread::yield_now();
+            }
+            seen
+        })
+}
+
 /// Index operations have no status, so with a null queue they complain and give 0.
 fn with_ring<T: Default>(ring: Option<&Ring>, operation: impl FnOnce(&Ring) -> T) -> T {
     ring.map(operation).unwrap_or_else(|| {
@@ -249,7 +275,6 @@ export_as! {
     hsa_queue_cas_write_index_screlease hsa_queue_cas_write_index_acq_rel
     hsa_queue_cas_write_index_scacq_screl:
     (ring: Option<&Ring>, expected: u64, index: u64) -> u64 {
-        let swap = |it: &Ring| it.write_index().compare_exchange(expected, index, SeqCst, SeqCst);
-        with_ring(ring, |it| swap(it).unwrap_or_else(|seen| seen))
+        with_ring(ring, |it| compare_and_swap(it.write_index(), expected, index))
     }
 }

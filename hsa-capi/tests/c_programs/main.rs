@@ -1,0 +1,92 @@
+//! C programs on the installed library. They are built with `cc`, which Rust links with anyway.
+
+mod interface;
+mod workshop;
+
+use std::fs;
+use std::process::Command;
+use std::sync::LazyLock;
+
+use workshop::{Workshop, output_of};
+
+static WORKSHOP: LazyLock<Workshop> = LazyLock::new(|| {
+    let workshop = Workshop::new("c-tests");
+    let library = workshop.path("lib/libhsa-runtime64.so");
+    workshop.build_scenarios("scenarios", &["code.c", "pointers.c", "queues.c"], &library);
+    let default = hsa_runtime::Platform::default().to_toml();
+    fs::write(
+        workshop.path("two.toml"),
+        default.replace("count = 1", "count = 2"),
+    )
+    .unwrap();
+    workshop
+});
+
+/// Runs a scenario with two agents, and returns what it wrote to standard error.
+fn run(name: &str, count: u64, mode: &str) -> String {
+    let mut command: Command = WORKSHOP.scenario("scenarios", name, count);
+    command
+        .env("NYUZI_HSA_PLATFORM", "two.toml")
+        .env("NYUZI_HSA_MODE", mode);
+    output_of(&mut command).1
+}
+
+/// A test for each scenario, with all that it must complain of.
+macro_rules! scenarios {
+    ($($name:ident $(: $($complaint:literal),+)?;)*) => {$(
+        #[test]
+        fn $name() {
+            for mode in ["fast"] {
+                check_complaints(&run(stringify!($name), 0, mode), &[$($($complaint),+)?]);
+            }
+        }
+    )*};
+}
+
+fn check_complaints(errors: &str, expected: &[&str]) {
+    assert_eq!(errors.is_empty(), expected.is_empty(), "{errors}");
+    for complaint in expected {
+        assert!(errors.contains(complaint), "no `{complaint}` in:\n{errors}");
+    }
+}
+
+scenarios! {
+    linked_lists_cross_mappings_4_gib_apart;
+    arguments_may_overlap;
+    a_difference_leads_to_another_mapping;
+    bad_stores_stop_only_their_queue: "nyuzi-hsa: the queue stopped at packet", "address 0x0,";
+    memory_may_change_between_dispatches: "unmapped";
+    the_heap_may_grow_and_shrink: "unmapped";
+    a_running_kernel_keeps_its_windows;
+    a_mapping_may_be_larger_than_the_device;
+    windows_are_recycled;
+    memory_is_copied_between_any_kinds;
+
+    only_the_barrier_bit_waits_for_earlier_packets;
+    a_full_queue_drains;
+    barriers_wait_across_agents;
+    kernels_change_signals;
+    group_memory_is_static_and_dynamic;
+    a_kernel_calls_the_host_through_a_soft_queue;
+    a_signal_group_tells_which_signal_is_ready;
+    an_error_callback_may_use_the_runtime: "the kernel object is null";
+    a_program_may_exit_while_a_kernel_runs;
+    shutting_down_stops_kernels_and_outdates_handles: "not the handle of a living signal";
+
+    modules_code_objects_and_the_host_are_linked: "&total is declared, but not defined";
+    finalizing_fails_with_a_reason: "&twice", "not BRIG", "&use has maxflatworkgroupsize";
+    images_are_not_offered: "not supported";
+}
+
+#[test]
+fn packets_of_many_producers_each_run_once() {
+    assert_eq!(
+        run("packets_of_many_producers_each_run_once", 4000, "fast"),
+        ""
+    );
+}
+
+#[test]
+fn cycles_do_not_grow_memory() {
+    assert_eq!(run("cycles_do_not_grow_memory", 500, "fast"), "");
+}
