@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use super::{Burst, Direction, Interconnect, MemoryPort};
+use super::{Burst, Direction, Interconnect, MemoryPort, TestbenchMemory};
 use crate::{Clock, Time};
 
 /// An AXI4 burst has at most this many beats,
@@ -25,11 +25,14 @@ pub struct MasterPort {
     address_free: u64,
     read_free: u64,
     write_free: u64,
+    /// What takes the place of all that on the testbench. Its cycle 0 is the anchor.
+    testbench: Option<TestbenchMemory>,
 }
 
 impl MasterPort {
     pub(super) fn new(interconnect: Interconnect, clock: Clock) -> Self {
         Self {
+            testbench: interconnect.is_testbench.then(TestbenchMemory::default),
             interconnect,
             clock,
             anchor: (0, Time::ZERO),
@@ -44,6 +47,9 @@ impl MasterPort {
     /// at `time`. Until then, cycle 0 is at [`Time::ZERO`].
     pub fn resume(&mut self, cycle: u64, time: Time) {
         self.anchor = (cycle, time);
+        if let Some(testbench) = &mut self.testbench {
+            *testbench = TestbenchMemory::default();
+        }
     }
 
     /// When one of the master's cycles begins.
@@ -90,6 +96,9 @@ impl MasterPort {
 
 impl MemoryPort for MasterPort {
     fn transfer(&mut self, cycle: u64, burst: Burst) -> u64 {
+        if let Some(testbench) = &mut self.testbench {
+            return self.anchor.0 + testbench.transfer(cycle - self.anchor.0, burst);
+        }
         let longest = (MAX_BEATS * self.interconnect.config.data_bytes).min(BOUNDARY_BYTES);
         super::pieces(burst.address, burst.bytes, longest).fold(cycle + 1, |_, (address, bytes)| {
             let piece = Burst {

@@ -55,13 +55,26 @@ impl Default for BusConfig {
 pub struct Interconnect {
     config: BusConfig,
     memory: Arc<Mutex<Dram>>,
+    is_testbench: bool,
 }
 
 impl Interconnect {
     /// An idle bus and memory. No size, count or interval may be 0.
     pub fn new(config: BusConfig, memory: DramConfig) -> Self {
         let memory = Arc::new(Mutex::new(Dram::new(memory, Time::ZERO)));
-        Self { config, memory }
+        Self {
+            config,
+            memory,
+            is_testbench: false,
+        }
+    }
+
+    /// One in which each master has a [`TestbenchMemory`] to itself instead.
+    pub fn testbench() -> Self {
+        Self {
+            is_testbench: true,
+            ..Self::new(BusConfig::default(), DramConfig::default())
+        }
     }
 
     /// A port for a further master, which runs on `clock`.

@@ -83,10 +83,15 @@ impl Smmu {
         Ok(())
     }
 
+    /// Whether the [process is shared](Self::share_process).
+    pub fn shares_process(&self) -> bool {
+        self.shares_process.load(Relaxed)
+    }
+
     /// Brings the windows onto the program's memory up to date for a command that is about to
     /// start. Gives nothing unless the [process is shared](Self::share_process).
     pub fn begin_command(&self) -> Option<Lease> {
-        if !self.shares_process.load(Relaxed) {
+        if !self.shares_process() {
             return None;
         }
         self.with_process(&mut self.state.lock(), |state, process| {
