@@ -85,6 +85,13 @@ pub struct ConfigError {
     reason: String,
 }
 
+impl From<axi::MapError> for ConfigError {
+    fn from(error: axi::MapError) -> Self {
+        let reason = error.to_string();
+        Self { reason }
+    }
+}
+
 const MAX_COUNT: u32 = 16;
 const MAX_CACHE_KIB: u32 = 1 << 16;
 /// The L1 is indexed before translation, so a way cannot be larger than a page.

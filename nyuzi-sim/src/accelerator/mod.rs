@@ -23,7 +23,7 @@ use crew::{Crew, Layout};
 use pool::Pool;
 
 /// How many commands the controller holds at once.
-const COMMANDS: u32 = 16;
+pub(crate) const COMMANDS: u32 = 16;
 const SLICE: Duration = Duration::from_millis(1);
 /// A dispatch has the caller's thread alone for this long, which is about what waking others costs.
 const FIRST_SLICE: Duration = Duration::from_micros(50);
@@ -101,10 +101,7 @@ impl Nyuzi {
 
     fn check(&self, tag: Tag, command: &ExecutionCommand) -> Result<Dispatch, Fault> {
         if tag.0 >= COMMANDS || self.position(tag).is_some() {
-            return Err(Fault::new(
-                FaultKind::InvalidArguments,
-                "the command's tag is not free",
-            ));
+            return Err(tag_in_use());
         }
         let placement = Placement {
             cores: self.layout.cores,
@@ -169,15 +166,23 @@ impl Nyuzi {
     }
 }
 
+pub(crate) fn limits() -> Limits {
+    let mut limits = Limits::default();
+    limits.commands = COMMANDS;
+    limits.wavefront_items = LANES as u32;
+    limits.group_items = MAX_GROUP_ITEMS;
+    limits.group_bytes = MAX_GROUP_BYTES;
+    limits.private_bytes = MAX_PRIVATE_BYTES;
+    limits
+}
+
+pub(crate) fn tag_in_use() -> Fault {
+    Fault::new(FaultKind::InvalidArguments, "the command's tag is not free")
+}
+
 impl Accelerator for Nyuzi {
     fn limits(&self) -> Limits {
-        let mut limits = Limits::default();
-        limits.commands = COMMANDS;
-        limits.wavefront_items = LANES as u32;
-        limits.group_items = MAX_GROUP_ITEMS;
-        limits.group_bytes = MAX_GROUP_BYTES;
-        limits.private_bytes = MAX_PRIVATE_BYTES;
-        limits
+        limits()
     }
 
     fn read(&mut self, offset: u32) -> u32 {

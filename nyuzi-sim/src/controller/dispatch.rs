@@ -153,6 +153,12 @@ impl Dispatch {
         self.registers.get(offset as usize / 4).copied()
     }
 
+    /// The device addresses of the kernel arguments.
+    pub(crate) fn arguments(&self) -> Range<u32> {
+        let start = self.registers[register::KERNARG as usize / 4];
+        start..start + self.kernel.kernarg_bytes
+    }
+
     /// The id of a scheduler's `index`th context.
     pub(super) fn context_id(&self, scheduler: u32, index: usize) -> u32 {
         let Placement {
@@ -172,7 +178,11 @@ impl Dispatch {
     }
 
     pub(crate) fn has_unclaimed_groups(&self) -> bool {
-        self.claimed.load(Ordering::Relaxed) < self.grid.total_groups
+        self.unclaimed_groups() > 0
+    }
+
+    pub(super) fn unclaimed_groups(&self) -> u64 {
+        (self.grid.total_groups).saturating_sub(self.claimed.load(Ordering::Relaxed))
     }
 
     /// The next work-groups in flattened order. Batches shrink towards the end, so that the

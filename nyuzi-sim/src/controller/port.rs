@@ -34,6 +34,19 @@ impl Seat {
             ..Self::default()
         }
     }
+
+    pub(super) fn has_context(&self) -> bool {
+        self.context.is_some()
+    }
+
+    /// Whether it has a context, and that has no wavefront.
+    pub(super) fn lacks_wavefront(&self, scheduler: &Scheduler) -> bool {
+        (self.context).is_some_and(|context| scheduler.context(context).work.is_none())
+    }
+
+    pub(super) fn vacate(&mut self) {
+        self.context = None;
+    }
 }
 
 /// The registers as one hardware thread sees them. A failed access has no effect.
@@ -47,13 +60,39 @@ pub(crate) struct Port<'a, 'view> {
 impl Port<'_, '_> {
     /// Gives the thread a context in place of any that it had, and tells where it must jump.
     pub(crate) fn assign(&mut self) -> u32 {
+        self.try_assign().unwrap_or(IDLE_LOOP)
+    }
+
+    pub(super) fn try_assign(&mut self) -> Option<u32> {
         let assignment = self.scheduler.assign(self.dispatch);
         self.seat.context = assignment.map(|(context, _)| context);
-        assignment.map_or(IDLE_LOOP, |(_, address)| address)
+        assignment.map(|(_, address)| address)
+    }
+
+    /// Ends or parks the thread's context, as a read of [`EXIT`], [`BARRIER`] or [`YIELD`] asks.
+    pub(super) fn leave(&mut self, offset: u32) -> Option<()> {
+        let context = self.seat.context.take()?;
+        match offset {
+            BARRIER => self.scheduler.wait_at_barrier(context),
+            YIELD => self.scheduler.step_aside(context, self.dispatch),
+            _ => self.scheduler.end(context),
+        }
+        Some(())
+    }
+
+    /// Finishes the context's wavefront without giving it another.
+    pub(super) fn finish_wavefront(&mut self) -> Option<()> {
+        self.scheduler.finish_wavefront(self.seat.context?);
+        Some(())
+    }
+
+    /// The device address that the next atomic operation on memory goes to.
+    pub(crate) fn atomic_address(&self) -> u32 {
+        self.seat.atomic_operands.address()
     }
 
     pub(crate) fn has_context(&self) -> bool {
-        self.seat.context.is_some()
+        self.seat.has_context()
     }
 
     /// How many lanes the thread's wavefront has.
@@ -100,16 +139,8 @@ impl Port<'_, '_> {
             STACK_LIMIT => self.scheduler.context(context).stack,
             CONTEXT_ID => self.scheduler.context_id(context, self.dispatch),
             CORE_ID => self.seat.core,
-            EXIT => {
-                self.scheduler.end(context);
-                self.assign()
-            }
-            BARRIER => {
-                self.scheduler.wait_at_barrier(context);
-                self.assign()
-            }
-            YIELD => {
-                self.scheduler.step_aside(context, self.dispatch);
+            EXIT | BARRIER | YIELD => {
+                self.leave(offset)?;
                 self.assign()
             }
             OTHERS_WAITING => self.scheduler.has_waiting_work(self.dispatch).into(),
@@ -142,7 +173,7 @@ impl Port<'_, '_> {
     }
 
     /// Keeps the rest of `value` for the next read of [`HIGH_WORD`].
-    fn low_word(&mut self, value: u64) -> u32 {
+    pub(crate) fn low_word(&mut self, value: u64) -> u32 {
         self.seat.high_word = (value >> 32) as u32;
         value as u32
     }

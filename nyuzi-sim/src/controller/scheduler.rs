@@ -9,6 +9,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use axi::{MapError, Smmu};
+use nyuzi_isa::LANES;
 
 use super::Dispatch;
 use super::grid::{GroupGeometry, Wavefront};
@@ -202,6 +203,18 @@ impl Scheduler {
         self.open.is_some() || !self.ready.is_empty() || more_groups && self.has_room(dispatch)
     }
 
+    /// About how many threads it could give work to now; 0 only if none.
+    pub(super) fn demand(&self, dispatch: &Dispatch) -> u64 {
+        let open = self.open.map_or(0, |open| {
+            (self.groups[open.index].geometry.items - open.next_item).div_ceil(LANES as u32)
+        });
+        let room = self.free_groups.len() + dispatch.group_limit - self.groups.len();
+        let groups =
+            (self.batch.end - self.batch.start + dispatch.unclaimed_groups()).min(room as u64);
+        let admissible = groups * u64::from(dispatch.grid.wavefronts_per_group());
+        u64::from(open) + self.ready.len() as u64 + admissible
+    }
+
     /// A context for a thread that has none, and the address at which it goes on.
     pub(super) fn assign(&mut self, dispatch: &Dispatch) -> Option<(usize, u32)> {
         if self.open.is_none() && (self.ready.is_empty() || self.fruitless_resumptions >= PATIENCE)
@@ -240,7 +253,7 @@ impl Scheduler {
     }
 
     #[inline]
-    fn finish_wavefront(&mut self, context: usize) {
+    pub(super) fn finish_wavefront(&mut self, context: usize) {
         let Some(work) = self.contexts[context].work.take() else {
             return;
         };

@@ -272,6 +272,12 @@ impl Processor {
         }
     }
 
+    /// Drops the lines of some bytes at once, with whatever has been stored to them.
+    pub(crate) fn discard(&mut self, bytes: Range<u32>, view: &MemoryView<'_>) {
+        self.l2.discard(&(line_of(bytes.start)..bytes.end));
+        self.release(bytes, view);
+    }
+
     /// Lays the L2's dirty bytes over a copy of memory from `address` on.
     pub(crate) fn add_unwritten(&self, address: u32, copy: &mut [u8]) {
         let end = address + copy.len() as u32;

@@ -229,6 +229,11 @@ impl L2 {
         }
     }
 
+    /// Drops lines without writing them back.
+    pub(super) fn discard(&mut self, lines: &Range<u32>) {
+        self.lines.drop_lines(lines);
+    }
+
     /// Evicts everything, and resets the replacement state.
     pub(super) fn clear(&mut self, now: u64, view: &MemoryView<'_>) {
         self.evict(now, &(0..u32::MAX), view);

@@ -1,0 +1,186 @@
+//! A command's way through its phases, and what it is charged for each.
+
+use axi::{
+    Counters, ExecutionCommand, Fault, FaultKind, FenceScope, MemoryView, Outcome, Report,
+    Statistics, Tag, Timing,
+};
+
+use super::{TimedNyuzi, Waiter};
+use crate::accelerator::{COMMANDS, tag_in_use};
+use crate::controller::{Dispatch, Placement};
+use crate::timed::Maintenance;
+
+pub(super) struct Job {
+    pub(super) tag: Tag,
+    phase: Phase,
+    must_release: bool,
+    outcome: Outcome,
+    /// The processor when the command started, and when its present phase did.
+    started: Reading,
+    phase_started: Reading,
+    statistics: Statistics,
+    timing: Timing,
+}
+
+enum Phase {
+    /// With the grid to run next, unless that is empty.
+    Acquiring(Option<Box<Dispatch>>),
+    Executing,
+    Releasing,
+}
+
+/// What the processor has done since it was made.
+#[derive(Clone, Copy)]
+struct Reading {
+    cycle: u64,
+    counters: Counters,
+    statistics: Statistics,
+}
+
+impl TimedNyuzi {
+    pub(super) fn start(&mut self, tag: Tag, command: &ExecutionCommand, view: &MemoryView<'_>) {
+        let dispatch = match self.check(tag, command, view) {
+            Ok(dispatch) => dispatch,
+            Err(fault) => {
+                let report = Report::new(Outcome::Failed(fault), Statistics::default());
+                return self.registers.finish(tag, report);
+            }
+        };
+        if self.jobs.is_empty() {
+            self.processor.reset_turns();
+        }
+        if let Some(dispatch) = &dispatch {
+            // Arguments are the packet's own, so they need no fence, though their memory is reused.
+            self.processor.release(dispatch.arguments(), view);
+        }
+        let started = self.reading();
+        self.jobs.push(Job {
+            tag,
+            phase: Phase::Acquiring(dispatch),
+            // A program may free its own memory unseen, which a later writeback would then damage.
+            must_release: command.release == FenceScope::System || self.smmu.shares_process(),
+            outcome: Outcome::Completed,
+            started,
+            phase_started: started,
+            statistics: Statistics::default(),
+            timing: Timing::new(self.clock, self.link.time_of(started.cycle)),
+        });
+        // The caches are coherent, so a fence within the agent has nothing to do.
+        match command.acquire {
+            FenceScope::System => self.maintain(Maintenance::Invalidate, Waiter::Command(tag)),
+            _ => self.next_phase(tag),
+        }
+    }
+
+    fn check(
+        &self,
+        tag: Tag,
+        command: &ExecutionCommand,
+        view: &MemoryView<'_>,
+    ) -> Result<Option<Box<Dispatch>>, Fault> {
+        if tag.0 >= COMMANDS || self.position(tag).is_some() {
+            return Err(tag_in_use());
+        }
+        let placement = Placement {
+            cores: self.cores,
+            schedulers: 1,
+            slot: tag.0,
+            slots: COMMANDS,
+        };
+        let dispatch = || Dispatch::new(command, view, placement).map(Box::new);
+        (!command.is_empty()).then(dispatch).transpose()
+    }
+
+    fn position(&self, tag: Tag) -> Option<usize> {
+        self.jobs.iter().position(|job| job.tag == tag)
+    }
+
+    fn reading(&mut self) -> Reading {
+        let mut counters = self.processor.counters();
+        counters += self.own_counters;
+        Reading {
+            cycle: self.processor.now(),
+            counters,
+            statistics: self.processor.statistics(),
+        }
+    }
+
+    /// Cuts a command short. What it has stored so far reaches memory.
+    pub(super) fn abort(&mut self, tag: Tag, outcome: Outcome) {
+        let Some(job) = self.position(tag).map(|index| &mut self.jobs[index]) else {
+            return;
+        };
+        match &mut job.phase {
+            Phase::Acquiring(dispatch) => (*dispatch, job.outcome) = (None, outcome),
+            Phase::Executing => {
+                (job.must_release, job.outcome) = (true, outcome);
+                self.next_phase(tag);
+            }
+            Phase::Releasing => {}
+        }
+    }
+
+    /// Ends the execution of the commands that have nothing more to run.
+    pub(super) fn collect_ended(&mut self) {
+        while let Some((tag, shortage)) = self.roster.ended() {
+            match shortage.map(|error| Fault::new(FaultKind::OutOfResources, error.to_string())) {
+                Some(fault) => self.abort(tag, Outcome::Failed(fault)),
+                None => self.next_phase(tag),
+            }
+        }
+    }
+
+    /// Ends a command's phase, and also those after it that have nothing to do.
+    pub(super) fn next_phase(&mut self, tag: Tag) {
+        let Some(index) = self.position(tag) else {
+            return;
+        };
+        let now = self.reading();
+        let job = &mut self.jobs[index];
+        let before = std::mem::replace(&mut job.phase_started, now);
+        let time = self.clock.time(now.cycle - before.cycle);
+        match std::mem::replace(&mut job.phase, Phase::Releasing) {
+            Phase::Acquiring(Some(dispatch)) => {
+                (job.timing.acquire, job.phase) = (time, Phase::Executing);
+                return self.roster.add(tag, *dispatch);
+            }
+            Phase::Acquiring(None) => job.timing.acquire = time,
+            Phase::Executing => {
+                job.timing.execution = time;
+                job.count_execution(&before, &now);
+                job.statistics.wavefronts =
+                    self.roster.scheduler(tag).map_or(0, |it| it.wavefronts());
+                self.dismiss_threads(tag);
+            }
+            Phase::Releasing => {
+                job.timing.release = time;
+                return self
+                    .registers
+                    .finish(tag, self.jobs.remove(index).report(&now));
+            }
+        }
+        match self.jobs[index].must_release {
+            true => self.maintain(Maintenance::Flush, Waiter::Command(tag)),
+            false => self.next_phase(tag),
+        }
+    }
+}
+
+impl Job {
+    fn count_execution(&mut self, before: &Reading, after: &Reading) {
+        let since =
+            |count: fn(&Statistics) -> u64| count(&after.statistics) - count(&before.statistics);
+        self.statistics.instructions = since(|it| it.instructions);
+        self.statistics.vector_instructions = since(|it| it.vector_instructions);
+        self.statistics.enabled_lanes = since(|it| it.enabled_lanes);
+        self.timing.counters = after.counters - before.counters;
+    }
+
+    fn report(mut self, end: &Reading) -> Report {
+        let threads = self.timing.counters.threads;
+        self.timing.counters = end.counters - self.started.counters;
+        self.timing.counters.threads = threads;
+        self.statistics.timing = Some(self.timing);
+        Report::new(self.outcome, self.statistics)
+    }
+}

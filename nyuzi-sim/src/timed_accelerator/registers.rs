@@ -1,0 +1,65 @@
+//! The controller as the timed processor's I/O bus sees it.
+
+use axi::{TIMESTAMP_HERTZ, Time};
+use nyuzi_isa::convention::register::{ACQUIRE, ATOMIC, BASE, CLOCK, EXIT, RELEASE};
+
+use super::link::Link;
+use crate::controller::{Roster, Translator};
+use crate::semantics::Board;
+use crate::timed::{Device, IoAccess, Reply};
+
+const TICK: Time = Time::from_nanoseconds(1e9 / TIMESTAMP_HERTZ as f64);
+
+pub(super) struct Registers<'a, 'view> {
+    pub(super) roster: &'a mut Roster,
+    pub(super) translator: &'a mut Translator<'view>,
+    pub(super) link: &'a Link,
+    /// Reads that need the flush controller or the bus, in their order.
+    pub(super) held: &'a mut Vec<IoAccess>,
+    /// Whether threads are to be enabled or disabled, or a command may have ended.
+    pub(super) has_news: bool,
+}
+
+impl Registers<'_, '_> {
+    fn read(&mut self, cycle: u64, access: IoAccess) -> Reply {
+        let (thread, address) = (access.thread as usize, access.address);
+        match address.wrapping_sub(BASE) {
+            CLOCK => {
+                let ticks = self.link.time_of(cycle).picoseconds() / TICK.picoseconds();
+                let port = self.roster.port(thread, self.translator);
+                port.map(|mut port| port.low_word(ticks)).into()
+            }
+            RELEASE | ACQUIRE | ATOMIC.. => {
+                self.held.push(access);
+                Reply::Held
+            }
+            offset => {
+                let enabled = self.roster.enabled();
+                let value = self.roster.read(thread, address, cycle, self.translator);
+                self.has_news |= offset == EXIT || self.roster.enabled() != enabled;
+                value.into()
+            }
+        }
+    }
+}
+
+impl Device for Registers<'_, '_> {
+    fn access(&mut self, cycle: u64, access: IoAccess) -> Reply {
+        let Some(value) = access.written else {
+            return self.read(cycle, access);
+        };
+        let port = self.roster.port(access.thread as usize, self.translator);
+        let outcome = port.and_then(|mut port| port.write(access.address, value));
+        outcome.map(|()| 0).into()
+    }
+
+    #[inline]
+    fn lanes(&self, thread: u32) -> u32 {
+        self.roster.lanes(thread as usize)
+    }
+
+    #[inline]
+    fn deadline(&self) -> u64 {
+        if self.has_news { 0 } else { u64::MAX }
+    }
+}
