@@ -6,6 +6,7 @@ mod files;
 mod options;
 mod progress;
 mod report;
+mod timing;
 
 use std::io::Write;
 use std::process::ExitCode;

@@ -27,6 +27,10 @@ impl PlatformOptions {
     pub(crate) fn load(&self) -> Result<Platform> {
         let chosen = self.platform.as_ref();
         let platform = chosen.map_or_else(Platform::from_env, Platform::load)?;
+        self.overridden(platform)
+    }
+
+    pub(crate) fn overridden(&self, platform: Platform) -> Result<Platform> {
         Ok(platform.with_overrides(&self.set)?)
     }
 }
@@ -38,7 +42,7 @@ pub(crate) struct SystemOptions {
     pub(crate) platform: PlatformOptions,
     /// How to simulate [default: fast] [env: NYUZI_HSA_MODE]
     #[arg(long, value_name = "fast|timed")]
-    mode: Option<Mode>,
+    pub(crate) mode: Option<Mode>,
     /// The most host threads to use [default: one for each processor]
     #[arg(long, value_name = "COUNT")]
     host_threads: Option<NonZeroUsize>,
@@ -46,17 +50,30 @@ pub(crate) struct SystemOptions {
 
 impl SystemOptions {
     pub(crate) fn mode(&self) -> Result<Mode> {
-        let mode = self.mode.map_or_else(Mode::from_env, Ok)?;
-        mode.check_available()?;
-        Ok(mode)
+        Ok(self.mode.map_or_else(Mode::from_env, Ok)?)
+    }
+
+    pub(crate) fn host_threads(&self) -> usize {
+        let count = self
+            .host_threads
+            .or(std::thread::available_parallelism().ok());
+        count.map_or(1, NonZeroUsize::get)
     }
 
     pub(crate) fn start(&self) -> Result<Runtime> {
-        let builder = Runtime::builder()
-            .platform(self.platform.load()?)
-            .mode(self.mode()?)
-            .host_threads(self.host_threads.map_or(0, NonZeroUsize::get));
-        Ok(builder.start()?)
+        Ok(self.start_with(self.platform.load()?, self.mode()?)?)
+    }
+
+    pub(crate) fn start_with(
+        &self,
+        platform: Platform,
+        mode: Mode,
+    ) -> hsa_runtime::Result<Runtime> {
+        Runtime::builder()
+            .platform(platform)
+            .mode(mode)
+            .host_threads(self.host_threads.map_or(0, NonZeroUsize::get))
+            .start()
     }
 }
 

@@ -1,10 +1,11 @@
 //! Progress on standard error, when that is a terminal and the wait is long.
 
 use std::io::IsTerminal;
+use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 use hsa_runtime::{Dispatch, Statistics};
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
 
 /// Also how long a dispatch may take without any bar being drawn.
 const REDRAW_INTERVAL: Duration = Duration::from_millis(250);
@@ -40,8 +41,10 @@ pub(crate) fn watch<'a, E: From<hsa_runtime::Error>>(
 }
 
 fn new_bar(title: &str, work_items: u64) -> ProgressBar {
+    // Several dispatches may be watched at once.
+    static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
     let style = ProgressStyle::with_template(TEMPLATE).expect("the template is well formed");
-    ProgressBar::new(work_items)
+    BARS.add(ProgressBar::new(work_items))
         .with_style(style.progress_chars("=> "))
         .with_message(title.to_owned())
         .with_finish(ProgressFinish::AndClear)

@@ -26,9 +26,26 @@ pub(crate) fn print(text: &str) -> Result<()> {
     write(text.as_bytes()).map(drop)
 }
 
+/// Prints to standard error, if anybody listens.
+pub(crate) fn note(text: &str) {
+    _ = io::stderr().write_all(text.as_bytes());
+}
+
 /// Prints an object, with the fields that every report has.
 pub(crate) fn print_json(platform: &Platform, mode: Mode, fields: Value) -> Result<()> {
-    let common = json!({ "version": JSON_VERSION, "platform": platform, "mode": mode });
+    print_versioned(mode, merged(json!({ "platform": platform }), fields))
+}
+
+pub(crate) fn print_json_of_platforms(
+    platforms: &[Platform],
+    mode: Mode,
+    fields: Value,
+) -> Result<()> {
+    print_versioned(mode, merged(json!({ "platforms": platforms }), fields))
+}
+
+fn print_versioned(mode: Mode, fields: Value) -> Result<()> {
+    let common = json!({ "version": JSON_VERSION, "mode": mode });
     print(&format!("{:#}\n", merged(common, fields)))
 }
 
@@ -51,23 +68,30 @@ impl Finished {
 
     /// The text under each of [`Self::HEADINGS`].
     pub(crate) fn cells(&self) -> [String; 3] {
-        let utilisation = lane_utilisation(&self.statistics);
         [
             count(self.statistics.instructions),
-            utilisation.map_or("-".into(), |share| format!("{:.1}%", 100.0 * share)),
+            percent(lane_utilisation(&self.statistics)),
             time(self.elapsed),
         ]
     }
 
     pub(crate) fn to_json(&self) -> Value {
-        json!({
+        let mut fields = json!({
             "instructions": self.statistics.instructions,
             "vector_instructions": self.statistics.vector_instructions,
             "wavefronts": self.statistics.wavefronts,
             "lane_utilisation": lane_utilisation(&self.statistics),
             "host_seconds": self.elapsed.as_secs_f64(),
-        })
+        });
+        if let Some(timing) = crate::timing::to_json(&self.statistics) {
+            fields["timing"] = timing;
+        }
+        fields
     }
+}
+
+pub(crate) fn percent(share: Option<f64>) -> String {
+    share.map_or("-".into(), |share| format!("{:.1}%", 100.0 * share))
 }
 
 pub(crate) fn count(number: u64) -> String {

@@ -5,8 +5,8 @@ use std::fmt;
 use nyuzi_isa::Fpu;
 use packet_processor::{CreateQueueError, PacketError, QueueError};
 
+use crate::KernelFault;
 use crate::platform::{PlatformError, fpu_name};
-use crate::{KernelFault, Mode};
 
 /// The result of a runtime call.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -21,9 +21,6 @@ pub enum Error {
     /// There is no such mode.
     #[error("unknown mode `{0}`; the modes are `fast` and `timed`")]
     UnknownMode(String),
-    /// This version cannot simulate in that mode.
-    #[error("{0} mode is not available in this version; use fast mode")]
-    ModeUnavailable(Mode),
     /// The host refused a thread.
     #[error("cannot start the packet processor's thread: {0}")]
     Thread(std::io::Error),

@@ -37,7 +37,10 @@ mod tracker;
 
 pub use agent::Agent;
 pub use argument::Argument;
-pub use axi::{Address, FaultKind, Limits, Statistics};
+pub use axi::{
+    Activity, Address, CacheCounters, Clock, Counters, FaultKind, Limits, Statistics, ThreadCycles,
+    Time, Timing,
+};
 pub use buffer::Buffer;
 pub use bytemuck::Pod;
 pub use dispatch::{Dispatch, Progress};

@@ -13,7 +13,7 @@ pub enum Mode {
     /// Results as quickly as the host can compute them, with no caches and no clock.
     #[default]
     Fast,
-    /// Cycle by cycle. It is not available in this version.
+    /// Cycle by cycle, with caches that hold data. [`Statistics`](crate::Statistics) have a timing.
     Timed,
 }
 
@@ -23,14 +23,6 @@ impl Mode {
         match std::env::var_os("NYUZI_HSA_MODE") {
             Some(name) if !name.is_empty() => name.to_string_lossy().parse(),
             _ => Ok(Self::default()),
-        }
-    }
-
-    /// Fails if this version cannot simulate in this mode.
-    pub fn check_available(self) -> Result<()> {
-        match self {
-            Self::Fast => Ok(()),
-            Self::Timed => Err(Error::ModeUnavailable(self)),
         }
     }
 

@@ -4,9 +4,9 @@ use std::fmt;
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 
-use axi::Accelerator;
+use axi::{Accelerator, Clock, Interconnect};
 use bytemuck::Pod;
-use nyuzi_sim::ConfigError;
+use nyuzi_sim::{ConfigError, TimedNyuzi};
 use packet_processor::PacketProcessor;
 
 use crate::memory::Memory;
@@ -56,26 +56,33 @@ impl RuntimeBuilder {
         let platform = self.platform.take().map_or_else(Platform::from_env, Ok)?;
         platform.validate()?;
         let mode = self.mode.map_or_else(Mode::from_env, Ok)?;
-        mode.check_available()?;
         let memory = Memory::new();
-        let accelerators = (platform.accelerators())
-            .map(|hardware| self.accelerator(hardware, &memory))
+        let interconnect = (mode == Mode::Timed).then(|| platform.interconnect());
+        let build =
+            |hardware| self.accelerator(hardware, &platform, &memory, interconnect.as_ref());
+        let accelerators = (platform.accelerators().map(build))
             .collect::<Result<_, _>>()
             .map_err(|error| platform.impossible(error.to_string()))?;
-        Runtime::assemble(platform, mode, memory, accelerators)
+        Runtime::assemble(platform, mode, memory, accelerators, interconnect)
     }
 
+    /// A timed one if there is an interconnect.
     fn accelerator(
         &self,
         hardware: &Nyuzi,
+        platform: &Platform,
         memory: &Memory,
+        interconnect: Option<&Interconnect>,
     ) -> Result<Box<dyn Accelerator>, ConfigError> {
-        let mut config = hardware.emulator_config();
-        config.host_threads = self.host_threads;
-        Ok(Box::new(nyuzi_sim::Nyuzi::new(
-            config,
+        let (mut config, smmu) = (
+            hardware.emulator_config(&platform.bus),
             Arc::clone(&memory.smmu),
-        )?))
+        );
+        config.host_threads = self.host_threads;
+        Ok(match interconnect {
+            Some(bus) => Box::new(TimedNyuzi::new(&config, hardware.clock(), smmu, bus)?),
+            None => Box::new(nyuzi_sim::Nyuzi::new(config, smmu)?),
+        })
     }
 }
 
@@ -101,12 +108,18 @@ impl Runtime {
         mode: Mode,
         memory: Arc<Memory>,
         accelerators: Vec<Box<dyn Accelerator>>,
+        interconnect: Option<Interconnect>,
     ) -> Result<Self> {
         let limits: Vec<_> = accelerators.iter().map(|each| each.limits()).collect();
         memory
             .smmu
             .connect_signals(packet_processor::Signal::update_by_handle);
-        let processor = Arc::new(PacketProcessor::start(accelerators).map_err(Error::Thread)?);
+        let clock = Clock::from_mhz(platform.bus.control_clock_mhz);
+        let processor = match interconnect {
+            Some(interconnect) => PacketProcessor::start_timed(accelerators, interconnect, clock),
+            None => PacketProcessor::start(accelerators),
+        };
+        let processor = Arc::new(processor.map_err(Error::Thread)?);
         let agents = (platform.accelerators().zip(limits).enumerate())
             .map(|(index, (&hardware, limits))| Agent {
                 index,

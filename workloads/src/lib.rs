@@ -15,10 +15,12 @@ mod filters;
 mod instance;
 mod job;
 mod linear;
+mod paper;
 
 use hsa_runtime::{Runtime, Statistics};
 use instance::Instance;
 pub use job::Job;
+pub use paper::PAPER_PLATFORMS;
 
 /// Every workload, at the size that the paper gives it.
 pub const ALL: &[Workload] = &[

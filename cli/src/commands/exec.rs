@@ -6,14 +6,14 @@ use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
-use hsa_runtime::Platform;
-use nyuzi_sim::Machine;
+use hsa_runtime::{Clock, Mode, Platform, Statistics, Time, Timing};
+use nyuzi_sim::{Machine, Summary};
 use serde_json::json;
 
 use super::Input;
 use crate::options::{SystemOptions, number};
 use crate::progress::{Finished, InstructionCounter};
-use crate::{files, report};
+use crate::{files, report, timing};
 
 /// Instructions between two looks at the console.
 const SLICE: u64 = 1 << 21;
@@ -71,30 +71,35 @@ impl FromStr for Dump {
 impl Exec {
     pub(crate) fn execute(self) -> Result<()> {
         let (platform, mode) = (self.system.platform.load()?, self.system.mode()?);
-        let mut machine = self.load(&platform)?;
+        let mut machine = self.load(&platform, mode)?;
         self.read_dumps(&machine)?;
         let paths = self.dumps.iter().map(|dump| &dump.path);
         files::check_outputs(paths, std::slice::from_ref(&self.image))?;
 
         let mut console = Vec::new();
-        let finished = self.run(&mut machine, &mut console)?;
+        let finished = self.run(&mut machine, platform.nyuzi[0].clock(), &mut console)?;
         files::write_all(&self.read_dumps(&machine)?)?;
         log::info!("ran {} instructions", finished.statistics.instructions);
         if self.json {
             let console = json!({ "console": String::from_utf8_lossy(&console) });
             report::print_json(&platform, mode, report::merged(console, finished.to_json()))?;
+        } else {
+            // Standard output is the program's.
+            let figures = timing::figures(&finished.statistics).into_iter();
+            let rows: Vec<_> = figures.map(|(heading, cell)| vec![heading, cell]).collect();
+            report::note(&report::table(&rows, 1));
         }
         Ok(())
     }
 
-    fn load(&self, platform: &Platform) -> Result<Machine> {
+    fn load(&self, platform: &Platform, mode: Mode) -> Result<Machine> {
         let input = Input::read(&self.image)?;
         ensure!(
             input.code_object()?.is_none(),
             "{} is a code object with HSA kernels; use `nyuzi-hsa run`",
             input.name
         );
-        let mut machine = Machine::new(&platform.nyuzi[0].emulator_config())?;
+        let mut machine = platform.bare_machine(mode)?;
         machine.load(&input.image()?).context(input.name)?;
         Ok(machine)
     }
@@ -109,7 +114,7 @@ impl Exec {
     }
 
     /// Runs to the end. Without `--json`, the console is printed as it comes.
-    fn run(&self, machine: &mut Machine, console: &mut Vec<u8>) -> Result<Finished> {
+    fn run(&self, machine: &mut Machine, clock: Clock, console: &mut Vec<u8>) -> Result<Finished> {
         let (start, mut counter) = (Instant::now(), InstructionCounter::new());
         let limit = self.max_instructions.unwrap_or(u64::MAX);
         let mut done = 0;
@@ -119,7 +124,7 @@ impl Exec {
             let summary = outcome?;
             if summary.halted || !is_heard && self.dumps.is_empty() {
                 return Ok(Finished {
-                    statistics: summary.statistics,
+                    statistics: statistics(&summary, clock),
                     elapsed: start.elapsed(),
                 });
             }
@@ -142,4 +147,15 @@ impl Exec {
         counter.make_way();
         report::write(&std::mem::take(console))
     }
+}
+
+/// A timed program has no packet and no fences, so all its time is execution.
+fn statistics(summary: &Summary, clock: Clock) -> Statistics {
+    let mut statistics = summary.statistics;
+    statistics.timing = summary.cycles.map(|cycles| {
+        let mut timing = Timing::new(clock, Time::ZERO);
+        (timing.execution, timing.counters) = (clock.time(cycles), summary.counters);
+        timing
+    });
+    statistics
 }

@@ -1,8 +1,11 @@
 //! The tables of a platform. Fast mode reads only an accelerator's count, cores, threads and FPU.
 
+use axi::{BusConfig, Clock, DramConfig, Interconnect, Time};
+use nyuzi_sim::{CacheConfig, Machine, MachineError};
 use serde::{Deserialize, Serialize};
 
-use crate::{FinalizeOptions, Fpu};
+use super::Platform;
+use crate::{FinalizeOptions, Fpu, Mode};
 
 /// One Nyuzi accelerator, or several alike.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -32,11 +35,25 @@ pub struct Nyuzi {
 }
 
 impl Nyuzi {
-    /// The emulator's configuration for it, as a bare-metal [`nyuzi_sim::Machine`] needs.
-    pub fn emulator_config(&self) -> nyuzi_sim::Config {
+    pub(crate) fn emulator_config(&self, bus: &Bus) -> nyuzi_sim::Config {
         let mut config = nyuzi_sim::Config::default();
         (config.cores, config.threads, config.fpu) = (self.cores, self.threads, self.fpu);
+        let cache = |kib, ways| CacheConfig { kib, ways };
+        (config.l1, config.l2) = (
+            cache(self.l1_kib, self.l1_ways),
+            cache(self.l2_kib, self.l2_ways),
+        );
+        config.io_bus = match self.io_bus {
+            IoBus::Blocking => nyuzi_sim::IoBus::Blocking,
+            IoBus::Pipelined => nyuzi_sim::IoBus::Pipelined,
+        };
+        config.outstanding = bus.outstanding;
         config
+    }
+
+    /// Its clock.
+    pub fn clock(&self) -> Clock {
+        Clock::from_mhz(self.clock_mhz)
     }
 
     /// The default options for code that is to run on it.
@@ -67,6 +84,8 @@ pub struct Bus {
     pub data_bits: u32,
     /// Transactions that a master may have under way.
     pub outstanding: u32,
+    /// The clock of the packet processor and of AXI-Lite.
+    pub control_clock_mhz: f64,
 }
 
 /// The DRAM.
@@ -74,6 +93,10 @@ pub struct Bus {
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Memory {
+    /// How its time is worked out.
+    pub model: MemoryModel,
+    /// What its data pins can carry, in 10^9 bytes a second.
+    pub gb_per_s: f64,
     /// Banks, each with a row of its own open.
     pub banks: u32,
     /// The size of a row.
@@ -88,4 +111,50 @@ pub struct Memory {
     pub precharge_ns: f64,
     /// Between refreshes, which close all rows.
     pub refresh_interval_ns: f64,
+    /// How long a refresh keeps all banks busy.
+    pub refresh_ns: f64,
+}
+
+/// The models of bus and memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum MemoryModel {
+    /// AXI4 and DRAM as the platform's fields describe them.
+    Dram,
+    /// The Nyuzi RTL's testbench, to the cycle. It ignores the bus's width and the memory's fields.
+    Testbench,
+}
+
+impl Platform {
+    /// Its first accelerator without the controller, for a bare-metal program.
+    pub fn bare_machine(&self, mode: Mode) -> Result<Machine, MachineError> {
+        let (nyuzi, platform) = (self.nyuzi[0], self.clone());
+        let config = nyuzi.emulator_config(&self.bus);
+        match mode {
+            Mode::Fast => Machine::new(&config),
+            Mode::Timed => Machine::timed(&config, move || {
+                Box::new(platform.interconnect().port(nyuzi.clock()))
+            }),
+        }
+    }
+
+    pub(crate) fn interconnect(&self) -> Interconnect {
+        let (memory, time) = (&self.memory, Time::from_nanoseconds);
+        if memory.model == MemoryModel::Testbench {
+            return Interconnect::testbench();
+        }
+        let mut bus = BusConfig::default();
+        (bus.data_bytes, bus.outstanding) = (self.bus.data_bits / 8, self.bus.outstanding);
+        bus.latency = time(memory.latency_ns);
+        let mut dram = DramConfig::default();
+        (dram.banks, dram.row_bytes, dram.gb_per_s) =
+            (memory.banks, memory.row_bytes, memory.gb_per_s);
+        dram.cas = time(memory.cas_ns);
+        dram.activate = time(memory.activate_ns);
+        dram.precharge = time(memory.precharge_ns);
+        dram.refresh_interval = time(memory.refresh_interval_ns);
+        dram.refresh = time(memory.refresh_ns);
+        Interconnect::new(bus, dram)
+    }
 }

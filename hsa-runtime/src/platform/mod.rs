@@ -11,7 +11,7 @@ use std::sync::LazyLock;
 
 use serde::{Deserialize, Serialize};
 
-pub use hardware::{Bus, IoBus, Memory, Nyuzi};
+pub use hardware::{Bus, IoBus, Memory, MemoryModel, Nyuzi};
 
 use crate::Fpu;
 

@@ -2,7 +2,7 @@
 
 use toml::{Table, Value};
 
-use super::{Platform, PlatformError, from_table};
+use super::{MemoryModel, Platform, PlatformError, from_table};
 
 impl Platform {
     /// Applies `KEY=VALUE` overrides in order, and validates the result.
@@ -13,12 +13,18 @@ impl Platform {
         mut self,
         settings: impl IntoIterator<Item: AsRef<str>>,
     ) -> Result<Self, PlatformError> {
+        let original = (self.memory, self.bus.data_bits);
         for setting in settings {
             let setting = setting.as_ref();
             self = apply(&self, setting).map_err(|reason| {
                 let setting = setting.into();
                 PlatformError::Override { setting, reason }
             })?;
+        }
+        let is_fixed = [original.0.model, self.memory.model] == [MemoryModel::Testbench; 2];
+        if is_fixed && original != (self.memory, self.bus.data_bits) {
+            let reason = "the testbench's bus and memory are fixed; set model=dram to change them";
+            return Err(self.impossible(reason.into()));
         }
         self.validate()?;
         Ok(self)

@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 
 use nyuzi_isa::LINE_BYTES;
 
-use super::{Bus, Memory, Nyuzi, Platform, PlatformError};
+use super::{Bus, Memory, MemoryModel, Nyuzi, Platform, PlatformError};
 
 const MAX_ACCELERATORS: u64 = 64;
 
@@ -41,6 +41,11 @@ fn check_platform(platform: &Platform) -> Verdict {
             1 => reason,
             _ => format!("in nyuzi.{index}, {reason}"),
         })?;
+    }
+    if platform.memory.model == MemoryModel::Testbench && platform.accelerators().count() > 1 {
+        return Err(
+            "the testbench's memory serves one accelerator; set model=dram for more".into(),
+        );
     }
     check_bus(&platform.bus)?;
     check_memory(&platform.memory)
@@ -92,13 +97,17 @@ fn check_bus(bus: &Bus) -> Verdict {
     let Bus {
         data_bits,
         outstanding,
+        control_clock_mhz,
     } = *bus;
     power_of_two("bus.data_bits", data_bits, 32..=512)?;
+    within("bus.control_clock_mhz", control_clock_mhz, 1.0..=10_000.0)?;
     within("bus.outstanding", outstanding, 1..=256)
 }
 
 fn check_memory(memory: &Memory) -> Verdict {
     let Memory {
+        model: _,
+        gb_per_s,
         banks,
         row_bytes,
         latency_ns,
@@ -106,7 +115,9 @@ fn check_memory(memory: &Memory) -> Verdict {
         activate_ns,
         precharge_ns,
         refresh_interval_ns,
+        refresh_ns,
     } = *memory;
+    within("memory.gb_per_s", gb_per_s, 0.001..=1000.0)?;
     power_of_two("memory.banks", banks, 1..=256)?;
     power_of_two("memory.row_bytes", row_bytes, LINE_BYTES..=65_536)?;
     within("memory.latency_ns", latency_ns, 0.0..=1e6)?;
@@ -117,7 +128,13 @@ fn check_memory(memory: &Memory) -> Verdict {
         "memory.refresh_interval_ns",
         refresh_interval_ns,
         100.0..=1e9,
+    )?;
+    within(
+        "memory.refresh_ns",
+        refresh_ns,
+        0.0..=refresh_interval_ns / 2.0,
     )
+    .map_err(|reason| format!("{reason}; refreshing may take half of refresh_interval_ns"))
 }
 
 fn within<T: PartialOrd + Display>(name: &str, value: T, range: RangeInclusive<T>) -> Verdict {

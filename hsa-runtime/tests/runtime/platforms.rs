@@ -129,9 +129,9 @@ fn damaged_files_never_panic() {
 }
 
 #[test]
-fn timed_mode_and_unknown_modes_are_refused() {
+fn a_mode_is_known_by_its_name() {
     let builder = Runtime::builder().platform(Platform::default());
     let result = builder.mode("Timed".parse().unwrap()).start();
-    assert_refused(result, "timed mode is not available");
+    assert_eq!(result.unwrap().mode(), Mode::Timed);
     assert_refused("slow".parse::<Mode>(), "unknown mode `slow`");
 }

@@ -3,7 +3,7 @@
 use std::fmt::Debug;
 use std::path::{Path, PathBuf};
 
-use hsa_runtime::{Argument, Buffer, Executable, Grid, Kernel, Platform, Pod, Runtime};
+use hsa_runtime::{Argument, Buffer, Executable, Grid, Kernel, Mode, Platform, Pod, Runtime};
 
 /// `default` and the paper's four platforms.
 pub(crate) const PLATFORMS: [&str; 5] = [
@@ -16,6 +16,12 @@ pub(crate) const PLATFORMS: [&str; 5] = [
 
 pub(crate) fn start(platform: &str) -> Runtime {
     Runtime::with_platform(Platform::preset(platform).unwrap()).unwrap()
+}
+
+pub(crate) fn start_timed(platform: &str, settings: &[&str]) -> Runtime {
+    let platform = Platform::preset(platform).unwrap().with_overrides(settings);
+    let builder = Runtime::builder().platform(platform.unwrap());
+    builder.mode(Mode::Timed).start().unwrap()
 }
 
 pub(crate) fn kernel_folder() -> PathBuf {

@@ -8,5 +8,7 @@ mod hsailasm;
 mod memory;
 mod random;
 mod stencils;
+mod timed;
+mod timed_caches;
 mod unsupported;
 mod workloads;

@@ -14,7 +14,7 @@ use super::finalize::Sources;
 use crate::array::{Array, Format};
 use crate::options::{Extent, SystemOptions, number};
 use crate::progress::{self, Finished};
-use crate::{files, report};
+use crate::{files, report, timing};
 
 #[derive(Args)]
 #[command(after_help = include_str!("help.txt"))]
@@ -160,6 +160,8 @@ impl Run {
         rows.extend(buffers.map(|(name, array)| vec![name.into(), array.to_string()]));
         let figures = Finished::HEADINGS.into_iter().zip(finished.cells());
         rows.extend(figures.map(|(heading, cell)| vec![heading.into(), cell]));
+        let figures = timing::figures(&finished.statistics).into_iter();
+        rows.extend(figures.map(|(heading, cell)| vec![heading, cell]));
         report::table(&rows, 2)
     }
 

@@ -1,0 +1,215 @@
+//! `nyuzi-hsa bench`
+
+mod tables;
+
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::thread;
+
+use anyhow::{Result, ensure};
+use clap::Args;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use hsa_runtime::{Mode, Platform};
+use serde_json::{Value, json};
+use workloads::Workload;
+
+use crate::options::{Extent, SystemOptions};
+use crate::progress::{self, Finished};
+use crate::report;
+
+#[derive(Args)]
+#[command(after_help = "\
+Examples:
+  nyuzi-hsa bench
+  nyuzi-hsa bench mat-mul --mode timed --platform sidewinder-4
+  nyuzi-hsa bench --paper
+  nyuzi-hsa bench gauss-5x5 --size 1920,1080 --json")]
+pub(crate) struct Bench {
+    /// The workloads to run [default: all]
+    #[arg(value_name = "WORKLOAD", value_parser = workload_parser())]
+    workloads: Vec<Workload>,
+    #[arg(long, value_name = "X[,Y,Z]", help = size_help())]
+    size: Option<Extent>,
+    /// The size of a work-group
+    #[arg(long, value_name = "X[,Y]")]
+    group: Option<Extent>,
+    /// Time the paper's four platforms, and show its Table 2 beside the results
+    #[arg(long, conflicts_with_all = ["platform", "size"])]
+    paper: bool,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    system: SystemOptions,
+}
+
+fn workload_parser() -> impl TypedValueParser<Value = Workload> {
+    let names = PossibleValuesParser::new(workloads::ALL.iter().map(Workload::name));
+    names.try_map(|name| workloads::named(&name).ok_or("no such workload"))
+}
+
+fn size_help() -> String {
+    let sides = |workload: &Workload| format!("{} {}", workload.name(), workload.sides().join(","));
+    let sides: Vec<_> = workloads::ALL.iter().map(sides).collect();
+    format!("Another size than the paper's: {}", sides.join("; "))
+}
+
+/// One workload on one platform.
+struct Row<'a> {
+    workload: Workload,
+    platform: &'a Platform,
+    outcome: Result<Finished, workloads::Error>,
+}
+
+impl Bench {
+    pub(crate) fn execute(self) -> Result<()> {
+        let (platforms, mode) = (self.platforms()?, self.mode()?);
+        let rows = self.measure_all(&platforms, mode);
+        if self.json {
+            let rows: Vec<_> = rows.iter().map(Row::to_json).collect();
+            match &platforms[..] {
+                [platform] => report::print_json(platform, mode, json!({ "workloads": rows }))?,
+                _ => {
+                    report::print_json_of_platforms(&platforms, mode, json!({ "workloads": rows }))?
+                }
+            }
+        } else if self.paper {
+            report::print(&tables::beside_paper(&platforms, &rows))?;
+        } else {
+            let (name, table) = (&platforms[0].name, tables::of_platform(&rows));
+            report::print(&format!("Platform {name}, {mode} mode\n\n{table}"))?;
+        }
+        let failures: Vec<_> = rows.iter().filter_map(Row::failure).collect();
+        ensure!(failures.is_empty(), "{}", failures.join("\nerror: "));
+        Ok(())
+    }
+
+    fn platforms(&self) -> Result<Vec<Platform>> {
+        let options = &self.system.platform;
+        if !self.paper {
+            return Ok(vec![options.load()?]);
+        }
+        let load = |name| options.overridden(Platform::preset(name)?);
+        workloads::PAPER_PLATFORMS.into_iter().map(load).collect()
+    }
+
+    fn mode(&self) -> Result<Mode> {
+        if !self.paper {
+            return self.system.mode();
+        }
+        let mode = self.system.mode.unwrap_or(Mode::Timed);
+        ensure!(
+            mode == Mode::Timed,
+            "--paper compares times, which {mode} mode does not have"
+        );
+        Ok(mode)
+    }
+
+    fn workloads(&self) -> impl Iterator<Item = Workload> {
+        let chosen = match &self.workloads[..] {
+            [] => workloads::ALL,
+            named => named,
+        };
+        chosen.iter().map(|&(mut workload)| {
+            if let Some(Extent(size)) = &self.size {
+                workload = workload.with_size(size);
+            }
+            (self.group.iter()).fold(workload, |workload, group| workload.with_group(&group.0))
+        })
+    }
+
+    /// A timed system uses one host thread, so several are simulated side by side.
+    fn measure_all<'a>(&self, platforms: &'a [Platform], mode: Mode) -> Vec<Row<'a>> {
+        let on = |platform| self.workloads().map(move |workload| (workload, platform));
+        let runs: Vec<_> = platforms.iter().flat_map(on).collect();
+        let threads = match mode {
+            Mode::Fast => 1,
+            _ => self.system.host_threads(),
+        };
+        in_parallel(&runs, threads, |&(workload, platform)| Row {
+            workload,
+            platform,
+            outcome: self.measure(workload, platform, mode),
+        })
+    }
+
+    /// Uses a system of its own, so that the caches are cold and no other run matters.
+    fn measure(
+        &self,
+        workload: Workload,
+        platform: &Platform,
+        mode: Mode,
+    ) -> Result<Finished, workloads::Error> {
+        let runtime = self.system.start_with(platform.clone(), mode)?;
+        let job = workload.prepare(&runtime)?;
+        let title = format!("{} on {}", workload.name(), platform.name);
+        let finished = progress::watch(&title, || job.enqueue())?;
+        job.check().map(|()| finished)
+    }
+}
+
+/// The results in the order of `inputs`.
+fn in_parallel<T: Sync, R: Send + Sync>(
+    inputs: &[T],
+    threads: usize,
+    work: impl Fn(&T) -> R + Sync,
+) -> Vec<R> {
+    let results: Vec<_> = inputs.iter().map(|_| OnceLock::new()).collect();
+    let next = AtomicUsize::new(0);
+    let take_turns = || {
+        let claims = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
+        for index in claims.take_while(|&index| index < inputs.len()) {
+            results[index].get_or_init(|| work(&inputs[index]));
+        }
+    };
+    thread::scope(|scope| {
+        for _ in 1..threads.min(inputs.len()) {
+            scope.spawn(take_turns);
+        }
+        take_turns();
+    });
+    results
+        .into_iter()
+        .filter_map(OnceLock::into_inner)
+        .collect()
+}
+
+impl Row<'_> {
+    fn result(&self) -> &str {
+        if self.outcome.is_ok() { "ok" } else { "failed" }
+    }
+
+    fn failure(&self) -> Option<String> {
+        let error = self.outcome.as_ref().err()?;
+        Some(format!("{}: {error}", self.workload.name()))
+    }
+
+    /// The simulated time.
+    fn seconds(&self) -> Option<f64> {
+        let timing = self.outcome.as_ref().ok()?.statistics.timing?;
+        Some(timing.total().seconds())
+    }
+
+    /// The paper's time, if there is one of ours to compare it with.
+    fn paper_seconds(&self) -> Option<f64> {
+        self.seconds()
+            .and(self.workload.paper_seconds(self.platform))
+    }
+
+    fn to_json(&self) -> Value {
+        let details = match &self.outcome {
+            Ok(finished) => finished.to_json(),
+            Err(error) => json!({ "error": error.to_string() }),
+        };
+        let mut common = json!({
+            "name": self.workload.name(),
+            "platform": self.platform.name,
+            "size": self.workload.size(),
+            "result": self.result(),
+        });
+        if let Some(seconds) = self.paper_seconds() {
+            common["paper_seconds"] = seconds.into();
+        }
+        report::merged(common, details)
+    }
+}

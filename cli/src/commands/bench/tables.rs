@@ -1,0 +1,68 @@
+//! The results as text.
+
+use hsa_runtime::Platform;
+
+use super::Row;
+use crate::progress::Finished;
+use crate::{report, timing};
+
+/// A line for each workload, and in timed mode then a column for each.
+pub(super) fn of_platform(rows: &[Row]) -> String {
+    let has_paper = rows.iter().any(|row| row.paper_seconds().is_some());
+    let mut headings = vec!["workload", "size", "result"];
+    headings.extend(Finished::HEADINGS);
+    headings.extend(has_paper.then_some(["time", "paper"]).into_iter().flatten());
+    let mut lines = vec![headings.into_iter().map(String::from).collect()];
+    lines.extend(rows.iter().map(summary));
+    report::table(&lines, 3) + &details(rows)
+}
+
+fn summary(row: &Row) -> Vec<String> {
+    let size = report::extent(row.workload.size());
+    let mut cells = vec![row.workload.name().into(), size, row.result().into()];
+    cells.extend(row.outcome.iter().flat_map(Finished::cells));
+    if let Some(paper) = row.paper_seconds() {
+        cells.extend([our_time(row), timing::seconds(paper)]);
+    }
+    cells
+}
+
+fn details(rows: &[Row]) -> String {
+    let mut lines = vec![vec![String::new()]];
+    for row in rows {
+        let Ok(finished) = &row.outcome else { continue };
+        lines[0].push(row.workload.name().into());
+        for (index, (heading, cell)) in (1..).zip(timing::figures(&finished.statistics)) {
+            match lines.get_mut(index) {
+                Some(line) => line.push(cell),
+                None => lines.push(vec![heading, cell]),
+            }
+        }
+    }
+    match lines.len() {
+        1 => String::new(),
+        _ => format!("\n{}", report::table(&lines, 1)),
+    }
+}
+
+/// The paper's layout, with its times below ours. `rows` has the workloads of each platform in turn.
+pub(super) fn beside_paper(platforms: &[Platform], rows: &[Row]) -> String {
+    let line = |heading: &str, rows: &[Row], cell: &dyn Fn(&Row) -> String| {
+        let cells = std::iter::once(heading.into()).chain(rows.iter().map(cell));
+        cells.collect::<Vec<_>>()
+    };
+    let paper = |row: &Row| row.paper_seconds().map_or("-".into(), timing::seconds);
+    let workloads = rows.len() / platforms.len();
+    let mut lines = vec![line("", &rows[..workloads], &|row| {
+        row.workload.name().into()
+    })];
+    for (platform, rows) in platforms.iter().zip(rows.chunks(workloads)) {
+        lines.push(line(&platform.name, rows, &our_time));
+        lines.push(line("  paper", rows, &paper));
+    }
+    report::table(&lines, 1)
+}
+
+fn our_time(row: &Row) -> String {
+    row.seconds().map_or("failed".into(), timing::seconds)
+}
