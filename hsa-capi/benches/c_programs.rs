@@ -1,4 +1,4 @@
-//! `cargo bench -p hsa-capi` measures empty dispatches through the C API.
+//! `cargo bench -p hsa-capi` measures empty dispatches and finalizing through the C API.
 //!
 //! - `-- --peer LIBRARY` runs the same program on another HSA runtime in turn.
 //! - `-- --endurance` runs the tests' scenarios of many packets and many cycles at full size instead.
@@ -12,10 +12,11 @@ use std::time::Instant;
 use workshop::{Workshop, output_of};
 
 const RUNS: usize = 7;
-const MEASURES: [&str; 3] = [
+const MEASURES: [&str; 4] = [
     "round trip, µs",
     "million packets a second",
     "idle, % of a core",
+    "finalize and load, ms",
 ];
 
 fn main() {
@@ -49,7 +50,7 @@ fn compare(workshop: &Workshop, libraries: &[PathBuf]) {
     for (index, library) in libraries.iter().enumerate() {
         workshop.build_scenarios(&format!("speed{index}"), &["speed.c"], library);
     }
-    let mut samples = vec![[const { Vec::<f64>::new() }; 3]; libraries.len()];
+    let mut samples = vec![[const { Vec::<f64>::new() }; MEASURES.len()]; libraries.len()];
     for index in (0..RUNS).flat_map(|_| 0..libraries.len()) {
         let mut command = workshop.scenario(&format!("speed{index}"), "speed", 10_000);
         command.env("LD_LIBRARY_PATH", libraries[index].parent().unwrap());
@@ -73,7 +74,7 @@ fn compare(workshop: &Workshop, libraries: &[PathBuf]) {
             );
         }
         match medians[..] {
-            [ours, peer] => println!("{:8.2}", ours / peer),
+            [ours, peer] => println!("{:8.3}", ours / peer),
             _ => println!(),
         }
     }

@@ -1,14 +1,36 @@
-/* Measures empty dispatches. Prints a round trip's microseconds, millions of packets a second, and
- * the percentage of a core that the idle runtime uses. */
+/* Prints an empty dispatch's round trip in microseconds, millions of such packets a second, the
+ * percentage of a core that the idle runtime uses, and the milliseconds to finalize and load. */
 #include "support.h"
 
 #include <time.h>
 #include <unistd.h>
 
-enum { BATCH = 1000 };
+enum { BATCH = 1000, FINALIZATIONS = 9 };
 
 static int ascending(const void *a, const void *b) {
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+static double median(double *values, uint64_t count) {
+    qsort(values, count, sizeof *values, ascending);
+    return values[count / 2];
+}
+
+static hsa_executable_t load_module(hsa_ext_module_t brig) {
+    hsa_executable_t executable = new_executable();
+    OK(hsa_executable_load_code_object(executable, agents[0], finalize(new_program(brig)), ""));
+    OK(hsa_executable_freeze(executable, ""));
+    return executable;
+}
+
+static double seconds_to_load(hsa_ext_module_t brig) {
+    double times[FINALIZATIONS];
+    for (int round = 0; round < FINALIZATIONS; round++) {
+        double start = seconds();
+        load_module(brig);
+        times[round] = seconds() - start;
+    }
+    return median(times, FINALIZATIONS);
 }
 
 /* The median time that so many packets take from the first's submission to the last's end. */
@@ -23,14 +45,11 @@ static double median_seconds(hsa_queue_t *queue, packet_t packet, int packets, u
         await(packet.completion_signal, 0);
         times[round] = seconds() - start;
     }
-    qsort(times, rounds, sizeof *times, ascending);
-    return times[rounds / 2];
+    return median(times, rounds);
 }
 
 SCENARIO(speed) {
-    hsa_executable_t executable = new_executable();
-    OK(hsa_executable_load_code_object(executable, agents[0], finalize(new_program(module("empty.brig"))), ""));
-    OK(hsa_executable_freeze(executable, ""));
+    hsa_executable_t executable = load_module(module("empty.brig"));
     packet_t packet = dispatch(kernel_of(executable, agents[0], "&empty"), 1, allocate(16), new_signal(0));
     hsa_queue_t *queue = new_queue(agents[0], 1024);
     double round_trip = median_seconds(queue, packet, 1, count);
@@ -38,7 +57,8 @@ SCENARIO(speed) {
     clock_t before = clock();
     usleep(200000);
     double idle = (double)(clock() - before) / CLOCKS_PER_SEC / 0.2;
-    printf("%f %f %f\n", round_trip * 1e6, BATCH / batch / 1e6, idle * 100);
+    double loading = seconds_to_load(module("vector_add.brig"));
+    printf("%f %f %f %f\n", round_trip * 1e6, BATCH / batch / 1e6, idle * 100, loading * 1e3);
     fflush(stdout);
     _exit(0);
 }
