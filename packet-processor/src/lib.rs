@@ -18,4 +18,5 @@ pub use packet::{BarrierPacket, Header, KernelDispatchPacket, Packet, PacketType
 pub use processor::{CreateQueueError, PacketProcessor};
 pub use queue::{Listener, OnFault, Queue};
 pub use ring::{MAX_QUEUE_SIZE, MIN_QUEUE_SIZE, Producers, Ring};
-pub use signal::{Condition, Signal};
+pub use signal::Signal;
+pub use wake::Condition;

@@ -78,8 +78,9 @@ impl Queue {
             Some(error) => Some(Err(error.clone())),
             None => (index < ring.read_index() + u64::from(ring.size())).then_some(Ok(index)),
         };
+        let room = Condition::AtLeast((index + 1).saturating_sub(ring.size().into()) as i64);
         loop {
-            if let Some(result) = wake::wait(&[&self.shared.producers], None, poll) {
+            if let Some(result) = wake::wait(&[(&self.shared.producers, Some(room))], None, poll) {
                 return result;
             }
         }

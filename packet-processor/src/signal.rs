@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 
-use crate::wake::{self, WaitList};
+use crate::wake::{self, Condition, WaitList};
 
 /// Every living signal by its handle. Packets may hold any bits, so handles are looked up here
 /// and never followed.
@@ -32,30 +32,6 @@ pub struct Signal(Arc<Cell>);
 struct Cell {
     value: AtomicI64,
     waiters: WaitList,
-}
-
-/// What a wait asks of a signal's value.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Condition {
-    /// It equals this.
-    Equal(i64),
-    /// It differs from this.
-    NotEqual(i64),
-    /// It is less than this.
-    Less(i64),
-    /// It is at least this.
-    AtLeast(i64),
-}
-
-impl Condition {
-    fn holds(self, value: i64) -> bool {
-        match self {
-            Self::Equal(other) => value == other,
-            Self::NotEqual(other) => value != other,
-            Self::Less(other) => value < other,
-            Self::AtLeast(other) => value >= other,
-        }
-    }
 }
 
 impl Signal {
@@ -118,7 +94,7 @@ impl Signal {
         self.update(|atomic| atomic.fetch_sub(amount, Ordering::AcqRel))
     }
 
-    /// Applies any atomic operation, in any memory order, and then wakes the waiters.
+    /// Applies any atomic operation, in any memory order, and then wakes those that it satisfies.
     ///
     /// ```
     /// # use std::sync::atomic::Ordering;
@@ -128,7 +104,7 @@ impl Signal {
     /// ```
     pub fn update<T>(&self, operation: impl FnOnce(&AtomicI64) -> T) -> T {
         let result = operation(&self.0.value);
-        self.0.waiters.wake();
+        self.wake_waiters();
         result
     }
 
@@ -141,7 +117,7 @@ impl Signal {
             .value
             .fetch_update(Ordering::SeqCst, Ordering::SeqCst, change);
         if outcome.is_ok() {
-            signal.0.waiters.wake();
+            signal.wake_waiters();
         }
         Some(outcome.unwrap_or_else(|old| old) as u64)
     }
@@ -158,7 +134,8 @@ impl Signal {
     /// As [`Self::wait`], but gives up after `timeout`.
     pub fn wait_timeout(&self, condition: Condition, timeout: Duration) -> Option<i64> {
         let poll = || self.meets(condition);
-        poll().or_else(|| wake::wait(&[self.waiters()], Some(timeout), poll))
+        let lists = [(self.waiters(), Some(condition))];
+        poll().or_else(|| wake::wait(&lists, Some(timeout), poll))
     }
 
     /// Waits until one of several signals meets its condition, and returns its position and value.
@@ -168,12 +145,16 @@ impl Signal {
     ) -> Option<(usize, i64)> {
         let lists: Vec<_> = conditions
             .iter()
-            .map(|(signal, _)| signal.waiters())
+            .map(|&(signal, condition)| (signal.waiters(), Some(condition)))
             .collect();
         wake::wait(&lists, timeout, || {
             let mut all = conditions.iter().enumerate();
             all.find_map(|(index, (signal, condition))| Some((index, signal.meets(*condition)?)))
         })
+    }
+
+    fn wake_waiters(&self) {
+        self.0.waiters.wake_for(|| self.load());
     }
 
     fn meets(&self, condition: Condition) -> Option<i64> {

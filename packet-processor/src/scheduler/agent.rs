@@ -78,8 +78,11 @@ impl Agent {
             return changed;
         }
         self.accelerator.advance();
-        self.serve_interrupt(None);
-        self.tell_progress();
+        // Progress may lag, and short commands end too often to ask about all others each time.
+        match self.accelerator.interrupt() {
+            true => self.serve_interrupt(None),
+            false => self.tell_progress(),
+        }
         true
     }
 

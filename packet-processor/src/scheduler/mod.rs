@@ -111,6 +111,7 @@ impl Scheduler {
             .iter()
             .map(Signal::waiters)
             .chain([&*bell])
+            .map(|list| (list, None))
             .collect();
         wake::poll_or_sleep(&lists, None, || self.step().then_some(()));
     }

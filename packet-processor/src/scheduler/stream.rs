@@ -124,8 +124,8 @@ impl Stream {
         self.running += 1;
         self.fencing = launched.is_barrier;
         self.shared.ring.release(self.cursor);
-        self.shared.producers.wake();
         self.cursor += 1;
+        self.shared.producers.wake_for(|| self.cursor as i64);
         Some((head.command, launched))
     }
 

@@ -1,11 +1,14 @@
 //! Waiting: spin briefly, then sleep.
 
+mod condition;
 mod protocol;
 
 use std::cell::Cell;
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
+pub use condition::Condition;
+use protocol::Interest;
 pub(crate) use protocol::{WaitList, poll_or_sleep};
 
 /// What the protocol is built on. The model check puts `loom`'s versions in their place.
@@ -65,7 +68,7 @@ pub(crate) fn spin<T>(deadline: Option<Instant>, mut poll: impl FnMut() -> Optio
 /// Polls until that finds something or the time is up. Whatever can change the answer must wake
 /// one of `lists`.
 pub(crate) fn wait<T>(
-    lists: &[&WaitList],
+    lists: &[Interest],
     timeout: Option<Duration>,
     mut poll: impl FnMut() -> Option<T>,
 ) -> Option<T> {

@@ -1,11 +1,16 @@
 //! Checks the wake-up protocol's own source with `loom`, up to two preemptions deep. A lost wake-up
 //! shows as a deadlock.
 
+#[path = "../../src/wake/condition.rs"]
+#[allow(dead_code, reason = "one kind of condition is enough here")]
+#[allow(unreachable_pub, reason = "it is public in the library")]
+mod condition;
 #[path = "../../src/wake/protocol.rs"]
 mod protocol;
 
 use std::sync::Arc;
 
+use condition::Condition;
 use loom::sync::atomic::{AtomicU32, Ordering};
 use protocol::{WaitList, poll_or_sleep};
 
@@ -64,13 +69,23 @@ struct Watched {
 impl Watched {
     fn increment(&self) {
         self.value.fetch_add(1, Ordering::Relaxed);
-        self.waiters.wake();
+        self.waiters.wake_for(|| self.load());
+    }
+
+    fn load(&self) -> i64 {
+        self.value.load(Ordering::Relaxed).into()
+    }
+
+    /// Sleeps until `condition` holds, or else `stopped` has changed.
+    fn sleep_until(&self, condition: Condition, stopped: &Self) {
+        let poll = || (condition.holds(self.load()) || stopped.load() != 0).then_some(());
+        while poll_or_sleep(&[(&self.waiters, Some(condition))], None, poll).is_none() {}
     }
 }
 
 /// Sleeps until the values add up to `total`.
 fn await_total(watched: &[&Watched], total: u32) {
-    let lists: Vec<_> = watched.iter().map(|each| &each.waiters).collect();
+    let lists: Vec<_> = watched.iter().map(|each| (&each.waiters, None)).collect();
     let sum = || {
         watched
             .iter()
@@ -131,5 +146,27 @@ fn a_producer_and_the_processor_wake_each_other_in_turn() {
                 read.increment();
             }
         },
+    ]);
+}
+
+#[test]
+fn a_sleeper_hears_the_change_that_meets_its_condition() {
+    model(&[
+        |[signal, never]| signal.sleep_until(Condition::AtLeast(2), never),
+        |[signal, _]| signal.increment(),
+        |[signal, _]| signal.increment(),
+    ]);
+}
+
+#[test]
+fn producers_hear_their_own_slot_come_free_or_the_queue_stop() {
+    model(&[
+        |[read, stopped]| {
+            read.increment();
+            stopped.value.store(1, Ordering::Relaxed);
+            read.waiters.wake();
+        },
+        |[read, stopped]| read.sleep_until(Condition::AtLeast(1), stopped),
+        |[read, stopped]| read.sleep_until(Condition::AtLeast(2), stopped),
     ]);
 }
