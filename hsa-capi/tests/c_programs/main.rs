@@ -36,7 +36,7 @@ macro_rules! scenarios {
     ($($name:ident $(: $($complaint:literal),+)?;)*) => {$(
         #[test]
         fn $name() {
-            for mode in ["fast"] {
+            for mode in ["fast", "timed"] {
                 check_complaints(&run(stringify!($name), 0, mode), &[$($($complaint),+)?]);
             }
         }
@@ -66,6 +66,7 @@ scenarios! {
     a_full_queue_drains;
     barriers_wait_across_agents;
     kernels_change_signals;
+    work_items_wait_for_signals_of_their_own;
     group_memory_is_static_and_dynamic;
     a_kernel_calls_the_host_through_a_soft_queue;
     a_signal_group_tells_which_signal_is_ready;

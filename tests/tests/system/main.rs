@@ -5,6 +5,7 @@ mod common;
 mod faults;
 mod grids;
 mod hsailasm;
+mod machine_models;
 mod memory;
 mod random;
 mod stencils;

@@ -107,6 +107,26 @@ SCENARIO(kernels_change_signals) {
     EQUAL(hsa_signal_load_relaxed(down), -300);
 }
 
+SCENARIO(work_items_wait_for_signals_of_their_own) {
+    enum { ITEMS = 40 };
+    hsa_signal_t signals[ITEMS], done = new_signal(1);
+    for (int i = 0; i < ITEMS; i++) {
+        signals[i] = new_signal(0);
+    }
+    uint64_t *arguments = allocate(8);
+    *arguments = WORD(signals);
+    packet_t packet = dispatch(kernel("&answer"), ITEMS, arguments, done);
+    submit(new_queue(agents[0], 8), &packet);
+    for (int i = ITEMS - 1; i >= 0; i--) {
+        TRUE(i > 0 || stays_pending(done));
+        hsa_signal_store_release(signals[i], i + 1);
+    }
+    await(done, 0);
+    for (int i = 0; i < ITEMS; i++) {
+        EQUAL(hsa_signal_load_acquire(signals[i]), -(i + 1L));
+    }
+}
+
 SCENARIO(group_memory_is_static_and_dynamic) {
     uint64_t values[256], *arguments = allocate(8);
     for (int i = 0; i < 256; i++) {
