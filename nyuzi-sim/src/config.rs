@@ -26,6 +26,8 @@ pub struct Config {
     pub outstanding: u32,
     /// The most host threads that a dispatch runs on, the caller's included; all by default.
     pub host_threads: Option<NonZeroUsize>,
+    /// Whether fast mode runs host code. By default `NYUZI_HSA_TRANSLATE` says, and else it is on.
+    pub translation: Option<Translation>,
 }
 
 impl Default for Config {
@@ -39,6 +41,7 @@ impl Default for Config {
             io_bus: IoBus::Pipelined,
             outstanding: 1,
             host_threads: None,
+            translation: None,
         }
     }
 }
@@ -78,6 +81,22 @@ pub enum IoBus {
     Pipelined,
 }
 
+/// When fast mode translates Nyuzi code to host code, which needs x86-64 with AVX2.
+///
+/// It makes no difference to results or statistics.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Translation {
+    /// Once code is hot.
+    On,
+    /// Never: everything is interpreted.
+    Off,
+    /// Once code is hot, and without AVX-512 even if the host has it.
+    Avx2,
+    /// As soon as code has run once, which is slow, but tests the translator.
+    Eager,
+}
+
 /// A [`Config`] that no Nyuzi can have.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{reason}")]
@@ -112,7 +131,24 @@ impl Config {
         Ok(())
     }
 
-    /// Checks that, and also the parts that only timed mode has.
+    /// The translation that it asks for, or else the environment does.
+    pub(crate) fn choose_translation(&self) -> Result<Translation, ConfigError> {
+        if let Some(translation) = self.translation {
+            return Ok(translation);
+        }
+        let name = std::env::var_os("NYUZI_HSA_TRANSLATE").unwrap_or_default();
+        match &*name.to_string_lossy().trim().to_ascii_lowercase() {
+            "" | "on" => Ok(Translation::On),
+            "off" => Ok(Translation::Off),
+            "avx2" => Ok(Translation::Avx2),
+            "eager" => Ok(Translation::Eager),
+            _ => Err(ConfigError {
+                reason: format!("NYUZI_HSA_TRANSLATE must be on, off, avx2 or eager, not {name:?}"),
+            }),
+        }
+    }
+
+    /// Checks the cores, and also the parts that only timed mode has.
     pub fn validate_timed(&self) -> Result<(), ConfigError> {
         self.validate()?;
         self.l1.validate("L1")?;

@@ -12,8 +12,9 @@ mod machine;
 mod semantics;
 mod timed;
 mod timed_accelerator;
+mod translate;
 
 pub use accelerator::Nyuzi;
-pub use config::{CacheConfig, Config, ConfigError, IoBus};
+pub use config::{CacheConfig, Config, ConfigError, IoBus, Translation};
 pub use machine::{Machine, MachineError, Summary};
 pub use timed_accelerator::TimedNyuzi;

@@ -6,7 +6,7 @@ use std::time::Instant;
 use axi::{FaultKind, Smmu, Statistics};
 use nyuzi_isa::Fpu;
 
-use crate::controller::{Dispatch, IDLE_LOOP, Port, Scheduler, Seat, Translator};
+use crate::controller::{Dispatch, IDLE_LOOP, Port, Preview, Scheduler, Seat, Translator};
 use crate::fast::{Answer, Engine, InlineIo, MAX_BUDGET, Reservations, Tally, Turn};
 use crate::semantics::{Board, Control, Core, Fault, Purpose, Thread};
 
@@ -234,6 +234,14 @@ impl InlineIo for Port<'_, '_> {
 
     fn write_inline(&mut self, address: u32, value: u32) -> Option<()> {
         self.write(address, value)
+    }
+
+    fn preview(&mut self, preview: &mut Preview) -> Option<()> {
+        self.fill_preview(preview)
+    }
+
+    fn take_previewed(&mut self, count: u32) {
+        self.skip_wavefronts(count);
     }
 
     fn lanes(&self) -> u32 {

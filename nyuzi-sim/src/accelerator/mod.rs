@@ -18,7 +18,7 @@ use nyuzi_isa::convention::{MAX_GROUP_BYTES, MAX_GROUP_ITEMS, MAX_PRIVATE_BYTES}
 
 use crate::controller::{Dispatch, Placement};
 use crate::fast::Engine;
-use crate::{Config, ConfigError};
+use crate::{Config, ConfigError, Translation};
 use crew::{Crew, Layout};
 use pool::Pool;
 
@@ -50,6 +50,7 @@ pub struct Nyuzi {
     /// In the order of their next slices.
     jobs: VecDeque<Job>,
     engine: Engine,
+    translation: Translation,
     /// Crews keep their stacks and group segments from one dispatch to the next.
     spare_crews: Crews,
     pool: Option<Pool>,
@@ -59,6 +60,7 @@ impl Nyuzi {
     /// An idle accelerator that reaches memory through `smmu`.
     pub fn new(config: Config, smmu: Arc<Smmu>) -> Result<Self, ConfigError> {
         config.validate()?;
+        let translation = config.choose_translation()?;
         let host_threads = config
             .host_threads
             .or_else(|| thread::available_parallelism().ok());
@@ -75,7 +77,8 @@ impl Nyuzi {
             smmu,
             registers: RegisterFile::default(),
             jobs: VecDeque::new(),
-            engine: Engine::new(config.fpu),
+            engine: Engine::new(config.fpu, translation),
+            translation,
             spare_crews: Vec::new(),
             pool: None,
         })
@@ -142,7 +145,7 @@ impl Nyuzi {
         let Layout { crews, fpu, .. } = self.layout;
         let pool = self
             .pool
-            .get_or_insert_with(|| Pool::new(crews - 1, fpu, &self.smmu));
+            .get_or_insert_with(|| Pool::new(crews - 1, fpu, self.translation, &self.smmu));
         pool.work(&mut job.crews, &mut self.engine, &job.dispatch, deadline);
     }
 

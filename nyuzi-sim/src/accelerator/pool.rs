@@ -10,6 +10,7 @@ use crossbeam::channel::{Receiver, Sender, unbounded};
 use nyuzi_isa::Fpu;
 
 use super::crew::Crew;
+use crate::Translation;
 use crate::controller::Dispatch;
 use crate::fast::Engine;
 
@@ -37,13 +38,13 @@ pub(super) struct Pool {
 
 impl Pool {
     /// Starts up to `count` threads. The caller does the work of any that the host refuses.
-    pub(super) fn new(count: u32, fpu: Fpu, smmu: &Arc<Smmu>) -> Self {
+    pub(super) fn new(count: u32, fpu: Fpu, translation: Translation, smmu: &Arc<Smmu>) -> Self {
         let shifts = unbounded::<Option<Shift>>();
         let (give_back, returns) = unbounded();
         let spawn = |index| {
             let (shifts, give_back, smmu) = (shifts.1.clone(), give_back.clone(), Arc::clone(smmu));
             let serve = move || {
-                let mut engine = Engine::new(fpu);
+                let mut engine = Engine::new(fpu, translation);
                 while let Ok(Some(shift)) = shifts.recv() {
                     let crew =
                         panic::catch_unwind(AssertUnwindSafe(|| shift.work(&mut engine, &smmu)));

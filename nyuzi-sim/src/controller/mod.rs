@@ -11,6 +11,7 @@ mod diagnosis;
 mod dispatch;
 mod grid;
 mod port;
+mod preview;
 mod roster;
 mod scheduler;
 mod segments;
@@ -18,6 +19,7 @@ mod translation;
 
 pub(crate) use dispatch::{Dispatch, Placement};
 pub(crate) use port::{IDLE_LOOP, Port, Seat};
+pub(crate) use preview::{Preview, WavefrontRegisters};
 pub(crate) use roster::Roster;
 pub(crate) use scheduler::Scheduler;
 pub(crate) use translation::Translator;

@@ -19,7 +19,7 @@ pub(crate) const IDLE_LOOP: u32 = BASE + 0x800;
 #[derive(Default)]
 pub(crate) struct Seat {
     core: u32,
-    context: Option<usize>,
+    pub(super) context: Option<usize>,
     /// The low and the high word.
     host_address: [u32; 2],
     window: Span,

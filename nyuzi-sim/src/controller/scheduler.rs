@@ -176,6 +176,27 @@ impl Scheduler {
         Some(lanes)
     }
 
+    /// Whether the next wavefront to be handed out is the one after `work` in its group.
+    #[inline]
+    pub(super) fn is_followed_in_order(&self, work: &Work) -> bool {
+        let next_item = work.wavefront.flat_id + work.wavefront.lanes;
+        (self.open).is_some_and(|open| open.index == work.group && open.next_item == next_item)
+    }
+
+    /// Has the effect of `count` calls of [`Self::next_wavefront`] that each give the following
+    /// wavefront of the same group, with as many lanes.
+    #[inline]
+    pub(super) fn skip_wavefronts(&mut self, context: usize, count: u32, dispatch: &Dispatch) {
+        if let Some(open) = &mut self.open {
+            let (passed, lanes) = (count - 1, self.contexts[context].lanes);
+            open.next_item += passed * lanes;
+            self.groups[open.index].unfinished -= passed;
+            self.wavefronts += u64::from(passed);
+            self.finished_items += u64::from(passed * lanes);
+        }
+        self.next_wavefront(context, dispatch);
+    }
+
     pub(super) fn end(&mut self, context: usize) {
         self.finish_wavefront(context);
         self.free_contexts.push(context);

@@ -133,6 +133,7 @@ action! {
             None if access == Access::Word => {
                 let answer = frame.io.read_inline(address)?;
                 frame.set_wavefront_lanes(answer.lanes, op);
+                op.hint.set(address);
                 answer.value
             }
             None => return None,
@@ -147,7 +148,10 @@ action! {
         let (address, value) = (address(registers, op), op.data.scalar(registers));
         match unreserved(frame, address, BYTES) {
             Some(place) => place.store(value),
-            None if BYTES == 4 => frame.io.write_inline(address, value)?,
+            None if BYTES == 4 => {
+                frame.io.write_inline(address, value)?;
+                op.hint.set(address);
+            }
             None => return None,
         }
         Some(Flow::Next)
@@ -216,6 +220,7 @@ action! {
     /// Goes to `b` or to the constant, of which the other is zero.
     Jump(LINKS: bool) |_, registers, _, op| {
         let target = op.b.scalar(registers) | op.constant;
+        op.hint.set(target);
         if LINKS {
             registers.scalars[usize::from(Scalar::RA.0)] = op.pc.wrapping_add(4);
         }

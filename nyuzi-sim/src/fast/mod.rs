@@ -2,13 +2,16 @@
 //!
 //! Code runs as pre-decoded blocks, which serve only the ordinary cases. Whatever else comes up,
 //! from a control register to a fault, leaves its block untouched and goes through
-//! [`Execution`], the one complete statement of an instruction's meaning.
+//! [`Execution`], the one complete statement of an instruction's meaning. Blocks that run often are
+//! joined into regions, and translated to host code.
 
 mod blocks;
 mod handlers;
 mod memory;
 mod op;
 mod predecode;
+mod profile;
+mod region;
 mod reservations;
 mod simd;
 mod tally;
@@ -19,13 +22,16 @@ use axi::MemoryView;
 use nyuzi_isa::control::FLAG_MMU;
 use nyuzi_isa::{Fpu, LANES};
 
-use crate::semantics::{Board, Core, Event, Execution, Fault, Thread, Width};
+use crate::Translation;
+use crate::controller::Preview;
+use crate::semantics::{Board, Core, Counts, Event, Execution, Fault, Thread, Width};
 use blocks::BlockCache;
 use memory::FlatMemory;
 use op::Frame;
+use profile::Policy;
 pub(crate) use reservations::Reservations;
 use simd::SimdLevel;
-use tally::Counts;
+
 pub(crate) use tally::Tally;
 
 /// The most instructions that one call of [`Engine::run`] can be asked for.
@@ -50,6 +56,14 @@ pub(crate) trait InlineIo {
     fn write_inline(&mut self, _address: u32, _value: u32) -> Option<()> {
         None
     }
+
+    /// Describes the thread's wavefront and those that it would get next, if it has one.
+    fn preview(&mut self, _preview: &mut Preview) -> Option<()> {
+        None
+    }
+
+    /// Has the effect of asking for `count` wavefronts of the last preview.
+    fn take_previewed(&mut self, _count: u32) {}
 
     /// How many lanes the thread's wavefront has.
     fn lanes(&self) -> u32 {
@@ -80,9 +94,9 @@ pub(crate) struct Engine {
 }
 
 impl Engine {
-    pub(crate) fn new(fpu: Fpu) -> Self {
+    pub(crate) fn new(fpu: Fpu, translation: Translation) -> Self {
         Self {
-            blocks: BlockCache::new(fpu, SimdLevel::best()),
+            blocks: BlockCache::new(fpu, SimdLevel::best(), Policy::new(translation)),
         }
     }
 

@@ -4,6 +4,7 @@
 //! build makes that call a jump; any other needs a stack frame for each op of one block.
 #![allow(unsafe_code)]
 
+use std::cell::Cell;
 use std::marker::PhantomData;
 use std::mem::offset_of;
 use std::ptr::NonNull;
@@ -14,9 +15,9 @@ use nyuzi_isa::{Opcode, Scalar};
 use super::InlineIo;
 use super::reservations::LineFilter;
 use super::simd::Simd;
-use super::tally::Counts;
+
 use crate::semantics::alu::Portable;
-use crate::semantics::{Lanes, Registers};
+use crate::semantics::{Counts, Lanes, Registers};
 
 /// Runs a block from an op on.
 ///
@@ -141,7 +142,6 @@ impl Operand {
 }
 
 /// One instruction of a block.
-#[derive(Clone, Copy)]
 pub(super) struct Op {
     pub(super) handler: Handler,
     /// What the block has run before this op.
@@ -156,6 +156,10 @@ pub(super) struct Op {
     pub(super) b: Operand,
     pub(super) mask: Scalar,
     pub(super) opcode: Opcode,
+    /// How often the block has ended here since it was last translated. It wraps.
+    pub(super) exits: Cell<u32>,
+    /// The controller's register that it last used, or the address that it last jumped to, or 0.
+    pub(super) hint: Cell<u32>,
 }
 
 impl Op {
@@ -172,7 +176,11 @@ impl Op {
     ) -> Exit {
         // SAFETY: the caller vouches for the op.
         let op = unsafe { pointer.as_ref() };
-        match A::attempt(simd, registers, frame, op) {
+        let flow = A::attempt(simd, registers, frame, op);
+        if !matches!(flow, Some(Flow::Next)) {
+            op.exits.update(|exits| exits.wrapping_add(1));
+        }
+        match flow {
             // SAFETY: the last of any `Ops` never goes on, so there is a next one.
             Some(Flow::Next) => unsafe {
                 let next = pointer.add(1);
@@ -206,6 +214,8 @@ impl Op {
             b: Operand::ZERO,
             mask: Scalar(0),
             opcode: Opcode::Or,
+            exits: Cell::new(0),
+            hint: Cell::new(0),
         }
     }
 }
@@ -226,6 +236,16 @@ impl Ops {
     pub(super) fn new(mut ops: Vec<Op>, pc: u32, counts: Counts) -> Self {
         ops.push(Op::new(Portable.handler::<End>(), pc, counts));
         Self(ops)
+    }
+
+    pub(super) fn iter(&self) -> impl Iterator<Item = &Op> {
+        self.0.iter()
+    }
+
+    #[inline]
+    pub(super) fn run(&self, registers: &mut Registers, frame: &mut Frame<'_>) -> Exit {
+        // SAFETY: the entry is good for all these ops, which are alive.
+        unsafe { (self.0[0].handler)(registers, frame, self.entry()) }
     }
 
     /// The first op, which stays where it is when `self` moves.
@@ -265,7 +285,13 @@ impl<'a> Frame<'a> {
 
     #[inline(always)]
     pub(super) fn count_mask(&mut self, mask: u16) {
-        self.enabled_lanes = self.enabled_lanes.wrapping_add(mask.count_ones().into());
+        self.count_lanes(mask.count_ones().into());
+    }
+
+    /// Adds the enabled lanes of masked instructions.
+    #[inline(always)]
+    pub(super) fn count_lanes(&mut self, lanes: u64) {
+        self.enabled_lanes = self.enabled_lanes.wrapping_add(lanes);
     }
 
     /// Counts unmasked instructions as `lanes` wide from `op` on.

@@ -5,7 +5,7 @@ use nyuzi_isa::{Access, CacheOperation, Fpu, Instruction, Opcode, Register};
 use super::handlers::*;
 use super::op::{Action, Handler, Op, Operand, Ops};
 use super::simd::{Simd, SimdLevel};
-use super::tally::Counts;
+use crate::semantics::Counts;
 use crate::semantics::alu::{self, Portable};
 
 /// Chooses handlers for one kind of processor and host.

@@ -29,6 +29,11 @@ impl LineFilter {
         address / LINE_BYTES % u64::BITS
     }
 
+    /// A bit for each line, modulo 64.
+    pub(super) fn bits(self) -> u64 {
+        self.0
+    }
+
     #[inline(always)]
     pub(super) fn may_hold(self, address: u32) -> bool {
         self.0 >> Self::index(address) & 1 != 0

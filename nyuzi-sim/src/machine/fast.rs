@@ -4,9 +4,9 @@ use axi::{Counters, MemoryView};
 
 use super::devices::{Devices, TIMER_LINE};
 use super::{MachineError, Summary};
-use crate::Config;
 use crate::fast::{Engine, Reservations, Tally, Turn};
 use crate::semantics::{Core, Fault, Thread};
+use crate::{Config, Translation};
 
 /// The most instructions that a thread runs before the next has its turn.
 const LONGEST_TURN: u64 = 1024;
@@ -26,11 +26,11 @@ pub(super) struct FastProcessor {
 }
 
 impl FastProcessor {
-    pub(super) fn new(config: &Config, entry: u32) -> Self {
+    pub(super) fn new(config: &Config, translation: Translation, entry: u32) -> Self {
         // A bitmap of threads is one word, so no others can be started.
         let threads = (config.cores * config.threads).min(u32::BITS);
         Self {
-            engine: Engine::new(config.fpu),
+            engine: Engine::new(config.fpu, translation),
             cores: (0..config.cores).map(|_| Core::new(config.fpu)).collect(),
             threads: (0..threads)
                 .map(|id| Thread {

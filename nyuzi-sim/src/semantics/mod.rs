@@ -3,6 +3,7 @@
 pub(crate) mod alu;
 mod bus;
 mod control;
+mod counts;
 mod execute;
 pub(crate) mod float;
 mod tlb;
@@ -14,6 +15,7 @@ use nyuzi_isa::{LANES, Scalar};
 
 pub(crate) use bus::{Board, Memory};
 pub(crate) use control::{Control, Core, Event};
+pub(crate) use counts::Counts;
 pub(crate) use execute::Execution;
 pub(crate) use transfer::extend;
 pub(crate) use trap::{Fault, Purpose, Trap};

@@ -132,6 +132,17 @@ fn rewritten_code_runs_after_iinvalidate() {
 }
 
 #[test]
+fn rewritten_hot_code_runs_after_iinvalidate() {
+    let words = run(
+        "call 1f; emit s0; lea s1, 4f; load_32 s2, 5f - 4f(s1); store_32 s2, (s1); membar
+        iinvalidate s1; call 1f; emit s0; b 2f
+        1: li s3, 100000; move s0, 0; 3: sub_i s3, s3, 1; b 4f; 4: add_i s0, s0, 1; bnz s3, 3b; ret
+        5: add_i s0, s0, 2; 2:",
+    );
+    assert_eq!(words[..2], [100_000, 200_000]);
+}
+
+#[test]
 fn a_spinning_thread_lets_those_of_other_cores_run() {
     let source = format!(
         "li s9, 0x8000; getcr s0, 0; bnz s0, 2f; li s1, 0x80000001; setcr s1, 21

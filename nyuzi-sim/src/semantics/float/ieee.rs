@@ -3,7 +3,7 @@
 use super::{FloatUnit, NAN, truncate};
 
 /// The bits that a reciprocal estimate keeps: sign, exponent and six of the fraction.
-const ESTIMATE_BITS: u32 = 0xfffe_0000;
+pub(crate) const ESTIMATE_BITS: u32 = 0xfffe_0000;
 
 /// Rounds to nearest even, keeps subnormals and has a single NaN.
 pub(crate) struct Ieee;

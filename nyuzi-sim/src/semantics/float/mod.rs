@@ -3,13 +3,13 @@
 mod ieee;
 mod rtl;
 
-pub(crate) use ieee::Ieee;
+pub(crate) use ieee::{ESTIMATE_BITS, Ieee};
 pub(crate) use rtl::Rtl;
 
 const SIGN: u32 = 1 << 31;
 const BIAS: u32 = 127;
 const INFINITY: u32 = 0x7f80_0000;
-const NAN: u32 = 0x7fff_ffff;
+pub(crate) const NAN: u32 = 0x7fff_ffff;
 
 /// What differs between the units.
 pub(crate) trait FloatUnit {

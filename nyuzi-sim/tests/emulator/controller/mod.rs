@@ -1,6 +1,7 @@
 //! The controller, with kernels written in assembly.
 
 mod rig;
+mod translated;
 
 use axi::{Accelerator, Address, Fault, FaultKind, Outcome, Report, Tag, register};
 use rig::Rig;

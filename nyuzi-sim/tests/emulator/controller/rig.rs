@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use axi::{Accelerator, Allocation, ExecutionCommand, Permissions, Report, Smmu, Tag};
 use nyuzi_isa::convention::{KernelDescriptor, register};
-use nyuzi_sim::{Config, Nyuzi};
+use nyuzi_sim::{Config, Nyuzi, Translation};
 
 use crate::{assemble, words};
 
@@ -66,8 +66,13 @@ pub(super) struct Rig {
 
 impl Rig {
     pub(super) fn new(host_threads: usize) -> Self {
+        Self::translating(host_threads, Translation::Eager)
+    }
+
+    pub(super) fn translating(host_threads: usize, translation: Translation) -> Self {
         let smmu = Smmu::new();
         let mut config = Config::default();
+        config.translation = Some(translation);
         config.host_threads = NonZeroUsize::new(host_threads);
         Self {
             nyuzi: Nyuzi::new(config, Arc::clone(&smmu)).unwrap(),

@@ -1,0 +1,110 @@
+//! What a context would read of its next wavefronts, so that an engine need not ask for each.
+
+use std::ops::Range;
+
+use nyuzi_isa::convention::register::*;
+
+use super::grid::GroupGeometry;
+use super::{Dispatch, Port};
+
+/// A part of each register from [`ABSOLUTE_ID`] up to [`NEXT_WAVEFRONT`].
+pub(crate) type WavefrontRegisters = [u32; (NEXT_WAVEFRONT - ABSOLUTE_ID) as usize / 4];
+
+/// Consecutive wavefronts of one work-group. A register reads as the sum of the group's part and
+/// the wavefront's.
+#[derive(Default)]
+pub(crate) struct Preview {
+    pub(crate) group: WavefrontRegisters,
+    /// What [`NEXT_WAVEFRONT`] reads as, for all of them.
+    pub(crate) lane_mask: u32,
+    range: Range<usize>,
+    /// What `table` and `run_ends` depend on. Most groups are like the one before.
+    layout: Layout,
+    /// Every wavefront of the group.
+    table: Vec<WavefrontRegisters>,
+    /// For each of those, the first later one that has other lanes or another entry.
+    run_ends: Vec<usize>,
+}
+
+#[derive(Default, PartialEq)]
+struct Layout {
+    size: [u32; 3],
+    lanes: u32,
+    is_aligned: bool,
+    entries: [u32; 3],
+}
+
+fn put<const N: usize>(registers: &mut WavefrontRegisters, offset: u32, values: [u32; N]) {
+    registers[(offset - ABSOLUTE_ID) as usize / 4..][..N].copy_from_slice(&values);
+}
+
+impl Preview {
+    /// The context's present wavefront, and then those that it can have.
+    #[inline]
+    pub(crate) fn wavefronts(&self) -> &[WavefrontRegisters] {
+        &self.table[self.range.clone()]
+    }
+
+    #[cold]
+    fn tabulate(&mut self, geometry: &GroupGeometry, dispatch: &Dispatch) {
+        let (count, lanes) = (geometry.wavefronts() as usize, dispatch.grid.lanes);
+        self.table.resize(count, WavefrontRegisters::default());
+        self.run_ends.resize(count, 0);
+        let (mut kind_of_run, mut run_end) = (None, count);
+        for index in (0..count).rev() {
+            let wavefront = geometry.wavefront(index as u32 * lanes);
+            let registers = &mut self.table[index];
+            put(registers, ABSOLUTE_ID, wavefront.local_id);
+            put(registers, LOCAL_ID, wavefront.local_id);
+            put(registers, FLAT_ID, [wavefront.flat_id]);
+            let kind = Some((wavefront.lanes, dispatch.entry(wavefront.shape)));
+            if kind != kind_of_run {
+                (kind_of_run, run_end) = (kind, index + 1);
+            }
+            self.run_ends[index] = run_end;
+        }
+    }
+}
+
+impl Port<'_, '_> {
+    /// Fills in `preview` if the thread has a wavefront. It holds until the next access.
+    #[inline]
+    pub(crate) fn fill_preview(&self, preview: &mut Preview) -> Option<()> {
+        let (work, lanes) = (self.work()?, self.dispatch.grid.lanes);
+        let group = self.scheduler.group(work);
+        let (geometry, [x, y, z]) = (&group.geometry, group.geometry.extents);
+        let layout = Layout {
+            size: [x.size, y.size, z.size],
+            lanes,
+            is_aligned: geometry.origin[0].is_multiple_of(nyuzi_isa::LANES as u32),
+            entries: self.dispatch.kernel.entries,
+        };
+        let registers = &mut preview.group;
+        put(registers, ABSOLUTE_ID, geometry.origin);
+        put(registers, GROUP_ID, geometry.id);
+        put(registers, CURRENT_GROUP_SIZE, layout.size);
+        put(registers, ROW_RECIPROCAL, [x.reciprocal, y.reciprocal]);
+        put(registers, GROUP_SEGMENT, [group.segment]);
+        if layout != preview.layout {
+            preview.layout = layout;
+            preview.tabulate(geometry, self.dispatch);
+        }
+        let index = (work.wavefront.flat_id >> lanes.trailing_zeros()) as usize;
+        preview.lane_mask = (1 << work.wavefront.lanes) - 1;
+        preview.range = if self.scheduler.is_followed_in_order(work) {
+            index..preview.run_ends[index]
+        } else {
+            index..index + 1
+        };
+        Some(())
+    }
+
+    /// Has the effect of reading [`NEXT_WAVEFRONT`] `count` times, within the last preview.
+    #[inline]
+    pub(crate) fn skip_wavefronts(&mut self, count: u32) {
+        if let Some(context) = self.seat.context {
+            self.scheduler
+                .skip_wavefronts(context, count, self.dispatch);
+        }
+    }
+}

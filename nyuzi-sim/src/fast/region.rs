@@ -1,0 +1,144 @@
+//! Translated code, joined to the interpreter that it calls on.
+
+use std::cell::{Cell, OnceCell};
+use std::iter;
+
+use axi::MemoryView;
+
+use super::memory::Place;
+use super::op::{Frame, Ops};
+use super::predecode::Predecoder;
+use crate::controller::Preview;
+use crate::semantics::{Counts, Registers};
+use crate::translate::{
+    Interpreter, Progress, Site, Stop, Target, TranslateError, Translated, Workspace, translate,
+};
+
+struct Source {
+    pc: u32,
+    word: u32,
+    /// A block of this instruction alone, once the code has asked for it.
+    ops: OnceCell<Ops>,
+}
+
+pub(super) struct Region {
+    code: Translated,
+    /// One for each site.
+    sources: Vec<Source>,
+    predecoder: Predecoder,
+    /// One more than the highest of the regions that it replaces.
+    pub(super) generation: u64,
+    /// The instructions that had run of it before its translation, and that have run since.
+    profiled: u64,
+    executed: Cell<u64>,
+    /// The epoch in which memory was last seen to hold its words. None once it has not.
+    trusted_in: Cell<Option<u32>>,
+}
+
+impl Region {
+    pub(super) fn new(
+        sites: &[Site],
+        words: Vec<u32>,
+        predecoder: Predecoder,
+        target: Target,
+        generation: u64,
+        epoch: u32,
+    ) -> Result<Self, TranslateError> {
+        let sources = sites.iter().zip(words).map(|(site, word)| Source {
+            pc: site.pc,
+            word,
+            ops: OnceCell::new(),
+        });
+        let code = translate(sites, predecoder.fpu, target)?;
+        log::debug!(
+            "translated {} instructions into {} bytes",
+            sites.len(),
+            code.bytes()
+        );
+        Ok(Self {
+            code,
+            sources: sources.collect(),
+            predecoder,
+            generation,
+            profiled: sites.iter().map(|site| site.runs).sum(),
+            executed: Cell::new(0),
+            trusted_in: Cell::new(Some(epoch)),
+        })
+    }
+
+    pub(super) fn bytes(&self) -> usize {
+        self.code.bytes() + size_of_val(&*self.sources)
+    }
+
+    /// How many times as much has run of it by now as had by its translation.
+    pub(super) fn growth(&self) -> f64 {
+        1.0 + self.executed.get() as f64 / self.profiled.max(1) as f64
+    }
+
+    pub(super) fn is_trusted(&self, epoch: u32, view: &MemoryView<'_>) -> bool {
+        if self.trusted_in.get().is_some_and(|last| last != epoch) {
+            let is_there = |source: &Source| {
+                Place::to_fetch(view, source.pc).is_some_and(|place| place.load() == source.word)
+            };
+            self.trusted_in
+                .set(self.sources.iter().all(is_there).then_some(epoch));
+        }
+        self.trusted_in.get().is_some()
+    }
+
+    #[inline]
+    pub(super) fn run(
+        &self,
+        site: usize,
+        registers: &mut Registers,
+        frame: &mut Frame<'_>,
+        workspace: &mut Workspace,
+        budget: u32,
+    ) -> Stop {
+        let (before, memory) = (frame.counts, (frame.view, frame.reserved.bits()));
+        let mut progress = Progress {
+            counts: before,
+            enabled_lanes: 0,
+        };
+        let helper = &mut Helper {
+            region: self,
+            frame,
+        };
+        let stop = (self.code).run(
+            site,
+            registers,
+            workspace,
+            memory,
+            helper,
+            &mut progress,
+            budget,
+        );
+        frame.counts = progress.counts;
+        frame.count_lanes(progress.enabled_lanes);
+        (self.executed)
+            .update(|executed| executed + frame.counts.instructions() - before.instructions());
+        stop
+    }
+}
+
+struct Helper<'a, 'frame> {
+    region: &'a Region,
+    frame: &'a mut Frame<'frame>,
+}
+
+impl Interpreter for Helper<'_, '_> {
+    fn interpret(&mut self, site: usize, registers: &mut Registers, counts: Counts) -> bool {
+        let Source { pc, word, ops } = &self.region.sources[site];
+        let ops = ops.get_or_init(|| self.region.predecoder.block(*pc, iter::once(*word)).0);
+        self.frame.counts = counts;
+        !ops.run(registers, self.frame).needs_step()
+    }
+
+    fn preview(&mut self, preview: &mut Preview) -> Option<()> {
+        self.frame.io.preview(preview)
+    }
+
+    fn take_previewed(&mut self, count: u32) {
+        self.frame.io.take_previewed(count);
+    }
+}

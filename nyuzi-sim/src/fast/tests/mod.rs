@@ -1,0 +1,161 @@
+//! Steps, blocks, translated code and the timed engine must agree, whichever vector instructions
+//! the host has. `NYUZI_SIM_SEEDS` tries more programs than the usual few hundred.
+
+mod programs;
+
+use axi::{Allocation, Smmu, Statistics, TestbenchMemory};
+use nyuzi_isa::Image;
+
+use super::*;
+use crate::semantics::Registers;
+use crate::translate::Target;
+use crate::{Config, Machine};
+use programs::{MEMORY_BYTES, random_program};
+
+fn seeds(usual: u64) -> impl Iterator<Item = (u64, Fpu)> {
+    let count = std::env::var("NYUZI_SIM_SEEDS").map_or(usual, |count| count.parse().unwrap());
+    (0..count).zip(
+        [Fpu::Ieee, Fpu::Ieee, Fpu::Rtl, Fpu::None]
+            .into_iter()
+            .cycle(),
+    )
+}
+
+#[derive(Default)]
+struct PowerSwitch {
+    is_off: bool,
+}
+
+impl Board for PowerSwitch {
+    fn read(&mut self, _: u32) -> Option<u32> {
+        None
+    }
+
+    fn write(&mut self, _: u32, _: u32) -> Option<()> {
+        None
+    }
+
+    fn enable_threads(&mut self, _: u32, enabled: bool) {
+        self.is_off = !enabled;
+    }
+}
+
+impl InlineIo for PowerSwitch {}
+
+#[derive(Debug, PartialEq)]
+struct Outcome {
+    registers: Registers,
+    memory: Vec<u8>,
+    /// Each with its address, its lane and the registers at the time.
+    faults: Vec<(u32, usize, Fault, Registers)>,
+    statistics: Statistics,
+}
+
+struct Trace {
+    outcome: Outcome,
+    /// Where each call of the engine ended, and the clock there.
+    stops: Vec<(u32, u64)>,
+    translated_instructions: u64,
+}
+
+/// Runs a program, skipping each instruction that faults. Only steps without `blocks`.
+fn trace(
+    image: &Image,
+    fpu: Fpu,
+    blocks: Option<(SimdLevel, Option<Target>)>,
+    memory: &Allocation,
+) -> Trace {
+    memory.write(0, &image.segments[0].bytes);
+    let (simd, target) = blocks.unwrap_or((SimdLevel::Portable, None));
+    let is_eager = true;
+    let mut engine = Engine {
+        blocks: BlockCache::new(fpu, simd, Policy { target, is_eager }),
+    };
+    let mut turn = Turn {
+        thread: &mut Thread::new(0),
+        core: &mut Core::new(fpu),
+        view: &memory.smmu().view(),
+        reservations: &mut Reservations::default(),
+        board: &mut PowerSwitch::default(),
+        tally: &mut Tally::default(),
+    };
+    let (mut faults, mut stops) = (Vec::new(), Vec::new());
+    while !turn.board.is_off {
+        let outcome = match blocks {
+            Some(_) => engine.run(&mut turn, [1, 30, MAX_BUDGET][stops.len() % 3]),
+            None => engine.step(&mut turn),
+        };
+        let thread = &mut *turn.thread;
+        stops.push((thread.pc, turn.tally.clock()));
+        if let Err(fault) = outcome {
+            faults.push((thread.pc, thread.subcycle, fault, thread.registers.clone()));
+            (thread.pc, thread.subcycle) = (thread.pc + 4, 0);
+        }
+    }
+    let mut bytes = vec![0; MEMORY_BYTES as usize];
+    memory.read(0, &mut bytes);
+    Trace {
+        outcome: Outcome {
+            registers: turn.thread.registers.clone(),
+            memory: bytes,
+            faults,
+            statistics: turn.tally.statistics,
+        },
+        stops,
+        translated_instructions: engine.blocks.translated_instructions,
+    }
+}
+
+#[test]
+fn blocks_and_translated_code_agree_with_steps_on_random_programs() {
+    let memory = Smmu::bare_metal(MEMORY_BYTES as usize).unwrap();
+    let (mut instructions, mut translated) = (0, 0);
+    for (seed, fpu) in seeds(300) {
+        let image = random_program(seed, true);
+        let expected = trace(&image, fpu, None, &memory).outcome;
+        let mut stops = Vec::new();
+        for (level, simd) in SimdLevel::available().enumerate() {
+            let trace = trace(&image, fpu, Some((simd, None)), &memory);
+            assert!(trace.outcome == expected, "seed {seed}, level {level}");
+            stops = trace.stops;
+        }
+        for target in Target::available() {
+            let blocks = (SimdLevel::best(), Some(target));
+            let trace = trace(&image, fpu, Some(blocks), &memory);
+            assert!(trace.outcome == expected, "seed {seed}, {target:?}");
+            assert_eq!(trace.stops, stops, "seed {seed}, {target:?}");
+            instructions += expected.statistics.instructions;
+            translated += trace.translated_instructions;
+        }
+    }
+    assert!(
+        translated >= instructions / 2,
+        "only {translated} of {instructions} were translated"
+    );
+}
+
+#[test]
+fn translator_interpreter_and_timed_engine_agree_on_random_programs() {
+    for (seed, fpu) in seeds(100) {
+        let image = random_program(seed, false);
+        let memory_after = |mut machine: Machine| {
+            machine.load(&image).unwrap();
+            assert!(machine.run(&mut Vec::new(), 1 << 20).unwrap().halted);
+            machine.read_memory(0, MEMORY_BYTES).unwrap()
+        };
+        let config = |translation| Config {
+            cores: 1,
+            fpu,
+            translation: Some(translation),
+            ..Config::default()
+        };
+        let timed = Machine::timed(&config(Translation::Off), || {
+            Box::<TestbenchMemory>::default()
+        });
+        let expected = memory_after(timed.unwrap());
+        for translation in [Translation::Off, Translation::Eager] {
+            let memory = memory_after(Machine::new(&config(translation)).unwrap());
+            assert!(memory == expected, "seed {seed}, {translation:?}");
+        }
+    }
+}

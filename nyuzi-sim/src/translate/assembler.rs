@@ -1,0 +1,207 @@
+//! Labels and constants on top of iced's encoder.
+
+use iced_x86::{Code, Encoder, IcedError, Instruction, MemoryOperand, Register};
+use rustc_hash::FxHashMap;
+
+use crate::semantics::Lanes;
+
+/// The address that the encoder is told the code has. Constants lie just below it.
+const ORIGIN: usize = 1 << 24;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Arg {
+    Register(Register),
+    Memory(MemoryOperand),
+    Constant(i32),
+}
+
+impl Arg {
+    pub(super) fn register(self) -> Option<Register> {
+        match self {
+            Self::Register(register) => Some(register),
+            _ => None,
+        }
+    }
+
+    /// The memory `bytes` further on. Anything else stays as it is.
+    pub(super) fn plus(mut self, bytes: usize) -> Self {
+        if let Self::Memory(memory) = &mut self {
+            memory.displacement += bytes as i64;
+            memory.displ_size = 1;
+        }
+        self
+    }
+}
+
+impl From<Register> for Arg {
+    fn from(register: Register) -> Self {
+        Self::Register(register)
+    }
+}
+
+impl From<i32> for Arg {
+    fn from(constant: i32) -> Self {
+        Self::Constant(constant)
+    }
+}
+
+/// `[base + offset]`
+pub(super) fn at(base: Register, offset: i32) -> Arg {
+    indexed(base, Register::None, 1, offset)
+}
+
+/// `[base + index * scale + offset]`
+pub(super) fn indexed(base: Register, index: Register, scale: u32, offset: i32) -> Arg {
+    let size = u32::from(offset != 0);
+    Arg::Memory(MemoryOperand::with_base_index_scale_displ_size(
+        base,
+        index,
+        scale,
+        offset.into(),
+        size,
+    ))
+}
+
+/// A tuple of an instruction's operands.
+pub(super) trait Args {
+    fn list(self) -> impl AsRef<[Arg]>;
+}
+
+macro_rules! tuples {
+    ($(($($type:ident $index:tt),*))*) => {$(
+        impl<$($type: Into<Arg>),*> Args for ($($type,)*) {
+            fn list(self) -> impl AsRef<[Arg]> {
+                [$(self.$index.into()),*] as [Arg; _]
+            }
+        }
+    )*};
+}
+
+tuples!(() (A 0) (A 0, B 1) (A 0, B 1, C 2) (A 0, B 1, C 2, D 3));
+
+#[derive(Clone, Copy)]
+pub(super) struct Label(usize);
+
+pub(super) struct Assembler {
+    encoder: Encoder,
+    length: usize,
+    labels: Vec<Option<usize>>,
+    /// Where each jump ends, and where it goes.
+    jumps: Vec<(usize, Label)>,
+    /// Each with its number, counted downwards from the code.
+    constants: FxHashMap<Lanes, usize>,
+    error: Option<IcedError>,
+}
+
+impl Assembler {
+    pub(super) fn new() -> Self {
+        Self {
+            encoder: Encoder::new(64),
+            length: 0,
+            labels: Vec::new(),
+            jumps: Vec::new(),
+            constants: FxHashMap::default(),
+            error: None,
+        }
+    }
+
+    pub(super) fn emit(&mut self, code: Code, args: impl Args) {
+        self.emit_masked(code, Register::None, args);
+    }
+
+    /// An instruction under one of AVX-512's mask registers, or under none.
+    pub(super) fn emit_masked(&mut self, code: Code, mask: Register, args: impl Args) {
+        self.encode(build(code, mask, args.list().as_ref()));
+    }
+
+    /// `mov register, constant` of 64 bits.
+    pub(super) fn load_wide(&mut self, register: Register, constant: u64) {
+        self.encode(Instruction::with2(Code::Mov_r64_imm64, register, constant));
+    }
+
+    /// A jump or call with a 32-bit distance.
+    pub(super) fn jump(&mut self, code: Code, label: Label) {
+        self.encode(Instruction::with_branch(code, ORIGIN as u64));
+        self.jumps.push((self.length, label));
+    }
+
+    fn encode(&mut self, instruction: Result<Instruction, IcedError>) {
+        let address = (ORIGIN + self.length) as u64;
+        match instruction.and_then(|instruction| self.encoder.encode(&instruction, address)) {
+            Ok(bytes) => self.length += bytes,
+            Err(error) => self.error = Some(error),
+        }
+    }
+
+    pub(super) fn label(&mut self) -> Label {
+        self.labels.push(None);
+        Label(self.labels.len() - 1)
+    }
+
+    pub(super) fn bind(&mut self, label: Label) {
+        self.labels[label.0] = Some(self.length);
+    }
+
+    pub(super) fn here(&mut self) -> Label {
+        let label = self.label();
+        self.bind(label);
+        label
+    }
+
+    /// Where a bound label lies within the code.
+    pub(super) fn offset(&self, label: Label) -> usize {
+        self.labels[label.0].expect("every label in use is bound")
+    }
+
+    /// Aligned memory that holds `lanes`.
+    pub(super) fn constant(&mut self, lanes: Lanes) -> Arg {
+        let next = self.constants.len() + 1;
+        let number = *self.constants.entry(lanes).or_insert(next);
+        at(Register::RIP, (ORIGIN - number * size_of::<Lanes>()) as i32)
+    }
+
+    /// The constants followed by the code, and where the code begins.
+    pub(super) fn finish(mut self) -> Result<(Vec<u8>, usize), IcedError> {
+        if let Some(error) = self.error {
+            return Err(error);
+        }
+        let mut code = self.encoder.take_buffer();
+        for &(end, label) in &self.jumps {
+            let distance = self.offset(label) as i32 - end as i32;
+            code[end - 4..end].copy_from_slice(&distance.to_le_bytes());
+        }
+        let mut constants = vec![Lanes::default(); self.constants.len()];
+        for (&lanes, number) in &self.constants {
+            constants[self.constants.len() - number] = lanes;
+        }
+        let constants: &[u8] = bytemuck::cast_slice(&constants);
+        Ok(([constants, &code].concat(), constants.len()))
+    }
+}
+
+fn build(code: Code, mask: Register, args: &[Arg]) -> Result<Instruction, IcedError> {
+    use Arg::{Constant as C, Memory as M, Register as R};
+    let mut instruction = match *args {
+        [] => Ok(Instruction::with(code)),
+        [R(a)] => Instruction::with1(code, a),
+        [M(a)] => Instruction::with1(code, a),
+        [R(a), R(b)] => Instruction::with2(code, a, b),
+        [R(a), M(b)] => Instruction::with2(code, a, b),
+        [R(a), C(b)] => Instruction::with2(code, a, b),
+        [M(a), R(b)] => Instruction::with2(code, a, b),
+        [M(a), C(b)] => Instruction::with2(code, a, b),
+        [R(a), R(b), R(c)] => Instruction::with3(code, a, b, c),
+        [R(a), R(b), M(c)] => Instruction::with3(code, a, b, c),
+        [R(a), R(b), C(c)] => Instruction::with3(code, a, b, c),
+        [R(a), M(b), R(c)] => Instruction::with3(code, a, b, c),
+        [R(a), M(b), C(c)] => Instruction::with3(code, a, b, c),
+        [M(a), R(b), R(c)] => Instruction::with3(code, a, b, c),
+        [R(a), R(b), R(c), R(d)] => Instruction::with4(code, a, b, c, d),
+        [R(a), R(b), R(c), C(d)] => Instruction::with4(code, a, b, c, d),
+        [R(a), R(b), M(c), R(d)] => Instruction::with4(code, a, b, c, d),
+        [R(a), R(b), M(c), C(d)] => Instruction::with4(code, a, b, c, d),
+        _ => unreachable!("no instruction has such operands"),
+    }?;
+    instruction.set_op_mask(mask);
+    Ok(instruction)
+}

@@ -1,0 +1,55 @@
+//! Reads of the controller's wavefront registers, which its preview answers without a call.
+
+use iced_x86::Code::*;
+use iced_x86::Register::{EAX, RAX};
+use nyuzi_isa::convention::register::{ABSOLUTE_ID, BASE, NEXT_WAVEFRONT};
+use nyuzi_isa::{Instruction, Scalar};
+
+use super::Site;
+use super::assembler::{Label, at};
+use super::flow::Translator;
+use super::run::field;
+use crate::controller::WavefrontRegisters;
+
+const FIRST: u32 = BASE + ABSOLUTE_ID;
+pub(super) const NEXT: u32 = BASE + NEXT_WAVEFRONT;
+
+pub(super) fn is_previewed(site: &Site) -> bool {
+    let is_covered = |address: u32| (FIRST..=NEXT).contains(&address) && address.is_multiple_of(4);
+    matches!(site.instruction, Instruction::Load { .. }) && site.hint.is_some_and(is_covered)
+}
+
+impl Translator<'_> {
+    /// Goes to `missed` if the address is not the site's usual one, or the preview has run out.
+    pub(super) fn read_preview(&mut self, site: &Site, missed: Label) {
+        let (
+            Instruction::Load {
+                data, base, offset, ..
+            },
+            Some(address),
+        ) = (site.instruction, site.hint)
+        else {
+            unreachable!("only loads with a hint are previewed");
+        };
+        let (dest, base) = (Scalar(data.number()), Scalar(base.number()));
+        let usual_base = (address as i32).wrapping_sub(offset);
+        (self.asm).emit(Cmp_rm32_imm32, (self.homes.scalar(base), usual_base));
+        self.asm.jump(Jne_rel32_64, missed);
+        self.asm.emit(Mov_r64_rm64, (RAX, field!(wavefront)));
+        let result = self.homes.scalar(dest).register().unwrap_or(EAX);
+        if address == NEXT {
+            self.asm.emit(Cmp_r64_rm64, (RAX, field!(last_wavefront)));
+            self.asm.jump(Je_rel32_64, missed);
+            (self.asm).emit(Add_rm64_imm8, (RAX, size_of::<WavefrontRegisters>() as i32));
+            self.asm.emit(Mov_rm64_r64, (field!(wavefront), RAX));
+            self.copy(result, field!(lane_mask));
+        } else {
+            let offset = address - FIRST;
+            self.asm.emit(Test_rm64_r64, (RAX, RAX));
+            self.asm.jump(Je_rel32_64, missed);
+            self.copy(result, at(RAX, offset as i32));
+            (self.asm).emit(Add_r32_rm32, (result, field!(group).plus(offset as usize)));
+        }
+        self.set_scalar(dest, result.into());
+    }
+}

@@ -1,0 +1,287 @@
+//! Running translated code. All that is unsafe about translation meets here.
+#![allow(unsafe_code)]
+
+use std::mem;
+use std::ptr::{self, NonNull};
+
+use axi::MemoryView;
+use memmap2::{Mmap, MmapMut};
+use nyuzi_isa::{LANES, Scalar};
+
+use super::TranslateError;
+use super::assembler::Assembler;
+use crate::controller::{Preview, WavefrontRegisters};
+use crate::semantics::{Counts, Lanes, Registers};
+
+/// What translated code leaves to others.
+pub(crate) trait Interpreter {
+    /// Runs a site's instruction, before which `counts` have run. Returns false, having done
+    /// nothing, if that is not an ordinary case.
+    fn interpret(&mut self, site: usize, registers: &mut Registers, counts: Counts) -> bool;
+
+    /// Describes the thread's wavefront and those that it would get next, if it has one.
+    fn preview(&mut self, preview: &mut Preview) -> Option<()>;
+
+    /// Has the effect of asking for `count` wavefronts of the last preview.
+    fn take_previewed(&mut self, count: u32);
+}
+
+/// What translated code adds to.
+pub(crate) struct Progress {
+    pub(crate) counts: Counts,
+    /// Those of the masked instructions that it has run itself.
+    pub(crate) enabled_lanes: u64,
+}
+
+/// Where translated code has stopped.
+pub(crate) enum Stop {
+    /// After a jump, or at a checkpoint.
+    At(u32),
+    /// Before an instruction that the interpreter must take up, whatever is left of the budget.
+    Refused(u32),
+}
+
+/// What has run since the code last counted.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Uncounted {
+    pub(super) counts: Counts,
+    /// How many instructions had each scalar, at its present value, as their mask.
+    pub(super) masks: [u8; 32],
+}
+
+pub(super) struct Exit {
+    /// If there is none, it is [`Shared::target`].
+    pub(super) pc: Option<u32>,
+    pub(super) is_refusal: bool,
+    pub(super) uncounted: Uncounted,
+}
+
+/// A place where the code has the interpreter run an instruction.
+pub(super) struct CallOut {
+    pub(super) site: usize,
+    pub(super) uncounted: Counts,
+    pub(super) wants_preview: bool,
+}
+
+/// What translated code reaches through its `WORKSPACE` register.
+#[repr(C, align(64))]
+pub(super) struct Shared {
+    // Room for one instruction's own use. It comes first, so that the vectors are aligned.
+    pub(super) addresses: Lanes,
+    pub(super) values: Lanes,
+    pub(super) pointers: [u64; LANES],
+    pub(super) counts: u64,
+    pub(super) enabled_lanes: u64,
+    /// A bit for each line, modulo 64, that may be reserved.
+    pub(super) reserved: u64,
+    /// The present wavefront in the preview, and the last one that may follow. Null without one.
+    pub(super) wavefront: *const WavefrontRegisters,
+    pub(super) last_wavefront: *const WavefrontRegisters,
+    pub(super) call_out: unsafe extern "C" fn(NonNull<Self>, u32) -> u32,
+    visit: *mut (),
+    pub(super) target: u32,
+    pub(super) lane_mask: u32,
+    /// The arguments of a gather or scatter.
+    pub(super) lane_offset: u32,
+    pub(super) lanes_to_store: u32,
+    pub(super) group: WavefrontRegisters,
+}
+
+/// A field of [`Shared`] as an operand.
+macro_rules! field {
+    ($name:ident) => {
+        super::assembler::at(
+            super::homes::WORKSPACE,
+            std::mem::offset_of!(super::run::Shared, $name) as i32,
+        )
+    };
+}
+pub(super) use field;
+
+/// Memory for one host thread's translated code to work in.
+pub(crate) struct Workspace {
+    shared: Shared,
+    preview: Preview,
+}
+
+// SAFETY: its pointers are used only during `Translated::run`, which sets them.
+unsafe impl Send for Workspace {}
+
+impl Workspace {
+    pub(crate) fn new() -> Box<Self> {
+        let shared = Shared {
+            counts: 0,
+            enabled_lanes: 0,
+            reserved: 0,
+            wavefront: ptr::null(),
+            last_wavefront: ptr::null(),
+            call_out,
+            visit: ptr::null_mut(),
+            target: 0,
+            lane_mask: 0,
+            lane_offset: 0,
+            lanes_to_store: 0,
+            group: WavefrontRegisters::default(),
+            addresses: Lanes::default(),
+            values: Lanes::default(),
+            pointers: [0; LANES],
+        };
+        let preview = Preview::default();
+        Box::new(Self { shared, preview })
+    }
+}
+
+/// Takes the registers, the workspace, the page table and an entry. Returns the index of an exit.
+pub(super) type Function =
+    unsafe extern "C" fn(NonNull<Registers>, NonNull<Shared>, NonNull<()>, *const u8) -> u32;
+
+/// Host code for some sites.
+pub(crate) struct Translated {
+    /// Constants and then code, which cannot be written.
+    memory: Mmap,
+    start: usize,
+    /// For each site that is an entry, its offset from `start`.
+    entries: Vec<Option<usize>>,
+    exits: Vec<Exit>,
+    call_outs: Vec<CallOut>,
+}
+
+/// One call of [`Translated::run`], as its call-outs see it.
+struct Visit<'a> {
+    code: &'a Translated,
+    registers: NonNull<Registers>,
+    interpreter: &'a mut dyn Interpreter,
+    preview: &'a mut Preview,
+    bias: u64,
+}
+
+impl Translated {
+    pub(super) fn new(
+        entries: Vec<Option<usize>>,
+        assembler: Assembler,
+        exits: Vec<Exit>,
+        call_outs: Vec<CallOut>,
+    ) -> Result<Self, TranslateError> {
+        let (bytes, start) = assembler.finish()?;
+        let mut memory = MmapMut::map_anon(bytes.len())?;
+        memory.copy_from_slice(&bytes);
+        Ok(Self {
+            memory: memory.make_exec()?,
+            start,
+            entries,
+            exits,
+            call_outs,
+        })
+    }
+
+    /// The host memory that it takes.
+    pub(crate) fn bytes(&self) -> usize {
+        self.memory.len().next_multiple_of(4096)
+            + size_of_val(&*self.entries)
+            + size_of_val(&*self.exits)
+            + size_of_val(&*self.call_outs)
+    }
+
+    /// Runs from a site that is an entry, until `budget` instructions have been counted or it
+    /// cannot go on. A store to a line in `reserved` is refused.
+    #[inline]
+    #[allow(clippy::too_many_arguments, reason = "one caller, on the hot path")]
+    pub(crate) fn run(
+        &self,
+        site: usize,
+        registers: &mut Registers,
+        workspace: &mut Workspace,
+        (view, reserved): (&MemoryView<'_>, u64),
+        interpreter: &mut dyn Interpreter,
+        progress: &mut Progress,
+        budget: u32,
+    ) -> Stop {
+        let code = &self.memory[self.start..];
+        let entry = &code[self.entries[site].expect("the site is an entry")..];
+        let Workspace { shared, preview } = workspace;
+        let mut visit = Visit {
+            code: self,
+            registers: NonNull::from_mut(registers),
+            interpreter,
+            preview,
+            bias: Counts::bias(budget),
+        };
+        shared.counts = progress.counts.bits().wrapping_add(visit.bias);
+        (shared.enabled_lanes, shared.reserved) = (0, reserved);
+        let pointer = visit.registers;
+        shared.visit = (&raw mut visit).cast();
+        // SAFETY: the code begins with a `Function` for a `Target` that this host has, and `entry`
+        // lies in it. It touches the registers, the workspace, the preview, and guest memory that
+        // the page table permits and `view` keeps mapped. It is opaque to the compiler, so its
+        // accesses to guest memory are the processor's own, and act as atomics do.
+        let exit = unsafe {
+            let function = mem::transmute::<*const u8, Function>(code.as_ptr());
+            let table = view.page_table().cast();
+            function(pointer, NonNull::from_mut(shared), table, entry.as_ptr())
+        };
+        visit.close_preview(shared);
+        let exit = &self.exits[exit as usize];
+        progress.counts = visit.counts(shared) + exit.uncounted.counts;
+        progress.enabled_lanes += shared.enabled_lanes;
+        if exit.uncounted.masks != [0; 32] {
+            for (mask, times) in (0..).map(Scalar).zip(exit.uncounted.masks) {
+                let lanes = registers.mask(Some(mask)).count_ones();
+                progress.enabled_lanes += u64::from(lanes * u32::from(times));
+            }
+        }
+        match exit.pc.unwrap_or(shared.target) {
+            pc if exit.is_refusal => Stop::Refused(pc),
+            pc => Stop::At(pc),
+        }
+    }
+}
+
+impl Visit<'_> {
+    fn counts(&self, shared: &Shared) -> Counts {
+        Counts::from_bits(shared.counts.wrapping_sub(self.bias))
+    }
+
+    fn open_preview(&mut self, shared: &mut Shared) {
+        if self.interpreter.preview(self.preview).is_some() {
+            let wavefronts = self.preview.wavefronts().as_ptr_range();
+            shared.wavefront = wavefronts.start;
+            shared.last_wavefront = wavefronts.end.wrapping_sub(1);
+            (shared.group, shared.lane_mask) = (self.preview.group, self.preview.lane_mask);
+        }
+    }
+
+    /// Tells the controller how far the code has got, before anything else can ask it.
+    fn close_preview(&mut self, shared: &mut Shared) {
+        if shared.wavefront.is_null() {
+            return;
+        }
+        let bytes = shared.wavefront.addr() - self.preview.wavefronts().as_ptr().addr();
+        (shared.wavefront, shared.last_wavefront) = (ptr::null(), ptr::null());
+        if bytes != 0 {
+            let count = bytes / size_of::<WavefrontRegisters>();
+            self.interpreter.take_previewed(count as u32);
+        }
+    }
+}
+
+/// Gives 1 if the interpreter has run the call-out's instruction, and else 0.
+///
+/// # Safety
+/// Only translated code may call it, with its workspace, after storing its registers.
+unsafe extern "C" fn call_out(mut shared: NonNull<Shared>, index: u32) -> u32 {
+    // SAFETY: `Translated::run` has set these pointers, and waits meanwhile, as does the code.
+    let (visit, registers, shared) = unsafe {
+        let shared = shared.as_mut();
+        let visit = &mut *shared.visit.cast::<Visit<'_>>();
+        let registers = &mut *visit.registers.as_ptr();
+        (visit, registers, shared)
+    };
+    let call = &visit.code.call_outs[index as usize];
+    visit.close_preview(shared);
+    let counts = visit.counts(shared) + call.uncounted;
+    let has_run = visit.interpreter.interpret(call.site, registers, counts);
+    if call.wants_preview {
+        visit.open_preview(shared);
+    }
+    has_run.into()
+}
