@@ -12,7 +12,7 @@ use std::io::Write;
 use std::process::ExitCode;
 
 use clap::{ArgAction, Parser, Subcommand};
-use commands::{asm, bench, disasm, exec, finalize, info, run};
+use commands::{asm, bench, disasm, exec, finalize, info, run, test};
 
 /// Run HSA kernels on an emulated Nyuzi vector processor
 #[derive(Parser)]
@@ -31,6 +31,8 @@ enum Command {
     Bench(bench::Bench),
     /// Run your kernel on your data
     Run(run::Run),
+    /// Run a folder of kernel tests
+    Test(test::Test),
     /// Assemble HSAIL to BRIG, or Nyuzi assembly to a hex or ELF image
     Asm(asm::Asm),
     /// Compile HSAIL or BRIG to a Nyuzi code object
@@ -48,6 +50,7 @@ impl Command {
         match self {
             Self::Bench(command) => command.execute(),
             Self::Run(command) => command.execute(),
+            Self::Test(command) => command.execute(),
             Self::Asm(command) => command.execute(),
             Self::Finalize(command) => command.execute(),
             Self::Disasm(command) => command.execute(),

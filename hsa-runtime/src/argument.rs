@@ -5,7 +5,7 @@ use std::sync::Arc;
 use axi::Allocation;
 use bytemuck::Pod;
 
-use crate::{Buffer, Parameter};
+use crate::{Buffer, IndirectFunction, Parameter, Signal};
 
 /// Makes an array of [`Argument`]s from buffers (`&` or `&mut`), numbers and other arguments.
 ///
@@ -20,7 +20,8 @@ macro_rules! args {
     };
 }
 
-/// The value for one of a kernel's parameters. Buffers and numbers convert into it.
+/// The value for one of a kernel's parameters. Numbers convert into it, as do references to
+/// buffers, signals and indirect functions.
 ///
 /// A number must have its parameter's size. An integer suits either signedness, and any number
 /// suits a bit type such as `b32`.
@@ -41,6 +42,8 @@ pub(crate) enum Value<'a> {
         offset: usize,
     },
     GroupMemory(u32),
+    Signal(&'a Signal),
+    Function(&'a IndirectFunction),
 }
 
 impl<'a> Argument<'a> {
@@ -70,7 +73,10 @@ impl Value<'_> {
             Self::Number { length, .. } => integer(length),
             Self::Bytes(ref bytes) => bytes.len() == parameter.bytes(),
             Self::Buffer { .. } => integer(address_bytes),
-            Self::GroupMemory(_) => integer(4) || integer(8),
+            Self::GroupMemory(_) | Self::Function(_) => integer(4) || integer(8),
+            Self::Signal(_) => {
+                integer(8) || parameter.type_name().starts_with("sig") && parameter.bytes() == 8
+            }
         }
     }
 
@@ -79,6 +85,8 @@ impl Value<'_> {
             Self::Number { type_name, .. } => format!("a number of type {type_name}"),
             Self::Bytes(bytes) => format!("{} bytes", bytes.len()),
             Self::Buffer { .. } => format!("a buffer, whose address is a u{}", address_bytes * 8),
+            Self::Signal(_) => "a signal, whose handle has 64 bits".into(),
+            Self::Function(_) => "an indirect function, whose handle is a u32 or u64".into(),
             Self::GroupMemory(_) => "group memory, whose address is a u32".into(),
         }
     }
@@ -93,6 +101,18 @@ impl<'a, T: Pod> From<&'a Buffer<T>> for Argument<'a> {
 impl<'a, T: Pod> From<&'a mut Buffer<T>> for Argument<'a> {
     fn from(buffer: &'a mut Buffer<T>) -> Self {
         buffer.at(0)
+    }
+}
+
+impl<'a> From<&'a Signal> for Argument<'a> {
+    fn from(signal: &'a Signal) -> Self {
+        Self(Value::Signal(signal))
+    }
+}
+
+impl<'a> From<&'a IndirectFunction> for Argument<'a> {
+    fn from(function: &'a IndirectFunction) -> Self {
+        Self(Value::Function(function))
     }
 }
 

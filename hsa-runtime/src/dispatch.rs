@@ -22,6 +22,7 @@ pub struct Dispatch<'a> {
 
 /// How far a dispatch has come, in work-items.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Progress {
     /// Those known to have finished.
     pub finished: u64,

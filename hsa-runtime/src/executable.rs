@@ -11,7 +11,7 @@ use nyuzi_isa::convention::{KernelDescriptor, VariableSlot};
 use crate::fault::Region;
 use crate::memory::Memory;
 use crate::symbol::{bare, find, is_named};
-use crate::{Agent, Buffer, CodeObject, Error, Fpu, Kernel, Result};
+use crate::{Agent, Buffer, CodeObject, Error, Fpu, IndirectFunction, Kernel, Result};
 
 /// The most bytes of arguments that a kernel may have.
 const MAX_KERNARG_BYTES: u32 = 1 << 24;
@@ -21,6 +21,8 @@ const MAX_KERNARG_BYTES: u32 = 1 << 24;
 pub struct Executable {
     loaded: Arc<Loaded>,
     kernels: Vec<Kernel>,
+    /// Each with its handle.
+    indirect_functions: Vec<(u32, Symbol)>,
 }
 
 /// What the kernels of an executable share.
@@ -75,7 +77,12 @@ impl Executable {
             .iter()
             .map(|kernel| Kernel::new(&loaded, kernel));
         let kernels = kernels.collect();
-        Ok(Self { loaded, kernels })
+        let indirect_functions = (1..).zip(metadata.indirect_functions.clone()).collect();
+        Ok(Self {
+            loaded,
+            kernels,
+            indirect_functions,
+        })
     }
 
     /// All its kernels.
@@ -90,6 +97,14 @@ impl Executable {
         let mangled = || format!("__OpenCL_{}_kernel", bare(name));
         let found = find(name).or_else(|error| find(&mangled()).or(Err(error)));
         found.cloned()
+    }
+
+    /// The indirect function with this name, as for [`Self::kernel`].
+    pub fn indirect_function(&self, name: &str) -> Result<IndirectFunction> {
+        let functions = self.indirect_functions.iter();
+        let &(handle, _) = find("indirect function", functions, |each| &each.1, name)?;
+        let loaded = Arc::clone(&self.loaded);
+        Ok(IndirectFunction { loaded, handle })
     }
 
     /// The memory of a global or readonly variable, named as for [`Self::kernel`].

@@ -11,7 +11,7 @@ use crate::aql::FenceScope;
 use crate::argument::Value;
 use crate::fault::Region;
 use crate::memory::Kernarg;
-use crate::{Argument, Error, Grid, Kernel, Parameter, Result};
+use crate::{Argument, Error, Grid, Kernel, Parameter, Result, Signal};
 
 /// Group memory that an argument asks for begins at a multiple of this, the size of a `b128`.
 const GROUP_ARGUMENT_ALIGNMENT: u64 = 16;
@@ -33,7 +33,10 @@ pub(crate) struct Resources {
     pub(crate) kernel: Kernel,
     /// Each with the index of its parameter.
     buffers: Vec<(usize, Arc<Allocation>)>,
+    _signals: Vec<Signal>,
     kernarg: Kernarg,
+    /// Whether it has group or private memory.
+    pub(crate) has_segments: bool,
 }
 
 impl<'a> Launch<'a> {
@@ -113,6 +116,14 @@ fn check_arguments(kernel: &Kernel, arguments: &[Argument]) -> Result<()> {
                 "takes {parameter} as argument {place}, but was given {given}"
             ));
         }
+        if let Value::Function(function) = value
+            && !std::ptr::eq(&*function.loaded, kernel.loaded())
+        {
+            return refuse(format!(
+                "cannot call the function of another executable in {}",
+                parameter.name()
+            ));
+        }
         if let Value::Buffer { allocation, .. } = value
             && !kernel.loaded().memory.owns(allocation)
         {
@@ -129,7 +140,7 @@ impl Resources {
     /// Lays out checked arguments, and adds the group memory that they ask for to `group_bytes`.
     fn new(kernel: &Kernel, arguments: &[Argument], group_bytes: &mut u64) -> Result<Self> {
         let mut contents = vec![0; kernel.kernarg_bytes() as usize];
-        let mut buffers = Vec::new();
+        let (mut buffers, mut signals) = (Vec::new(), Vec::new());
         for (index, (Argument(value), parameter)) in
             arguments.iter().zip(kernel.parameters()).enumerate()
         {
@@ -145,6 +156,11 @@ impl Resources {
                     };
                     &(start + offset as u64).to_le_bytes()
                 }
+                Value::Signal(signal) => {
+                    signals.push(signal.clone());
+                    &signal.handle().to_le_bytes()
+                }
+                Value::Function(function) => &u64::from(function.handle).to_le_bytes(),
                 Value::GroupMemory(bytes) => {
                     let start = group_bytes.next_multiple_of(GROUP_ARGUMENT_ALIGNMENT);
                     *group_bytes = start + u64::from(bytes);
@@ -157,6 +173,8 @@ impl Resources {
         Ok(Self {
             kernel: kernel.clone(),
             buffers,
+            _signals: signals,
+            has_segments: *group_bytes > 0 || kernel.private_bytes() > 0,
             kernarg: kernel.loaded().memory.kernarg(&contents)?,
         })
     }

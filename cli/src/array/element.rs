@@ -62,11 +62,14 @@ impl Element {
         Ok(bits.to_le_bytes()[..self.bytes].to_vec())
     }
 
+    /// The value of the float with these little-endian bytes.
+    pub(crate) fn float(self, bytes: &[u8]) -> f64 {
+        self.float_value(little_endian(bytes))
+    }
+
     /// The text of the number with these little-endian bytes.
     pub(crate) fn format(self, bytes: &[u8]) -> String {
-        let mut padded = [0; 8];
-        padded[..self.bytes].copy_from_slice(bytes);
-        let (bits, unused) = (u64::from_le_bytes(padded), 64 - 8 * self.bytes);
+        let (bits, unused) = (little_endian(bytes), 64 - 8 * self.bytes);
         match self.kind {
             Kind::Unsigned | Kind::Bits => bits.to_string(),
             Kind::Signed => ((bits << unused) as i64 >> unused).to_string(),
@@ -101,6 +104,12 @@ impl Element {
             _ => f64::from_bits(bits),
         }
     }
+}
+
+fn little_endian(bytes: &[u8]) -> u64 {
+    let mut padded = [0; 8];
+    padded[..bytes.len()].copy_from_slice(bytes);
+    u64::from_le_bytes(padded)
 }
 
 const HALF_INFINITY: u64 = 0x7c00;

@@ -42,10 +42,10 @@ pub(super) struct Sources {
     pub(super) files: Vec<PathBuf>,
     /// Do not assume that a pointer argument plus an offset stays inside its buffer (slower)
     #[arg(long, display_order = 50)]
-    exact_addresses: bool,
+    pub(super) exact_addresses: bool,
     /// Run one work-item at a time in scalar code, to see what the vector unit gains
     #[arg(long, display_order = 50)]
-    no_vectorize: bool,
+    pub(super) no_vectorize: bool,
 }
 
 impl Sources {

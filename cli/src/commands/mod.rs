@@ -7,6 +7,7 @@ pub(crate) mod exec;
 pub(crate) mod finalize;
 pub(crate) mod info;
 pub(crate) mod run;
+pub(crate) mod test;
 
 use std::path::Path;
 

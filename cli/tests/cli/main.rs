@@ -1,6 +1,7 @@
 //! Tests of the command, as its users run it.
 
 mod bare_metal;
+mod conformance;
 mod kernels;
 mod reports;
 

@@ -1,29 +1,31 @@
 //! Matches the command line's arguments with a kernel's parameters, and gives them their values.
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use hsa_runtime::{Argument, Buffer, Kernel, Parameter, Runtime};
+use hsa_runtime::{Argument, Buffer, Executable, IndirectFunction, Kernel, Parameter, Runtime};
 
 use super::syntax::{Given, Layout, Source};
 use crate::array::{Array, Element, Format, Kind};
 
 /// The value of one parameter.
-pub(super) enum Value {
+pub(crate) enum Value {
     Bytes(Vec<u8>),
     /// The buffer, and the host's copy of it.
     Buffer(Buffer<u8>, Array),
     GroupMemory(u32),
+    Function(IndirectFunction),
 }
 
 impl Value {
-    pub(super) fn argument(&self) -> Argument<'_> {
+    pub(crate) fn argument(&self) -> Argument<'_> {
         match self {
             Self::Bytes(bytes) => Argument::bytes(bytes.clone()),
             Self::Buffer(buffer, _) => buffer.into(),
+            Self::Function(function) => function.into(),
             Self::GroupMemory(bytes) => Argument::group_memory(*bytes),
         }
     }
 
-    pub(super) fn array(&self) -> Option<&Array> {
+    pub(crate) fn array(&self) -> Option<&Array> {
         match self {
             Self::Buffer(_, array) => Some(array),
             _ => None,
@@ -31,7 +33,7 @@ impl Value {
     }
 
     /// Brings the host's copy up to date.
-    pub(super) fn read_back(&mut self) {
+    pub(crate) fn read_back(&mut self) {
         if let Self::Buffer(buffer, array) = self {
             buffer.read(0, &mut array.bytes);
         }
@@ -39,7 +41,7 @@ impl Value {
 }
 
 /// The index of the parameter with this name, or at this position counted from 1.
-pub(super) fn position(kernel: &Kernel, name: &str) -> Result<usize> {
+pub(crate) fn position(kernel: &Kernel, name: &str) -> Result<usize> {
     let mut parameters = kernel.parameters().iter().zip(1..);
     let index = parameters.position(|(parameter, position)| {
         parameter.name().trim_start_matches('%') == name.trim_start_matches('%')
@@ -49,7 +51,7 @@ pub(super) fn position(kernel: &Kernel, name: &str) -> Result<usize> {
 }
 
 /// One source for each parameter. Those with no name fill the places that are left, in order.
-fn arrange<'g>(kernel: &Kernel, given: &'g [Given]) -> Result<Vec<&'g Source>> {
+fn arrange<'g>(kernel: &Kernel, given: &'g [Given], entry: &str) -> Result<Vec<&'g Source>> {
     let (wanted, found) = (kernel.parameters().len(), given.len());
     let mut places = vec![None; wanted];
     for Given { name, source } in given {
@@ -62,22 +64,24 @@ fn arrange<'g>(kernel: &Kernel, given: &'g [Given]) -> Result<Vec<&'g Source>> {
     ensure!(
         found == wanted,
         "kernel {kernel} takes {wanted} argument{plural}, but was given {found}; \
-         give one --arg for each"
+         give {entry} for each"
     );
     let mut unnamed = given.iter().filter(|given| given.name.is_none());
     let fill = |place: Option<_>| place.or_else(|| Some(&unnamed.next()?.source));
     Ok(places.into_iter().filter_map(fill).collect())
 }
 
-pub(super) struct Binder<'a> {
-    pub(super) runtime: &'a Runtime,
-    pub(super) kernel: &'a Kernel,
-    pub(super) grid: &'a [u32],
+pub(crate) struct Binder<'a> {
+    pub(crate) runtime: &'a Runtime,
+    pub(crate) executable: &'a Executable,
+    pub(crate) kernel: &'a Kernel,
+    pub(crate) grid: &'a [u32],
 }
 
 impl Binder<'_> {
-    pub(super) fn bind(&self, given: &[Given]) -> Result<Vec<Value>> {
-        let sources = arrange(self.kernel, given)?.into_iter();
+    /// `entry` is how the user gives an argument.
+    pub(crate) fn bind(&self, given: &[Given], entry: &str) -> Result<Vec<Value>> {
+        let sources = arrange(self.kernel, given, entry)?.into_iter();
         let pairs = sources.zip(self.kernel.parameters()).zip(1..);
         let bind = |((source, parameter), position)| {
             let value = self.value(source, parameter, position);
@@ -89,6 +93,9 @@ impl Binder<'_> {
     fn value(&self, source: &Source, parameter: &Parameter, position: u64) -> Result<Value> {
         let array = match source {
             Source::GroupMemory(bytes) => return Ok(Value::GroupMemory(*bytes)),
+            Source::Function(name) => {
+                return Ok(Value::Function(self.executable.indirect_function(name)?));
+            }
             Source::Numbers(stated, text) => return numbers(*stated, text, parameter),
             Source::File(element, path) => Array::read(path, *element)?,
             Source::GrayPicture(path) => {

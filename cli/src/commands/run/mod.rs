@@ -1,7 +1,7 @@
 //! `nyuzi-hsa run`
 
-mod binding;
-mod syntax;
+pub(super) mod binding;
+pub(super) mod syntax;
 
 use anyhow::{Context, Result, bail};
 use binding::{Binder, Value};
@@ -76,13 +76,15 @@ impl Run {
     pub(crate) fn execute(self) -> Result<()> {
         let runtime = self.system.start()?;
         let code = self.sources.compile(runtime.platform())?;
-        let kernel = self.choose_kernel(&runtime.agent().load(&code)?)?;
+        let executable = runtime.agent().load(&code)?;
+        let kernel = choose_kernel(&executable, self.kernel.as_deref(), "--kernel")?;
         let binder = Binder {
             runtime: &runtime,
+            executable: &executable,
             kernel: &kernel,
             grid: &self.grid.0,
         };
-        let values = binder.bind(&self.arguments)?;
+        let values = binder.bind(&self.arguments, "one --arg")?;
         let mut call = Call { kernel, values };
         self.check_outputs(&call)?;
 
@@ -107,18 +109,6 @@ impl Run {
     fn saves_to_standard_output(&self) -> bool {
         let mut paths = self.outputs.iter().map(|saved| &*saved.path);
         paths.any(files::is_standard_output)
-    }
-
-    fn choose_kernel(&self, executable: &Executable) -> Result<Kernel> {
-        match (&self.kernel, executable.kernels()) {
-            (Some(name), _) => Ok(executable.kernel(name)?),
-            (None, [only]) => Ok(only.clone()),
-            (None, []) => bail!("{} has no kernel", self.sources.files[0].display()),
-            (None, several) => {
-                let lines: Vec<_> = several.iter().map(Kernel::to_string).collect();
-                bail!("choose one with --kernel:\n  {}", lines.join("\n  "))
-            }
-        }
     }
 
     fn grid(&self) -> Grid {
@@ -185,6 +175,23 @@ impl Run {
             "buffers": buffers.collect::<Vec<_>>(),
             "values": values,
         }))
+    }
+}
+
+/// The kernel with this name, or the only one. `option` is how the user gives a name.
+pub(super) fn choose_kernel(
+    executable: &Executable,
+    name: Option<&str>,
+    option: &str,
+) -> Result<Kernel> {
+    match (name, executable.kernels()) {
+        (Some(name), _) => Ok(executable.kernel(name)?),
+        (None, [only]) => Ok(only.clone()),
+        (None, []) => bail!("the program has no kernel"),
+        (None, several) => {
+            let lines: Vec<_> = several.iter().map(Kernel::to_string).collect();
+            bail!("choose one with {option}:\n  {}", lines.join("\n  "))
+        }
     }
 }
 

@@ -10,13 +10,13 @@ use crate::options::{number, sizes};
 
 /// One `--arg`.
 #[derive(Clone, Debug, PartialEq)]
-pub(super) struct Given {
-    pub(super) name: Option<String>,
-    pub(super) source: Source,
+pub(crate) struct Given {
+    pub(crate) name: Option<String>,
+    pub(crate) source: Source,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub(super) enum Source {
+pub(crate) enum Source {
     /// Numbers with commas between them, perhaps of a stated type.
     Numbers(Option<Element>, String),
     File(Option<Element>, PathBuf),
@@ -26,13 +26,14 @@ pub(super) enum Source {
     Zeros(Layout),
     Random(Layout, Option<u64>),
     GroupMemory(u32),
+    Function(String),
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub(super) struct Layout {
-    pub(super) element: Element,
+pub(crate) struct Layout {
+    pub(crate) element: Element,
     /// The grid's, if there is none.
-    pub(super) shape: Option<Vec<u32>>,
+    pub(crate) shape: Option<Vec<u32>>,
 }
 
 impl FromStr for Given {
@@ -71,6 +72,7 @@ impl FromStr for Source {
                 Self::Random(layout, fields.next().map(seed).transpose()?)
             }
             "group" => Self::GroupMemory(number(fields.next().unwrap_or(""))?),
+            "function" => return Ok(Self::Function(rest.into())),
             "gray" => return Ok(Self::GrayPicture(rest.into())),
             _ => {
                 let element = head.parse().ok().filter(|_| !rest.is_empty());
@@ -112,8 +114,8 @@ fn seed(text: &str) -> Result<u64> {
 /// One `--out`.
 #[derive(Clone)]
 pub(super) struct Saved {
-    pub(super) name: String,
-    pub(super) path: PathBuf,
+    pub(crate) name: String,
+    pub(crate) path: PathBuf,
 }
 
 impl FromStr for Saved {
