@@ -43,6 +43,10 @@ impl Builder {
         access(&mut self.0.borrow_mut().editor.function)
     }
 
+    pub(crate) fn line(&self) -> u32 {
+        self.0.borrow().editor.line
+    }
+
     pub(crate) fn set_line(&self, line: u32) {
         self.0.borrow_mut().editor.line = line;
     }

@@ -152,11 +152,11 @@ impl<'b> Lifter<'b> {
             }
         };
         let arms: Vec<Block> = functions.iter().map(|_| b.block(Heat::Hot)).collect();
-        let join = b.block(Heat::Hot);
+        let (join, line) = (b.block(Heat::Hot), b.line());
         self.switch(index.resize(Type::Word, false), 0, &arms);
         for (arm, function) in arms.into_iter().zip(functions) {
             b.switch_to(arm);
-            b.set_line(instruction.line);
+            b.set_line(line);
             match function {
                 Some(function) => self.call(function, outputs.iter().chain(inputs))?,
                 None => self.abort_if(b.truth(true), Abort::BadCall),

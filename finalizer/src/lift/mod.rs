@@ -17,7 +17,7 @@ mod packed;
 mod registers;
 mod signal;
 
-use hsail::{Instruction, Module, Opcode, Statement};
+use hsail::{Annotation, Instruction, Module, Opcode, Statement};
 use nyuzi_isa::convention::Shape;
 
 use crate::call_graph::CallGraph;
@@ -130,13 +130,15 @@ impl<'b> Lifter<'b> {
     /// Leaves the builder where a function has returned.
     fn lift_body(&self) -> Result<(), Error> {
         self.enter_frame();
+        let mut located = None;
         for statement in &self.source.program.executable(self.owner).body {
             match statement {
                 Statement::Instruction(instruction) => {
-                    self.builder.set_line(instruction.line);
+                    self.builder.set_line(located.unwrap_or(instruction.line));
                     self.lift_instruction(instruction)
                         .map_err(|why| self.explain(why, instruction))?;
                 }
+                Statement::Annotation(Annotation::Loc(loc)) => located = Some(loc.line),
                 Statement::Label(label) => {
                     self.builder.jump(self.labels[label.index()]);
                     self.builder.switch_to(self.labels[label.index()]);
