@@ -63,6 +63,13 @@ impl Region<'_> {
         }
     }
 
+    /// Whether an address is in its pages, or in the one before or after them.
+    fn adjoins(&self, address: Address) -> bool {
+        let page = PAGE_BYTES as usize;
+        let end = self.allocation.bytes().max(1).next_multiple_of(page) + page;
+        (-(page as i64)..end as i64).contains(&self.offset(address))
+    }
+
     /// How far outside it an address lies, if that is near enough to be worth telling.
     fn distance(&self, address: Address) -> Option<u64> {
         let offset = self.offset(address);
@@ -101,6 +108,11 @@ impl KernelFault {
         let Some((distance, region)) = distances.min_by_key(|&(distance, _)| distance) else {
             return;
         };
+        // A wild index into group or private memory can lead anywhere, so it takes more to blame a buffer.
+        let may_be_segment = resources.has_segments && matches!(address, Address::Device(_));
+        if may_be_segment && !region.adjoins(address) {
+            return;
+        }
         if distance >= NEAR_BYTES && borders_on_memory(address, region.allocation.smmu()) {
             return;
         }

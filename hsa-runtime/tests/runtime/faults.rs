@@ -66,6 +66,27 @@ fn a_far_overrun_is_blamed_on_a_buffer_only_if_nothing_else_is_near() {
 }
 
 #[test]
+fn a_wild_group_or_private_index_is_blamed_on_no_buffer() {
+    for segment in ["group", "private"] {
+        let body = format!(
+            "prog kernel &k(kernarg_u64 %out, kernarg_u32 %offset) {{
+                {segment}_u32 %array[4];
+                ld_kernarg_u32 $s0, [%offset]; ld_{segment}_u32 $s1, [%array][$s0];
+                ld_kernarg_u64 $d0, [%out]; st_global_u32 $s1, [$d0]; ret;
+            }};"
+        );
+        let (runtime, queue, kernel) = set_up(true, &body);
+        let out = runtime.buffer::<u32>(1).unwrap();
+        for offset in [20_000, 60_000, 1_000_000, 100_000_000] {
+            let Err(Error::Fault(fault)) = queue.dispatch(&kernel, 1, &args![&out, offset]) else {
+                panic!("the load should fault");
+            };
+            assert_eq!(fault.near, None, "{fault}");
+        }
+    }
+}
+
+#[test]
 fn a_raw_packets_fault_stops_its_queue_and_ends_what_waits_behind_it() {
     let (runtime, queue, fill) = set_up(true, FILL);
     let (gate, done) = (Signal::new(1), Signal::new(1));

@@ -141,3 +141,53 @@ fn idle_lanes_beyond_either_end_of_a_buffer_do_not_fault() {
         bench.run(name, before_the_start.into(), 5, 5).unwrap();
     }
 }
+
+/// Only the culprit has a wild offset, or else it is the only work-item that is active.
+#[test]
+fn a_fault_in_group_or_private_memory_names_its_work_item() {
+    let runtime = start("default");
+    let queue = runtime.agent().queue().unwrap();
+    let sink = runtime.buffer::<u32>(1).unwrap();
+    let addresses = [
+        "cmov_b32 $s2, $c0, 0x4000000, 0;",
+        "mov_b32 $s2, 0x4000000; not_b1 $c0, $c0; cbr_b1 $c0, @end;",
+        "mad_u32 $s2, $s0, 4, 0x4000000; not_b1 $c0, $c0; cbr_b1 $c0, @end;",
+    ];
+    let accesses = [
+        "ld_#_u32 $s3, [%array][$s2];",
+        "ld_#_align(4)_u32 $s3, [%array][$s2];",
+        "ld_#_u8 $s3, [%array][$s2];",
+        "st_#_align(4)_u32 $s0, [%array][$s2];",
+        "st_#_u8 $s0, [%array][$s2];",
+        "atomic_add_group_rlx_wg_u32 $s3, [%shared][$s2], 1;",
+    ];
+    for segment in ["group", "private"] {
+        for (address, access) in addresses
+            .iter()
+            .flat_map(|it| accesses.map(|access| (it, access)))
+        {
+            let access = access.replace('#', segment);
+            let text = format!(
+                "module &m:1:0:$full:$large:$default;
+                prog kernel &k(kernarg_u64 %sink, kernarg_u32 %culprit) {{
+                    {segment}_u32 %array[4]; group_u32 %shared[4];
+                    workitemabsid_u32 $s0, 0; ld_kernarg_u32 $s1, [%culprit]; mov_b32 $s3, 0;
+                    cmp_eq_b1_u32 $c0, $s0, $s1; {address}
+                    {access}
+                    ld_kernarg_u64 $d0, [%sink]; st_global_u32 $s3, [$d0];
+                    @end: ret;
+                }};"
+            );
+            let executable = runtime.agent().compile("k.hsail", &text).unwrap();
+            for culprit in [0_u32, 21, 111] {
+                let (kernel, grid) = (&executable.kernels()[0], Grid::new([128]).with_group([64]));
+                let Err(Error::Fault(fault)) = queue.dispatch(kernel, grid, &args![&sink, culprit])
+                else {
+                    panic!("this should fault:\n{text}");
+                };
+                let place = (fault.work_item, fault.line);
+                assert_eq!(place, (Some([culprit, 0, 0]), Some(6)), "{fault}\n{text}");
+            }
+        }
+    }
+}
