@@ -43,20 +43,18 @@ pub(crate) fn build(program: &Program<'_>, options: &Options) -> Result<CodeObje
         let function = program.executable(place);
         program.symbol(place.module, &function.name, function.linkage)
     };
-    let mut metadata = Metadata {
-        fpu: options.fpu,
-        large_model: program.machine_model == MachineModel::Large,
-        full_profile: program.profile == Profile::Full,
-        code_offset,
-        variables: describe_variables(program),
-        indirect_functions: program.indirect_functions().map(name_of).collect(),
-        lines: code
-            .lines
-            .iter()
-            .map(|&(offset, line)| (code_offset + offset, line))
-            .collect(),
-        ..Metadata::default()
-    };
+    let mut metadata = Metadata::default();
+    metadata.fpu = options.fpu;
+    metadata.large_model = program.machine_model == MachineModel::Large;
+    metadata.full_profile = program.profile == Profile::Full;
+    metadata.code_offset = code_offset;
+    metadata.variables = describe_variables(program);
+    metadata.indirect_functions = program.indirect_functions().map(name_of).collect();
+    metadata.lines = code
+        .lines
+        .iter()
+        .map(|&(offset, line)| (code_offset + offset, line))
+        .collect();
 
     let mut image: Vec<u8> = (0..LANES as u32).flat_map(u32::to_le_bytes).collect();
     image.resize(descriptors_offset as usize, 0);
@@ -86,12 +84,10 @@ pub(crate) fn build(program: &Program<'_>, options: &Options) -> Result<CodeObje
     image.resize(code_offset as usize, 0);
     image.extend(code.words.into_iter().flat_map(u32::to_le_bytes));
 
-    let brig = program.modules.iter().map(Module::to_brig).collect();
-    Ok(CodeObject {
-        image,
-        metadata,
-        brig,
-    })
+    let mut object = CodeObject::default();
+    (object.image, object.metadata) = (image, metadata);
+    object.brig = program.modules.iter().map(Module::to_brig).collect();
+    Ok(object)
 }
 
 fn compile_kernel(
@@ -144,42 +140,42 @@ impl Unplaced {
         let (module, kernel) = (self.place.module, program.executable(self.place));
         let argument = |&id| {
             let variable = program.variable(InModule { module, id });
-            Argument {
-                name: variable.name.clone(),
-                type_name: variable.ty.name().to_owned(),
-                offset: self.segments.offset(InModule { module, id }).unwrap_or(0),
-                bytes: variable.byte_size() as u32,
-            }
+            let mut argument = Argument::default();
+            argument.name = variable.name.clone();
+            argument.type_name = variable.ty.name().to_owned();
+            argument.offset = self.segments.offset(InModule { module, id }).unwrap_or(0);
+            argument.bytes = variable.byte_size() as u32;
+            argument
         };
-        Kernel {
-            symbol: program.symbol(module, &kernel.name, kernel.linkage),
-            descriptor_offset,
-            code: code_offset + self.code.start..code_offset + self.code.end,
-            arguments: kernel.inputs.iter().map(argument).collect(),
-            kernarg_bytes: self.segments.kernarg.bytes,
-            kernarg_alignment: self.segments.kernarg.alignment,
-            group_bytes: self.segments.group.bytes,
-            private_bytes: self.segments.private.bytes,
-            has_dynamic_stack: self.segments.is_dynamic,
-        }
+        let mut described = Kernel::default();
+        described.symbol = program.symbol(module, &kernel.name, kernel.linkage);
+        described.descriptor_offset = descriptor_offset;
+        described.code = code_offset + self.code.start..code_offset + self.code.end;
+        described.arguments = kernel.inputs.iter().map(argument).collect();
+        described.kernarg_bytes = self.segments.kernarg.bytes;
+        described.kernarg_alignment = self.segments.kernarg.alignment;
+        described.group_bytes = self.segments.group.bytes;
+        described.private_bytes = self.segments.private.bytes;
+        described.has_dynamic_stack = self.segments.is_dynamic;
+        described
     }
 }
 
 fn describe_variables(program: &Program<'_>) -> Vec<Variable> {
     let describe = |(index, &place): (u32, &InModule<_>)| {
         let variable = program.variable(place);
-        Variable {
-            symbol: program.symbol(place.module, &variable.name, variable.linkage),
-            slot_offset: slot_offset(index),
-            bytes: variable.byte_size(),
-            alignment: variable.alignment,
-            initializer: variable.initial_bytes().unwrap_or_default(),
-            is_definition: variable.is_definition,
-            is_readonly: variable.segment == Segment::Readonly,
-            is_const: variable.is_const,
-            is_per_agent: variable.allocation == Allocation::Agent,
-            is_local: variable.linkage == Linkage::Function,
-        }
+        let mut described = Variable::default();
+        described.symbol = program.symbol(place.module, &variable.name, variable.linkage);
+        described.slot_offset = slot_offset(index);
+        described.bytes = variable.byte_size();
+        described.alignment = variable.alignment;
+        described.initializer = variable.initial_bytes().unwrap_or_default();
+        described.is_definition = variable.is_definition;
+        described.is_readonly = variable.segment == Segment::Readonly;
+        described.is_const = variable.is_const;
+        described.is_per_agent = variable.allocation == Allocation::Agent;
+        described.is_local = variable.linkage == Linkage::Function;
+        described
     };
     (0..).zip(&program.slots).map(describe).collect()
 }

@@ -247,10 +247,8 @@ impl<'m> Program<'m> {
     }
 
     pub(crate) fn symbol(&self, module: usize, name: &str, linkage: Linkage) -> Symbol {
-        Symbol {
-            name: name.to_owned(),
-            module: (linkage != Linkage::Program).then(|| self.modules[module].name.clone()),
-        }
+        let module = self.modules[module].name.as_str();
+        Symbol::new(name, (linkage != Linkage::Program).then_some(module))
     }
 }
 

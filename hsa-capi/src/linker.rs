@@ -129,21 +129,16 @@ impl Executable {
         address: u64,
     ) -> Result {
         self.check_unfrozen()?;
-        let name = code_object::Symbol {
-            name: name.into(),
-            module: None,
-        };
+        let name = code_object::Symbol::new(name, None);
         if let Some(index) = self.position(&name, agent) {
             let value = &mut self.entries[index].value;
             Status::VARIABLE_ALREADY_DEFINED.unless(value.is_none())?;
             *value = Some(address);
             return Ok(());
         }
-        let kind = Kind::Variable(Variable {
-            is_readonly,
-            is_per_agent: agent.is_some(),
-            ..Variable::default()
-        });
+        let mut variable = Variable::default();
+        (variable.is_readonly, variable.is_per_agent) = (is_readonly, agent.is_some());
+        let kind = Kind::Variable(variable);
         let (symbol, value) = (
             Symbol {
                 name,

@@ -58,11 +58,9 @@ pub(crate) fn list(metadata: &Metadata) -> Vec<Symbol> {
 
 /// A variable without its initializer, which may be large.
 fn description(variable: &Variable) -> Variable {
-    Variable {
-        symbol: variable.symbol.clone(),
-        initializer: Vec::new(),
-        ..*variable
-    }
+    let mut described = variable.clone();
+    described.initializer = Vec::new();
+    described
 }
 
 /// How well a name fits a symbol. A lookup takes the best.

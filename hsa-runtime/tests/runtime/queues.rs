@@ -17,26 +17,15 @@ fn an_endless_kernel_can_be_watched_and_cancelled() {
     let skipped = queue.enqueue(&fill, 100, &args![&out, 0, 1]).unwrap();
     let next = queue.enqueue(&fill, 50, &args![&out, 0, 2]).unwrap();
     assert!(stuck.wait_timeout(Duration::from_millis(5)).is_none());
-    assert_eq!(
-        stuck.progress(),
-        Progress {
-            finished: 0,
-            total: 64
-        }
-    );
+    let counts = |progress: Progress| (progress.finished, progress.total);
+    assert_eq!(counts(stuck.progress()), (0, 64));
 
     skipped.cancel();
     stuck.cancel();
     assert!(matches!(stuck.wait(), Err(Error::Cancelled)));
     assert!(matches!(skipped.wait(), Err(Error::Cancelled)));
     next.wait_timeout(Duration::MAX).unwrap().unwrap();
-    assert_eq!(
-        next.progress(),
-        Progress {
-            finished: 50,
-            total: 50
-        }
-    );
+    assert_eq!(counts(next.progress()), (50, 50));
     assert_eq!(out.to_vec(), [[2; 50], [0; 50]].concat());
 }
 

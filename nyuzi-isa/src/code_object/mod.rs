@@ -15,6 +15,7 @@ use crate::Fpu;
 /// [`SEGMENT_ALIGNMENT`](crate::convention::SEGMENT_ALIGNMENT), allocate its variables and fill in
 /// their slots. Nothing is relocated.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct CodeObject {
     /// Constants, variable slots, kernel descriptors and fault sites, followed by the code.
     pub image: Vec<u8>,
@@ -26,6 +27,7 @@ pub struct CodeObject {
 
 /// Describes a code object's image.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Metadata {
     /// The floating-point unit that the code relies on. [`Fpu::None`] runs anywhere.
     pub fpu: Fpu,
@@ -49,6 +51,7 @@ pub struct Metadata {
 
 /// The name of a kernel or variable.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Symbol {
     /// The name with its sigil, as in `&main`.
     pub name: String,
@@ -56,8 +59,19 @@ pub struct Symbol {
     pub module: Option<String>,
 }
 
+impl Symbol {
+    /// A symbol of program linkage, or with a module's name one of module linkage.
+    pub fn new(name: &str, module: Option<&str>) -> Self {
+        Self {
+            name: name.to_owned(),
+            module: module.map(str::to_owned),
+        }
+    }
+}
+
 /// A kernel.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Kernel {
     /// Its name.
     pub symbol: Symbol,
@@ -81,6 +95,7 @@ pub struct Kernel {
 
 /// A kernel's argument.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Argument {
     /// The name with its sigil, as in `%input`.
     pub name: String,
@@ -94,6 +109,7 @@ pub struct Argument {
 
 /// A variable in the global or readonly segment.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Variable {
     /// Its name.
     pub symbol: Symbol,

@@ -19,43 +19,23 @@ fn code_object() -> CodeObject {
         ..Default::default()
     };
     let code = memory(&assembled("1: move s0, 1; bnz s0, 1b; ret"));
-    let symbol = |name: &str| Symbol {
-        name: name.into(),
-        module: None,
-    };
-    let kernel = Kernel {
-        symbol: symbol("&main"),
-        descriptor_offset: 16,
-        code: 64..76,
-        arguments: vec![Argument {
-            name: "%out".into(),
-            type_name: "u64".into(),
-            offset: 0,
-            bytes: 8,
-        }],
-        kernarg_bytes: 16,
-        kernarg_alignment: 16,
-        ..Default::default()
-    };
-    let variable = Variable {
-        symbol: symbol("&table"),
-        bytes: 8,
-        alignment: 4,
-        initializer: vec![1, 2],
-        ..Default::default()
-    };
-    CodeObject {
-        image: [&[0; 16], bytemuck::bytes_of(&descriptor), &code].concat(),
-        metadata: Metadata {
-            code_offset: 64,
-            kernels: vec![kernel],
-            variables: vec![variable],
-            labels: vec![(72, "@done".into())],
-            lines: vec![(64, 7)],
-            ..Default::default()
-        },
-        brig: vec![b"first".to_vec(), b"second".to_vec()],
-    }
+    let mut argument = Argument::default();
+    (argument.name, argument.type_name, argument.bytes) = ("%out".into(), "u64".into(), 8);
+    let mut kernel = Kernel::default();
+    (kernel.symbol, kernel.arguments) = (Symbol::new("&main", None), vec![argument]);
+    (kernel.descriptor_offset, kernel.code) = (16, 64..76);
+    (kernel.kernarg_bytes, kernel.kernarg_alignment) = (16, 16);
+    let mut variable = Variable::default();
+    (variable.symbol, variable.initializer) = (Symbol::new("&table", None), vec![1, 2]);
+    (variable.bytes, variable.alignment) = (8, 4);
+    let mut metadata = Metadata::default();
+    (metadata.kernels, metadata.variables) = (vec![kernel], vec![variable]);
+    (metadata.labels, metadata.lines) = (vec![(72, "@done".into())], vec![(64, 7)]);
+    metadata.code_offset = 64;
+    let mut object = CodeObject::default();
+    object.image = [&[0; 16], bytemuck::bytes_of(&descriptor), &code].concat();
+    (object.metadata, object.brig) = (metadata, vec![b"first".to_vec(), b"second".to_vec()]);
+    object
 }
 
 #[test]
