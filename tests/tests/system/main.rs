@@ -2,6 +2,7 @@
 
 mod arithmetic;
 mod common;
+mod cooperation;
 mod faults;
 mod grids;
 mod hsailasm;

@@ -24,3 +24,20 @@ fn a_miscompiled_instruction_is_caught_and_isolated() {
     );
     assert!(report.lines().count() < 60, "{report}");
 }
+
+#[test]
+fn the_quick_batch_has_every_kind_of_statement() {
+    let kernels = Vec::from_iter((0..150).map(tests::random::hsail));
+    for word in [
+        " call ",
+        "scall_",
+        "barrier",
+        "atomic_",
+        "atomicnoret_",
+        "st_group",
+        "st_private",
+    ] {
+        let count = kernels.iter().filter(|text| text.contains(word)).count();
+        assert!(count >= 5, "only {count} kernels have `{word}`");
+    }
+}
