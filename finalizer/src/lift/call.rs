@@ -114,6 +114,7 @@ impl<'b> Lifter<'b> {
                 ..self.callee(function, base, offsets.collect())
             };
             b.switch_to(shared.entry);
+            b.set_line(0);
             lifter
                 .registers
                 .declare_all(self.source.program.instructions(function));

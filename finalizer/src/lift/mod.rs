@@ -66,6 +66,7 @@ struct Lifter<'b> {
     frame: Frame,
     /// Where a function goes to return.
     end: Option<Block>,
+    kernel_has_locs: bool,
 }
 
 pub(crate) fn lift(source: Source<'_>, shape: Shape) -> Result<Function, Error> {
@@ -93,6 +94,8 @@ pub(crate) fn lift(source: Source<'_>, shape: Shape) -> Result<Function, Error> 
             Vec::new(),
         ),
         end: None,
+        kernel_has_locs: (source.program.executable(source.kernel).body.iter())
+            .any(|it| matches!(it, Statement::Annotation(Annotation::Loc(_)))),
     };
     lifter.lift_body()?;
     lifter.lift_shared_functions()?;
@@ -130,7 +133,8 @@ impl<'b> Lifter<'b> {
     /// Leaves the builder where a function has returned.
     fn lift_body(&self) -> Result<(), Error> {
         self.enter_frame();
-        let mut located = None;
+        // To the user of a compiler, the lines of HSAIL that it has added mean nothing.
+        let mut located = self.kernel_has_locs.then(|| self.builder.line());
         for statement in &self.source.program.executable(self.owner).body {
             match statement {
                 Statement::Instruction(instruction) => {
