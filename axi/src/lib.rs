@@ -12,14 +12,14 @@ mod smmu;
 mod time;
 
 pub use bus::{
-    Burst, BusConfig, Direction, DramConfig, Interconnect, LITE_READ_CYCLES, LITE_WRITE_CYCLES,
-    MasterPort, MemoryPort, TestbenchMemory,
+    AddressMapping, Burst, BusConfig, Direction, DramConfig, Interconnect, LITE_READ_CYCLES,
+    LITE_WRITE_CYCLES, MasterPort, MemoryPort, TestbenchMemory,
 };
 pub use clock::{TIMESTAMP_HERTZ, timestamp};
 pub use port::{
-    Accelerator, Activity, Address, CacheCounters, Counters, ExecutionCommand, Fault, FaultKind,
-    FenceScope, Limits, Outcome, RegisterFile, Report, Request, Statistics, Tag, ThreadCycles,
-    Timing, register,
+    Accelerator, Activity, Address, BuiltinKernel, BuiltinParameter, CacheCounters, Counters,
+    ExecutionCommand, Fault, FaultKind, FenceScope, Limits, Outcome, RegisterFile, Report, Request,
+    Statistics, Tag, ThreadCycles, Timing, register,
 };
 pub use smmu::{
     Allocation, BusError, IO_BASE, Lease, MapError, MemoryView, PAGE_BYTES, PAGE_COUNT,

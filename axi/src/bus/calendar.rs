@@ -14,8 +14,13 @@ const REMEMBERED: usize = 512;
 pub(super) struct Calendar(VecDeque<Range<Time>>);
 
 impl Calendar {
-    /// Books `length` at `earliest` or as soon after as possible, and tells when that begins.
-    pub(super) fn book(&mut self, earliest: Time, length: Time) -> Time {
+    /// The first moment from `earliest` on at which `length` is free.
+    pub(super) fn first_gap(&self, earliest: Time, length: Time) -> Time {
+        self.find(earliest, length).0
+    }
+
+    /// That moment, and the index of the first booking after it.
+    fn find(&self, earliest: Time, length: Time) -> (Time, usize) {
         let mut index = match self.0.back() {
             Some(last) if last.end > earliest => self.0.partition_point(|b| b.end <= earliest),
             _ => self.0.len(),
@@ -25,6 +30,12 @@ impl Calendar {
             start = next.end;
             index += 1;
         }
+        (start, index)
+    }
+
+    /// Books the [first gap](Self::first_gap), and tells when that begins.
+    pub(super) fn book(&mut self, earliest: Time, length: Time) -> Time {
+        let (start, index) = self.find(earliest, length);
         match index.checked_sub(1).map(|before| &mut self.0[before]) {
             Some(before) if before.end == start => before.end += length,
             _ => self.0.insert(index, start..start + length),

@@ -62,11 +62,22 @@ impl MasterPort {
         self.anchor.0 + self.clock.cycles(time - self.anchor.1)
     }
 
+    /// The first cycle in which it takes another burst without holding that back.
+    pub fn ready(&self) -> u64 {
+        let oldest = self.completions.front().filter(|_| self.is_full());
+        self.address_free.max(oldest.copied().unwrap_or(0))
+    }
+
+    fn is_full(&self) -> bool {
+        self.completions.len() >= self.interconnect.config.outstanding as usize
+    }
+
     fn transaction(&mut self, offered: u64, burst: Burst) -> u64 {
         let config = self.interconnect.config;
-        let is_full = self.completions.len() >= config.outstanding as usize;
-        let room = self.completions.pop_front_if(|_| is_full).unwrap_or(0);
-        self.address_free = offered.max(room).max(self.address_free) + 1;
+        self.address_free = offered.max(self.ready()) + 1;
+        if self.is_full() {
+            self.completions.pop_front();
+        }
         let beats = (burst.address % config.data_bytes + burst.bytes).div_ceil(config.data_bytes);
         let done = match burst.direction {
             Direction::Read => {
@@ -97,7 +108,8 @@ impl MasterPort {
 impl MemoryPort for MasterPort {
     fn transfer(&mut self, cycle: u64, burst: Burst) -> u64 {
         if let Some(testbench) = &mut self.testbench {
-            return self.anchor.0 + testbench.transfer(cycle - self.anchor.0, burst);
+            self.address_free = self.anchor.0 + testbench.transfer(cycle - self.anchor.0, burst);
+            return self.address_free;
         }
         let longest = (MAX_BEATS * self.interconnect.config.data_bytes).min(BOUNDARY_BYTES);
         super::pieces(burst.address, burst.bytes, longest).fold(cycle + 1, |_, (address, bytes)| {

@@ -18,7 +18,7 @@ use parking_lot::Mutex;
 use crate::{Clock, Time};
 pub use burst::{Burst, Direction, MemoryPort};
 use dram::Dram;
-pub use dram::DramConfig;
+pub use dram::{AddressMapping, DramConfig};
 pub use master::MasterPort;
 pub use testbench::TestbenchMemory;
 
@@ -80,6 +80,15 @@ impl Interconnect {
     /// A port for a further master, which runs on `clock`.
     pub fn port(&self, clock: Clock) -> MasterPort {
         MasterPort::new(self.clone(), clock)
+    }
+
+    /// A port whose beats have at most `data_bytes`, a power of two, and that has its own limit of
+    /// outstanding transactions if one is given.
+    pub fn port_with(&self, clock: Clock, data_bytes: u32, outstanding: Option<u32>) -> MasterPort {
+        let mut own = self.clone();
+        own.config.data_bytes = data_bytes.clamp(1, self.config.data_bytes);
+        own.config.outstanding = outstanding.unwrap_or(self.config.outstanding).max(1);
+        MasterPort::new(own, clock)
     }
 
     /// Ends a pause of the whole system at `time`. Memory has then just been refreshed, so that

@@ -21,6 +21,7 @@ fn interconnect(data_bytes: u32, outstanding: u32) -> Interconnect {
         precharge: time(30.0),
         refresh_interval: time(100_000.0),
         refresh: time(500.0),
+        ..DramConfig::default()
     };
     Interconnect::new(bus, memory)
 }
@@ -105,4 +106,23 @@ fn nothing_from_before_a_pause_matters() {
     shared.wake(time);
     port.resume(first, time);
     assert_eq!(read_line(&mut port, first, 0), first);
+}
+
+#[test]
+fn a_refresh_also_delays_what_was_asked_for_before_it() {
+    let port = &mut port(&interconnect(16, 256));
+    let ends = (0..256).map(|line| port.transfer(99_000, Burst::read(64 * line, 64)));
+    assert!(ends.max().unwrap() >= 99_000 + ROW_HIT + 255 * 4 + 500);
+}
+
+#[test]
+fn channels_work_side_by_side() {
+    let lines = |channels| {
+        let mut memory = DramConfig::default();
+        (memory.channels, memory.interleave_bytes, memory.gb_per_s) = (channels, 64, 1.0);
+        let shared = Interconnect::new(BusConfig::default(), memory);
+        [0, 64].map(|address| read_line(&mut port(&shared), 0, address))
+    };
+    assert_eq!(lines(1), [1 + 28 + 64, 1 + 28 + 128]);
+    assert_eq!(lines(2), [1 + 28 + 64; 2]);
 }

@@ -1,11 +1,13 @@
 //! The port that every accelerator plugs into.
 
+mod builtin;
 mod command;
 pub mod register;
 mod register_file;
 mod report;
 mod timing;
 
+pub use builtin::{BuiltinKernel, BuiltinParameter};
 pub use command::{ExecutionCommand, FenceScope};
 pub use register_file::{RegisterFile, Request};
 pub use report::{Address, Fault, FaultKind, Outcome, Report, Statistics};
@@ -53,6 +55,11 @@ impl Default for Limits {
 pub trait Accelerator: Send {
     /// What it can take. This never changes.
     fn limits(&self) -> Limits;
+
+    /// The kernels that it has in hardware. These never change.
+    fn builtin_kernels(&self) -> &[BuiltinKernel] {
+        &[]
+    }
 
     /// An AXI-Lite read of one of the [registers](register).
     fn read(&mut self, offset: u32) -> u32;
