@@ -38,6 +38,36 @@ fn every_workload_is_right_and_repeats_its_cycles_on_every_platform() {
 }
 
 #[test]
+fn a_dispatch_takes_the_same_time_whatever_ran_before() {
+    for platform in ["ultrazed-2", "sidewinder-4", "testbench-2"] {
+        let runtime = start_timed(platform, &[]);
+        let prepare = |workload| small(workload).prepare(&runtime).unwrap();
+        let jobs: Vec<_> = workloads::ALL.iter().map(prepare).collect();
+        let time = |job: &workloads::Job| timing(job.enqueue().unwrap().wait().unwrap()).total();
+        let forwards: Vec<_> = jobs.iter().map(time).collect();
+        let mut backwards: Vec<_> = jobs.iter().rev().map(time).collect();
+        backwards.reverse();
+        assert_eq!(forwards, backwards, "{platform}");
+    }
+}
+
+#[test]
+fn the_boards_latency_is_fitted_to_sidewinders_vec_add() {
+    let workload = workloads::named("vec-add").unwrap();
+    for builds in [
+        ["sidewinder-4", "ultrazed-1"],
+        ["sidewinder-8", "ultrazed-2"],
+    ] {
+        let [runtime, slower] = builds.map(|build| start_timed(build, &[]));
+        let ours = timing(workload.run(&runtime).unwrap()).total().seconds();
+        let paper = workload.paper_seconds(runtime.platform()).unwrap();
+        assert!((ours / paper - 1.0).abs() < 0.08, "{builds:?}: {ours}");
+        let latency = |runtime: &Runtime| runtime.platform().memory.latency_ns;
+        assert_eq!(latency(&slower), 4.0 * latency(&runtime));
+    }
+}
+
+#[test]
 fn the_clock_stands_still_while_the_system_is_idle() {
     let runtime = start_timed("sidewinder-4", &[]);
     let job = vec_add().prepare(&runtime).unwrap();
