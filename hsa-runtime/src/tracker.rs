@@ -127,6 +127,9 @@ impl Listener for Reporter {
         if let Some(index) = self.leases.iter().position(|&(id, _)| id == packet_id) {
             self.smmu.end_command(self.leases.swap_remove(index).1);
         }
+        if let Some(timing) = &report.statistics.timing {
+            log::info!("packet {packet_id} took {timing}");
+        }
         let pending = self.tracker.pending.lock().remove(&packet_id);
         let Some(Pending::Dispatch(ticket, resources)) = pending else {
             return OnFault::Stop;

@@ -1,5 +1,6 @@
 //! Where a command's simulated time went.
 
+use std::fmt;
 use std::ops::{AddAssign, Index, IndexMut, Sub};
 
 use crate::{Clock, Time};
@@ -51,6 +52,23 @@ impl Timing {
     /// When its completion signal had changed.
     pub fn end(&self) -> Time {
         self.start + self.total()
+    }
+}
+
+/// Its cycles and their phases, on one line.
+impl fmt::Display for Timing {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let cycles = |time| self.clock.cycles(time);
+        write!(
+            formatter,
+            "{} cycles, {:.3} us: packet processing {}, acquire {}, execution {}, release {}",
+            self.cycles(),
+            self.total().seconds() * 1e6,
+            cycles(self.packet_processing),
+            cycles(self.acquire),
+            cycles(self.execution),
+            cycles(self.release)
+        )
     }
 }
 

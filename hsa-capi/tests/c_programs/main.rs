@@ -91,3 +91,10 @@ fn packets_of_many_producers_each_run_once() {
 fn cycles_do_not_grow_memory() {
     assert_eq!(run("cycles_do_not_grow_memory", 500, "fast"), "");
 }
+
+#[test]
+fn in_timed_mode_the_log_tells_each_packets_cycles() {
+    let mut command = WORKSHOP.scenario("scenarios", "arguments_may_overlap", 0);
+    command.envs([("NYUZI_HSA_MODE", "timed"), ("RUST_LOG", "info")]);
+    check_complaints(&output_of(&mut command).1, &["packet 0 took", " cycles, "]);
+}
