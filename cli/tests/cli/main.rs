@@ -4,6 +4,7 @@ mod bare_metal;
 mod conformance;
 mod kernels;
 mod reports;
+mod timed;
 
 use std::fs;
 use std::process::{Command, Output};

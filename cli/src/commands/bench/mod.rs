@@ -33,6 +33,9 @@ pub(crate) struct Bench {
     /// The size of a work-group
     #[arg(long, value_name = "X[,Y]")]
     group: Option<Extent>,
+    /// Run one work-item at a time in scalar code, to see what the vector unit gains
+    #[arg(long)]
+    no_vectorize: bool,
     /// Time the paper's four platforms, and show its Table 2 beside the results
     #[arg(long, conflicts_with_all = ["platform", "size"])]
     paper: bool,
@@ -110,7 +113,8 @@ impl Bench {
             [] => workloads::ALL,
             named => named,
         };
-        chosen.iter().map(|&(mut workload)| {
+        chosen.iter().map(|workload| {
+            let mut workload = workload.with_vectorization(!self.no_vectorize);
             if let Some(Extent(size)) = &self.size {
                 workload = workload.with_size(size);
             }
@@ -181,7 +185,8 @@ impl Row<'_> {
 
     fn failure(&self) -> Option<String> {
         let error = self.outcome.as_ref().err()?;
-        Some(format!("{}: {error}", self.workload.name()))
+        let (name, platform) = (self.workload.name(), &self.platform.name);
+        Some(format!("{name}: {error} (on {platform})"))
     }
 
     /// The simulated time.

@@ -11,7 +11,8 @@ pub(super) fn of_platform(rows: &[Row]) -> String {
     let has_paper = rows.iter().any(|row| row.paper_seconds().is_some());
     let mut headings = vec!["workload", "size", "result"];
     headings.extend(Finished::HEADINGS);
-    headings.extend(has_paper.then_some(["time", "paper"]).into_iter().flatten());
+    headings.extend(rows.iter().find_map(Row::seconds).map(|_| "time"));
+    headings.extend(has_paper.then_some("paper"));
     let mut lines = vec![headings.into_iter().map(String::from).collect()];
     lines.extend(rows.iter().map(summary));
     report::table(&lines, 3) + &details(rows)
@@ -21,9 +22,8 @@ fn summary(row: &Row) -> Vec<String> {
     let size = report::extent(row.workload.size());
     let mut cells = vec![row.workload.name().into(), size, row.result().into()];
     cells.extend(row.outcome.iter().flat_map(Finished::cells));
-    if let Some(paper) = row.paper_seconds() {
-        cells.extend([our_time(row), timing::seconds(paper)]);
-    }
+    let times = row.seconds().into_iter().chain(row.paper_seconds());
+    cells.extend(times.map(timing::seconds));
     cells
 }
 
@@ -59,10 +59,16 @@ pub(super) fn beside_paper(platforms: &[Platform], rows: &[Row]) -> String {
     for (platform, rows) in platforms.iter().zip(rows.chunks(workloads)) {
         lines.push(line(&platform.name, rows, &our_time));
         lines.push(line("  paper", rows, &paper));
+        lines.push(line("  ours / paper", rows, &ratio));
     }
     report::table(&lines, 1)
 }
 
 fn our_time(row: &Row) -> String {
     row.seconds().map_or("failed".into(), timing::seconds)
+}
+
+fn ratio(row: &Row) -> String {
+    let times = row.seconds().zip(row.paper_seconds());
+    times.map_or("-".into(), |(ours, paper)| format!("{:.3}", ours / paper))
 }
