@@ -37,6 +37,7 @@ impl Permissions {
     }
 
     /// Their bits in an entry of the [page table](super::MemoryView::page_table).
+    #[inline]
     pub const fn bits(self) -> u64 {
         self.0 as u64
     }

@@ -26,6 +26,7 @@ pub enum Kind {
 
 impl Kind {
     /// Whether the result is a scalar even if the operands are vectors.
+    #[inline]
     pub const fn writes_scalar(self) -> bool {
         matches!(self, Self::Compare | Self::Extract)
     }
@@ -58,6 +59,7 @@ macro_rules! opcodes {
             }
 
             /// What it reads and writes.
+            #[inline]
             pub const fn kind(self) -> Kind {
                 match self { $(Self::$name => Kind::$kind,)* }
             }
@@ -139,6 +141,7 @@ macro_rules! accesses {
             pub const ALL: &[Self] = &[$(Self::$name),*];
 
             /// The bytes moved at each address, of which the address must be a multiple.
+            #[inline]
             pub const fn bytes(self) -> u32 {
                 match self { $(Self::$name => $align,)* }
             }
