@@ -159,9 +159,10 @@ action! {
 }
 
 action! {
-    LoadBlock(MASKED: bool) |_, registers, frame, op| {
+    LoadBlock(MASKED: bool) |simd, registers, frame, op| {
         let mask = mask::<MASKED>(registers, op);
-        let mut lanes = Place::to_load(frame.view, address(registers, op), LINE_BYTES)?.load_line();
+        let line = Place::to_load(frame.view, address(registers, op), LINE_BYTES)?;
+        let mut lanes = line.load_line(simd);
         if MASKED {
             lanes = alu::blend(mask, &lanes, op.data.vector(registers));
         }

@@ -1,5 +1,5 @@
 //! Guest memory without caches. Other host threads share it, so it is reached only through
-//! atomics and raw pointers.
+//! atomics and the host's own instructions.
 #![allow(unsafe_code)]
 
 use std::marker::PhantomData;
@@ -13,7 +13,7 @@ use nyuzi_isa::{CacheOperation, LINE_BYTES};
 use super::reservations::{Reservation, Reservations};
 use super::simd::Simd;
 use crate::semantics::alu::Portable;
-use crate::semantics::{ALL_LANES, Lanes, Memory};
+use crate::semantics::{Lanes, Memory};
 
 /// An aligned piece of guest memory that may be read or, if `WRITABLE`, written.
 #[derive(Clone, Copy)]
@@ -85,9 +85,9 @@ impl<'a> Place<'a, false> {
     }
 
     #[inline(always)]
-    pub(super) fn load_line(self) -> Lanes {
-        // SAFETY: the line is aligned and mapped while the view lives, and any bits are valid.
-        unsafe { self.line().read() }
+    pub(super) fn load_line(self, simd: impl Simd) -> Lanes {
+        // SAFETY: the line is aligned, readable and mapped while the view lives.
+        unsafe { simd.load_line(self.line()) }
     }
 }
 
@@ -125,13 +125,7 @@ impl<'a> Place<'a, true> {
     #[inline(always)]
     pub(super) fn store_line(self, simd: impl Simd, lanes: &Lanes, mask: u16) {
         // SAFETY: the line is aligned, writable and mapped while the view lives.
-        unsafe {
-            if mask == ALL_LANES {
-                self.line().write(*lanes);
-            } else {
-                simd.store_masked(self.line(), lanes, mask);
-            }
-        }
+        unsafe { simd.store_line(self.line(), lanes, mask) }
     }
 }
 
@@ -178,7 +172,7 @@ impl Memory for FlatMemory<'_> {
     }
 
     fn load_block(&mut self, address: u32) -> Option<Lanes> {
-        Some(Place::to_load(self.view, address, LINE_BYTES)?.load_line())
+        Some(Place::to_load(self.view, address, LINE_BYTES)?.load_line(Portable))
     }
 
     fn store_block(&mut self, address: u32, lanes: &Lanes, mask: u16) -> Option<()> {

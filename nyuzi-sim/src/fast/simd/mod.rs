@@ -5,7 +5,7 @@
 mod x86;
 
 use std::ptr::NonNull;
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::{AtomicU32, Ordering, fence};
 
 #[cfg(target_arch = "x86_64")]
 pub(super) use x86::{Avx2, Avx512};
@@ -19,12 +19,26 @@ pub(super) trait Simd: CrossLane {
     /// `A`, compiled for these instructions.
     fn handler<A: Action>(self) -> Handler;
 
-    /// Writes the lanes of `mask`, and does not touch the others.
+    /// Reads each word of a line as a relaxed atomic load does.
     ///
     /// # Safety
-    /// `line` must be aligned and writable.
+    /// `line` must be aligned and readable. Other threads may be writing it.
     #[inline(always)]
-    unsafe fn store_masked(self, line: NonNull<Lanes>, lanes: &Lanes, mask: u16) {
+    unsafe fn load_line(self, line: NonNull<Lanes>) -> Lanes {
+        std::array::from_fn(|lane| {
+            // SAFETY: the word lies within the line. A relaxed load is allowed on read-only pages.
+            let word = unsafe { line.cast::<AtomicU32>().add(lane).as_ref() };
+            word.load(Ordering::Relaxed)
+        })
+    }
+
+    /// Writes each lane of `mask` as a releasing atomic store does, and does not touch the others.
+    ///
+    /// # Safety
+    /// `line` must be aligned and writable. Other threads may be reading or writing it.
+    #[inline(always)]
+    unsafe fn store_line(self, line: NonNull<Lanes>, lanes: &Lanes, mask: u16) {
+        fence(Ordering::Release);
         for lane in enabled_lanes(mask) {
             // SAFETY: the word lies within the line.
             let word = unsafe { line.cast::<AtomicU32>().add(lane).as_ref() };

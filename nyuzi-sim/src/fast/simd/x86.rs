@@ -1,5 +1,10 @@
 //! AVX2 and AVX-512.
+//!
+//! Guest memory is reached by inline assembly. To the compiler an intrinsic is a plain access, and
+//! one that races with another thread's is undefined. Assembly means what the processor does: an
+//! aligned vector access tears no word, and stores become visible in order.
 
+use std::arch::asm;
 use std::arch::x86_64::*;
 use std::mem::transmute;
 use std::ptr::NonNull;
@@ -7,7 +12,7 @@ use std::ptr::NonNull;
 use super::Simd;
 use crate::fast::op::{Action, Exit, Frame, Handler, Op};
 use crate::semantics::alu::CrossLane;
-use crate::semantics::{Lanes, Registers};
+use crate::semantics::{ALL_LANES, Lanes, Registers};
 
 /// Declares a proof that the host has some features, and the handlers that may use them.
 macro_rules! level {
@@ -99,13 +104,42 @@ impl Simd for Avx2 {
         Self::run::<A>
     }
 
-    #[inline(always)]
-    unsafe fn store_masked(self, line: NonNull<Lanes>, lanes: &Lanes, mask: u16) {
-        let (words, signs, lanes) = (line.as_ptr().cast::<i32>(), self.signs(mask), halves(lanes));
-        // SAFETY: the host has these instructions, and the caller vouches for the line.
+    #[inline]
+    #[target_feature(enable = "avx2")]
+    unsafe fn load_line(self, line: NonNull<Lanes>) -> Lanes {
+        let (low, high): (__m256i, __m256i);
+        // SAFETY: the caller vouches for the line, and a race is harmless in assembly.
         unsafe {
-            _mm256_maskstore_epi32(words, signs[0], lanes[0]);
-            _mm256_maskstore_epi32(words.add(8), signs[1], lanes[1]);
+            asm!(
+                "vmovdqa {low}, [{line}]",
+                "vmovdqa {high}, [{line} + 32]",
+                line = in(reg) line.as_ptr(),
+                low = out(ymm_reg) low,
+                high = out(ymm_reg) high,
+                options(nostack, preserves_flags, readonly),
+            );
+        }
+        bytemuck::cast([low, high])
+    }
+
+    #[inline]
+    #[target_feature(enable = "avx2")]
+    unsafe fn store_line(self, line: NonNull<Lanes>, lanes: &Lanes, mask: u16) {
+        let parts = halves(lanes).into_iter().zip(self.signs(mask));
+        for (index, (half, signs)) in parts.enumerate() {
+            let place = line.as_ptr().cast::<__m256i>().wrapping_add(index);
+            // SAFETY: the caller vouches for the line, and a race is harmless in assembly.
+            unsafe {
+                // Some hosts take long over a masked store.
+                if mask == ALL_LANES {
+                    asm!("vmovdqa [{}], {}", in(reg) place, in(ymm_reg) half, options(nostack));
+                } else {
+                    asm!(
+                        "vpmaskmovd [{}], {}, {}",
+                        in(reg) place, in(ymm_reg) signs, in(ymm_reg) half, options(nostack),
+                    );
+                }
+            }
         }
     }
 }
@@ -135,9 +169,30 @@ impl Simd for Avx512 {
         Self::run::<A>
     }
 
-    #[inline(always)]
-    unsafe fn store_masked(self, line: NonNull<Lanes>, lanes: &Lanes, mask: u16) {
-        // SAFETY: the host has this instruction, and the caller vouches for the line.
-        unsafe { _mm512_mask_storeu_epi32(line.as_ptr().cast(), mask, whole(lanes)) }
+    #[inline]
+    #[target_feature(enable = "avx512f")]
+    unsafe fn load_line(self, line: NonNull<Lanes>) -> Lanes {
+        let lanes: __m512i;
+        // SAFETY: the caller vouches for the line, and a race is harmless in assembly. Any bits
+        // are valid lanes.
+        unsafe {
+            asm!(
+                "vmovdqa32 {}, [{}]",
+                out(zmm_reg) lanes, in(reg) line.as_ptr(), options(nostack, readonly),
+            );
+            transmute(lanes)
+        }
+    }
+
+    #[inline]
+    #[target_feature(enable = "avx512f")]
+    unsafe fn store_line(self, line: NonNull<Lanes>, lanes: &Lanes, mask: u16) {
+        // SAFETY: the caller vouches for the line, and a race is harmless in assembly.
+        unsafe {
+            asm!(
+                "vmovdqa32 [{}]{{{}}}, {}",
+                in(reg) line.as_ptr(), in(kreg) mask, in(zmm_reg) whole(lanes), options(nostack),
+            );
+        }
     }
 }
