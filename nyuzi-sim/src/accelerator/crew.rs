@@ -240,8 +240,8 @@ impl InlineIo for Port<'_, '_> {
         self.fill_preview(preview)
     }
 
-    fn take_previewed(&mut self, count: u32) {
-        self.skip_wavefronts(count);
+    fn skip_to(&mut self, groups: u32, wavefront: u32) {
+        self.skip_wavefronts(groups, wavefront);
     }
 
     fn lanes(&self) -> u32 {

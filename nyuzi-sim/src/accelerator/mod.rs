@@ -28,6 +28,9 @@ const SLICE: Duration = Duration::from_millis(1);
 /// A dispatch has the caller's thread alone for this long, which is about what waking others costs.
 const FIRST_SLICE: Duration = Duration::from_micros(50);
 
+/// Few kernels get through this many wavefronts in that time, so they do not wait for help.
+const MANY_WAVEFRONTS: u64 = 1 << 13;
+
 #[allow(clippy::vec_box, reason = "crews travel between threads")]
 type Crews = Vec<Box<Crew>>;
 
@@ -129,7 +132,7 @@ impl Nyuzi {
     }
 
     fn run_slice(&mut self, job: &mut Job) {
-        let is_first = job.crews.is_empty();
+        let is_first = job.crews.is_empty() && job.dispatch.most_wavefronts() < MANY_WAVEFRONTS;
         let wanted = if is_first {
             1
         } else {

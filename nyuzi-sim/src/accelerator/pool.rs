@@ -1,9 +1,10 @@
-//! Host threads that run crews beside the caller. Between slices they sleep.
+//! Host threads that run crews beside the caller. Without work they sleep.
 
+use std::iter;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use axi::Smmu;
 use crossbeam::channel::{Receiver, Sender, unbounded};
@@ -13,6 +14,18 @@ use super::crew::Crew;
 use crate::Translation;
 use crate::controller::Dispatch;
 use crate::fast::Engine;
+
+/// Threads end a slice within about this time of each other, and waking one takes longer.
+const PATIENCE: Duration = Duration::from_micros(30);
+
+/// Waits for a message that is about to come, and sleeps only if it does not.
+fn expect<T>(receiver: &Receiver<T>) -> Option<T> {
+    let end = Instant::now() + PATIENCE;
+    while receiver.is_empty() && Instant::now() < end {
+        std::hint::spin_loop();
+    }
+    receiver.recv().ok()
+}
 
 /// One slice of a crew's work.
 struct Shift {
@@ -45,7 +58,7 @@ impl Pool {
             let (shifts, give_back, smmu) = (shifts.1.clone(), give_back.clone(), Arc::clone(smmu));
             let serve = move || {
                 let mut engine = Engine::new(fpu, translation);
-                while let Ok(Some(shift)) = shifts.recv() {
+                while let Some(Some(shift)) = expect(&shifts) {
                     let crew =
                         panic::catch_unwind(AssertUnwindSafe(|| shift.work(&mut engine, &smmu)));
                     if give_back.send(crew).is_err() {
@@ -95,7 +108,7 @@ impl Pool {
         while let Some(shift) = own.take().or_else(|| self.shifts.1.try_recv().ok()?) {
             crews.insert(0, shift.work(engine, &self.smmu));
         }
-        for crew in self.returns.iter().take(total - crews.len()) {
+        for crew in iter::from_fn(|| expect(&self.returns)).take(total - crews.len()) {
             crews.push(crew.unwrap_or_else(|panic| panic::resume_unwind(panic)));
         }
     }

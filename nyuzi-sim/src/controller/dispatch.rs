@@ -172,6 +172,11 @@ impl Dispatch {
         self.image.wrapping_add(self.kernel.entries[shape as usize])
     }
 
+    /// How many wavefronts it has if no work-group is cut short.
+    pub(crate) fn most_wavefronts(&self) -> u64 {
+        (self.grid.total_groups).saturating_mul(self.grid.wavefronts_per_group().into())
+    }
+
     /// How many schedulers there is work and memory for.
     pub(crate) fn schedulers(&self) -> usize {
         self.schedulers as usize

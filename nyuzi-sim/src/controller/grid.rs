@@ -65,6 +65,16 @@ impl Grid {
         self.group([0; 3]).wavefronts()
     }
 
+    /// The axis along which groups follow each other, and how many of the same size follow `id`
+    /// along it.
+    #[inline]
+    pub(super) fn line_after(&self, id: [u32; 3]) -> (usize, u32) {
+        let axis = (0..2).find(|&axis| self.group_count[axis] > 1).unwrap_or(2);
+        let has_edge = self.edge[axis].size != self.whole[axis].size;
+        let after = self.group_count[axis] - 1 - id[axis];
+        (axis, after.saturating_sub(has_edge.into()))
+    }
+
     /// Moves a group id on by `steps` groups in flattened order.
     #[inline]
     pub(super) fn advance(&self, id: &mut [u32; 3], steps: u64) {
@@ -113,7 +123,7 @@ pub(super) struct GroupGeometry {
     pub(super) extents: [Extent; 3],
     pub(super) items: u32,
     /// The work-items in a full wavefront, a power of two.
-    lanes: u32,
+    pub(super) lanes: u32,
 }
 
 impl GroupGeometry {

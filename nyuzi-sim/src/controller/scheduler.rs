@@ -183,18 +183,65 @@ impl Scheduler {
         (self.open).is_some_and(|open| open.index == work.group && open.next_item == next_item)
     }
 
-    /// Has the effect of `count` calls of [`Self::next_wavefront`] that each give the following
-    /// wavefront of the same group, with as many lanes.
+    /// How many groups would go whole to the context that has `work`, one after another and each
+    /// in the place of the last, if no other asked meanwhile.
     #[inline]
-    pub(super) fn skip_wavefronts(&mut self, context: usize, count: u32, dispatch: &Dispatch) {
-        if let Some(open) = &mut self.open {
-            let (passed, lanes) = (count - 1, self.contexts[context].lanes);
-            open.next_item += passed * lanes;
-            self.groups[open.index].unfinished -= passed;
-            self.wavefronts += u64::from(passed);
-            self.finished_items += u64::from(passed * lanes);
+    pub(super) fn groups_to_follow(&self, work: &Work) -> u32 {
+        let Group {
+            geometry,
+            unfinished,
+            ..
+        } = &self.groups[work.group];
+        let index = work.wavefront.flat_id >> geometry.lanes.trailing_zeros();
+        let has_the_rest = match self.open {
+            Some(_) => self.is_followed_in_order(work),
+            None => index + 1 == geometry.wavefronts(),
+        };
+        let is_alone = *unfinished == geometry.wavefronts() - index && self.ready.is_empty();
+        let is_next = self.last_group.1 == geometry.id && self.batch.start == self.last_group.0 + 1;
+        if has_the_rest && is_alone && is_next {
+            (self.batch.end - self.batch.start) as u32
+        } else {
+            0
         }
-        self.next_wavefront(context, dispatch);
+    }
+
+    /// Has the effect of calling [`Self::next_wavefront`] until that gives the `index`th wavefront
+    /// of the group `groups` on. All up to there must follow in order, and be alike.
+    #[inline]
+    pub(super) fn skip_wavefronts(
+        &mut self,
+        context: usize,
+        groups: u32,
+        index: u32,
+        dispatch: &Dispatch,
+    ) {
+        let Some(work) = &mut self.contexts[context].work else {
+            return;
+        };
+        let group = &mut self.groups[work.group];
+        let (per_group, shift) = (
+            group.geometry.wavefronts(),
+            group.geometry.lanes.trailing_zeros(),
+        );
+        let count = groups * per_group + index - (work.wavefront.flat_id >> shift);
+        group.unfinished = group.unfinished + groups * per_group - count;
+        if groups != 0 {
+            let (flat_id, id) = &mut self.last_group;
+            dispatch.grid.advance(id, groups.into());
+            *flat_id += u64::from(groups);
+            self.batch.start += u64::from(groups);
+            (group.geometry, group.exceptions) = (dispatch.grid.group(*id), 0);
+        }
+        work.wavefront = group.geometry.wavefront(index << shift);
+        let next_item = work.wavefront.flat_id + work.wavefront.lanes;
+        self.open = (next_item < group.geometry.items).then_some(OpenGroup {
+            index: work.group,
+            next_item,
+        });
+        self.wavefronts += u64::from(count);
+        self.finished_items += u64::from(count * work.wavefront.lanes);
+        self.fruitless_resumptions = 0;
     }
 
     pub(super) fn end(&mut self, context: usize) {

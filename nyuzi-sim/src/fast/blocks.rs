@@ -239,10 +239,10 @@ impl BlockCache {
             Ok(region) => {
                 self.bytes += region.bytes();
                 let region = Rc::new(region);
-                for (index, site) in sites.iter().enumerate().filter(|(_, site)| site.is_entry) {
-                    if let Some(block) = self.blocks.get_mut(&site.pc) {
-                        block.region = Some((Rc::clone(&region), index));
-                        self.shortcuts[shortcut_index(site.pc)] = NO_SHORTCUT;
+                for (site, pc) in region.entries() {
+                    if let Some(block) = self.blocks.get_mut(&pc) {
+                        block.region = Some((Rc::clone(&region), site));
+                        self.shortcuts[shortcut_index(pc)] = NO_SHORTCUT;
                     }
                 }
             }

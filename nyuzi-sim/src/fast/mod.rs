@@ -62,8 +62,8 @@ pub(crate) trait InlineIo {
         None
     }
 
-    /// Has the effect of asking for `count` wavefronts of the last preview.
-    fn take_previewed(&mut self, _count: u32) {}
+    /// Has the effect of asking for the last preview's wavefronts, up to one that is `groups` on.
+    fn skip_to(&mut self, _groups: u32, _wavefront: u32) {}
 
     /// How many lanes the thread's wavefront has.
     fn lanes(&self) -> u32 {

@@ -66,6 +66,13 @@ impl Region {
         })
     }
 
+    /// Each site at which it can be entered, with its address.
+    pub(super) fn entries(&self) -> impl Iterator<Item = (usize, u32)> {
+        self.code
+            .entries()
+            .map(|site| (site, self.sources[site].pc))
+    }
+
     pub(super) fn bytes(&self) -> usize {
         self.code.bytes() + size_of_val(&*self.sources)
     }
@@ -138,7 +145,7 @@ impl Interpreter for Helper<'_, '_> {
         self.frame.io.preview(preview)
     }
 
-    fn take_previewed(&mut self, count: u32) {
-        self.frame.io.take_previewed(count);
+    fn skip_to(&mut self, groups: u32, wavefront: u32) {
+        self.frame.io.skip_to(groups, wavefront);
     }
 }

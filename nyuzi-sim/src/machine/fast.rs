@@ -4,7 +4,7 @@ use axi::{Counters, MemoryView};
 
 use super::devices::{Devices, TIMER_LINE};
 use super::{MachineError, Summary};
-use crate::fast::{Engine, Reservations, Tally, Turn};
+use crate::fast::{Engine, MAX_BUDGET, Reservations, Tally, Turn};
 use crate::semantics::{Core, Fault, Thread};
 use crate::{Config, Translation};
 
@@ -71,8 +71,14 @@ impl FastProcessor {
             .trailing_zeros();
         let id = (self.next_turn + skipped) % u32::BITS;
         self.next_turn = id + 1;
-        let end = self.tally.clock() + self.turn_instructions;
         let enabled = self.devices.enabled_threads;
+        let is_alone = enabled.is_power_of_two() && self.turn_instructions == LONGEST_TURN;
+        let length = if is_alone {
+            MAX_BUDGET.into()
+        } else {
+            self.turn_instructions
+        };
+        let end = self.tally.clock() + length;
         while self.tally.clock() < end && self.devices.enabled_threads == enabled {
             if self.devices.tick(self.tally.clock()) {
                 for thread in &mut self.threads {

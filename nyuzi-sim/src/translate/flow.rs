@@ -66,7 +66,11 @@ fn way(site: &Site, fpu: Fpu) -> Way {
 }
 
 /// Code that seldom runs, and so comes after all the rest.
-enum Aside {
+pub(super) enum Aside {
+    NextGroup {
+        found: Label,
+        missed: Label,
+    },
     Exit(usize),
     Jump(Uncounted, u32),
     CallOut {
@@ -156,8 +160,10 @@ impl<'a> Translator<'a> {
         self.lane_loop_bodies();
         self.epilogue();
         self.call_interpreter();
-        let entries = self.labels.iter();
-        let entries = entries.map(|label| label.map(|label| self.asm.offset(label)));
+        // There is no point in entering only to stop.
+        let entries = self.labels.iter().zip(self.sites).map(|(&label, site)| {
+            (way(site, self.fpu) != Way::Stop).then_some(self.asm.offset(label?))
+        });
         Translated::new(entries.collect(), self.asm, self.exits, self.call_outs)
     }
 
@@ -358,7 +364,7 @@ impl<'a> Translator<'a> {
         self.asm.emit(Add_rm64_r64, (field!(enabled_lanes), RAX));
     }
 
-    fn put_aside(&mut self, aside: Aside) -> Label {
+    pub(super) fn put_aside(&mut self, aside: Aside) -> Label {
         let label = self.asm.label();
         self.asides.push((label, aside));
         label
@@ -366,6 +372,7 @@ impl<'a> Translator<'a> {
 
     fn aside(&mut self, aside: Aside) {
         match aside {
+            Aside::NextGroup { found, missed } => self.next_group(found, missed),
             Aside::Exit(exit) => self.leave(exit),
             Aside::Jump(uncounted, target) => self.jump(uncounted, target),
             Aside::CallOut {

@@ -120,7 +120,7 @@ impl Translator<'_> {
         }
     }
 
-    fn mask_register(&mut self, mask: Scalar) -> Register {
+    pub(super) fn mask_register(&mut self, mask: Scalar) -> Register {
         self.masks.find(mask).unwrap_or_else(|| {
             let (register, home) = (self.masks.take(mask), self.homes.scalar(mask));
             let code = match home {

@@ -9,6 +9,7 @@
 
 mod assembler;
 mod flow;
+mod gather;
 mod homes;
 mod lanes;
 mod memory;

@@ -7,8 +7,9 @@ use nyuzi_isa::{Instruction, Scalar};
 
 use super::Site;
 use super::assembler::{Label, at};
-use super::flow::Translator;
+use super::flow::{Aside, Translator};
 use super::run::field;
+use super::vector::ADD;
 use crate::controller::WavefrontRegisters;
 
 const FIRST: u32 = BASE + ABSOLUTE_ID;
@@ -38,9 +39,12 @@ impl Translator<'_> {
         self.asm.emit(Mov_r64_rm64, (RAX, field!(wavefront)));
         let result = self.homes.scalar(dest).register().unwrap_or(EAX);
         if address == NEXT {
+            let found = self.asm.label();
+            let next_group = self.put_aside(Aside::NextGroup { found, missed });
             self.asm.emit(Cmp_r64_rm64, (RAX, field!(last_wavefront)));
-            self.asm.jump(Je_rel32_64, missed);
+            self.asm.jump(Je_rel32_64, next_group);
             (self.asm).emit(Add_rm64_imm8, (RAX, size_of::<WavefrontRegisters>() as i32));
+            self.asm.bind(found);
             self.asm.emit(Mov_rm64_r64, (field!(wavefront), RAX));
             self.copy(result, field!(lane_mask));
         } else {
@@ -51,5 +55,20 @@ impl Translator<'_> {
             (self.asm).emit(Add_r32_rm32, (result, field!(group).plus(offset as usize)));
         }
         self.set_scalar(dest, result.into());
+    }
+
+    /// Moves on to the preview's next work-group, with its first wavefront in `rax`.
+    pub(super) fn next_group(&mut self, found: Label, missed: Label) {
+        self.asm.emit(Cmp_rm32_imm8, (field!(groups_left), 0));
+        self.asm.jump(Je_rel32_64, missed);
+        self.asm.emit(Sub_rm32_imm8, (field!(groups_left), 1));
+        let sum = self.temporaries()[0];
+        for offset in (0..size_of::<WavefrontRegisters>()).step_by(self.target.part_bytes()) {
+            let group = field!(group).plus(offset);
+            self.apply(ADD, sum, group, field!(group_step).plus(offset));
+            self.put_part(group, sum);
+        }
+        self.asm.emit(Mov_r64_rm64, (RAX, field!(first_wavefront)));
+        self.asm.jump(Jmp_rel32_64, found);
     }
 }

@@ -22,8 +22,8 @@ pub(crate) trait Interpreter {
     /// Describes the thread's wavefront and those that it would get next, if it has one.
     fn preview(&mut self, preview: &mut Preview) -> Option<()>;
 
-    /// Has the effect of asking for `count` wavefronts of the last preview.
-    fn take_previewed(&mut self, count: u32);
+    /// Has the effect of asking for the last preview's wavefronts, up to one that is `groups` on.
+    fn skip_to(&mut self, groups: u32, wavefront: u32);
 }
 
 /// What translated code adds to.
@@ -66,7 +66,10 @@ pub(super) struct CallOut {
 /// What translated code reaches through its `WORKSPACE` register.
 #[repr(C, align(64))]
 pub(super) struct Shared {
-    // Room for one instruction's own use. It comes first, so that the vectors are aligned.
+    // The vectors come first, so that they are aligned.
+    pub(super) group: WavefrontRegisters,
+    pub(super) group_step: WavefrontRegisters,
+    // Room for one instruction's own use.
     pub(super) addresses: Lanes,
     pub(super) values: Lanes,
     pub(super) pointers: [u64; LANES],
@@ -77,6 +80,9 @@ pub(super) struct Shared {
     /// The present wavefront in the preview, and the last one that may follow. Null without one.
     pub(super) wavefront: *const WavefrontRegisters,
     pub(super) last_wavefront: *const WavefrontRegisters,
+    /// Where each of the `groups_left` begins.
+    pub(super) first_wavefront: *const WavefrontRegisters,
+    pub(super) groups_left: u32,
     pub(super) call_out: unsafe extern "C" fn(NonNull<Self>, u32) -> u32,
     visit: *mut (),
     pub(super) target: u32,
@@ -84,7 +90,6 @@ pub(super) struct Shared {
     /// The arguments of a gather or scatter.
     pub(super) lane_offset: u32,
     pub(super) lanes_to_store: u32,
-    pub(super) group: WavefrontRegisters,
 }
 
 /// A field of [`Shared`] as an operand.
@@ -115,6 +120,9 @@ impl Workspace {
             reserved: 0,
             wavefront: ptr::null(),
             last_wavefront: ptr::null(),
+            first_wavefront: ptr::null(),
+            groups_left: 0,
+            group_step: WavefrontRegisters::default(),
             call_out,
             visit: ptr::null_mut(),
             target: 0,
@@ -172,6 +180,11 @@ impl Translated {
             exits,
             call_outs,
         })
+    }
+
+    /// The sites at which it can be entered.
+    pub(crate) fn entries(&self) -> impl Iterator<Item = usize> {
+        (0..self.entries.len()).filter(|&site| self.entries[site].is_some())
     }
 
     /// The host memory that it takes.
@@ -242,12 +255,16 @@ impl Visit<'_> {
     }
 
     fn open_preview(&mut self, shared: &mut Shared) {
-        if self.interpreter.preview(self.preview).is_some() {
-            let wavefronts = self.preview.wavefronts().as_ptr_range();
-            shared.wavefront = wavefronts.start;
-            shared.last_wavefront = wavefronts.end.wrapping_sub(1);
-            (shared.group, shared.lane_mask) = (self.preview.group, self.preview.lane_mask);
+        if self.interpreter.preview(self.preview).is_none() {
+            return;
         }
+        let preview = &*self.preview;
+        let wavefronts = preview.wavefronts();
+        shared.first_wavefront = wavefronts.as_ptr();
+        shared.wavefront = wavefronts[preview.present..].as_ptr();
+        shared.last_wavefront = wavefronts[wavefronts.len() - 1..].as_ptr();
+        (shared.group, shared.group_step) = (preview.group, preview.group_step);
+        (shared.groups_left, shared.lane_mask) = (preview.further_groups, preview.lane_mask);
     }
 
     /// Tells the controller how far the code has got, before anything else can ask it.
@@ -255,11 +272,12 @@ impl Visit<'_> {
         if shared.wavefront.is_null() {
             return;
         }
-        let bytes = shared.wavefront.addr() - self.preview.wavefronts().as_ptr().addr();
+        let bytes = shared.wavefront.addr() - shared.first_wavefront.addr();
+        let index = bytes / size_of::<WavefrontRegisters>();
+        let groups = self.preview.further_groups - mem::take(&mut shared.groups_left);
         (shared.wavefront, shared.last_wavefront) = (ptr::null(), ptr::null());
-        if bytes != 0 {
-            let count = bytes / size_of::<WavefrontRegisters>();
-            self.interpreter.take_previewed(count as u32);
+        if (groups, index) != (0, self.preview.present) {
+            self.interpreter.skip_to(groups, index as u32);
         }
     }
 }

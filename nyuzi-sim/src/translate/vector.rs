@@ -16,7 +16,7 @@ use crate::semantics::ALL_LANES;
 use crate::semantics::float::{ESTIMATE_BITS, NAN};
 
 macro_rules! instructions {
-    ($($name:ident $avx2:ident $avx512:ident;)*) => { $(const $name: Both = [$avx2, $avx512];)* };
+    ($($name:ident $avx2:ident $avx512:ident;)*) => { $(pub(super) const $name: Both = [$avx2, $avx512];)* };
 }
 
 instructions! {
@@ -103,12 +103,18 @@ impl Translator<'_> {
     }
 
     /// `dest = both(a, b)`, where `a` goes through `dest` if it is in memory.
-    fn apply(&mut self, both: Both, dest: Register, a: impl Into<Arg>, b: impl Into<Arg>) {
+    pub(super) fn apply(
+        &mut self,
+        both: Both,
+        dest: Register,
+        a: impl Into<Arg>,
+        b: impl Into<Arg>,
+    ) {
         let a = self.part_in_register(a.into(), dest);
         self.asm.emit(self.pick(both), (dest, a, b));
     }
 
-    fn apply_constant(&mut self, both: Both, dest: Register, a: impl Into<Arg>, b: u32) {
+    pub(super) fn apply_constant(&mut self, both: Both, dest: Register, a: impl Into<Arg>, b: u32) {
         let b = self.splat(b);
         self.apply(both, dest, a, b);
     }

@@ -26,8 +26,11 @@ fn previewed_wavefronts_are_those_that_the_controller_would_give() {
         let mut rigs = [Translation::Off, Translation::Eager].map(|it| Rig::translating(1, it));
         let kernels = rigs.each_ref().map(|rig| rig.load(&body));
         for _ in 0..100 {
-            let grid = [400, 9, 4].map(|limit| random.u32(1..=limit));
-            let group = match random.u8(..3) {
+            let limits =
+                [[400, 9, 4], [20_000, 1, 1], [32, 400, 1], [16, 2, 400]][random.usize(..4)];
+            let grid = limits.map(|limit| random.u32(1..=limit));
+            let group = match random.u8(..4) {
+                3 => [random.u32(1..=16), 1, 1],
                 0 => [16 << random.u32(..4), random.u32(1..4), 2],
                 1 => [random.u32(1..=300), random.u32(1..4), 1],
                 _ => [7, 9, 9].map(|limit| random.u32(1..=limit)),
