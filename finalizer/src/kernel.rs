@@ -15,7 +15,9 @@ use crate::passes::{
     convert_ifs, make_reducible, reduce_strength, simplify, split_wide, tidy, unroll_loops,
     yield_in_polling_loops,
 };
-use crate::vectorize::{has_word_blocks, separate_aligned_loops, separate_interior, vectorize};
+use crate::vectorize::{
+    batch_rounds, has_word_blocks, separate_aligned_loops, separate_interior, vectorize,
+};
 
 #[derive(Default)]
 pub(crate) struct Compiled {
@@ -103,7 +105,10 @@ impl Versions<'_> {
             "vectorize",
             vectorize(function).map_err(|why| refuse(source, why))?,
         );
-        let function = after("simplify", simplify(function));
+        let mut function = after("simplify", simplify(function));
+        if is_small(&function) {
+            function = after("reduce strength", reduce_strength(function));
+        }
         let spill_bytes =
             generate(&function, fallback, self.code).map_err(|why| refuse(source, why))?;
         compiled.spill_bytes = compiled.spill_bytes.max(spill_bytes);
@@ -147,7 +152,8 @@ fn optimize_row(function: Function) -> Function {
         return function;
     }
     let function = after("separate interior", separate_interior(function));
-    after("separate aligned loops", separate_aligned_loops(function))
+    let function = after("separate aligned loops", separate_aligned_loops(function));
+    after("batch rounds", batch_rounds(function))
 }
 
 /// `RUST_LOG=finalizer=trace` shows the function after each pass.

@@ -265,7 +265,7 @@ impl Emitter<'_> {
         if let Some(Blame {
             lanes,
             first_address,
-            stride,
+            served,
         }) = inst.blame
         {
             let register = |operand: Option<u8>| {
@@ -278,8 +278,9 @@ impl Emitter<'_> {
                 line: inst.line,
                 mask_register: register(lanes),
                 base_register: register(first_address),
-                stride: stride.into(),
-                displacement: 0,
+                stride: served.stride.into(),
+                reach: served.reach.into(),
+                anchor: served.anchor,
             });
         }
         match inst.form {

@@ -4,7 +4,7 @@ use nyuzi_isa::{Instruction, Register, Scalar};
 use regalloc2::{Operand, OperandKind, PReg, RegClass, VReg};
 use smallvec::SmallVec;
 
-use crate::ir::{Effect, Heat};
+use crate::ir::{Effect, Heat, Served};
 
 pub(super) const SCALAR: RegClass = RegClass::Int;
 pub(super) const VECTOR: RegClass = RegClass::Vector;
@@ -42,7 +42,7 @@ pub(super) enum Form {
 pub(super) struct Blame {
     pub(super) lanes: Option<u8>,
     pub(super) first_address: Option<u8>,
-    pub(super) stride: u8,
+    pub(super) served: Served,
 }
 
 #[derive(Clone)]

@@ -8,7 +8,9 @@ use regalloc2::VReg;
 use super::machine::{Blame, Form, Machine, MachineBlock, MachineInst, SCALAR, VECTOR};
 use super::operands::{Arithmetic, Registers, Source};
 use crate::analysis::{Graph, Layout, Loops};
-use crate::ir::{Block, Edge, Effect, Exit, Function, Heat, Op, Order, Relation, Type, Value};
+use crate::ir::{
+    Block, Edge, Effect, Exit, Function, Heat, Op, Order, Relation, Served, Type, Value,
+};
 
 pub(super) fn select(function: &Function) -> Machine {
     let graph = Graph::of(function);
@@ -17,7 +19,7 @@ pub(super) fn select(function: &Function) -> Machine {
     let mut selector = Selector {
         function,
         registers: Registers::new(function, &graph, &loops),
-        uses: count_uses(function, graph.order()),
+        uses: function.uses(graph.order()),
     };
     selector
         .registers
@@ -45,19 +47,6 @@ pub(super) fn select(function: &Function) -> Machine {
         blocks,
         ..selector.registers.machine
     }
-}
-
-fn count_uses(function: &Function, order: &[Block]) -> SecondaryMap<Value, u32> {
-    let mut uses = SecondaryMap::new();
-    for data in order.iter().map(|&block| &function[block]) {
-        let args = data
-            .insts
-            .iter()
-            .flat_map(|&inst| function[inst].args.iter().copied());
-        args.chain(data.exit.values())
-            .for_each(|value| uses[value] += 1);
-    }
-    uses
 }
 
 fn opcode_of(op: Op) -> Option<Opcode> {
@@ -359,7 +348,7 @@ impl Selector<'_> {
         self.registers.push(load);
     }
 
-    fn blame(&self, inst: &mut MachineInst, lanes: Value, first: Option<(Value, u8)>) -> Blame {
+    fn blame(&self, inst: &mut MachineInst, lanes: Value, first: Option<(Value, Served)>) -> Blame {
         let mut witness = |value: Value| {
             self.registers
                 .own(value, SCALAR)
@@ -368,7 +357,7 @@ impl Selector<'_> {
         Blame {
             lanes: witness(lanes),
             first_address: first.and_then(|(first, _)| witness(first)),
-            stride: first.map_or(0, |(_, stride)| stride),
+            served: first.map(|(_, served)| served).unwrap_or_default(),
         }
     }
 
@@ -429,8 +418,8 @@ impl Selector<'_> {
         inst.blame = Some(match source.op {
             Op::ScalarLoad(_) | Op::LoadReserved => self.blame(&mut inst, arg(1), None),
             Op::ScalarStore(_) | Op::StoreConditional => self.blame(&mut inst, arg(2), None),
-            Op::BlockLoad(stride) | Op::BlockStore(stride) => {
-                self.blame(&mut inst, arg(3), Some((arg(4), stride)))
+            Op::BlockLoad(served) | Op::BlockStore(served) => {
+                self.blame(&mut inst, arg(3), Some((arg(4), served)))
             }
             _ => Blame::default(),
         });

@@ -19,7 +19,7 @@ pub(crate) use aliases::Aliases;
 pub(crate) use builder::Builder;
 pub(crate) use editor::Editor;
 pub(crate) use fold::evaluate;
-pub(crate) use op::{Access, Effect, Op, Order, Relation, Type};
+pub(crate) use op::{Access, Effect, Op, Order, Relation, Served, Type};
 pub(crate) use val::Val;
 pub(crate) use variables::Var;
 pub(crate) use verify::verify;
@@ -211,6 +211,18 @@ impl Function {
             }
         }
         homes
+    }
+
+    /// How often each value is used.
+    pub(crate) fn uses(&self, blocks: &[Block]) -> SecondaryMap<Value, u32> {
+        let mut uses = SecondaryMap::with_capacity(self.insts.len());
+        for data in blocks.iter().map(|&block| &self[block]) {
+            let args = data.insts.iter().flat_map(|&inst| &self[inst].args);
+            for value in args.copied().chain(data.exit.values()) {
+                uses[value] += 1;
+            }
+        }
+        uses
     }
 
     pub(crate) fn as_constant(&self, value: Value) -> Option<u64> {

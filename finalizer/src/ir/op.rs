@@ -1,6 +1,6 @@
 //! The operations of the SSA form.
 
-use nyuzi_isa::convention::Abort;
+use nyuzi_isa::convention::{Abort, FaultSite};
 
 /// The type of a value. Each work-item has its own value, unless analysis shows them all equal.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -102,6 +102,25 @@ pub(crate) struct Access {
     pub(crate) align: u8,
 }
 
+/// Whom a block access serves, which only tells who caused a fault. The fields are those of a
+/// [`FaultSite`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Served {
+    pub(crate) stride: u8,
+    pub(crate) reach: u8,
+    pub(crate) anchor: u16,
+}
+
+impl Served {
+    pub(crate) fn at_stride(stride: u32) -> Self {
+        Self {
+            stride: stride as u8,
+            reach: 0,
+            anchor: FaultSite::WHOLE_ADDRESS,
+        }
+    }
+}
+
 /// An operation. The comments name its arguments; addresses are device addresses.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Op {
@@ -162,6 +181,8 @@ pub(crate) enum Op {
     LaneId,
     /// The lanes that run this instruction.
     Active,
+    /// At the start of a block, promises that all lanes run it.
+    AllActive,
     /// `truth`: its bits as one word.
     Ballot,
     /// `word`, at most 0xffff: its bits as a truth value per lane.
@@ -199,7 +220,7 @@ pub(crate) enum Op {
     Store(Access),
 
     // Memory as Nyuzi sees it. `lanes` and `first` only serve to tell who caused a fault: the
-    // work-items served, and lane 0's address, which the others follow at the given stride.
+    // work-items served, and lane 0's address.
     /// `address, lanes`
     ScalarLoad(u8),
     /// `address, value, lanes`
@@ -209,9 +230,9 @@ pub(crate) enum Op {
     /// `address, value, lanes`: 1 if the reservation held, else 0.
     StoreConditional,
     /// `line, words wanted, the other words, lanes, first`
-    BlockLoad(u8),
+    BlockLoad(Served),
     /// `line, words to write, value, lanes, first`
-    BlockStore(u8),
+    BlockStore(Served),
     /// `addresses, lanes`
     Gather,
     /// `addresses, value, lanes`
@@ -244,6 +265,7 @@ impl Op {
             | Self::IoWrite(_)
             | Self::Park(_)
             | Self::Poll
+            | Self::AllActive
             | Self::Abort(_)
             | Self::LoadReserved
             | Self::StoreConditional

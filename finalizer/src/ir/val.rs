@@ -93,6 +93,11 @@ impl<'b> Val<'b> {
         self.inspect(|inst| inst.ty)
     }
 
+    /// How many of its lowest bits are certainly zero.
+    pub(crate) fn low_zeros(self) -> u32 {
+        self.inspect(|inst| inst.known_zero.trailing_ones())
+    }
+
     pub(crate) fn as_constant(self) -> Option<u64> {
         self.builder
             .with_function(|function| function.as_constant(self.value))

@@ -12,11 +12,17 @@ const MAX_NEW_COUNTERS: usize = 10;
 
 /// A value that is `start` in the first round and grows by `step` in each.
 #[derive(Clone, Copy)]
-struct Linear<'b> {
+struct Progression<'b> {
     start: Val<'b>,
     step: Val<'b>,
     /// Roughly the instructions that compute it from the counters.
     cost: u32,
+}
+
+impl Progression<'_> {
+    fn is_fixed(&self) -> bool {
+        self.step.as_constant() == Some(0)
+    }
 }
 
 pub(crate) fn reduce_strength(mut function: Function) -> Function {
@@ -24,7 +30,10 @@ pub(crate) fn reduce_strength(mut function: Function) -> Function {
     let graph = Graph::of(&function);
     let loops = Loops::of(&graph);
     let all = ShapedLoop::all(&graph, &loops);
-    if all.is_empty() {
+    if all
+        .iter()
+        .all(|shaped| shaped.counters(&function).next().is_none())
+    {
         return function;
     }
     let (original, builder) = (function.clone(), Builder::editing(function));
@@ -62,13 +71,13 @@ impl<'b> Reducer<'b> {
         let counters = shaped
             .counters(function)
             .filter(|counter| is_invariant(counter.step));
-        let as_linear = |start, step| Linear {
+        let as_progression = |start, step| Progression {
             start: b.val(start),
             step: b.val(step),
             cost: 0,
         };
-        let mut linear: FxHashMap<Value, Linear<'b>> = counters
-            .map(|it| (it.param, as_linear(it.start, it.step)))
+        let mut linear: FxHashMap<Value, Progression<'b>> = counters
+            .map(|it| (it.param, as_progression(it.start, it.step)))
             .collect();
 
         b.switch_to(shaped.preheader);
@@ -82,7 +91,7 @@ impl<'b> Reducer<'b> {
             b.set_line(inst.line);
             let form_of = |index: usize| {
                 let arg = inst.args[index];
-                let constant = || Linear {
+                let constant = || Progression {
                     start: b.val(arg),
                     step: b.word(0),
                     cost: 0,
@@ -101,12 +110,16 @@ impl<'b> Reducer<'b> {
         wanted.retain(|value| linear.get(value).is_some_and(|form| form.cost > 1));
         wanted.sort_unstable();
         wanted.dedup();
-        for &value in wanted.iter().take(MAX_NEW_COUNTERS) {
+        let (fixed, moving): (Vec<_>, Vec<_>) = wanted.iter().partition(|it| linear[it].is_fixed());
+        for value in fixed {
+            aliases.insert(value, linear[&value].start.value());
+        }
+        for value in moving.into_iter().take(MAX_NEW_COUNTERS) {
             aliases.insert(value, self.add_counter(shaped, linear[&value]));
         }
     }
 
-    fn add_counter(&self, shaped: &ShapedLoop, form: Linear<'b>) -> Value {
+    fn add_counter(&self, shaped: &ShapedLoop, form: Progression<'b>) -> Value {
         let b = self.builder;
         let param = b.with_function(|function| function.add_param(shaped.header(), Type::Word));
         // Counting before the branch that ends a round lets that branch go straight to the header.
@@ -126,21 +139,32 @@ impl<'b> Reducer<'b> {
     }
 }
 
-fn combine<'b>(inst: &Inst, form_of: impl Fn(usize) -> Option<Linear<'b>>) -> Option<Linear<'b>> {
-    if !matches!(inst.op, Op::Add | Op::Sub | Op::Mul | Op::Shl) {
+fn combine<'b>(
+    inst: &Inst,
+    form_of: impl Fn(usize) -> Option<Progression<'b>>,
+) -> Option<Progression<'b>> {
+    if !matches!(inst.op, Op::Add | Op::Sub | Op::Mul | Op::Shl | Op::And) {
         return None;
     }
     let (x, y) = (form_of(0)?, form_of(1)?);
-    let is_fixed = |form: Linear<'b>| form.step.as_constant() == Some(0);
     let (step, cost) = match inst.op {
         Op::Add | Op::Sub => (x.step.binary(inst.op, y.step), 1),
-        Op::Shl if is_fixed(y) => (x.step << y.start, 1),
-        Op::Mul if is_fixed(y) => (x.step * y.start, 2),
-        Op::Mul if is_fixed(x) => (y.step * x.start, 2),
+        Op::Shl if y.is_fixed() => (x.step << y.start, 1),
+        Op::Mul if y.is_fixed() => (x.step * y.start, 2),
+        Op::Mul if x.is_fixed() => (y.step * x.start, 2),
+        Op::And if y.is_fixed() => {
+            // The bits below those of the step never change, and never carry.
+            let moving = u32::MAX.checked_shl(x.step.low_zeros()).unwrap_or(0);
+            match y.start.as_constant()? as u32 & moving {
+                0 => (y.step, 2),
+                kept if kept == moving => (x.step, 2),
+                _ => return None,
+            }
+        }
         _ => return None,
     };
     let start = x.start.binary(inst.op, y.start);
-    Some(Linear {
+    Some(Progression {
         start,
         step,
         cost: (x.cost + y.cost + cost).min(2),

@@ -1,27 +1,58 @@
 //! Gives the wavefronts in the interior of a grid code of their own.
 //!
-//! An index that is clamped to a border is no longer strided, and needs a gather. But in all wavefronts
-//! except those at the border, the clamp changes nothing. One test at the start tells them apart.
+//! A filter clamps or guards the index of each tap, but only at the border does that change anything.
+//! One test at the start finds the wavefronts that are whole and lie inside all the limits, and
+//! their copy of the kernel compares nothing.
 
 use cranelift_entity::SecondaryMap;
+use nyuzi_isa::LANES;
 use rustc_hash::FxHashMap;
 
 use super::plan::{Plan, Spread};
-use crate::ir::{Aliases, Builder, Effect, Function, Heat, Op, Type, Val, Value};
+use crate::ir::{Aliases, Builder, Effect, Function, Heat, Op, Order, Relation, Type, Val, Value};
 use crate::passes::{Copier, shape_loops, simplify};
 
-/// Beyond this many clamps, the test would cost more than it is likely to save.
-const MAX_CLAMPS: usize = 32;
+/// The test costs three instructions for each index that has limits.
+const MAX_INDICES: usize = 6;
 /// The longest chain of instructions that the test repeats.
 const MAX_DEPTH: u8 = 12;
+/// An interior index lies from 0 to below this, where no sum wraps and signs do not matter.
+const INDEX_END: u32 = 1 << 30;
+/// Bounds the offsets and strides, for the same reason.
+const MAX_OFFSET: u32 = 1 << 16;
+/// A constant below this is taken for a lower limit, and any other bound for an upper one.
+const SMALL_BOUND: i32 = 32;
+
+/// In the interior `index + offset` has this relation to `bound`, which settles `comparison`.
+#[derive(Clone, Copy)]
+struct Limit {
+    index: Value,
+    stride: u32,
+    offset: i32,
+    relation: Relation,
+    order: Order,
+    bound: Value,
+    comparison: Value,
+    outcome: bool,
+    /// Whether the comparison chooses between an index and something uniform.
+    clamps: bool,
+}
 
 pub(crate) fn separate_interior(mut function: Function) -> Function {
     shape_loops(&mut function);
     let Ok(plan) = Plan::of(&function) else {
         return function;
     };
-    let (clamps, mut order) = (find_clamps(&function, &plan), plan.layout.blocks().to_vec());
-    if clamps.is_empty() || clamps.len() > MAX_CLAMPS {
+    let (mut limits, mut order) = (find_limits(&function, &plan), plan.layout.blocks().to_vec());
+    limits.sort_by_key(|limit| (limit.index, limit.offset));
+    // A lone guard, such as that of the grid's end, is no sign of a border.
+    let marks_border = |of_index: &&[Limit]| {
+        let is_clamped = of_index.iter().any(|limit| limit.clamps);
+        is_clamped || of_index[0].offset != of_index[of_index.len() - 1].offset
+    };
+    let by_index = limits.chunk_by(|a, b| a.index == b.index);
+    let by_index: Vec<_> = by_index.filter(marks_border).collect();
+    if by_index.len() > MAX_INDICES || by_index.iter().all(|limits| limits[0].stride == 0) {
         return function;
     }
     let interior = function.add_block(Heat::Hot);
@@ -33,66 +64,181 @@ pub(crate) fn separate_interior(mut function: Function) -> Function {
     let b = &copier.builder;
     b.switch_to(Function::ENTRY);
     let (mut repeated, mut aliases) = (FxHashMap::default(), Aliases::default());
-    let mut is_clamped = b.truth(false);
-    for &(condition, usually) in &clamps {
-        is_clamped = is_clamped | (repeat(b, condition, &mut repeated) ^ b.truth(usually));
-        aliases.insert(condition, b.truth(usually).value());
-    }
-    b.branch(
-        (is_clamped & b.op(Op::Active, Type::Bool, &[])).any(),
-        border,
-        interior,
-    );
-    let mut function = copier.builder.finish();
-    aliases.apply(&mut function, &order);
-    simplify(function)
-}
-
-/// The conditions of choices between a strided value and a uniform one that can be computed at the
-/// start, and what each is when the strided value is chosen.
-fn find_clamps(function: &Function, plan: &Plan<'_>) -> Vec<(Value, bool)> {
-    let mut depths: SecondaryMap<Value, Option<u8>> = SecondaryMap::new();
-    let mut is_like_strided: SecondaryMap<Value, bool> = SecondaryMap::new();
-    let mut clamps = Vec::new();
-    for &value in plan
-        .layout
-        .blocks()
-        .iter()
-        .flat_map(|&block| &function[block].insts)
-    {
-        let inst = &function[value];
-        let depth_of = |arg: Value| {
-            if function[arg].op.is_literal() {
-                Some(0)
-            } else {
-                depths[arg]
-            }
-        };
-        let depth = inst
-            .args
-            .iter()
-            .try_fold(1, |depth: u8, &arg| Some(depth.max(depth_of(arg)? + 1)));
-        depths[value] =
-            depth.filter(|&depth| depth <= MAX_DEPTH && inst.op.effect() == Effect::Pure);
-        is_like_strided[value] = matches!(plan.spread(value), Spread::Strided(1..));
-
-        if let (Op::Select, &[condition, yes, no]) = (inst.op, inst.args.as_slice())
-            && depths[condition].is_some()
-            && function[condition]
-                .args
-                .iter()
-                .any(|&arg| is_like_strided[arg])
-            && let Some(usually) = [(no, yes), (yes, no)].iter().position(|&(kept, bound)| {
-                is_like_strided[kept] && plan.spread(bound) == Spread::UNIFORM
-            })
-        {
-            clamps.push((condition, usually == 1));
-            is_like_strided[value] = true;
+    let mut is_inside = b.op(Op::Active, Type::Bool, &[]).ballot().eq(0xffff);
+    for limits in by_index {
+        is_inside = is_inside & lies_inside(limits, |value| repeat(b, value, &mut repeated));
+        for limit in limits {
+            aliases.insert(limit.comparison, b.truth(limit.outcome).value());
         }
     }
-    clamps.sort_unstable();
-    clamps.dedup_by_key(|&mut (condition, _)| condition);
-    clamps
+    b.branch(is_inside, interior, border);
+    let mut function = copier.builder.finish();
+    let all_active = function.make(Op::AllActive, Type::Void, &[], 0);
+    function[interior].insts.insert(0, all_active);
+    aliases.apply(&mut function, &order);
+    // The first pass settles the guards; only then can the second see through them.
+    simplify(simplify(function))
+}
+
+/// Whether the limits of one index, sorted by offset, hold in all lanes.
+fn lies_inside<'b>(limits: &[Limit], mut compute: impl FnMut(Value) -> Val<'b>) -> Val<'b> {
+    let (first, last) = (limits[0], limits[limits.len() - 1]);
+    let index = compute(first.index);
+    let lowest = index.read_lane(index.like(0)) + first.offset;
+    let span = last.offset.abs_diff(first.offset) + first.stride * (LANES as u32 - 1);
+    let (mut start, mut end) = (index.like(0), index.like(INDEX_END));
+    let mut seen = Vec::new();
+    for limit in limits {
+        let key = (limit.bound, limit.relation, limit.order);
+        if seen.contains(&key) {
+            continue;
+        }
+        seen.push(key);
+        let bound = compute(limit.bound).min(INDEX_END, limit.order);
+        match limit.relation {
+            Relation::Ge => start = start.max(bound, Order::Signed),
+            Relation::Gt => start = start.max(bound + 1, Order::Signed),
+            Relation::Le => end = end.min(bound + 1, Order::Signed),
+            _ => end = end.min(bound, Order::Signed),
+        }
+    }
+    let room = end.max(0, Order::Signed) - start - span;
+    (lowest - start).lt(room.max(0, Order::Signed))
+}
+
+/// What is known of a value at the start of the kernel.
+#[derive(Clone, Copy, Default)]
+struct Origin {
+    /// How long its chain of instructions is, if it can be computed there.
+    depth: Option<u8>,
+    follows_ids: bool,
+    /// What it equals in the interior, if it is a clamp.
+    unclamped: Option<Value>,
+}
+
+struct Search<'f> {
+    function: &'f Function,
+    plan: &'f Plan<'f>,
+    origins: SecondaryMap<Value, Origin>,
+}
+
+fn find_limits(function: &Function, plan: &Plan<'_>) -> Vec<Limit> {
+    let mut search = Search {
+        function,
+        plan,
+        origins: SecondaryMap::new(),
+    };
+    let mut limits: FxHashMap<Value, Limit> = FxHashMap::default();
+    let blocks = plan.layout.blocks().iter();
+    for &value in blocks.flat_map(|&block| &function[block].insts) {
+        search.origins[value] = search.origin(value);
+        if let Some(limit) = search.limit(value, None) {
+            limits.insert(value, limit);
+        } else if let Some((limit, kept)) = search.clamp(value) {
+            // Two clamps may read one comparison in opposite ways.
+            let known = limits.get(&limit.comparison).filter(|known| known.clamps);
+            if known.is_none_or(|known| known.outcome == limit.outcome) {
+                limits.insert(limit.comparison, limit);
+                search.origins[value].unclamped = Some(kept);
+            }
+        }
+    }
+    let mut limits: Vec<_> = limits.into_values().collect();
+    limits.sort_by_key(|limit| limit.comparison);
+    limits
+}
+
+impl Search<'_> {
+    fn depth(&self, value: Value) -> Option<u8> {
+        let is_literal = self.function[value].op.is_literal();
+        self.origins[value].depth.or(is_literal.then_some(0))
+    }
+
+    fn origin(&self, value: Value) -> Origin {
+        let inst = &self.function[value];
+        let mut args = inst.args.iter().copied();
+        let is_id = matches!(inst.op, Op::Wavefront(_) | Op::LaneId);
+        let follows_ids = is_id || args.clone().any(|arg| self.origins[arg].follows_ids);
+        let depth = args.try_fold(1, |depth: u8, arg| Some(depth.max(self.depth(arg)? + 1)));
+        Origin {
+            depth: depth.filter(|&depth| depth <= MAX_DEPTH && inst.op.effect() == Effect::Pure),
+            follows_ids,
+            unclamped: None,
+        }
+    }
+
+    /// What `value` is in the interior and its stride there, if it moves with the work-item.
+    fn as_index(&self, value: Value) -> Option<(Value, u32)> {
+        let value = self.origins[value].unclamped.unwrap_or(value);
+        let stride = self.plan.spread(value).stride()?;
+        (self.origins[value].follows_ids && stride <= MAX_OFFSET).then_some((value, stride))
+    }
+
+    /// Whether `value` can bound an index of this stride.
+    fn is_bound(&self, value: Value, stride: u32) -> bool {
+        let stands_still = stride > 0 || !self.origins[value].follows_ids;
+        self.plan.spread(value) == Spread::UNIFORM && stands_still
+    }
+
+    /// The limit that gives a comparison this outcome; without one, the likelier limit.
+    fn limit(&self, comparison: Value, outcome: Option<bool>) -> Option<Limit> {
+        let inst = &self.function[comparison];
+        let Op::Compare(relation, order @ (Order::Signed | Order::Unsigned)) = inst.op else {
+            return None;
+        };
+        let (a, b) = (inst.args[0], inst.args[1]);
+        let readings = [(a, relation, b), (b, relation.swapped(), a)];
+        let (index, stride, relation, bound) =
+            readings.into_iter().find_map(|(tested, relation, bound)| {
+                let (index, stride) = self.as_index(tested)?;
+                self.depth(index).and(self.depth(bound))?;
+                (self.is_bound(bound, stride)).then_some((index, stride, relation, bound))
+            })?;
+        let constant = self.function.as_constant(bound);
+        let is_low = constant.is_some_and(|bits| (bits as i32) < SMALL_BOUND);
+        let likely = match relation {
+            Relation::Eq | Relation::Ne => relation == Relation::Ne,
+            _ => is_low == matches!(relation, Relation::Gt | Relation::Ge),
+        };
+        let holds = outcome.unwrap_or(likely);
+        let (relation, order) = match if holds { relation } else { relation.negated() } {
+            Relation::Eq => return None,
+            Relation::Ne if is_low => (Relation::Gt, Order::Signed),
+            Relation::Ne => (Relation::Lt, Order::Unsigned),
+            relation => (relation, order),
+        };
+        let (index, offset) = self.function.base_and_offset(index);
+        let offset = offset as i32;
+        (offset.unsigned_abs() <= MAX_OFFSET).then_some(Limit {
+            index,
+            stride,
+            offset,
+            relation,
+            order,
+            bound,
+            comparison,
+            outcome: holds,
+            clamps: outcome.is_some(),
+        })
+    }
+
+    /// If `value` is an index or else a bound, the limit under which it is the index, and that index.
+    fn clamp(&self, value: Value) -> Option<(Limit, Value)> {
+        let inst = &self.function[value];
+        let (Op::Select, &[comparison, yes, no]) = (inst.op, inst.args.as_slice()) else {
+            return None;
+        };
+        let readings = [(yes, no, true), (no, yes, false)];
+        readings.into_iter().find_map(|(kept, bound, outcome)| {
+            let (kept, stride) = self.as_index(kept)?;
+            let limit = self.limit(comparison, Some(outcome))?;
+            let is_tested = match stride {
+                0 => self.function.base_and_offset(kept).0 == limit.index,
+                _ => limit.stride > 0,
+            };
+            (is_tested && self.is_bound(bound, stride)).then_some((limit, kept))
+        })
+    }
 }
 
 /// Computes a pure value again, in the current block.

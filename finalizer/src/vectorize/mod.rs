@@ -5,26 +5,32 @@
 //! computed for lane 0 alone.
 
 mod aligned_loops;
+mod batches;
 mod context;
 mod interior;
 mod load;
 mod memory;
-mod neighbours;
 mod plan;
+mod records;
+mod span;
+mod stencil;
 mod store;
 
 use cranelift_entity::SecondaryMap;
-use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::analysis::Alignments;
-use crate::ir::{Access, Block, Builder, Edge, Exit, Function, Heat, Op, Type, Val, Value, Var};
+use crate::ir::{
+    Access, Block, Builder, Edge, Effect, Exit, Function, Heat, Op, Type, Val, Value, Var,
+};
 pub(crate) use aligned_loops::{has_word_blocks, separate_aligned_loops};
+pub(crate) use batches::batch_rounds;
 use context::Context;
 pub(crate) use interior::separate_interior;
 use memory::Lanes;
-use neighbours::{Neighbour, find_neighbours, find_records};
 use plan::{Plan, Spread};
+use records::find_records;
+use stencil::{Finder, Windows};
 
 pub(crate) fn vectorize(mut function: Function) -> Result<Function, String> {
     crate::passes::shape_loops(&mut function);
@@ -41,6 +47,7 @@ struct Vectorizer<'b> {
     plan: &'b Plan<'b>,
     context: Context<'b>,
     alignments: Alignments<'b>,
+    uses: SecondaryMap<Value, u32>,
     reunions: SecondaryMap<Block, bool>,
     /// Where the wavefront goes to run a source block.
     doors: SecondaryMap<Block, Option<Block>>,
@@ -70,6 +77,7 @@ impl<'b> Vectorizer<'b> {
             plan,
             context,
             alignments: Alignments::of(source, plan.layout.blocks()),
+            uses: source.uses(plan.layout.blocks()),
             reunions: plan.reunions(),
             doors: SecondaryMap::new(),
             arrivals: SecondaryMap::new(),
@@ -158,6 +166,12 @@ impl<'b> Vectorizer<'b> {
         let b = self.builder;
         b.switch_to(self.door(Some(block)));
         b.set_line(0);
+        let first = self.source[block].insts.first();
+        if first.is_some_and(|&it| self.source[it].op == Op::AllActive)
+            && !self.plan.is_masked(block)
+        {
+            return b.truth(true);
+        }
         let anchor = self
             .plan
             .layout
@@ -184,34 +198,60 @@ impl<'b> Vectorizer<'b> {
             }
         }
         let data = &self.source[block];
-        let neighbours = find_neighbours(self.source, self.plan, block);
+        let finder = Finder {
+            function: self.source,
+            plan: self.plan,
+            alignments: &self.alignments,
+            uses: &self.uses,
+            block,
+        };
+        let (stencils, mut windows) = (finder.find(), Vec::new());
         let records = find_records(self.source, self.plan, block);
-        let mut shared_bytes = FxHashMap::default();
-        for &value in data.params.iter().chain(&data.insts) {
+        for &param in &data.params {
+            self.define(param, self.translate(param, block, mask), block, mask);
+        }
+        for (place, &value) in data.insts.iter().enumerate() {
+            let next = stencils.all.get(windows.len());
+            if let Some(stencil) = next.filter(|it| it.places.start == place) {
+                self.translate_ahead(&data.insts[stencil.places.clone()], block, mask);
+                b.set_line(self.source[value].line);
+                windows.push(Windows::load(stencil, |it| self.lanes(it, block), mask));
+            }
             b.set_line(self.source[value].line);
             if let Some(stores) = records.get(&value) {
                 if stores.last() == Some(&value) {
                     self.store_records(stores, block, mask);
                 }
-                continue;
+            } else if let Some(sum) = stencils.sums.get(&value) {
+                let rest = sum.rest.compute(b, |term| self.lanes(term, block).all());
+                let taps = sum.taps.iter();
+                let total = taps.fold(rest, |total, (index, taps)| {
+                    total + windows[*index].sum(taps)
+                });
+                self.define(value, Some(total), block, mask);
+            } else {
+                self.define(value, self.translate(value, block, mask), block, mask);
             }
-            self.values[value] = match neighbours.get(&value) {
-                Some(&Neighbour {
-                    leader,
-                    distance,
-                    reach,
-                }) => {
-                    let lowest =
-                        self.lanes(self.source[value].args[0], block).form(true) - distance;
-                    let bytes = shared_bytes
-                        .entry(leader)
-                        .or_insert_with(|| load::ByteRun::load(lowest, reach, mask));
-                    Some(bytes.at(distance))
-                }
-                None => self.translate(value, block, mask),
-            };
-            if let Some(var) = self.keepsakes[value] {
-                b.set(var, mask.select(self.lanes(value, block).all(), b.get(var)));
+        }
+    }
+
+    fn define(&mut self, value: Value, translated: Option<Val<'b>>, block: Block, mask: Val<'b>) {
+        let b = self.builder;
+        self.values[value] = translated;
+        if let Some(var) = self.keepsakes[value] {
+            b.set(var, mask.select(self.lanes(value, block).all(), b.get(var)));
+        }
+    }
+
+    /// Computes what can be computed before its turn. What is not needed so soon is dropped later.
+    fn translate_ahead(&mut self, insts: &[Value], block: Block, mask: Val<'b>) {
+        for &value in insts {
+            let inst = &self.source[value];
+            let is_there =
+                |&it: &Value| self.values[it].is_some() || self.source[it].op.is_literal();
+            if inst.op.effect() == Effect::Pure && inst.args.iter().all(is_there) {
+                self.builder.set_line(inst.line);
+                self.values[value] = self.translate(value, block, mask);
             }
         }
     }
@@ -224,6 +264,7 @@ impl<'b> Vectorizer<'b> {
         Some(match inst.op {
             Op::Param => b.get(self.params[value]?),
             Op::Active => mask,
+            Op::AllActive => return None,
             Op::LaneId => b.word(0),
             Op::Wavefront(_) => self.context.wavefront.unary(inst.op, inst.ty),
             Op::ArgumentTarget(offset, _) => self.context.argument_target(offset),

@@ -6,7 +6,7 @@
 use nyuzi_isa::{LANES, LINE_BYTES};
 
 use super::memory::{Lanes, last_lane};
-use crate::ir::{Access, Heat, Op, Type, Val};
+use crate::ir::{Access, Heat, Op, Served, Type, Val};
 use crate::library::division::divide;
 
 pub(super) fn store<'b>(address: Lanes<'b>, value: Lanes<'b>, access: Access, mask: Val<'b>) {
@@ -21,13 +21,12 @@ pub(super) fn store<'b>(address: Lanes<'b>, value: Lanes<'b>, access: Access, ma
     };
     match address {
         Lanes::Strided(first, 4) if access.bytes == 4 => {
-            let whole_line = || {
-                b.op(
-                    Op::BlockStore(4),
-                    Type::Void,
-                    &[first, mask, value.all(), mask, first],
-                );
+            let run = Run {
+                first,
+                stride: 4,
+                mask,
             };
+            let whole_line = || run.store_line(first, mask, value.all());
             b.if_else(
                 Lanes::is_off_line(first, access),
                 Heat::Aside,
@@ -47,39 +46,22 @@ fn store_aligned<'b>(address: Lanes<'b>, value: Lanes<'b>, bytes: u8, mask: Val<
             let value = value.in_lane(last_lane(mask));
             b.op(Op::ScalarStore(bytes), Type::Void, &[address, value, mask]);
         }
-        Lanes::Strided(first, 4) if bytes == 4 => Run {
-            first,
-            stride: 4,
-            mask,
-        }
-        .store(first, value.all(), 1, mask.ballot()),
         Lanes::Strided(first, stride) if stride == u32::from(bytes) => {
-            let has_part_words = ((first & 3) | (!mask).ballot()).ne(0);
-            b.if_else(has_part_words, Heat::Aside, one_by_one, || {
-                let words = b.word((1 << (LANES as u32 * stride / 4)) - 1);
-                Run {
-                    first,
-                    stride,
-                    mask,
-                }
-                .store(first, pack(value.all(), stride), 4 / stride, words);
-            });
+            let run = Run {
+                first,
+                stride,
+                mask,
+            };
+            match bytes {
+                4 => run.store(first, mask.ballot(), |index| value.all().shuffle(index)),
+                _ => run.store_packed(value.all(), one_by_one),
+            }
         }
         _ if bytes == 4 => {
             b.op(Op::Scatter, Type::Void, &[address.all(), value.all(), mask]);
         }
         _ => one_by_one(),
     }
-}
-
-/// Gathers the bytes or halves of each word in the lane of the first of them.
-fn pack(value: Val<'_>, bytes: u32) -> Val<'_> {
-    let lane = value.builder().lane_id();
-    let mut packed = value.extend_from(8 * bytes, false);
-    for distance in [1, 2].into_iter().filter(|distance| distance * bytes < 4) {
-        packed = packed | (packed.shuffle(lane + distance) << (8 * bytes * distance));
-    }
-    packed
 }
 
 /// Stores a record of several words for each lane, where the records follow one another.
@@ -113,7 +95,9 @@ pub(super) fn store_records<'b>(
                 };
                 let merged = (0..).zip(words).fold(b.undefined(Type::Word), merge);
                 let is_written = mask.to_number(Type::Word).shuffle(owner).ne(0);
-                run.store(first + LINE_BYTES * line, merged, 1, is_written.ballot());
+                run.store(first + LINE_BYTES * line, is_written.ballot(), |index| {
+                    merged.shuffle(index)
+                });
             }
         },
     );
@@ -128,29 +112,51 @@ struct Run<'b> {
 }
 
 impl<'b> Run<'b> {
-    /// Stores some of the 16 `words` from `address` on, in up to two lines. They lie `spacing` lanes
-    /// apart in `value`; if that is more than 1, the first is among those stored.
-    fn store(self, address: Val<'b>, value: Val<'b>, spacing: u32, words: Val<'b>) {
+    fn store_line(self, line: Val<'b>, words: Val<'b>, value: Val<'b>) {
+        let (served, args) = (
+            Served::at_stride(self.stride),
+            [line, words, value, self.mask, self.first],
+        );
+        line.builder().op(Op::BlockStore(served), Type::Void, &args);
+    }
+
+    /// Stores some of the 16 `words` from `address` on, in up to two lines. `word_at` gives for each
+    /// lane the word whose index, modulo 16, is in that lane.
+    fn store(self, address: Val<'b>, words: Val<'b>, word_at: impl FnOnce(Val<'b>) -> Val<'b>) {
         let b = address.builder();
-        let start = (address >> 2) & 15;
-        let in_place = value.shuffle((b.lane_id() - start) * spacing);
+        let start = (address & (LINE_BYTES - 1)) >> 2;
+        let in_place = word_at(b.lane_id() - start);
         let (line, words) = (address & !(LINE_BYTES - 1), words << start);
-        let store_line = |line: Val<'b>, words: Val<'b>| {
-            b.op(
-                Op::BlockStore(self.stride as u8),
-                Type::Void,
-                &[line, words, in_place, self.mask, self.first],
-            );
-        };
-        if spacing == 1 {
-            let low = words & 0xffff;
-            b.if_then(low.ne(0), Heat::Hot, || store_line(line, low));
-        } else {
-            store_line(line, words);
+        for (line, words) in [(line, words & 0xffff), (line + LINE_BYTES, words >> 16)] {
+            b.if_then(words.ne(0), Heat::Hot, || {
+                self.store_line(line, words, in_place)
+            });
         }
-        let high = words >> 16;
-        let heat = if spacing == 1 { Heat::Hot } else { Heat::Aside };
-        b.if_then(high.ne(0), heat, || store_line(line + LINE_BYTES, high));
+    }
+
+    /// Stores bytes or halves as words, if they fill whole words.
+    fn store_packed(self, value: Val<'b>, one_by_one: impl FnOnce()) {
+        let (b, first, bytes) = (value.builder(), self.first, self.stride);
+        let (lane, length) = (b.lane_id(), LANES as u32 * bytes);
+        let mut halves = value.extend_from(8 * bytes, false) << (lane * (8 * bytes));
+        if bytes == 1 {
+            halves = halves | halves.shuffle(lane ^ 1);
+        }
+        let word_at = |index: Val<'b>| {
+            let low = index * (4 / bytes);
+            halves.shuffle(low) | halves.shuffle(low + 2 / bytes)
+        };
+        let words = b.word((1 << (length / 4)) - 1);
+        let is_ragged = |size: u32| ((first & (size - 1)) | (!self.mask).ballot()).ne(0);
+        let anywhere = || {
+            let in_words = || self.store(first, words, word_at);
+            b.if_else(is_ragged(4), Heat::Hot, one_by_one, in_words);
+        };
+        // At a multiple of its length a run lies in one line, and one pattern fits every place there.
+        b.if_else(is_ragged(length), Heat::Aside, anywhere, || {
+            let start = (first & (LINE_BYTES - 1)) >> 2;
+            self.store_line(first & !(LINE_BYTES - 1), words << start, word_at(lane));
+        });
     }
 }
 

@@ -2,7 +2,7 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use crate::LANES;
+use crate::{LANES, LINE_BYTES};
 
 /// How a wavefront lies in the grid. The more regular it is, the better the code that can run it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -64,14 +64,25 @@ pub struct FaultSite {
     /// For a block access, the scalar register that holds lane 0's address, or [`Self::NONE`].
     pub base_register: u8,
     /// Bytes between the addresses of neighbouring lanes of a block access.
-    pub stride: i16,
-    /// What to add to the base register.
-    pub displacement: i32,
+    pub stride: u16,
+    /// How many bytes after its address a lane needs as well.
+    pub reach: u16,
+    /// [`Self::WHOLE_ADDRESS`]; or, if the base register is only right modulo a line, which of the
+    /// lanes' lines the instruction accesses.
+    pub anchor: u16,
 }
 
 impl FaultSite {
     /// Stands for no register.
     pub const NONE: u8 = 0xff;
+    /// The base register holds all of lane 0's address.
+    pub const WHOLE_ADDRESS: u16 = 0;
+    /// The line is the first that an active lane needs.
+    pub const FIRST_LINE: u16 = 1;
+    /// The line is the one after lane 0's, or the last one if that is earlier.
+    pub const SECOND_LINE: u16 = 2;
+    /// The line is the last that an active lane needs.
+    pub const LAST_LINE: u16 = 3;
 
     /// The first lane that needed the memory at `address`, and the address that it asked for.
     ///
@@ -84,13 +95,27 @@ impl FaultSite {
         let Some(base) = read(self.base_register) else {
             return (first, address);
         };
-        let asked = |lane: usize| {
-            base.wrapping_add_signed(self.displacement)
-                .wrapping_add_signed(i32::from(self.stride) * lane as i32)
+        let offset = |lane: usize| u32::from(self.stride) * lane as u32;
+        let line = |address: u32| address & !(LINE_BYTES - 1);
+        let end = offset(active.clone().next_back().unwrap_or(0)) + u32::from(self.reach);
+        let anchor = match self.anchor {
+            Self::FIRST_LINE => Some(offset(first)),
+            Self::SECOND_LINE => Some(end.min(LINE_BYTES)),
+            Self::LAST_LINE => Some(end),
+            _ => None,
         };
-        let line = |address: u32| address / crate::LINE_BYTES;
-        let lane = active.find(|&lane| line(asked(lane)) == line(address));
-        lane.map_or((first, address), |lane| (lane, asked(lane)))
+        let shift = anchor.map_or(0, |anchor| {
+            line(address).wrapping_sub(line(base.wrapping_add(anchor)))
+        });
+        let needs_line = |lane: usize| {
+            let asked = base.wrapping_add(shift).wrapping_add(offset(lane));
+            let reached = asked.wrapping_add(self.reach.into());
+            match line(address) {
+                it if it == line(asked) => Some((lane, asked)),
+                it => (it == line(reached)).then_some((lane, reached)),
+            }
+        };
+        active.find_map(needs_line).unwrap_or((first, address))
     }
 }
 

@@ -24,6 +24,12 @@ pub(crate) fn start_timed(platform: &str, settings: &[&str]) -> Runtime {
     builder.mode(Mode::Timed).start().unwrap()
 }
 
+/// How many seeds a test tries: `usual`, times `MORE_SEEDS` if that is set.
+pub(crate) fn cases(usual: u64) -> u64 {
+    let factor = std::env::var("MORE_SEEDS").map_or(1, |text| text.parse().unwrap());
+    usual * factor
+}
+
 pub(crate) fn kernel_folder() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("kernels")
 }

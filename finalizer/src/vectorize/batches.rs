@@ -1,0 +1,228 @@
+//! Runs the rounds of a short counted loop in batches of four, with one test for each batch.
+//!
+//! The loop itself stays, for the rounds that are left over. A walk through rows of a multiple of
+//! 16 bytes meets the same place in a line once in each batch, so what an unaligned access computes
+//! from that place leaves the loop.
+
+use nyuzi_isa::LINE_BYTES;
+
+use super::plan::{Plan, Spread};
+use crate::analysis::{Counter, Graph, Loops, ShapedLoop};
+use crate::ir::{Block, Edge, Effect, Exit, Function, Heat, Op, Order, Relation, Type, Val, Value};
+use crate::passes::{Copier, shape_loops, simplify};
+
+const ROUNDS: u32 = 4;
+/// In a longer loop, the test is a small share of the work.
+const MAX_LOOP_SIZE: usize = 32;
+
+struct CountedLoop {
+    shaped: ShapedLoop,
+    /// The only block that leaves the loop, and the index of its edge that does not.
+    tester: Block,
+    stay: usize,
+    /// It goes on while `counter + offset` has this relation to the comparison's other argument.
+    counter: Value,
+    offset: u32,
+    step: i32,
+    relation: Relation,
+    order: Order,
+    bound_side: usize,
+    /// The counters whose steps do not change, and those of them that address unaligned blocks.
+    steady: Vec<Value>,
+    walks: Vec<Value>,
+}
+
+pub(crate) fn batch_rounds(mut function: Function) -> Function {
+    shape_loops(&mut function);
+    let graph = Graph::of(&function);
+    let mut loops = ShapedLoop::all(&graph, &Loops::of(&graph));
+    loops.retain(|shaped| shaped.is_innermost && shaped.size(&function) <= MAX_LOOP_SIZE);
+    let Some(Ok(plan)) = (!loops.is_empty()).then(|| Plan::of(&function)) else {
+        return function;
+    };
+    let count = |shaped| CountedLoop::of(&function, &graph, &plan, shaped);
+    let counted: Vec<_> = loops.into_iter().filter_map(count).collect();
+    if counted.is_empty() {
+        return function;
+    }
+    let regions = counted.iter().map(|it| it.shaped.blocks.as_slice());
+    let copier = Copier::new(function, graph.order(), regions);
+    counted.iter().for_each(|it| it.batch(&copier));
+    simplify(simplify(copier.builder.finish()))
+}
+
+impl CountedLoop {
+    fn of(function: &Function, graph: &Graph, plan: &Plan<'_>, shaped: ShapedLoop) -> Option<Self> {
+        let blocks = &shaped.blocks;
+        let insts = || blocks.iter().flat_map(|&block| &function[block].insts);
+        let params = || blocks.iter().flat_map(|&block| &function[block].params);
+        let is_fixed = |value: Value| !insts().chain(params()).any(|&it| it == value);
+        let leaves = |edge: &Edge| !blocks.contains(&edge.target);
+        let can_leave = |block: &&Block| function[**block].exit.edges().iter().any(leaves);
+        let &[&tester] = blocks
+            .iter()
+            .filter(can_leave)
+            .collect::<Vec<_>>()
+            .as_slice()
+        else {
+            return None;
+        };
+        let Exit::Branch(condition, edges) = &function[tester].exit else {
+            return None;
+        };
+        let waits = insts().any(|&it| matches!(function[it].op, Op::Park(_) | Op::IoRead(_)));
+        let is_rare = function[shaped.header()].heat == Heat::Cold;
+        if waits || is_rare || plan.diverges(tester) || !graph.dominates(tester, shaped.latch) {
+            return None;
+        }
+        let test = &function[*condition];
+        let Op::Compare(relation, order @ (Order::Signed | Order::Unsigned)) = test.op else {
+            return None;
+        };
+        let stay = usize::from(leaves(&edges[0]));
+        let bound_side = test.args.iter().position(|&arg| is_fixed(arg))?;
+        let relation = [relation, relation.negated()][stay];
+        let relation = [relation.swapped(), relation][bound_side];
+        let (counter, offset) = function.base_and_offset(test.args[1 - bound_side]);
+        let steady: Vec<_> = shaped
+            .counters(function)
+            .filter(|it| is_fixed(it.step))
+            .collect();
+        let step = function.as_constant(steady.iter().find(|it| it.param == counter)?.step)? as i32;
+        let nears_bound = match relation {
+            Relation::Lt | Relation::Le => step > 0,
+            Relation::Gt | Relation::Ge => step < 0,
+            _ => relation == Relation::Ne,
+        };
+        let is_walk = |counter: &&Counter| {
+            function.as_constant(counter.step).is_none()
+                && plan.spread(counter.step) == Spread::UNIFORM
+                && matches!(plan.spread(counter.param), Spread::Strided(1..=4))
+                && insts().any(|&it| unaligned_base(function, it) == Some(counter.param))
+        };
+        let walks = steady.iter().filter(is_walk).map(|it| it.param).collect();
+        (nears_bound && step.unsigned_abs().is_power_of_two()).then(|| Self {
+            tester,
+            stay,
+            counter,
+            offset: offset as u32,
+            step,
+            relation,
+            order,
+            bound_side,
+            steady: steady.iter().map(|it| it.param).collect(),
+            walks,
+            shaped,
+        })
+    }
+
+    /// At least this many tests in a row let the loop go on, if the first is of `tested`.
+    fn sure_tests<'b>(&self, tested: Val<'b>, bound: Val<'b>) -> Val<'b> {
+        let distance = if self.step > 0 {
+            bound - tested
+        } else {
+            tested - bound
+        };
+        let shift = self.step.trailing_zeros();
+        let last = match self.relation {
+            Relation::Ne => return distance >> shift,
+            Relation::Lt | Relation::Gt => distance - 1,
+            _ => distance,
+        };
+        let goes_on = tested.compare(self.relation, self.order, bound);
+        goes_on.select((last >> shift) + 1, 0)
+    }
+
+    fn batch(&self, copier: &Copier) {
+        let (b, shaped) = (&copier.builder, &self.shaped);
+        // The copier may have renamed what comes from other loops, so these are read only now.
+        let (counters, params, bound, ends_with_test) = b.with_function(|function| {
+            let (exit, latch) = (&function[self.tester].exit, &function[shaped.latch]);
+            let test = &function[exit.condition().expect("it is a branch")];
+            let is_pure = |&it: &Value| function[it].op.effect() == Effect::Pure;
+            let counters = shaped.counters(function);
+            (
+                Vec::from_iter(counters.filter(|it| self.steady.contains(&it.param))),
+                function[shaped.header()].params.clone(),
+                test.args[self.bound_side],
+                exit.edges()[self.stay].target == shaped.latch && latch.insts.iter().all(is_pure),
+            )
+        });
+        let bound = b.val(bound);
+        let counter = counters.iter().find(|it| it.param == self.counter);
+        let position = |it: &Counter| params.iter().position(|&param| param == it.param);
+        let position = |it: &Counter| position(it).expect("a counter is a parameter");
+
+        b.switch_to(shaped.preheader);
+        let first_tested = b.val(counter.expect("it is steady").start) + self.offset;
+        // The test after a batch's last round is made in full, so it need not be sure.
+        let sure_rounds = self.sure_tests(first_tested, bound) + u32::from(ends_with_test);
+        let batches = sure_rounds >> ROUNDS.ilog2();
+        let walks = counters.iter().filter(|it| self.walks.contains(&it.param));
+        let steps = walks.fold(b.word(0), |bits, it| bits | b.val(it.step));
+        let can_batch = batches.ne(0) & (steps & (LINE_BYTES / ROUNDS - 1)).eq(0);
+
+        let copies = [(); ROUNDS as usize].map(|()| copier.copy(&shaped.blocks, Heat::Hot));
+        let (start, last) = (copies[0][&shaped.header()], &copies[copies.len() - 1]);
+        let exit_of = |block: Block| b.with_function(|function| function[block].exit.clone());
+        let leave = exit_of(last[&self.tester]).edges()[1 - self.stay].clone();
+        for copy in &copies {
+            copier.change_exit(copy[&self.tester], |exit| {
+                *exit = Exit::Jump(exit.edges()[self.stay].clone());
+            });
+        }
+        for pair in copies.windows(2) {
+            copier.change_exit(pair[0][&shaped.latch], |exit| {
+                exit.edges_mut()[0].target = pair[1][&shaped.header()];
+            });
+        }
+        let left = b.val(b.with_function(|function| function.add_param(start, Type::Word)));
+        copier.change_exit(shaped.preheader, |exit| {
+            let mut edges = [(); 2].map(|()| exit.edges()[0].clone());
+            edges[0].target = start;
+            edges[0].args.push(batches.value());
+            *exit = Exit::Branch(can_batch.value(), edges);
+        });
+
+        let [mut again, mut rest] = [start, shaped.header()].map(|target| Edge {
+            target,
+            ..exit_of(last[&shaped.latch]).edges()[0].clone()
+        });
+        b.switch_to(last[&shaped.latch]);
+        for counter in &counters {
+            let mut stride = b.val(counter.step) * ROUNDS;
+            if self.walks.contains(&counter.param) {
+                stride = stride.unary(Op::MultipleOf(LINE_BYTES as u8), Type::Word);
+            }
+            let param = b.with_function(|function| function[start].params[position(counter)]);
+            again.args[position(counter)] = (b.val(param) + stride).value();
+        }
+        let (left, done) = (left - 1, b.block(Heat::Hot));
+        again.args.push(left.value());
+        b.exit(Exit::Branch(left.ne(0).value(), [again, done.into()]));
+
+        // Counters are computed afresh here, so that the batches need keep none for the rest's sake.
+        b.switch_to(done);
+        let rounds = batches * ROUNDS;
+        for counter in &counters {
+            let reached = b.val(counter.start) + b.val(counter.step) * rounds;
+            rest.args[position(counter)] = reached.value();
+        }
+        b.exit(if ends_with_test {
+            let tested = first_tested + (rounds - 1) * self.step;
+            let goes_on = tested.compare(self.relation, self.order, bound);
+            Exit::Branch(goes_on.value(), [rest, leave])
+        } else {
+            Exit::Jump(rest)
+        });
+    }
+}
+
+/// What the address of an access is a constant away from, unless it is known to begin a line.
+fn unaligned_base(function: &Function, access: Value) -> Option<Value> {
+    let (Op::Load(size) | Op::Store(size)) = function[access].op else {
+        return None;
+    };
+    let (base, _) = function.base_and_offset(function[access].args[0]);
+    (u32::from(size.align) < LINE_BYTES).then_some(base)
+}
