@@ -7,13 +7,13 @@ use nyuzi_isa::LINE_BYTES;
 use nyuzi_isa::convention::{Shape, register};
 
 use crate::Error;
-use crate::analysis::Graph;
+use crate::analysis::{Graph, Loops};
 use crate::codegen::{Code, generate};
 use crate::ir::{Function, Op, verify};
 use crate::lift::{Source, lift};
 use crate::passes::{
-    convert_ifs, make_reducible, reduce_strength, simplify, split_wide, tidy, unroll_loops,
-    yield_in_polling_loops,
+    convert_ifs, make_reducible, reduce_strength, rotate_sums, simplify, split_wide, tidy,
+    unroll_loops, yield_in_polling_loops,
 };
 use crate::vectorize::{
     batch_rounds, has_word_blocks, separate_aligned_loops, separate_interior, vectorize,
@@ -100,14 +100,16 @@ impl Versions<'_> {
     /// Gives the version's offset. It goes to the offset `fallback` if its tests on entry fail.
     fn add(&mut self, name: &'static str, function: Function, fallback: u32) -> Result<u32, Error> {
         let (entry, source, compiled) = (self.code.offset(), self.source, &mut self.compiled);
+        let has_loops = Loops::of(&Graph::of(&function)).ids().next().is_some();
         compiled.parks |= count(&function, |op| matches!(op, Op::Park(_))) > 0;
         let function = after(
             "vectorize",
             vectorize(function).map_err(|why| refuse(source, why))?,
         );
         let mut function = after("simplify", simplify(function));
-        if is_small(&function) {
+        if has_loops && is_small(&function) {
             function = after("reduce strength", reduce_strength(function));
+            function = after("rotate sums", rotate_sums(function));
         }
         let spill_bytes =
             generate(&function, fallback, self.code).map_err(|why| refuse(source, why))?;

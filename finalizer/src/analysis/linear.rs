@@ -83,11 +83,16 @@ impl Linear {
         b: &'b Builder,
         value_of: impl Fn(Value) -> Val<'b>,
     ) -> Val<'b> {
-        let terms = self.terms.iter().map(|&((value, other), factor)| {
+        let term = |&((value, other), factor): &(Term, u32)| {
             let value = value_of(value);
             (other.map_or(value, |it| value * value_of(it)), factor)
-        });
-        weighted_sum(b, terms) + self.constant
+        };
+        // A chain, as only that is regrouped to hoist its invariants.
+        let terms = || self.terms.iter().map(term);
+        let added = terms().filter(|&(_, factor)| factor != u32::MAX);
+        let sum = added.fold(b.word(0), |sum, (value, factor)| sum + value * factor);
+        let subtracted = terms().filter(|&(_, factor)| factor == u32::MAX);
+        subtracted.fold(sum, |sum, (value, _)| sum - value) + self.constant
     }
 }
 

@@ -8,7 +8,7 @@ use regalloc2::{
 use smallvec::SmallVec;
 
 use super::machine::{CONTROLLER, Form, Machine, MachineInst, SCALAR, SCRATCH, STACK, VECTOR};
-use crate::ir::Heat;
+use super::spare_moves::remove_spare_moves;
 
 /// The size of a spill slot. A vector takes one for each lane.
 pub(super) const SLOT_BYTES: u32 = 4;
@@ -95,7 +95,10 @@ pub(super) fn allocate(machine: &Machine) -> Result<Allocated<'_>, String> {
         ..RegallocOptions::default()
     };
     match regalloc2::run(&function, &environment, &options) {
-        Ok(output) => Ok(Allocated { function, output }),
+        Ok(mut output) => {
+            remove_spare_moves(&function, &mut output);
+            Ok(Allocated { function, output })
+        }
         Err(error) => Err(format!("registers cannot be allocated: {error}")),
     }
 }
@@ -130,7 +133,7 @@ impl regalloc2::Function for Numbered<'_> {
     }
 
     fn is_block_cold(&self, block: Block) -> bool {
-        self.machine.blocks[block.index()].heat == Heat::Cold
+        self.machine.blocks[block.index()].is_rare
     }
 
     fn is_ret(&self, inst: Inst) -> bool {

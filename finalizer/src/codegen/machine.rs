@@ -118,6 +118,8 @@ pub(super) struct MachineBlock {
     /// What a jump gives its successor.
     pub(super) args: Vec<VReg>,
     pub(super) heat: Heat,
+    /// Whether its values should be the first to be spilled.
+    pub(super) is_rare: bool,
 }
 
 /// Blocks come after those that dominate them, and loops are contiguous.

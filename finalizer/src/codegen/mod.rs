@@ -6,7 +6,7 @@ mod machine;
 mod operands;
 mod schedule;
 mod select;
-mod variance;
+mod spare_moves;
 
 pub(crate) use emit::Code;
 

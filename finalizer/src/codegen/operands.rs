@@ -6,8 +6,7 @@ use regalloc2::{RegClass, VReg};
 use rustc_hash::FxHashMap;
 
 use super::machine::{Form, Machine, MachineInst, SCALAR, VECTOR};
-use super::variance::varying_values;
-use crate::analysis::{Graph, Loops};
+use crate::analysis::{Graph, Loops, varying_values};
 use crate::ir::{Block, Effect, Function, Heat, Op, Type, Value};
 
 /// How many constants and broadcasts of each class may occupy a register for a whole dispatch.

@@ -41,7 +41,10 @@ pub(super) fn select(function: &Function) -> Machine {
         selector.select_block(block, &numbers, &mut blocks);
     }
     for &block in layout.blocks() {
-        blocks[numbers[block]].insts = std::mem::take(&mut selector.registers.insts[block]);
+        let (selected, heat) = (&mut blocks[numbers[block]], function[block].heat);
+        selected.insts = std::mem::take(&mut selector.registers.insts[block]);
+        let header = loops.around(block).next().map(|it| loops[it].header);
+        selected.is_rare = heat == Heat::Cold || header.is_some_and(|it| function[it].heat < heat);
     }
     Machine {
         blocks,
@@ -149,6 +152,7 @@ impl Selector<'_> {
             successors: Default::default(),
             args: Vec::new(),
             heat,
+            is_rare: heat == Heat::Cold,
         }
     }
 

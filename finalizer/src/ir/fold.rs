@@ -108,6 +108,7 @@ impl Editor {
             (_, Some(_), _) if op.is_commutative() => Some(self.op(op, ty, &[b, a])),
             (Op::Shl | Op::Shr | Op::Sar, Some(0), _) => Some(self.function.constant(ty, 0)),
             (Op::ReadLane | Op::Shuffle, Some(_), _) => Some(a),
+            (Op::Shuffle, ..) if self.function[b].op == Op::LaneId => Some(a),
             (Op::Pair, ..) => self.fold_pair(a, b),
             (Op::Compare(_, Order::Float), ..) => None,
             (Op::Compare(relation, order), _, Some(right)) => {
@@ -162,6 +163,14 @@ impl Editor {
                 let args = self.function[a].args.clone();
                 self.op(Op::Compare(relation.negated(), order), ty, &args)
             }
+            (Op::And, Op::Shr) => {
+                let (inner, count) = self.function.with_constant(a, Op::Shr)?;
+                let wider = self
+                    .without_mask(inner, b << count)
+                    .filter(|_| ty == Type::Word)?;
+                let shifted = self.op_constant(Op::Shr, wider, count);
+                self.op_constant(op, shifted, b)
+            }
             (Op::And, Op::Add) => {
                 // An addend that has none of the bits up to the mask's highest changes nothing.
                 let (x, y) = self.function.operands_of(a, Op::Add)?;
@@ -171,6 +180,14 @@ impl Editor {
             }
             _ => return None,
         })
+    }
+
+    /// `value` without a mask in it that changes none of the bits up to the highest of `needed`.
+    fn without_mask(&mut self, value: Value, needed: u64) -> Option<Value> {
+        let (masked, addend) = self.function.base_and_offset(value);
+        let (whole, mask) = self.function.with_constant(masked, Op::And)?;
+        let is_needless = needed.checked_shr(mask.trailing_ones()) == Some(0);
+        is_needless.then(|| self.op_constant(Op::Add, whole, addend))
     }
 
     fn fold_shift(&mut self, op: Op, ty: Type, a: Value, count: u64) -> Option<Value> {
@@ -242,6 +259,12 @@ impl Editor {
             }
         }
         match op {
+            // The negative of an invariant can be hoisted with the sum's other invariants.
+            Op::Sub if ty == Type::Word && self.joins_invariants(a, b) => {
+                let zero = self.function.constant(ty, 0);
+                let negative = self.op(Op::Sub, ty, &[zero, b]);
+                Some(self.op(Op::Add, ty, &[a, negative]))
+            }
             // Constants move outwards, where they merge and become offsets of accesses.
             Op::Add | Op::Sub => {
                 let (x, y, addend) = match self.function.with_constant(a, Op::Add) {
@@ -263,6 +286,14 @@ impl Editor {
             }
             _ => None,
         }
+    }
+
+    /// Whether `term` is computed less often than `sum`, and so is the first term of that.
+    fn joins_invariants(&self, sum: Value, term: Value) -> bool {
+        let first_term = |value: Value| Some(self.function.operands_of(value, Op::Add)?.0);
+        let is_rarer = |value: Value| self.rank(value).1 < self.rank(sum).1;
+        let mut first_terms = std::iter::successors(first_term(sum), |&it| first_term(it)).take(4);
+        is_rarer(term) && first_terms.any(is_rarer)
     }
 
     /// Adds the terms of a short sum in one order, the cheapest first. Equal sums then look alike,

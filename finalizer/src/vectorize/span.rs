@@ -7,7 +7,13 @@ use nyuzi_isa::convention::FaultSite;
 use nyuzi_isa::{LANES, LINE_BYTES};
 
 use super::memory::{Lanes, first_lane, last_lane};
-use crate::ir::{Op, Order, Served, Type, Val};
+use crate::ir::{Heat, Op, Order, Served, Type, Val};
+
+/// For this many spans, it pays to test whether they have a second line.
+const MIN_SPANS_TO_TEST: usize = 3;
+
+/// The address of a line, and which of a span's it is, as a [`FaultSite::anchor`].
+type Line<'b> = (Val<'b>, u16);
 
 /// An element for each lane, `stride` bytes apart, and the `reach` bytes after the last.
 #[derive(Clone, Copy)]
@@ -70,6 +76,35 @@ impl<'b> Span<'b> {
         self.join((self.first_line, FaultSite::FIRST_LINE), next)
     }
 
+    /// The [words](Self::words) of spans that lie whole lines apart.
+    pub(super) fn words_of_alike(spans: &[Self]) -> Vec<Val<'b>> {
+        let (first, b) = (spans[0], spans[0].mask.builder());
+        if spans.len() < MIN_SPANS_TO_TEST || first.second_line.is_some() {
+            return spans.iter().map(Self::words).collect();
+        }
+        let words: Vec<_> = spans.iter().map(|_| b.var(Type::Word)).collect();
+        let load_all = |load: fn(&Self) -> Val<'b>| {
+            for (&var, span) in words.iter().zip(spans) {
+                b.set(var, load(span));
+            }
+        };
+        b.if_else(
+            first.last_line.eq(first.first_line),
+            Heat::Hot,
+            || load_all(|span| span.load_whole((span.first_line, FaultSite::FIRST_LINE))),
+            || {
+                load_all(|span| {
+                    Self {
+                        last_line: span.first_line + LINE_BYTES,
+                        ..*span
+                    }
+                    .words()
+                })
+            },
+        );
+        words.iter().map(|&var| b.get(var)).collect()
+    }
+
     /// The element of each lane, and the one 16 further on. `words` is what [`Self::words`] gave.
     pub(super) fn elements(&self, words: Val<'b>) -> [Val<'b>; 2] {
         let bytes = self.stride as u8;
@@ -98,24 +133,29 @@ impl<'b> Span<'b> {
     }
 
     /// The words of one line from lane 0's place on, and the earlier ones of the next.
-    fn join(&self, line: (Val<'b>, u16), next: (Val<'b>, u16)) -> Val<'b> {
+    fn join(&self, line: Line<'b>, next: Line<'b>) -> Val<'b> {
         let b = self.mask.builder();
-        let load = |(line, anchor): (Val<'b>, u16), wanted: Val<'b>, others: Val<'b>| {
-            let served = Served {
-                stride: self.stride as u8,
-                reach: self.reach as u8,
-                anchor,
-            };
-            let args = [line, wanted, others, self.mask, self.phase];
-            b.op(Op::BlockLoad(served), Type::Word, &args)
-        };
         let unwrapped = match (LANES as u32 - 1) * self.stride + self.reach {
             // If such a span has two lines, it begins in the high half of one and ends in the low half.
             ..32 => b.word(!0xff),
             _ => b.word(!0) << (self.phase >> 2),
         };
-        let wrapped = load(next, b.truth(true), b.undefined(Type::Word));
-        load(line, unwrapped, wrapped)
+        self.load(line, unwrapped, self.load_whole(next))
+    }
+
+    fn load_whole(&self, line: Line<'b>) -> Val<'b> {
+        let b = self.mask.builder();
+        self.load(line, b.truth(true), b.undefined(Type::Word))
+    }
+
+    fn load(&self, (line, anchor): Line<'b>, wanted: Val<'b>, others: Val<'b>) -> Val<'b> {
+        let served = Served {
+            stride: self.stride as u8,
+            reach: self.reach as u8,
+            anchor,
+        };
+        let args = [line, wanted, others, self.mask, self.phase];
+        line.builder().op(Op::BlockLoad(served), Type::Word, &args)
     }
 }
 

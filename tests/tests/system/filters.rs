@@ -28,6 +28,8 @@ struct Filter {
     idle_bits: u32,
     /// Whether one tap is also used outside the sum.
     marks_tap: bool,
+    /// The bits of the sum that are kept.
+    field: (u32, u32),
     size: [i32; 2],
     pitch: i32,
 }
@@ -62,6 +64,9 @@ impl Filter {
             border: rng.choice(borders).unwrap(),
             idle_bits: rng.choice([0, 0, 0, 1, 8, 13]).unwrap(),
             marks_tap: rng.bool(),
+            field: rng
+                .choice([(0, u32::MAX), (0, u32::MAX), (8, 255), (9, 255)])
+                .unwrap(),
             size: [width as i32, rng.i32(1..9)],
             pitch: width.next_multiple_of(rng.choice([1, 4, 64, 64]).unwrap()) as i32,
         }
@@ -106,6 +111,8 @@ impl Filter {
                 if self.marks_tap && number == 1 { "mov_b32 $s6, $s7;" } else { "" }
             );
         }
+        let (shift, mask) = self.field;
+        text += &format!("shr_u32 $s5, $s5, {shift}; and_b32 $s5, $s5, {mask};");
         text + "xor_b32 $s5, $s5, $s6; mad_u32 $s7, $s1, $s2, $s0; cvt_u64_u32 $d2, $s7;
             mad_u64 $d2, $d2, 4, $d1; st_global_u32 $s5, [$d2]; @end: ret; };"
     }
@@ -132,7 +139,7 @@ impl Filter {
             .get(1)
             .filter(|_| self.marks_tap)
             .and_then(element);
-        terms.fold(7, u32::wrapping_add) ^ mark.unwrap_or(0)
+        (terms.fold(7, u32::wrapping_add) >> self.field.0 & self.field.1) ^ mark.unwrap_or(0)
     }
 }
 

@@ -14,11 +14,18 @@ struct Loop {
     is_signed: bool,
     step: i32,
     tests_first: bool,
+    /// What the sum so far is multiplied by in each round.
+    growth: u32,
 }
 
 impl Loop {
     fn hsail(&self) -> String {
-        let Self { relation, step, .. } = self;
+        let Self {
+            relation,
+            step,
+            growth,
+            ..
+        } = self;
         let ty = if self.is_signed { "s32" } else { "u32" };
         let test = format!("cmp_{relation}_b1_{ty} $c0, $s1, $s2;");
         let (top, bottom) = match self.tests_first {
@@ -37,7 +44,8 @@ impl Loop {
             workitemabsid_u32 $s0, 0; mov_b32 $s4, $s0; mov_b32 $s5, 0;
             @round: {top}
             cvt_u64_u32 $d2, $s4; mad_u64 $d2, $d2, 4, $d0; ld_global_u32 $s6, [$d2];
-            mad_u32 $s5, $s5, 3, $s6; add_u32 $s4, $s4, $s3; add_s32 $s1, $s1, {step}; {bottom}
+            mul_u32 $s6, $s6, $s1; mad_u32 $s5, $s5, {growth}, $s6;
+            add_u32 $s4, $s4, $s3; add_s32 $s1, $s1, {step}; {bottom}
             @end: xor_b32 $s5, $s5, $s1; add_u32 $s5, $s5, $s4;
             cvt_u64_u32 $d2, $s0; mad_u64 $d2, $d2, 4, $d1; st_global_u32 $s5, [$d2]; ret; }};"
         )
@@ -75,6 +83,7 @@ fn check(runtime: &Runtime, seed: u64) {
         is_signed: rng.bool(),
         step: rng.choice([1, 1, 2, 3, 8]).unwrap() * if goes_down { -1 } else { 1 },
         tests_first: rng.bool(),
+        growth: rng.choice([1, 3]).unwrap(),
     };
     let executable = runtime
         .agent()
@@ -95,8 +104,14 @@ fn check(runtime: &Runtime, seed: u64) {
         let room = WORDS - (rounds.saturating_sub(1) * pitch + width) as usize;
         let from = rng.choice([0, room]).unwrap();
         let result = |x: u32| {
-            let column = (0..rounds).map(|round| input[from + (x + round * pitch) as usize]);
-            let sum = column.fold(0_u32, |sum, it| sum.wrapping_mul(3).wrapping_add(it));
+            let term = |round| {
+                input[from + (x + round * pitch) as usize]
+                    .wrapping_mul(kernel.counter(first, round))
+            };
+            let column = (0..rounds).map(term);
+            let sum = column.fold(0_u32, |sum, it| {
+                sum.wrapping_mul(kernel.growth).wrapping_add(it)
+            });
             (sum ^ kernel.counter(first, rounds)).wrapping_add(x + rounds * pitch)
         };
         let target = runtime.buffer::<u32>(width as usize).unwrap();

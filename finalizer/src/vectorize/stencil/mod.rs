@@ -6,6 +6,7 @@
 //! a *mix* of rows. A separable filter has one mix, however many taps it has.
 
 mod find;
+mod pairs;
 mod sums;
 mod windows;
 

@@ -2,7 +2,7 @@
 
 use nyuzi_isa::{LANES, LINE_BYTES};
 
-use super::{Column, Stencil, Tap};
+use super::{Column, Stencil, Tap, pairs};
 use crate::analysis::{Linear, weighted_sum};
 use crate::ir::{Access, Heat, Type, Val, Value, Var};
 use crate::vectorize::load::load;
@@ -15,15 +15,16 @@ const MIN_ROWS_TO_PAIR: usize = 3;
 pub(in crate::vectorize) struct Windows<'s, 'b> {
     stencil: &'s Stencil,
     mask: Val<'b>,
-    /// The address at which each row's window begins.
-    origins: Vec<Val<'b>>,
+    /// The address at which the first row's window begins, and how far each further one lies on.
+    origin: Val<'b>,
+    steps: Vec<Val<'b>>,
     /// For each column, each lane's element in a window.
     indices: Vec<Val<'b>>,
     /// If indices are clamped, the highest of them.
     extent: Option<Val<'b>>,
     /// Whether clamps have scattered the indices, so that there are no windows.
     is_scattered: Val<'b>,
-    /// The first 16 elements of each mix, and the next 16.
+    /// The first 16 elements of each mix and the next 16; or, if it [stays so](Self::stays_paired), its pairs.
     mixes: Vec<[Var; 2]>,
 }
 
@@ -36,11 +37,13 @@ impl<'s, 'b> Windows<'s, 'b> {
         let b = mask.builder();
         let in_lane_0 = |linear: &Linear| linear.compute(b, |value| lanes_of(value).form(true));
         let unset = || b.var_of(b.undefined(Type::Word));
+        let step = |pair: &[Linear]| in_lane_0(&pair[1].clone().minus(1, &pair[0]));
         let columns = stencil.columns.iter();
         let mut windows = Self {
             stencil,
             mask,
-            origins: stencil.rows.iter().map(in_lane_0).collect(),
+            origin: in_lane_0(&stencil.rows[0]),
+            steps: stencil.rows.windows(2).map(step).collect(),
             indices: columns.map(|it| b.lane_id() + it.distance).collect(),
             extent: None,
             is_scattered: b.truth(false),
@@ -55,9 +58,7 @@ impl<'s, 'b> Windows<'s, 'b> {
                 None => (b.lane_id(), -b.word(column.distance)),
             });
         }
-        let step = |pair: &[Linear]| in_lane_0(&pair[1].clone().minus(1, &pair[0]));
-        let steps: Vec<_> = stencil.rows.windows(2).map(step).collect();
-        b.if_then(!windows.is_scattered, Heat::Hot, || windows.fill(&steps));
+        b.if_then(!windows.is_scattered, Heat::Hot, || windows.fill());
         windows
     }
 
@@ -71,9 +72,7 @@ impl<'s, 'b> Windows<'s, 'b> {
         let extent = in_lane(places[places.len() - 1], last_lane(mask)) - lowest;
         let index = |&(vector, scalar): &(Val<'b>, Val<'b>)| vector - (scalar + lowest);
         self.indices = places.iter().map(index).collect();
-        for origin in &mut self.origins {
-            *origin = *origin + lowest * u32::from(self.stencil.bytes);
-        }
+        self.origin = self.origin + lowest * u32::from(self.stencil.bytes);
         let indices = self.indices.iter();
         let strays = indices.fold(b.truth(false), |strays, index| strays | index.gt(extent));
         self.is_scattered = (strays & mask).any() | extent.ge(LANES as u32 + self.reach());
@@ -82,6 +81,14 @@ impl<'s, 'b> Windows<'s, 'b> {
 
     fn reach(&self) -> u32 {
         self.stencil.columns.last().map_or(0, |last| last.distance)
+    }
+
+    fn origins(&self) -> Vec<Val<'b>> {
+        let mut origins = vec![self.origin];
+        for (row, &step) in self.steps.iter().enumerate() {
+            origins.push(origins[row] + step);
+        }
+        origins
     }
 
     fn span(&self, origin: Val<'b>) -> Span<'b> {
@@ -97,55 +104,76 @@ impl<'s, 'b> Windows<'s, 'b> {
     }
 
     /// Rows that lie whole lines apart, as those of most images do, share their indices and masks.
-    fn fill(&self, steps: &[Val<'b>]) {
-        let b = self.mask.builder();
+    fn fill(&self) {
+        let (b, steps) = (self.mask.builder(), &self.steps);
         let mut strays = steps.iter().fold(b.word(0), |bits, &step| bits | step) & (LINE_BYTES - 1);
-        let mut place_in_word = self.origins[0] & 3;
-        if self.extent.is_none() && self.stencil.mixes.iter().any(|mix| self.can_pair(mix)) {
-            // With the usual alignment, the indices that unpack pairs are the same for all wavefronts.
-            let offset = self.stencil.rows[0].constant;
-            strays = strays | ((self.origins[0] - offset) & 3);
-            place_in_word = b.word(offset & 3);
+        if (0..self.mixes.len()).any(|mix| self.stays_paired(mix)) {
+            strays = strays | ((self.origin - self.stencil.rows[0].constant) & 3);
         }
         let apart = || {
-            let spans: Vec<_> = self.origins.iter().map(|&it| self.span(it)).collect();
-            self.mix(&spans, None);
+            let spans = Vec::from_iter(self.origins().into_iter().map(|it| self.span(it)));
+            self.mix(
+                &spans,
+                &Vec::from_iter(spans.iter().map(Span::words)),
+                false,
+            );
         };
         b.if_else(strays.ne(0), Heat::Aside, apart, || {
-            let mut spans = vec![self.span(self.origins[0])];
+            let mut spans = vec![self.span(self.origin)];
             for (row, &step) in steps.iter().enumerate() {
                 spans.push(spans[row].moved(step));
             }
-            self.mix(&spans, Some(place_in_word));
+            self.mix(&spans, &Span::words_of_alike(&spans), true);
         });
     }
 
-    /// Whether a mix of bytes cannot overflow a half.
-    fn can_pair(&self, weights: &[u32]) -> bool {
-        let most: u64 = weights.iter().map(|&it| 255 * u64::from(it)).sum();
+    /// The most that an element of a mix can be, if it is one of bytes that is worth making in pairs.
+    fn highest_half(&self, mix: usize) -> Option<u16> {
+        let weights = &self.stencil.mixes[mix];
+        let highest: u64 = weights.iter().map(|&it| 255 * u64::from(it)).sum();
         let rows = weights.iter().filter(|&&weight| weight != 0).count();
-        self.stencil.bytes == 1 && rows >= MIN_ROWS_TO_PAIR && most <= u16::MAX.into()
+        let pays = self.stencil.bytes == 1 && rows >= MIN_ROWS_TO_PAIR;
+        highest.try_into().ok().filter(|_| pays)
     }
 
-    /// `place_in_word` is that of each window's first byte, if they all have the same.
-    fn mix(&self, spans: &[Span<'b>], place_in_word: Option<Val<'b>>) {
+    /// Without clamps, taps come straight from the pairs, by indices that all wavefronts share.
+    fn stays_paired(&self, mix: usize) -> bool {
+        self.extent.is_none() && self.highest_half(mix).is_some()
+    }
+
+    /// The byte that pairs which stay so begin with: that of a wavefront which begins at a word.
+    fn first_paired_byte(&self) -> u32 {
+        self.stencil.rows[0].constant % 4
+    }
+
+    fn mix(&self, spans: &[Span<'b>], words: &[Val<'b>], are_alike: bool) {
         let b = self.mask.builder();
-        let words: Vec<_> = spans.iter().map(Span::words).collect();
         let rows = || spans.iter().zip(words.iter().copied());
         let elements: Vec<_> = rows().map(|(span, words)| span.elements(words)).collect();
-        for (weights, vars) in self.stencil.mixes.iter().zip(&self.mixes) {
-            let (can_pair, weights) = (self.can_pair(weights), || weights.iter().copied());
-            let halves = match place_in_word {
-                Some(place) if can_pair => {
-                    let pairs = rows().map(|(span, words)| pair_bytes(words, span.phase));
-                    unpack_pairs(weighted_sum(b, pairs.zip(weights())), place)
-                }
-                _ => [0, 1]
-                    .map(|half| weighted_sum(b, elements.iter().map(|it| it[half]).zip(weights()))),
+        for (mix, &[first, second]) in self.mixes.iter().enumerate() {
+            let weights = || self.stencil.mixes[mix].iter().copied();
+            let paired = || {
+                let rows = rows().map(|(span, words)| pairs::from_words(words, span.phase));
+                weighted_sum(b, rows.zip(weights()))
             };
-            for (&var, half) in vars.iter().zip(halves) {
-                b.set(var, half);
-            }
+            let plain =
+                |half: usize| weighted_sum(b, elements.iter().map(|it| it[half]).zip(weights()));
+            let [near, far] = match (self.stays_paired(mix), are_alike) {
+                (true, true) => [paired(); 2],
+                (true, false) => {
+                    let window = [0, 1].map(plain);
+                    let half_at =
+                        |byte: Val<'b>| element_at(window, byte - self.first_paired_byte());
+                    [pairs::from_halves(b.lane_id(), half_at); 2]
+                }
+                (false, true) if self.highest_half(mix).is_some() => {
+                    let (paired, byte) = (paired(), b.lane_id() + (self.origin & 3));
+                    [0, 4].map(|words| pairs::half_at(paired, byte, words) & 0xffff)
+                }
+                (false, _) => [0, 1].map(plain),
+            };
+            b.set(first, near);
+            b.set(second, far);
         }
     }
 
@@ -155,18 +183,42 @@ impl<'s, 'b> Windows<'s, 'b> {
             self.is_scattered,
             Heat::Cold,
             || weighted_sum(b, taps.iter().map(|tap| (self.gather(tap), tap.factor))),
-            || weighted_sum(b, taps.iter().map(|tap| (self.pick(tap), tap.factor))),
+            || self.sum_of_picks(taps),
         )
     }
 
+    /// If the sum fits a half, what lies above the halves is cut off once, at the end.
+    fn sum_of_picks(&self, taps: &[Tap]) -> Val<'b> {
+        let range = taps.iter().try_fold([0, 0], |[lowest, highest], tap| {
+            let half = self
+                .highest_half(tap.mix)
+                .filter(|_| self.stays_paired(tap.mix))?;
+            let extreme = i64::from(half) * i64::from(tap.factor as i32);
+            Some([lowest + extreme.min(0), highest + extreme.max(0)])
+        });
+        let is_signed = match range {
+            Some([0, 0..=0xffff]) => Some(false),
+            Some([-0x8000..=0, 0..=0x7fff]) => Some(true),
+            _ => None,
+        };
+        let term = |tap: &Tap| match self.stays_paired(tap.mix) && is_signed.is_none() {
+            true => (self.pick(tap) & 0xffff, tap.factor),
+            false => (self.pick(tap), tap.factor),
+        };
+        let sum = weighted_sum(self.mask.builder(), taps.iter().map(term));
+        is_signed.map_or(sum, |is_signed| sum.extend_from(16, is_signed))
+    }
+
     fn pick(&self, tap: &Tap) -> Val<'b> {
-        let [near, far] = self.mixes[tap.mix].map(|var| self.mask.builder().get(var));
+        let window = self.mixes[tap.mix].map(|var| self.mask.builder().get(var));
         let index = self.indices[tap.column];
-        if self.extent.is_none() && self.stencil.columns[tap.column].distance == 0 {
-            return near;
+        if self.stays_paired(tap.mix) {
+            pairs::half_at(window[0], index + self.first_paired_byte(), 0)
+        } else if self.extent.is_none() && self.stencil.columns[tap.column].distance == 0 {
+            window[0]
+        } else {
+            element_at(window, index)
         }
-        let is_far = index.ge(LANES as u32);
-        is_far.select(far.shuffle(index), near.shuffle(index))
     }
 
     fn gather(&self, tap: &Tap) -> Val<'b> {
@@ -184,21 +236,14 @@ impl<'s, 'b> Windows<'s, 'b> {
                 Heat::Cold,
             )
         };
-        let rows = self.origins.iter().zip(&self.stencil.mixes[tap.mix]);
+        let rows = self.origins().into_iter().zip(&self.stencil.mixes[tap.mix]);
         let rows = rows.filter(|&(_, &weight)| weight != 0);
-        let terms = rows.map(|(&origin, &weight)| (element(origin), weight));
+        let terms = rows.map(|(origin, &weight)| (element(origin), weight));
         weighted_sum(self.mask.builder(), terms)
     }
 }
 
-/// The window's eight words twice: their even bytes as halves, and then their odd ones.
-fn pair_bytes<'b>(words: Val<'b>, phase: Val<'b>) -> Val<'b> {
-    let lane = words.builder().lane_id();
-    (words.shuffle((lane & 7) + (phase >> 2)) >> (lane & 8)) & 0x00ff_00ff
-}
-
-fn unpack_pairs<'b>(pairs: Val<'b>, place_in_word: Val<'b>) -> [Val<'b>; 2] {
-    let byte = pairs.builder().lane_id() + place_in_word;
-    let (index, shift) = ((byte >> 2) | (byte << 3), (byte & 2) << 3);
-    [0, 4].map(|further| (pairs.shuffle(index + further) >> shift) & 0xffff)
+fn element_at<'b>([near, far]: [Val<'b>; 2], index: Val<'b>) -> Val<'b> {
+    let is_far = index.ge(LANES as u32);
+    is_far.select(far.shuffle(index), near.shuffle(index))
 }

@@ -4,7 +4,7 @@ use cranelift_entity::SecondaryMap;
 
 use crate::ir::{Block, Function, Op, Value};
 
-pub(super) fn varying_values(function: &Function, order: &[Block]) -> SecondaryMap<Value, bool> {
+pub(crate) fn varying_values(function: &Function, order: &[Block]) -> SecondaryMap<Value, bool> {
     let mut varies: SecondaryMap<Value, bool> = SecondaryMap::new();
     varies.resize(function.insts.len());
     let mut changed = true;

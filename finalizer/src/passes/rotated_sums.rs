@@ -1,0 +1,188 @@
+//! Moves the shuffle of an unaligned load out of a loop that only adds such loads up.
+//!
+//! A shuffle is linear, so the sum can be kept as the words lie in their lines, and be put in order
+//! once.
+
+use std::collections::BTreeMap;
+
+use cranelift_entity::SecondaryMap;
+
+use super::{shape_loops, simplify};
+use crate::analysis::{Graph, Linear, Loops, ShapedLoop, varying_values};
+use crate::ir::{Block, Builder, Exit, Function, Heat, Op, Type, Value};
+
+/// Each takes a vector register.
+const MAX_ORDERS: usize = 8;
+
+/// `factor * words`, times `scale` if there is one.
+struct Term {
+    words: Value,
+    scale: Option<Value>,
+    factor: u32,
+}
+
+/// A parameter of a loop's header that is only added to, and only read after the loop.
+struct Sum {
+    position: usize,
+    next: Value,
+    home: Block,
+    rest: Linear,
+    /// By the indices of their shuffle.
+    shuffled: BTreeMap<Value, Vec<Term>>,
+}
+
+/// The function must have been vectorized.
+pub(crate) fn rotate_sums(mut function: Function) -> Function {
+    shape_loops(&mut function);
+    let graph = Graph::of(&function);
+    let loops = Loops::of(&graph);
+    let search = Search {
+        function: &function,
+        graph: &graph,
+        homes: function.homes(graph.order()),
+        uses: function.uses(graph.order()),
+        varies: varying_values(&function, graph.order()),
+    };
+    let with_sum = |shaped: ShapedLoop| Some((search.sum_in(&shaped)?, shaped));
+    let all = ShapedLoop::all(&graph, &loops).into_iter();
+    let mut found: Vec<_> = all
+        .filter(|it| it.is_innermost)
+        .filter_map(with_sum)
+        .collect();
+    if found.is_empty() {
+        return function;
+    }
+    let b = Builder::editing(function);
+    // From the last, as a later loop may read the sum of an earlier one, which is then renamed.
+    found.sort_by_key(|(_, shaped)| std::cmp::Reverse(graph.rank(shaped.header())));
+    for ((sum, way_out), shaped) in &found {
+        rotate(&b, shaped, sum, *way_out);
+    }
+    simplify(b.finish())
+}
+
+struct Search<'f> {
+    function: &'f Function,
+    graph: &'f Graph,
+    homes: SecondaryMap<Value, Option<Block>>,
+    uses: SecondaryMap<Value, u32>,
+    varies: SecondaryMap<Value, bool>,
+}
+
+impl Search<'_> {
+    /// Also gives the block and the index of the loop's only edge out.
+    fn sum_in(&self, shaped: &ShapedLoop) -> Option<(Sum, (Block, usize))> {
+        let function = self.function;
+        let mut ways_out = shaped.blocks.iter().flat_map(|&block| {
+            let targets = function[block].exit.targets().enumerate();
+            let outward = targets.filter(|(_, target)| !shaped.blocks.contains(target));
+            outward.map(move |(index, _)| (block, index))
+        });
+        let way_out = ways_out.next().filter(|_| ways_out.next().is_none())?;
+        let positions = 0..function[shaped.header()].params.len();
+        let mut sums = positions.filter_map(|position| self.sum(shaped, position));
+        Some((
+            sums.find(|sum| self.graph.dominates(sum.home, way_out.0))?,
+            way_out,
+        ))
+    }
+
+    fn sum(&self, shaped: &ShapedLoop, position: usize) -> Option<Sum> {
+        let function = self.function;
+        let param = function[shaped.header()].params[position];
+        let next = function[shaped.latch].exit.edges()[0].args[position];
+        let is_inside = |it: Value| self.homes[it].is_some_and(|at| shaped.blocks.contains(&at));
+        let is_private = |it: Value| self.uses[it] == 1 && is_inside(it);
+        if !is_private(param) || !is_inside(next) || self.reads_in(shaped, next) != 1 {
+            return None;
+        }
+        let mut rest = Linear::of(function, next, |it| it == next || is_private(it));
+        rest.terms.iter().find(|&&it| it == ((param, None), 1))?;
+        let as_shuffle = |value: Value| {
+            let (words, indices) = function.operands_of(value, Op::Shuffle)?;
+            (is_private(value) && !is_inside(indices)).then_some((words, indices))
+        };
+        let mut shuffled: BTreeMap<Value, Vec<Term>> = BTreeMap::new();
+        rest.terms.retain(|&mut ((term, _), factor)| {
+            let (value, scale) = match function.operands_of(term, Op::Mul) {
+                Some((x, y)) if is_private(term) && !self.varies[y] => (x, Some(y)),
+                Some((x, y)) if is_private(term) && !self.varies[x] => (y, Some(x)),
+                _ => (term, None),
+            };
+            let Some((words, indices)) = as_shuffle(value) else {
+                return true;
+            };
+            shuffled.entry(indices).or_default().push(Term {
+                words,
+                scale,
+                factor,
+            });
+            false
+        });
+        (1..=MAX_ORDERS).contains(&shuffled.len()).then_some(Sum {
+            position,
+            next,
+            home: self.homes[next]?,
+            rest,
+            shuffled,
+        })
+    }
+
+    /// How often the loop itself uses `value`.
+    fn reads_in(&self, shaped: &ShapedLoop, value: Value) -> usize {
+        let reads = |&block: &Block| {
+            let data = &self.function[block];
+            let inward = data.exit.edges().iter();
+            let inward = inward.filter(|edge| shaped.blocks.contains(&edge.target));
+            let args = data.insts.iter().flat_map(|&it| &self.function[it].args);
+            let args = args.chain(inward.flat_map(|edge| &edge.args));
+            args.filter(|&&arg| arg == value).count()
+        };
+        shaped.blocks.iter().map(reads).sum()
+    }
+}
+
+fn rotate(b: &Builder, shaped: &ShapedLoop, sum: &Sum, (leaver, index): (Block, usize)) {
+    let pass = |block: Block, value: Value| {
+        b.with_function(|function| function[block].exit.edges_mut()[0].args.push(value));
+    };
+    let (zero, line) = (
+        b.word(0),
+        b.with_function(|function| function[sum.next].line),
+    );
+    b.set_line(line);
+    b.switch_to(sum.home);
+    let rest = sum.rest.compute(b, |value| b.val(value));
+    b.with_function(|function| {
+        function[shaped.latch].exit.edges_mut()[0].args[sum.position] = rest.value()
+    });
+    let mut parts = Vec::new();
+    for (&indices, terms) in &sum.shuffled {
+        let param = b.with_function(|function| function.add_param(shaped.header(), Type::Word));
+        let part = terms.iter().fold(b.val(param), |part, term| {
+            let words = b.val(term.words);
+            part + term.scale.map_or(words, |scale| words * b.val(scale)) * term.factor
+        });
+        pass(shaped.preheader, zero.value());
+        pass(shaped.latch, part.value());
+        parts.push((part, b.val(indices)));
+    }
+
+    let after = b.block(Heat::Hot);
+    b.switch_to(after);
+    let in_order = parts
+        .into_iter()
+        .map(|(part, indices)| part.shuffle(indices));
+    let total = in_order.fold(rest, |total, part| total + part).value();
+    b.with_function(|function| {
+        let edge = std::mem::replace(&mut function[leaver].exit.edges_mut()[index], after.into());
+        function[after].exit = Exit::Jump(edge);
+        let rename = |value: Value| if value == sum.next { total } else { value };
+        for data in function.blocks.values_mut() {
+            data.exit.map_values(rename);
+        }
+        for arg in function.insts.values_mut().flat_map(|inst| &mut inst.args) {
+            *arg = rename(*arg);
+        }
+    });
+}
