@@ -1,6 +1,6 @@
 //! A workload in a runtime's memory.
 
-use hsa_runtime::{Argument, Buffer, Dispatch, Grid, Kernel, Program, Queue, Runtime};
+use hsa_runtime::{Argument, Buffer, CodeObject, Dispatch, Grid, Kernel, Queue, Runtime};
 
 use crate::instance::Instance;
 use crate::{Error, Workload};
@@ -23,22 +23,21 @@ pub struct Job {
 }
 
 impl Job {
-    pub(crate) fn new(workload: &Workload, runtime: &Runtime) -> Result<Self, Error> {
+    pub(crate) fn new(
+        workload: &Workload,
+        runtime: &Runtime,
+        code: &CodeObject,
+    ) -> Result<Self, Error> {
         let mut rng = fastrand::Rng::with_seed(SEED);
         let instance = (workload.instance)(workload.size, &mut rng)?;
-        let mut options = runtime.agent().finalize_options();
-        options.vectorizes = workload.vectorizes;
-        let code = Program::new()
-            .add_module(workload.name, workload.source)?
-            .finalize(&options)?;
-        let executable = runtime.agent().load(&code)?;
+        let executable = runtime.agent().load(code)?;
         let inputs = instance.inputs.iter().map(|data| runtime.buffer_from(data));
         let guard = crate::instance::random(GUARD_BYTES, &mut rng);
         // Every byte starts wrong, so that a result that is never written shows.
         let unwritten: Vec<u8> = instance.expected.iter().map(|byte| !byte).collect();
         Ok(Self {
             queue: runtime.agent().queue()?,
-            kernel: executable.kernels()[0].clone(),
+            kernel: executable.kernels().first().ok_or(Error::NoKernel)?.clone(),
             grid: Grid::new(&instance.grid).with_group(&workload.group[..instance.grid.len()]),
             inputs: inputs.collect::<Result<_, _>>()?,
             output: runtime.buffer_from(&[&guard[..], &unwritten, &guard].concat())?,

@@ -17,7 +17,7 @@ mod job;
 mod linear;
 mod paper;
 
-use hsa_runtime::{Runtime, Statistics};
+use hsa_runtime::{CodeObject, Program, Runtime, Statistics};
 use instance::Instance;
 pub use job::Job;
 pub use paper::PAPER_PLATFORMS;
@@ -98,7 +98,16 @@ impl Workload {
 
     /// Finalizes its kernel for the runtime's first agent, and fills its buffers.
     pub fn prepare(&self, runtime: &Runtime) -> Result<Job, Error> {
-        Job::new(self, runtime)
+        let mut options = runtime.agent().finalize_options();
+        options.vectorizes = self.vectorizes;
+        let mut program = Program::new();
+        program.add_module(self.name, self.source)?;
+        self.prepare_code(runtime, &program.finalize(&options)?)
+    }
+
+    /// As [`Self::prepare`], but with the first kernel of `code`, which takes the same arguments.
+    pub fn prepare_code(&self, runtime: &Runtime, code: &CodeObject) -> Result<Job, Error> {
+        Job::new(self, runtime, code)
     }
 
     /// Runs it once on the runtime's first agent, and checks the result.
@@ -123,6 +132,9 @@ pub enum Error {
     /// Its reference would take too long.
     #[error("{0} multiplications are beyond the limit of 2^33")]
     TooLong(u64),
+    /// The code object to run has no kernel.
+    #[error("the code object has no kernel")]
+    NoKernel,
     /// Its output differs from the reference.
     #[error(
         "{count} results are wrong; the first, at index {index}, is {found} and not {expected}"
