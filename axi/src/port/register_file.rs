@@ -44,6 +44,7 @@ impl RegisterFile {
 
     /// Serves a write. An unknown register ignores it.
     #[must_use]
+    #[inline]
     pub fn write(&mut self, offset: u32, value: u32) -> Option<Request> {
         match offset {
             register::START => {

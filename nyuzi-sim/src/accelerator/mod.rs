@@ -87,6 +87,19 @@ impl Nyuzi {
         })
     }
 
+    /// Apart from the plain register writes, of which each dispatch has twenty.
+    #[inline(never)]
+    fn serve(&mut self, request: &Request) {
+        match *request {
+            Request::Start(tag, ref command) => self.start(tag, command),
+            Request::Cancel(tag) => {
+                if let Some(job) = self.position(tag).and_then(|index| self.jobs.remove(index)) {
+                    self.finish(job, Outcome::Cancelled);
+                }
+            }
+        }
+    }
+
     fn start(&mut self, tag: Tag, command: &ExecutionCommand) {
         // Without caches, a command that only fences has nothing to do.
         if command.is_empty() {
@@ -196,14 +209,8 @@ impl Accelerator for Nyuzi {
     }
 
     fn write(&mut self, offset: u32, value: u32) {
-        match self.registers.write(offset, value) {
-            Some(Request::Start(tag, command)) => self.start(tag, &command),
-            Some(Request::Cancel(tag)) => {
-                if let Some(job) = self.position(tag).and_then(|index| self.jobs.remove(index)) {
-                    self.finish(job, Outcome::Cancelled);
-                }
-            }
-            None => {}
+        if let Some(request) = self.registers.write(offset, value) {
+            self.serve(&request);
         }
     }
 

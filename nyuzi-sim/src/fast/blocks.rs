@@ -177,6 +177,8 @@ impl BlockCache {
     /// Makes a shortcut to a trusted block at `pc`, unless nothing can be fetched there.
     #[cold]
     fn find(&mut self, pc: u32, view: &MemoryView<'_>) -> Option<()> {
+        // Every context ends by jumping to such an address.
+        Place::to_fetch(view, pc)?;
         let epoch = self.epoch;
         let known = self.blocks.get_mut(&pc);
         let block = match known.and_then(|block| block.is_trusted(pc, epoch, view).then_some(block))

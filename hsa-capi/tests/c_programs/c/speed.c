@@ -54,6 +54,8 @@ SCENARIO(speed) {
     hsa_queue_t *queue = new_queue(agents[0], 1024);
     double round_trip = median_seconds(queue, packet, 1, count);
     double batch = median_seconds(queue, packet, BATCH, count / 100);
+    /* A running thread's time is booked late, so let it go to sleep first. */
+    usleep(20000);
     clock_t before = clock();
     usleep(200000);
     double idle = (double)(clock() - before) / CLOCKS_PER_SEC / 0.2;
