@@ -7,9 +7,11 @@ use axi::Limits;
 use bytemuck::Pod;
 use packet_processor::{PacketProcessor, Producers, QueueError};
 
+use crate::factory::Factory;
 use crate::memory::Memory;
 use crate::platform::Nyuzi;
-use crate::{Buffer, CodeObject, Error, Executable, FinalizeOptions, Fpu, Program, Queue, Result};
+use crate::slot::Slot;
+use crate::{Buffer, CodeObject, Error, Executable, FinalizeOptions, Program, Queue, Result};
 
 const DEFAULT_QUEUE_SIZE: u32 = 256;
 
@@ -17,7 +19,8 @@ const DEFAULT_QUEUE_SIZE: u32 = 256;
 #[derive(Clone)]
 pub struct Agent {
     pub(crate) index: usize,
-    pub(crate) hardware: Nyuzi,
+    pub(crate) slot: Arc<Slot>,
+    pub(crate) factory: Arc<Factory>,
     pub(crate) limits: Limits,
     pub(crate) memory: Arc<Memory>,
     pub(crate) processor: Arc<PacketProcessor>,
@@ -29,9 +32,9 @@ impl Agent {
         format!("nyuzi{}", self.index)
     }
 
-    /// Its entry in the platform, if it is a Nyuzi processor.
-    pub fn nyuzi(&self) -> Option<&Nyuzi> {
-        Some(&self.hardware)
+    /// Its present accelerator, if it is a Nyuzi processor.
+    pub fn nyuzi(&self) -> Option<Nyuzi> {
+        Some(self.slot.hardware())
     }
 
     /// The largest dispatches that it takes.
@@ -41,7 +44,7 @@ impl Agent {
 
     /// The default options for code that is to run on it.
     pub fn finalize_options(&self) -> FinalizeOptions {
-        self.hardware.finalize_options()
+        self.slot.hardware().finalize_options()
     }
 
     /// Loads the contents of a file: HSAIL text or BRIG, which is finalized first, or a code
@@ -71,7 +74,6 @@ impl Agent {
         code: &CodeObject,
         definitions: &[(&str, &Buffer<T>)],
     ) -> Result<Executable> {
-        self.check_fpu(code.metadata.fpu)?;
         let definitions = definitions
             .iter()
             .map(|(name, buffer)| (*name, buffer.allocation()));
@@ -80,7 +82,6 @@ impl Agent {
 
     /// As [`Self::load`], but leaves variables that are only declared to [`Executable::bind`].
     pub fn load_unbound(&self, code: &CodeObject) -> Result<Executable> {
-        self.check_fpu(code.metadata.fpu)?;
         Executable::load(self, code, None)
     }
 
@@ -104,14 +105,6 @@ impl Agent {
         on_error: impl FnOnce(&QueueError) + Send + 'static,
     ) -> Result<Queue> {
         Queue::new(self.clone(), size, producers, Some(Box::new(on_error)))
-    }
-
-    pub(crate) fn check_fpu(&self, needed: Fpu) -> Result<()> {
-        let present = self.hardware.fpu;
-        if needed == Fpu::None || needed == present {
-            return Ok(());
-        }
-        Err(Error::WrongFpu { needed, present })
     }
 }
 

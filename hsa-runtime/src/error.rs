@@ -78,6 +78,14 @@ pub enum Error {
     /// The dispatch was [cancelled](crate::Dispatch::cancel).
     #[error("the dispatch was cancelled")]
     Cancelled,
+    /// An accelerator could not be [replaced](crate::Agent::replace).
+    #[error("{agent} keeps its accelerator: {reason}")]
+    Swap {
+        /// The agent's name.
+        agent: String,
+        /// The cause.
+        reason: String,
+    },
     /// The queue could not be made.
     #[error(transparent)]
     CreateQueue(#[from] CreateQueueError),

@@ -10,6 +10,7 @@ use nyuzi_isa::convention::{KernelDescriptor, VariableSlot};
 
 use crate::fault::Region;
 use crate::memory::Memory;
+use crate::slot::FpuClaim;
 use crate::symbol::{bare, find, is_named};
 use crate::{Agent, Buffer, CodeObject, Error, Fpu, IndirectFunction, Kernel, Result};
 
@@ -30,6 +31,7 @@ pub(crate) struct Loaded {
     pub(crate) memory: Arc<Memory>,
     pub(crate) limits: Limits,
     pub(crate) fpu: Fpu,
+    _fpu_claim: Option<FpuClaim>,
     pub(crate) large_model: bool,
     pub(crate) image: Allocation,
     variables: Vec<Variable>,
@@ -52,6 +54,7 @@ impl Executable {
         code: &CodeObject,
         host: Option<&Definitions>,
     ) -> Result<Self> {
+        let _fpu_claim = agent.slot.claim_fpu(code.metadata.fpu)?;
         check(code, host.unwrap_or_default())?;
         let (memory, metadata) = (&agent.memory, &code.metadata);
         let image = memory.allocate(code.image.len(), Permissions::READ_EXECUTE)?;
@@ -68,6 +71,7 @@ impl Executable {
             memory: Arc::clone(memory),
             limits: agent.limits,
             fpu: metadata.fpu,
+            _fpu_claim,
             large_model: metadata.large_model,
             image,
             variables,

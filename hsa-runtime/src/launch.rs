@@ -11,6 +11,7 @@ use crate::aql::FenceScope;
 use crate::argument::Value;
 use crate::fault::Region;
 use crate::memory::Kernarg;
+use crate::slot::FpuClaim;
 use crate::{Argument, Error, Grid, Kernel, Parameter, Result, Signal};
 
 /// Group memory that an argument asks for begins at a multiple of this, the size of a `b128`.
@@ -37,6 +38,8 @@ pub(crate) struct Resources {
     kernarg: Kernarg,
     /// Whether it has group or private memory.
     pub(crate) has_segments: bool,
+    /// On the agent that runs it, which need not be the one that loaded it.
+    pub(crate) fpu_claim: Option<FpuClaim>,
 }
 
 impl<'a> Launch<'a> {
@@ -176,6 +179,7 @@ impl Resources {
             _signals: signals,
             has_segments: *group_bytes > 0 || kernel.private_bytes() > 0,
             kernarg: kernel.loaded().memory.kernarg(&contents)?,
+            fpu_claim: None,
         })
     }
 

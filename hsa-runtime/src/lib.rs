@@ -22,6 +22,7 @@ mod buffer;
 mod dispatch;
 mod error;
 mod executable;
+mod factory;
 mod fault;
 mod function;
 mod grid;
@@ -32,7 +33,9 @@ mod mode;
 pub mod platform;
 mod program;
 mod queue;
+mod requests;
 mod runtime;
+mod slot;
 mod symbol;
 mod tracker;
 
@@ -60,7 +63,9 @@ pub use packet_processor::{Condition, Signal};
 pub use platform::Platform;
 pub use program::Program;
 pub use queue::Queue;
+pub use requests::{LogError, Request, RequestLog};
 pub use runtime::{Runtime, RuntimeBuilder};
+pub use slot::SwapOptions;
 
 /// Packets and ring buffers, for programs that follow the AQL protocol themselves.
 pub mod aql {

@@ -70,12 +70,12 @@ impl Queue {
     }
 
     /// Enqueues a prepared dispatch.
-    pub fn launch<'a>(&'a self, launch: Launch<'a>) -> Result<Dispatch<'a>> {
+    pub fn launch<'a>(&'a self, mut launch: Launch<'a>) -> Result<Dispatch<'a>> {
         let kernel = &launch.resources.kernel;
         if !self.agent.memory.owns(&kernel.loaded().image) {
             return Err(Error::OtherRuntime(format!("kernel {}", kernel.name())));
         }
-        self.agent.check_fpu(kernel.loaded().fpu)?;
+        launch.resources.fpu_claim = self.agent.slot.claim_fpu(kernel.loaded().fpu)?;
         let (ticket, mut packet) = (Ticket::new(), launch.packet);
         packet.completion_signal = ticket.completion.handle();
         let pending = Pending::Dispatch(Arc::clone(&ticket), launch.resources);

@@ -4,13 +4,14 @@ use std::fmt;
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 
-use axi::{Accelerator, Clock, Interconnect};
+use axi::Clock;
 use bytemuck::Pod;
-use nyuzi_sim::{ConfigError, TimedNyuzi};
+
 use packet_processor::PacketProcessor;
 
+use crate::factory::Factory;
 use crate::memory::Memory;
-use crate::platform::Nyuzi;
+use crate::slot::Slot;
 use crate::{Agent, Buffer, Error, Mode, Platform, Result};
 
 /// One HSA system: shared memory, a packet processor and the accelerators of a platform.
@@ -57,32 +58,13 @@ impl RuntimeBuilder {
         platform.validate()?;
         let mode = self.mode.map_or_else(Mode::from_env, Ok)?;
         let memory = Memory::new();
-        let interconnect = (mode == Mode::Timed).then(|| platform.interconnect());
-        let build =
-            |hardware| self.accelerator(hardware, &platform, &memory, interconnect.as_ref());
-        let accelerators = (platform.accelerators().map(build))
-            .collect::<Result<_, _>>()
-            .map_err(|error| platform.impossible(error.to_string()))?;
-        Runtime::assemble(platform, mode, memory, accelerators, interconnect)
-    }
-
-    /// A timed one if there is an interconnect.
-    fn accelerator(
-        &self,
-        hardware: &Nyuzi,
-        platform: &Platform,
-        memory: &Memory,
-        interconnect: Option<&Interconnect>,
-    ) -> Result<Box<dyn Accelerator>, ConfigError> {
-        let (mut config, smmu) = (
-            hardware.emulator_config(&platform.bus),
-            Arc::clone(&memory.smmu),
-        );
-        config.host_threads = self.host_threads;
-        Ok(match interconnect {
-            Some(bus) => Box::new(TimedNyuzi::new(&config, hardware.clock(), smmu, bus)?),
-            None => Box::new(nyuzi_sim::Nyuzi::new(config, smmu)?),
-        })
+        let factory = Factory {
+            interconnect: (mode == Mode::Timed).then(|| platform.interconnect()),
+            smmu: Arc::clone(&memory.smmu),
+            host_threads: self.host_threads,
+            platform,
+        };
+        Runtime::assemble(Arc::new(factory), mode, memory)
     }
 }
 
@@ -103,19 +85,16 @@ impl Runtime {
         RuntimeBuilder::default()
     }
 
-    fn assemble(
-        platform: Platform,
-        mode: Mode,
-        memory: Arc<Memory>,
-        accelerators: Vec<Box<dyn Accelerator>>,
-        interconnect: Option<Interconnect>,
-    ) -> Result<Self> {
+    fn assemble(factory: Arc<Factory>, mode: Mode, memory: Arc<Memory>) -> Result<Self> {
+        let platform = factory.platform.clone();
+        let accelerators = platform.accelerators().map(|it| factory.build(it));
+        let accelerators = accelerators.collect::<Result<Vec<_>, _>>()?;
         let limits: Vec<_> = accelerators.iter().map(|each| each.limits()).collect();
         memory
             .smmu
             .connect_signals(packet_processor::Signal::update_by_handle);
         let clock = Clock::from_mhz(platform.bus.control_clock_mhz);
-        let processor = match interconnect {
+        let processor = match factory.interconnect.clone() {
             Some(interconnect) => PacketProcessor::start_timed(accelerators, interconnect, clock),
             None => PacketProcessor::start(accelerators),
         };
@@ -123,7 +102,8 @@ impl Runtime {
         let agents = (platform.accelerators().zip(limits).enumerate())
             .map(|(index, (&hardware, limits))| Agent {
                 index,
-                hardware,
+                slot: Arc::new(Slot::new(hardware)),
+                factory: Arc::clone(&factory),
                 limits,
                 memory: Arc::clone(&memory),
                 processor: Arc::clone(&processor),
@@ -149,7 +129,7 @@ impl Runtime {
         unsafe { self.memory.smmu.share_process() }
     }
 
-    /// The platform in force.
+    /// The platform that it started with. [`Agent::nyuzi`] follows swaps.
     pub fn platform(&self) -> &Platform {
         &self.platform
     }

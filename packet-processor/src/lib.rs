@@ -15,7 +15,7 @@ mod wake;
 
 pub use error::{PacketError, QueueError, Status};
 pub use packet::{BarrierPacket, Header, KernelDispatchPacket, Packet, PacketType};
-pub use processor::{CreateQueueError, PacketProcessor};
+pub use processor::{CreateQueueError, PacketProcessor, ReplaceError};
 pub use queue::{Listener, OnFault, Queue};
 pub use ring::{MAX_QUEUE_SIZE, MIN_QUEUE_SIZE, Producers, Ring};
 pub use signal::Signal;

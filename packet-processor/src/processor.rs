@@ -2,12 +2,13 @@
 
 use std::sync::{Arc, OnceLock};
 use std::thread::{self, JoinHandle, ThreadId};
+use std::time::Duration;
 
-use axi::{Accelerator, Clock, Interconnect};
+use axi::{Accelerator, Clock, Interconnect, Limits, Time};
 use crossbeam::channel::{self, Sender};
 
 use crate::queue::Shared;
-use crate::scheduler::{Message, Scheduler, Stream, Timeline};
+use crate::scheduler::{Message, Scheduler, Stream, Successor, Timeline};
 use crate::wake::WaitList;
 use crate::{Listener, MAX_QUEUE_SIZE, MIN_QUEUE_SIZE, Producers, Queue, Ring, Signal};
 
@@ -16,7 +17,8 @@ use crate::{Listener, MAX_QUEUE_SIZE, MIN_QUEUE_SIZE, Producers, Queue, Ring, Si
 /// Dropping it inactivates all its queues.
 pub struct PacketProcessor {
     mailbox: Mailbox,
-    accelerators: usize,
+    /// Those of each accelerator.
+    limits: Vec<Limits>,
     thread: Option<JoinHandle<()>>,
 }
 
@@ -30,6 +32,18 @@ pub enum CreateQueueError {
     /// The accelerator does not exist.
     #[error("there is no accelerator {0}")]
     Accelerator(usize),
+}
+
+/// Why an accelerator was not replaced.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum ReplaceError {
+    /// Packets have been checked against the old one's limits, and the new one's differ.
+    #[error("the new one has other limits")]
+    Limits,
+    /// Its commands did not end in time.
+    #[error("packets were still running after {0:?}")]
+    Busy(Duration),
 }
 
 impl PacketProcessor {
@@ -52,7 +66,7 @@ impl PacketProcessor {
         accelerators: Vec<Box<dyn Accelerator>>,
         timeline: Option<Timeline>,
     ) -> std::io::Result<Self> {
-        let count = accelerators.len();
+        let limits = accelerators.iter().map(|each| each.limits()).collect();
         let (sender, receiver) = channel::unbounded();
         let bell = Arc::new(WaitList::default());
         let scheduler = Scheduler::new(accelerators, timeline, receiver, Arc::clone(&bell));
@@ -64,7 +78,7 @@ impl PacketProcessor {
                 bell,
                 thread: thread.thread().id(),
             },
-            accelerators: count,
+            limits,
             thread: Some(thread),
         })
     }
@@ -77,7 +91,7 @@ impl PacketProcessor {
         producers: Producers,
         listener: impl Listener + 'static,
     ) -> Result<Queue, CreateQueueError> {
-        if accelerator >= self.accelerators {
+        if accelerator >= self.limits.len() {
             return Err(CreateQueueError::Accelerator(accelerator));
         }
         if !size.is_power_of_two() || size > MAX_QUEUE_SIZE {
@@ -96,6 +110,43 @@ impl PacketProcessor {
             stream,
         });
         Ok(Queue { shared, mailbox })
+    }
+
+    /// Holds an accelerator's packets, waits up to `patience` for the running ones, and puts `new`
+    /// in its place. In a timed system, packets launch again after `outage`.
+    ///
+    /// Calls for the same accelerator must take turns, and a [`Listener`] must not make one.
+    ///
+    /// # Panics
+    /// If there is no such accelerator.
+    pub fn replace(
+        &self,
+        accelerator: usize,
+        new: Box<dyn Accelerator>,
+        outage: Time,
+        patience: Duration,
+    ) -> Result<(), ReplaceError> {
+        if new.limits() != self.limits[accelerator] {
+            return Err(ReplaceError::Limits);
+        }
+        let (installed, old) = channel::bounded(1);
+        let appoint = |successor| {
+            self.mailbox.send(Message::Appoint {
+                accelerator,
+                successor,
+            })
+        };
+        appoint(Some(Successor {
+            accelerator: new,
+            outage,
+            installed,
+        }));
+        let old = old.recv_timeout(patience).or_else(|_| {
+            // It may be installed before this arrives.
+            appoint(None);
+            old.recv()
+        });
+        old.map(drop).or(Err(ReplaceError::Busy(patience)))
     }
 }
 

@@ -23,6 +23,10 @@ impl Platform {
         check_platform(self).map_err(|reason| self.impossible(reason))
     }
 
+    pub(crate) fn validate_nyuzi(&self, nyuzi: &Nyuzi) -> Result<(), PlatformError> {
+        check_nyuzi(nyuzi).map_err(|reason| self.impossible(reason))
+    }
+
     pub(crate) fn impossible(&self, reason: String) -> PlatformError {
         let name = self.name.clone();
         PlatformError::Impossible { name, reason }

@@ -6,4 +6,6 @@ mod executables;
 mod faults;
 mod platforms;
 mod queues;
+mod requests;
 mod support;
+mod swaps;

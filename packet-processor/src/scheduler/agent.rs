@@ -4,6 +4,7 @@ use axi::{Accelerator, Limits, Tag, Time, register};
 
 use super::Timeline;
 use super::stream::{Launched, Stream};
+use super::successor::{Successor, release_all};
 use crate::Signal;
 
 pub(super) struct Agent {
@@ -19,6 +20,10 @@ pub(super) struct Agent {
     turn: usize,
     /// The accelerator's own simulated time, which may be ahead of the system's.
     reached: Time,
+    /// Nothing launches while there is one,
+    successor: Option<Successor>,
+    /// nor before the end of its outage.
+    available_from: Time,
 }
 
 struct Held {
@@ -38,11 +43,33 @@ impl Agent {
             spare_tags: Vec::new(),
             turn: 0,
             reached: Time::ZERO,
+            successor: None,
+            available_from: Time::ZERO,
         }
     }
 
     pub(super) fn attach(&mut self, stream: Stream) {
         self.streams.push(stream);
+    }
+
+    pub(super) fn appoint(&mut self, successor: Option<Successor>) {
+        self.successor = successor;
+    }
+
+    pub(super) fn available_from(&self) -> Time {
+        self.available_from
+    }
+
+    /// Installs a successor once no command is left. Returns whether packets may launch.
+    fn is_available(&mut self, now: Option<Time>) -> bool {
+        if let Some(successor) = self.successor.take_if(|_| self.held.is_empty()) {
+            let mut old = std::mem::replace(&mut self.accelerator, successor.accelerator);
+            let start = now.map(|now| now.max(self.available_from));
+            self.available_from = release_all(&mut *old, start) + successor.outage;
+            self.reached = Time::ZERO;
+            _ = successor.installed.send(old);
+        }
+        self.successor.is_none() && now.is_none_or(|now| now >= self.available_from)
     }
 
     pub(super) fn cancel(&mut self, queue: u64, packet_id: u64) {
@@ -114,6 +141,9 @@ impl Agent {
     }
 
     pub(super) fn serve_queues(&mut self, mut timeline: Option<&mut Timeline>) -> bool {
+        if !self.is_available(timeline.as_deref().map(Timeline::now)) {
+            return false;
+        }
         let mut changed = false;
         let count = self.streams.len();
         let first = self.turn.min(count);

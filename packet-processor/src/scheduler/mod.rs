@@ -5,6 +5,7 @@
 
 mod agent;
 mod stream;
+mod successor;
 mod timeline;
 
 use std::sync::Arc;
@@ -16,6 +17,7 @@ use crate::Signal;
 use crate::wake::{self, WaitList};
 use agent::Agent;
 pub(crate) use stream::Stream;
+pub(crate) use successor::Successor;
 pub(crate) use timeline::Timeline;
 
 pub(crate) enum Message {
@@ -28,6 +30,11 @@ pub(crate) enum Message {
         packet_id: u64,
     },
     Inactivate(u64),
+    /// Names an accelerator's successor, or takes that back.
+    Appoint {
+        accelerator: usize,
+        successor: Option<Successor>,
+    },
     ShutDown,
 }
 
@@ -94,6 +101,10 @@ impl Scheduler {
                 agents.for_each(|agent| agent.cancel(queue, packet_id));
             }
             Message::Inactivate(queue) => agents.for_each(|agent| agent.inactivate(queue)),
+            Message::Appoint {
+                accelerator,
+                successor,
+            } => self.agents[accelerator].appoint(successor),
             Message::ShutDown => self.running = false,
         }
     }
@@ -124,13 +135,16 @@ fn step_in_time(agents: &mut [Agent], timeline: &mut Timeline) -> bool {
         changed |= agent.serve_queues(Some(timeline));
     }
     let working = agents.iter().filter(|agent| agent.is_working()).count();
+    let outages = agents.iter().map(Agent::available_from);
+    let next_return = outages.filter(|&end| end > timeline.now()).min();
     if working == 0 {
-        return changed;
+        timeline.move_to(next_return.unwrap_or_default());
+        return changed || next_return.is_some();
     }
+    let horizon = timeline.horizon(working);
+    let horizon = next_return.map_or(horizon, |end| end.min(horizon));
     let reached = (agents.iter_mut().filter(|agent| agent.is_working()))
-        .fold(timeline.horizon(working), |end, agent| {
-            end.min(agent.advance_to(end))
-        });
+        .fold(horizon, |end, agent| end.min(agent.advance_to(end)));
     timeline.move_to(reached);
     for agent in agents {
         agent.listen_in_time(timeline);

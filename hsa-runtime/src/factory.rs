@@ -1,0 +1,36 @@
+//! Makes accelerators, at the start and for swaps.
+
+use std::num::NonZeroUsize;
+use std::sync::Arc;
+
+use axi::{Accelerator, Interconnect, Smmu};
+use nyuzi_sim::{ConfigError, TimedNyuzi};
+
+use crate::Platform;
+use crate::platform::{Nyuzi, PlatformError};
+
+pub(crate) struct Factory {
+    pub(crate) platform: Platform,
+    pub(crate) smmu: Arc<Smmu>,
+    /// None in fast mode.
+    pub(crate) interconnect: Option<Interconnect>,
+    pub(crate) host_threads: Option<NonZeroUsize>,
+}
+
+impl Factory {
+    pub(crate) fn build(&self, hardware: &Nyuzi) -> Result<Box<dyn Accelerator>, PlatformError> {
+        self.platform.validate_nyuzi(hardware)?;
+        let built = self.emulator(hardware);
+        built.map_err(|error| self.platform.impossible(error.to_string()))
+    }
+
+    fn emulator(&self, hardware: &Nyuzi) -> Result<Box<dyn Accelerator>, ConfigError> {
+        let mut config = hardware.emulator_config(&self.platform.bus);
+        config.host_threads = self.host_threads;
+        let smmu = Arc::clone(&self.smmu);
+        Ok(match &self.interconnect {
+            Some(bus) => Box::new(TimedNyuzi::new(&config, hardware.clock(), smmu, bus)?),
+            None => Box::new(nyuzi_sim::Nyuzi::new(config, smmu)?),
+        })
+    }
+}
