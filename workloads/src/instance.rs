@@ -1,8 +1,12 @@
 //! One problem: the kernel's arguments and the output that they should give.
 
 use bytemuck::Pod;
+use hsa_runtime::Grid;
 
 use crate::{Error, MAX_ELEMENTS};
+
+/// Enough for matrices of 2048 on every side.
+const MAX_MULTIPLICATIONS: u64 = 1 << 33;
 
 /// Every kernel takes its inputs, then its output, then its scalars.
 pub(crate) struct Instance {
@@ -11,6 +15,10 @@ pub(crate) struct Instance {
     pub(crate) expected: Vec<u8>,
     pub(crate) element_bytes: usize,
     pub(crate) scalars: Vec<u32>,
+    /// Takes the place of `grid` for a kernel that needs particular work-groups.
+    pub(crate) own_grid: Option<Grid>,
+    /// How far each `f32` of the output may be off. Without it, all bits must agree.
+    pub(crate) tolerance: Option<f32>,
 }
 
 impl Instance {
@@ -27,6 +35,8 @@ impl Instance {
             expected: bytes(expected),
             element_bytes: size_of::<T>(),
             scalars: scalars.to_vec(),
+            own_grid: None,
+            tolerance: None,
         }
     }
 }
@@ -36,6 +46,14 @@ pub(crate) fn elements(columns: u32, rows: u32) -> Result<usize, Error> {
     match u64::from(columns) * u64::from(rows) {
         count @ 0..=MAX_ELEMENTS => Ok(count as usize),
         count => Err(Error::TooLarge(count)),
+    }
+}
+
+/// Refuses so many sums of so many terms if the reference would take too long.
+pub(crate) fn check_multiplications(sums: usize, terms: u32) -> Result<(), Error> {
+    match sums as u64 * u64::from(terms) {
+        0..=MAX_MULTIPLICATIONS => Ok(()),
+        count => Err(Error::TooLong(count)),
     }
 }
 

@@ -1,6 +1,6 @@
 //! A workload in a runtime's memory.
 
-use hsa_runtime::{Argument, Buffer, CodeObject, Dispatch, Grid, Kernel, Queue, Runtime};
+use hsa_runtime::{Agent, Argument, Buffer, CodeObject, Dispatch, Grid, Kernel, Queue, Runtime};
 
 use crate::instance::Instance;
 use crate::{Error, Workload};
@@ -26,24 +26,31 @@ impl Job {
     pub(crate) fn new(
         workload: &Workload,
         runtime: &Runtime,
+        agent: &Agent,
         code: &CodeObject,
     ) -> Result<Self, Error> {
         let mut rng = fastrand::Rng::with_seed(SEED);
         let instance = (workload.instance)(workload.size, &mut rng)?;
-        let executable = runtime.agent().load(code)?;
+        let executable = agent.load(code)?;
         let inputs = instance.inputs.iter().map(|data| runtime.buffer_from(data));
         let guard = crate::instance::random(GUARD_BYTES, &mut rng);
         // Every byte starts wrong, so that a result that is never written shows.
         let unwritten: Vec<u8> = instance.expected.iter().map(|byte| !byte).collect();
+        let grid = Grid::new(&instance.grid).with_group(&workload.group[..instance.grid.len()]);
         Ok(Self {
-            queue: runtime.agent().queue()?,
+            queue: agent.queue()?,
             kernel: executable.kernels().first().ok_or(Error::NoKernel)?.clone(),
-            grid: Grid::new(&instance.grid).with_group(&workload.group[..instance.grid.len()]),
+            grid: instance.own_grid.unwrap_or(grid),
             inputs: inputs.collect::<Result<_, _>>()?,
             output: runtime.buffer_from(&[&guard[..], &unwritten, &guard].concat())?,
             guard,
             instance,
         })
+    }
+
+    /// The size of its inputs and its output together.
+    pub fn bytes(&self) -> usize {
+        self.inputs.iter().map(Buffer::len).sum::<usize>() + self.instance.expected.len()
     }
 
     /// Starts its kernel.
@@ -77,7 +84,13 @@ fn compare(output: &[u8], instance: &Instance) -> Result<(), Error> {
     let number = |bytes: &[u8]| bytes.iter().rfold(0, |sum, &b| sum << 8 | u64::from(b));
     let [found, expected] =
         [output, &instance.expected].map(|bytes| bytes.chunks(instance.element_bytes).map(number));
-    let mut wrong = found.zip(expected).enumerate().filter(|(_, (a, b))| a != b);
+    let float = |bits: u64| f32::from_bits(bits as u32);
+    let agree = |(a, b)| match instance.tolerance {
+        Some(tolerance) => (float(a) - float(b)).abs() <= tolerance,
+        None => a == b,
+    };
+    let pairs = found.zip(expected).enumerate();
+    let mut wrong = pairs.filter(|&(_, pair)| !agree(pair));
     match wrong.next() {
         None => Ok(()),
         Some((index, (found, expected))) => Err(Error::WrongResult {

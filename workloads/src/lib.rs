@@ -9,20 +9,22 @@
 //! ```
 //!
 //! A workload is an HSAIL file in `kernels/`, a function that makes its inputs and its expected
-//! output, and an entry in [`ALL`].
+//! output, and an entry in [`every`].
 
+mod applications;
 mod filters;
+pub mod gbdt;
 mod instance;
 mod job;
 mod linear;
 mod paper;
 
-use hsa_runtime::{CodeObject, Program, Runtime, Statistics};
+use hsa_runtime::{Agent, CodeObject, Program, Runtime, Statistics};
 use instance::Instance;
 pub use job::Job;
 pub use paper::PAPER_PLATFORMS;
 
-/// Every workload, at the size that the paper gives it.
+/// All workloads of the paper, at the size that it gives them.
 pub const ALL: &[Workload] = &[
     linear::VEC_ADD,
     linear::MAT_MUL,
@@ -31,9 +33,23 @@ pub const ALL: &[Workload] = &[
     filters::DIFF_OF_GAUSS,
 ];
 
+/// The applications that Yamato's paper on reconfiguration serves.
+pub const APPLICATIONS: &[Workload] = &[
+    applications::TDFIR,
+    applications::MRI_Q,
+    applications::HIMENO,
+    applications::SYMM,
+    applications::DFT,
+];
+
+/// [`ALL`], the [`APPLICATIONS`], and `gbdt`.
+pub fn every() -> impl Iterator<Item = Workload> {
+    (ALL.iter().chain(APPLICATIONS).copied()).chain([gbdt::GBDT])
+}
+
 /// The workload with this name.
 pub fn named(name: &str) -> Option<Workload> {
-    ALL.iter().copied().find(|workload| workload.name == name)
+    every().find(|workload| workload.name == name)
 }
 
 /// The most elements in one of a workload's arrays. It keeps the kernels' 32-bit indices exact.
@@ -82,7 +98,8 @@ impl Workload {
         self
     }
 
-    /// Changes the size of its work-groups. Dimensions that its grid lacks are ignored.
+    /// Changes the size of its work-groups. Dimensions that its grid lacks are ignored, and
+    /// `gbdt` chooses its own.
     #[must_use]
     pub fn with_group(mut self, group: &[u32]) -> Self {
         self.group = std::array::from_fn(|axis| group.get(axis).copied().unwrap_or(1));
@@ -98,16 +115,21 @@ impl Workload {
 
     /// Finalizes its kernel for the runtime's first agent, and fills its buffers.
     pub fn prepare(&self, runtime: &Runtime) -> Result<Job, Error> {
-        let mut options = runtime.agent().finalize_options();
+        self.prepare_on(runtime, runtime.agent())
+    }
+
+    /// As [`Self::prepare`], for any of the runtime's agents.
+    pub fn prepare_on(&self, runtime: &Runtime, agent: &Agent) -> Result<Job, Error> {
+        let mut options = agent.finalize_options();
         options.vectorizes = self.vectorizes;
         let mut program = Program::new();
         program.add_module(self.name, self.source)?;
-        self.prepare_code(runtime, &program.finalize(&options)?)
+        Job::new(self, runtime, agent, &program.finalize(&options)?)
     }
 
     /// As [`Self::prepare`], but with the first kernel of `code`, which takes the same arguments.
     pub fn prepare_code(&self, runtime: &Runtime, code: &CodeObject) -> Result<Job, Error> {
-        Job::new(self, runtime, code)
+        Job::new(self, runtime, runtime.agent(), code)
     }
 
     /// Runs it once on the runtime's first agent, and checks the result.
@@ -135,6 +157,9 @@ pub enum Error {
     /// The code object to run has no kernel.
     #[error("the code object has no kernel")]
     NoKernel,
+    /// Its data cannot be used.
+    #[error("{0}")]
+    Data(String),
     /// Its output differs from the reference.
     #[error(
         "{count} results are wrong; the first, at index {index}, is {found} and not {expected}"
@@ -144,7 +169,7 @@ pub enum Error {
         count: usize,
         /// The first of them.
         index: usize,
-        /// What the kernel left there.
+        /// The bits that the kernel left there.
         found: u64,
         /// What the reference gives.
         expected: u64,

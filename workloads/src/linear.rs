@@ -2,11 +2,8 @@
 
 use fastrand::Rng;
 
-use crate::instance::{Instance, elements, random};
+use crate::instance::{Instance, check_multiplications, elements, random};
 use crate::{Error, Workload};
-
-/// Enough for 2048 on every side.
-const MAX_MULTIPLICATIONS: u64 = 1 << 33;
 
 pub(crate) const VEC_ADD: Workload = Workload {
     name: "vec-add",
@@ -37,10 +34,7 @@ fn vec_add([length, ..]: [u32; 3], rng: &mut Rng) -> Result<Instance, Error> {
 
 fn mat_mul([columns, rows, depth]: [u32; 3], rng: &mut Rng) -> Result<Instance, Error> {
     let count = elements(columns, rows)?;
-    let multiplications = count as u64 * u64::from(depth);
-    if multiplications > MAX_MULTIPLICATIONS {
-        return Err(Error::TooLong(multiplications));
-    }
+    check_multiplications(count, depth)?;
     let a = random(elements(depth, rows)?, rng);
     let b = random(elements(columns, depth)?, rng);
     let c = product(&a, &b, count, columns as usize, depth as usize);

@@ -25,7 +25,7 @@ Examples:
   nyuzi-hsa bench --paper
   nyuzi-hsa bench gauss-5x5 --size 1920,1080 --json")]
 pub(crate) struct Bench {
-    /// The workloads to run [default: all]
+    /// The workloads to run [default: the paper's five]
     #[arg(value_name = "WORKLOAD", value_parser = workload_parser())]
     workloads: Vec<Workload>,
     #[arg(long, value_name = "X[,Y,Z]", help = size_help())]
@@ -47,13 +47,13 @@ pub(crate) struct Bench {
 }
 
 fn workload_parser() -> impl TypedValueParser<Value = Workload> {
-    let names = PossibleValuesParser::new(workloads::ALL.iter().map(Workload::name));
+    let names = PossibleValuesParser::new(workloads::every().map(|it| it.name()));
     names.try_map(|name| workloads::named(&name).ok_or("no such workload"))
 }
 
 fn size_help() -> String {
-    let sides = |workload: &Workload| format!("{} {}", workload.name(), workload.sides().join(","));
-    let sides: Vec<_> = workloads::ALL.iter().map(sides).collect();
+    let sides = |workload: Workload| format!("{} {}", workload.name(), workload.sides().join(","));
+    let sides: Vec<_> = workloads::every().map(sides).collect();
     format!("Another size than the paper's: {}", sides.join("; "))
 }
 
