@@ -12,7 +12,7 @@ use std::io::Write;
 use std::process::ExitCode;
 
 use clap::{ArgAction, Parser, Subcommand};
-use commands::{asm, bench, disasm, exec, finalize, info, run, test};
+use commands::{advise, asm, bench, disasm, exec, finalize, info, run, test};
 
 /// Run HSA kernels on an emulated Nyuzi vector processor
 #[derive(Parser)]
@@ -43,6 +43,8 @@ enum Command {
     Exec(exec::Exec),
     /// Show the agents, their limits and the platform in force
     Info(info::Info),
+    /// Tell from a log of requests whether another accelerator would serve them better
+    Advise(advise::Advise),
 }
 
 impl Command {
@@ -56,6 +58,7 @@ impl Command {
             Self::Disasm(command) => command.execute(),
             Self::Exec(command) => command.execute(),
             Self::Info(command) => command.execute(),
+            Self::Advise(command) => command.execute(),
         }
     }
 }

@@ -1,5 +1,6 @@
 //! One module for each subcommand.
 
+pub(crate) mod advise;
 pub(crate) mod asm;
 pub(crate) mod bench;
 pub(crate) mod disasm;

@@ -1,5 +1,6 @@
 //! Tests of the command, as its users run it.
 
+mod advice;
 mod bare_metal;
 mod conformance;
 mod kernels;

@@ -1,0 +1,81 @@
+//! `nyuzi-hsa advise`
+
+use std::path::PathBuf;
+
+use analysis::Board;
+use analysis::advice::{self, Simulation};
+use anyhow::Result;
+use clap::Args;
+use hsa_runtime::{Mode, RequestLog};
+use serde_json::json;
+
+use crate::options::PlatformOptions;
+use crate::{files, report};
+
+#[derive(Args)]
+#[command(after_help = "\
+Examples:
+  nyuzi-hsa advise requests.jsonl --platform sidewinder-4
+  nyuzi-hsa advise requests.jsonl --platform ultrazed-2 --threshold 1.5 --output next.toml")]
+pub(crate) struct Advise {
+    /// A log of requests, as JSON Lines
+    log: PathBuf,
+    /// Propose only a change that saves more than so many times what the FPGA saves now
+    #[arg(long, value_name = "RATIO", default_value_t = advice::Options::default().threshold)]
+    threshold: f64,
+    /// How many of the applications with the highest load to measure
+    #[arg(long, value_name = "COUNT", default_value_t = advice::Options::default().applications)]
+    applications: usize,
+    /// The time that the log covers [default: from its arrival times, or else 1]
+    #[arg(long)]
+    hours: Option<f64>,
+    /// What candidates must fit [default: ultrazed if the platform's name says so, or else sidewinder]
+    #[arg(long, value_name = "ultrazed|sidewinder")]
+    board: Option<Board>,
+    /// Accept a proposal: write the platform with its accelerator to this file
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    platform: PlatformOptions,
+}
+
+impl Advise {
+    pub(crate) fn execute(self) -> Result<()> {
+        let mut platform = self.platform.load()?;
+        let requests = RequestLog::read(&self.log)?;
+        files::check_outputs(&self.output, std::slice::from_ref(&self.log))?;
+        let named = platform
+            .name
+            .split('-')
+            .next()
+            .and_then(|it| it.parse().ok());
+        let board = self.board.or(named).unwrap_or(Board::Sidewinder);
+        let mut options = advice::Options::default();
+        (options.threshold, options.hours) = (self.threshold, self.hours);
+        options.applications = self.applications;
+        let mut simulation = Simulation::new(platform.clone(), board)?;
+        let advice = advice::advise(&requests, &mut simulation, &options)?;
+        if self.json {
+            let verdict = json!({ "ratio": advice.ratio(), "proposal": advice.proposal() });
+            report::print_json(
+                &platform,
+                Mode::Timed,
+                report::merged(json!(advice), verdict),
+            )?;
+        } else {
+            report::print(&advice.to_string())?;
+        }
+        if let (Some(path), Some(proposal)) = (&self.output, advice.proposal()) {
+            // Accelerators like the first, if it has a count, stay as they are.
+            platform.nyuzi[0].count -= 1;
+            platform.nyuzi.retain(|nyuzi| nyuzi.count > 0);
+            platform.nyuzi.insert(0, proposal.nyuzi);
+            platform.description = format!("Reconfigured for {}", proposal.application);
+            files::write_all(&[(path, platform.to_toml().into_bytes())])?;
+        }
+        Ok(())
+    }
+}

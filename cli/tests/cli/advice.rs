@@ -1,0 +1,46 @@
+//! `advise`, with real measurements.
+
+use crate::Folder;
+
+const LOG: &str = "\
+{\"application\":\"tdfir\",\"size\":[16,1,2],\"seconds\":1e-5,\"offloaded\":true}\r
+\r
+{\"application\":\"symm\",\"size\":[32,16],\"seconds\":0.002,\"offloaded\":false}\r
+{\"application\":\"dft\",\"si";
+
+#[test]
+fn a_change_is_proposed_above_the_threshold_and_written_only_on_request() {
+    let folder = Folder::new().with("log", LOG);
+    let advise = "advise log --platform ultrazed-2 --set fpu=ieee";
+    let report = folder.json(advise);
+    assert_eq!(report["proposal"]["application"], "symm");
+    let trials = report["trials"].as_array().unwrap();
+    assert_eq!(trials.len(), 8);
+    assert!(
+        trials
+            .iter()
+            .all(|it| it["nyuzi"]["cores"].as_u64() <= Some(2))
+    );
+    let refusal = folder.run(&format!("{advise} --threshold 1e6 -o next.toml"));
+    assert!(refusal.ends_with("Proposal: change nothing\n"), "{refusal}");
+    assert_eq!(folder.file_count(), 1);
+    folder.run(&format!("{advise} -o next.toml"));
+    let next = folder.json("info --platform next.toml");
+    assert_eq!(next["platform"]["nyuzi"][0], report["proposal"]["nyuzi"]);
+}
+
+#[test]
+fn bad_logs_and_options_are_refused() {
+    let folder = (Folder::new().with("log", LOG).with("empty", "\n"))
+        .with("broken", format!("{LOG}\n"))
+        .with("strange", LOG.replace("tdfir", "ledger"))
+        .with("huge", LOG.replace("32,16", "99999,99999"));
+    folder.refuses("advise missing", 1, "missing: No such file");
+    folder.refuses("advise empty", 1, "no requests");
+    folder.refuses("advise broken", 1, "broken, line 4: invalid JSON");
+    folder.refuses("advise strange", 1, "cannot measure \"ledger\"");
+    folder.refuses("advise huge", 1, "beyond the limit");
+    folder.refuses("advise log --threshold nan", 1, "above 0");
+    folder.refuses("advise log -o log", 1, "cannot write log");
+    folder.refuses("advise log --board zed", 2, "the boards are");
+}
