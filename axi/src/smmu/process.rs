@@ -94,14 +94,14 @@ impl Smmu {
         if !self.shares_process() {
             return None;
         }
-        self.with_process(&mut self.state.lock(), |state, process| {
-            if !process.loans.is_empty() {
-                self.review(state, process);
-            }
-            process.latest += 1;
-            process.running.push(process.latest);
-            Lease(process.latest)
-        })
+        let mut state = self.state.lock();
+        if !state.process.as_ref()?.loans.is_empty() {
+            self.with_process(&mut state, |state, process| self.review(state, process));
+        }
+        let process = state.process.as_mut()?;
+        process.latest += 1;
+        process.running.push(process.latest);
+        Some(Lease(process.latest))
     }
 
     /// Tells that a command has ended, so that its windows can be recycled.
