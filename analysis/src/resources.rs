@@ -65,14 +65,6 @@ impl Board {
         let (own, shared) = (Resources::estimate(nyuzi).amounts(), ENVIRONMENT.amounts());
         (0..3).all(|part| own[part] + shared[part] <= capacity[part] * USABLE_SHARE)
     }
-
-    /// The clock of the paper's smallest build on it that has at least so many cores.
-    pub(crate) fn clock_mhz(self, cores: u32) -> f64 {
-        match (self, cores) {
-            (Self::UltraZed, ..=1) | (Self::Sidewinder, ..=4) => 150.0,
-            _ => 100.0,
-        }
-    }
 }
 
 impl FromStr for Board {

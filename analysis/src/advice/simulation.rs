@@ -36,6 +36,14 @@ pub fn cpu_stand_in(present: &Nyuzi) -> Nyuzi {
     build(present, 1, CACHES[2], 150.0)
 }
 
+/// The clock of the paper's smallest build on a board that has at least so many cores.
+fn clock_mhz(board: Board, cores: u32) -> f64 {
+    match (board, cores) {
+        (Board::UltraZed, ..=1) | (Board::Sidewinder, ..=4) => 150.0,
+        _ => 100.0,
+    }
+}
+
 fn build(present: &Nyuzi, cores: u32, caches: (u32, u32, u32), clock_mhz: f64) -> Nyuzi {
     let mut nyuzi = *present;
     (nyuzi.count, nyuzi.cores, nyuzi.threads, nyuzi.l2_ways) = (1, cores, 4, 8);
@@ -151,7 +159,7 @@ impl Laboratory for Simulation {
         let (work, bytes) =
             self.simulate(&Run::new(present, application, size, true), Mode::Fast)?;
         let with =
-            |cores| CACHES.map(|caches| build(&present, cores, caches, board.clock_mhz(cores)));
+            |cores| CACHES.map(|caches| build(&present, cores, caches, clock_mhz(board, cores)));
         let mut builds: Vec<_> = CORES.into_iter().flat_map(with).collect();
         builds.retain(|nyuzi| board.fits(nyuzi));
         let rank = |it: &Nyuzi| {
