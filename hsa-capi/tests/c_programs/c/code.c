@@ -107,12 +107,13 @@ SCENARIO(images_are_not_offered) {
     EQUAL(hsa_ext_sampler_destroy(agents[0], (hsa_ext_sampler_t){1}), HSA_STATUS_ERROR);
 }
 
+/* Without the library's own code, whose pages come in as they are first used. */
 static long resident_kib(void) {
-    long pages;
+    long pages, of_files;
     FILE *file = fopen("/proc/self/statm", "r");
-    EQUAL(fscanf(file, "%*d %ld", &pages), 1);
+    EQUAL(fscanf(file, "%*d %ld %ld", &pages, &of_files), 2);
     fclose(file);
-    return pages * 4;
+    return (pages - of_files) * 4;
 }
 
 SCENARIO(cycles_do_not_grow_memory) {
