@@ -159,6 +159,27 @@ action! {
 }
 
 action! {
+    LoadSync() |_, registers, frame, op| {
+        let address = address(registers, op);
+        let value = Place::to_load(frame.view, address, 4)?.load();
+        fence(Ordering::Acquire);
+        frame.reserved.reserve(address, value);
+        op.data.set_scalar(registers, value);
+        Some(Flow::Next)
+    }
+}
+
+action! {
+    StoreSync() |_, registers, frame, op| {
+        let (address, value) = (address(registers, op), op.data.scalar(registers));
+        let (word, old) = (frame.view.word(address)?, frame.reserved.redeem(address)?);
+        let outcome = word.compare_exchange(old, value, Ordering::AcqRel, Ordering::Acquire);
+        op.data.set_scalar(registers, outcome.is_ok().into());
+        Some(Flow::Next)
+    }
+}
+
+action! {
     LoadBlock(MASKED: bool) |simd, registers, frame, op| {
         let mask = mask::<MASKED>(registers, op);
         let line = Place::to_load(frame.view, address(registers, op), LINE_BYTES)?;

@@ -125,8 +125,10 @@ impl Engine {
 
     /// Returns whether it stopped at an instruction that needs a step.
     fn run_blocks<B: InlineIo>(&mut self, turn: &mut Turn<'_, B>, budget: u32) -> bool {
-        let mut frame = Frame::new(turn.view, turn.board, turn.reservations.filter());
+        let id = turn.thread.control.id();
+        let mut frame = Frame::new(turn.view, turn.board, turn.reservations.summarise(id));
         let stuck = self.blocks.run(turn.thread, &mut frame, budget);
+        turn.reservations.update(id, &frame.reserved);
         let (counts, enabled_lanes) = frame.finish();
         turn.tally.add(counts, enabled_lanes, turn.core);
         stuck

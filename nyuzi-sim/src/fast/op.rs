@@ -13,11 +13,11 @@ use axi::MemoryView;
 use nyuzi_isa::{Opcode, Scalar};
 
 use super::InlineIo;
-use super::reservations::LineFilter;
+
 use super::simd::Simd;
 
 use crate::semantics::alu::Portable;
-use crate::semantics::{Counts, Lanes, Registers};
+use crate::semantics::{Counts, Lanes, Registers, Reserved};
 
 /// Runs a block from an op on.
 ///
@@ -258,7 +258,7 @@ impl Ops {
 pub(super) struct Frame<'a> {
     pub(super) view: &'a MemoryView<'a>,
     pub(super) io: &'a mut dyn InlineIo,
-    pub(super) reserved: LineFilter,
+    pub(super) reserved: Reserved,
     /// What the blocks before the current one have run.
     pub(super) counts: Counts,
     /// The enabled lanes so far, less `wavefront_lanes` for each unmasked instruction. It wraps.
@@ -270,7 +270,7 @@ impl<'a> Frame<'a> {
     pub(super) fn new(
         view: &'a MemoryView<'a>,
         io: &'a mut dyn InlineIo,
-        reserved: LineFilter,
+        reserved: Reserved,
     ) -> Self {
         let wavefront_lanes = io.lanes();
         Self {

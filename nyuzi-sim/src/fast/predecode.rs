@@ -98,14 +98,10 @@ impl Predecoder {
             } => {
                 set_registers(op, data, base, mask);
                 op.constant = offset as u32;
-                let handler = match instruction {
+                match instruction {
                     Instruction::Load { .. } => self.load(access, mask.is_some()),
                     _ => self.store(access, mask.is_some()),
-                };
-                let Some(handler) = handler else {
-                    return Sequel::Ends;
-                };
-                handler
+                }
             }
             Instruction::BranchIfZero { test, offset }
             | Instruction::BranchIfNotZero { test, offset } => {
@@ -154,8 +150,8 @@ impl Predecoder {
         )
     }
 
-    fn load(self, access: Access, masked: bool) -> Option<Handler> {
-        Some(match access {
+    fn load(self, access: Access, masked: bool) -> Handler {
+        match access {
             Access::U8 => plain::<Load<{ Access::U8 as usize }>>(),
             Access::S8 => plain::<Load<{ Access::S8 as usize }>>(),
             Access::U16 => plain::<Load<{ Access::U16 as usize }>>(),
@@ -163,19 +159,19 @@ impl Predecoder {
             Access::Word => plain::<Load<{ Access::Word as usize }>>(),
             Access::Block => self.either::<LoadBlock<true>, LoadBlock<false>>(masked),
             Access::Gather => self.either::<Gather<true>, Gather<false>>(masked),
-            Access::Sync => return None,
-        })
+            Access::Sync => plain::<LoadSync>(),
+        }
     }
 
-    fn store(self, access: Access, masked: bool) -> Option<Handler> {
-        Some(match access {
+    fn store(self, access: Access, masked: bool) -> Handler {
+        match access {
             Access::U8 | Access::S8 => plain::<Store<1>>(),
             Access::U16 | Access::S16 => plain::<Store<2>>(),
             Access::Word => plain::<Store<4>>(),
             Access::Block => self.either::<StoreBlock<true>, StoreBlock<false>>(masked),
             Access::Gather => self.either::<Scatter<true>, Scatter<false>>(masked),
-            Access::Sync => return None,
-        })
+            Access::Sync => plain::<StoreSync>(),
+        }
     }
 
     fn either<Masked: Action, Unmasked: Action>(self, masked: bool) -> Handler {

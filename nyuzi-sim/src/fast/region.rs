@@ -9,7 +9,7 @@ use super::memory::Place;
 use super::op::{Frame, Ops};
 use super::predecode::Predecoder;
 use crate::controller::Preview;
-use crate::semantics::{Counts, Registers};
+use crate::semantics::{Counts, Registers, Reserved};
 use crate::translate::{
     Interpreter, Progress, Site, Stop, Target, TranslateError, Translated, Workspace, translate,
 };
@@ -102,25 +102,19 @@ impl Region {
         workspace: &mut Workspace,
         budget: u32,
     ) -> Stop {
-        let (before, memory) = (frame.counts, (frame.view, frame.reserved.bits()));
+        let (before, view) = (frame.counts, frame.view);
         let mut progress = Progress {
             counts: before,
+            budget,
             enabled_lanes: 0,
+            reserved: frame.reserved,
         };
         let helper = &mut Helper {
             region: self,
             frame,
         };
-        let stop = (self.code).run(
-            site,
-            registers,
-            workspace,
-            memory,
-            helper,
-            &mut progress,
-            budget,
-        );
-        frame.counts = progress.counts;
+        let stop = (self.code).run(site, registers, workspace, view, helper, &mut progress);
+        (frame.counts, frame.reserved) = (progress.counts, progress.reserved);
         frame.count_lanes(progress.enabled_lanes);
         (self.executed)
             .update(|executed| executed + frame.counts.instructions() - before.instructions());
@@ -134,10 +128,16 @@ struct Helper<'a, 'frame> {
 }
 
 impl Interpreter for Helper<'_, '_> {
-    fn interpret(&mut self, site: usize, registers: &mut Registers, counts: Counts) -> bool {
+    fn interpret(
+        &mut self,
+        site: usize,
+        registers: &mut Registers,
+        counts: Counts,
+        reserved: &Reserved,
+    ) -> bool {
         let Source { pc, word, ops } = &self.region.sources[site];
         let ops = ops.get_or_init(|| self.region.predecoder.block(*pc, iter::once(*word)).0);
-        self.frame.counts = counts;
+        (self.frame.counts, self.frame.reserved.lines) = (counts, reserved.lines);
         !ops.run(registers, self.frame).needs_step()
     }
 

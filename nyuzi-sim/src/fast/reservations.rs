@@ -5,6 +5,8 @@
 
 use nyuzi_isa::LINE_BYTES;
 
+use crate::semantics::Reserved;
+
 #[derive(Clone, Copy)]
 pub(super) struct Reservation {
     pub(super) thread: u32,
@@ -16,27 +18,6 @@ pub(super) struct Reservation {
 impl Reservation {
     fn covers(&self, address: u32) -> bool {
         self.address / LINE_BYTES == address / LINE_BYTES
-    }
-}
-
-/// Tells quickly that a line is not reserved.
-#[derive(Clone, Copy)]
-pub(super) struct LineFilter(u64);
-
-impl LineFilter {
-    #[inline(always)]
-    fn index(address: u32) -> u32 {
-        address / LINE_BYTES % u64::BITS
-    }
-
-    /// A bit for each line, modulo 64.
-    pub(super) fn bits(self) -> u64 {
-        self.0
-    }
-
-    #[inline(always)]
-    pub(super) fn may_hold(self, address: u32) -> bool {
-        self.0 >> Self::index(address) & 1 != 0
     }
 }
 
@@ -66,11 +47,25 @@ impl Reservations {
         self.0.retain(|held| !held.covers(address));
     }
 
-    pub(super) fn filter(&self) -> LineFilter {
-        LineFilter(
-            self.0
-                .iter()
-                .fold(0, |bits, held| bits | 1 << LineFilter::index(held.address)),
-        )
+    /// What `thread` needs to know of them while no other runs.
+    pub(super) fn summarise(&self, thread: u32) -> Reserved {
+        let others = self.0.iter().filter(|held| held.thread != thread);
+        let mut reserved = Reserved::by_others(others.map(|held| held.address));
+        if let Some(own) = self.0.iter().find(|held| held.thread == thread) {
+            reserved.reserve(own.address, own.value);
+        }
+        reserved
+    }
+
+    /// Takes over what `thread` has made of its summary.
+    pub(super) fn update(&mut self, thread: u32, reserved: &Reserved) {
+        match reserved.own() {
+            Some((address, value)) => self.make(Reservation {
+                thread,
+                address,
+                value,
+            }),
+            None => self.0.retain(|held| held.thread != thread),
+        }
     }
 }

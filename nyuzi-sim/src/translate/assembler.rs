@@ -114,6 +114,15 @@ impl Assembler {
         self.encode(build(code, mask, args.list().as_ref()));
     }
 
+    /// An instruction that reads and writes memory atomically.
+    pub(super) fn emit_locked(&mut self, code: Code, args: impl Args) {
+        let instruction = build(code, Register::None, args.list().as_ref());
+        self.encode(instruction.map(|mut instruction| {
+            instruction.set_has_lock_prefix(true);
+            instruction
+        }));
+    }
+
     /// `mov register, constant` of 64 bits.
     pub(super) fn load_wide(&mut self, register: Register, constant: u64) {
         self.encode(Instruction::with2(Code::Mov_r64_imm64, register, constant));

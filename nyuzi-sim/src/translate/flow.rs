@@ -42,8 +42,7 @@ fn way(site: &Site, fpu: Fpu) -> Way {
             Fpu::None => Way::Stop,
             _ => Way::Call,
         },
-        Instruction::Load { access, .. } | Instruction::Store { access, .. } => match site.hint {
-            _ if access == Access::Sync => Way::Stop,
+        Instruction::Load { .. } | Instruction::Store { .. } => match site.hint {
             Some(_) if ports::is_previewed(site) => Way::Previewed,
             Some(_) => Way::Call,
             None => Way::Inline,

@@ -61,7 +61,7 @@ impl Translator<'_> {
         self.asm.emit(VEX_Kortestw_kr_kr, (lanes, lanes));
         self.asm.jump(Jne_rel32_64, otherwise);
         if gather.is_store {
-            self.asm.emit(Cmp_rm64_imm8, (field!(reserved), 0));
+            self.asm.emit(Cmp_rm64_imm8, (field!(reserved.lines), 0));
             self.asm.jump(Jne_rel32_64, otherwise);
         }
         let memory = self.locate(EAX, 1, gather.is_store, otherwise);

@@ -8,7 +8,7 @@ use std::mem::offset_of;
 use iced_x86::Register::{
     self, EDI, EDX, ESI, R8D, R9D, R10D, R11D, R12, R13, R14D, R15D, RAX, RBP, RBX, YMM0, ZMM0,
 };
-use nyuzi_isa::{Instruction, Kind, Operand, Register as Guest, Scalar, Vector};
+use nyuzi_isa::{Access, Instruction, Kind, Operand, Register as Guest, Scalar, Vector};
 
 use super::Target;
 use super::assembler::{Arg, at};
@@ -53,6 +53,11 @@ impl Target {
 pub(super) fn destination(instruction: Instruction) -> Option<Guest> {
     match instruction {
         Instruction::Arithmetic { dest, .. } | Instruction::Load { data: dest, .. } => Some(dest),
+        Instruction::Store {
+            access: Access::Sync,
+            data,
+            ..
+        } => Some(data),
         Instruction::MoveHigh { dest, .. } => Some(dest.into()),
         Instruction::Call { .. } | Instruction::CallRegister { .. } => Some(Scalar::RA.into()),
         _ => None,

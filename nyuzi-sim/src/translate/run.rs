@@ -11,13 +11,19 @@ use nyuzi_isa::{LANES, Scalar};
 use super::TranslateError;
 use super::assembler::Assembler;
 use crate::controller::{Preview, WavefrontRegisters};
-use crate::semantics::{Counts, Lanes, Registers};
+use crate::semantics::{Counts, Lanes, Registers, Reserved};
 
 /// What translated code leaves to others.
 pub(crate) trait Interpreter {
     /// Runs a site's instruction, before which `counts` have run. Returns false, having done
     /// nothing, if that is not an ordinary case.
-    fn interpret(&mut self, site: usize, registers: &mut Registers, counts: Counts) -> bool;
+    fn interpret(
+        &mut self,
+        site: usize,
+        registers: &mut Registers,
+        counts: Counts,
+        reserved: &Reserved,
+    ) -> bool;
 
     /// Describes the thread's wavefront and those that it would get next, if it has one.
     fn preview(&mut self, preview: &mut Preview) -> Option<()>;
@@ -26,9 +32,12 @@ pub(crate) trait Interpreter {
     fn skip_to(&mut self, groups: u32, wavefront: u32);
 }
 
-/// What translated code adds to.
+/// What translated code starts from, and changes.
 pub(crate) struct Progress {
     pub(crate) counts: Counts,
+    /// It stops at the first checkpoint at which `counts` has this many instructions.
+    pub(crate) budget: u32,
+    pub(crate) reserved: Reserved,
     /// Those of the masked instructions that it has run itself.
     pub(crate) enabled_lanes: u64,
 }
@@ -75,8 +84,7 @@ pub(super) struct Shared {
     pub(super) pointers: [u64; LANES],
     pub(super) counts: u64,
     pub(super) enabled_lanes: u64,
-    /// A bit for each line, modulo 64, that may be reserved.
-    pub(super) reserved: u64,
+    pub(super) reserved: Reserved,
     /// The present wavefront in the preview, and the last one that may follow. Null without one.
     pub(super) wavefront: *const WavefrontRegisters,
     pub(super) last_wavefront: *const WavefrontRegisters,
@@ -94,10 +102,10 @@ pub(super) struct Shared {
 
 /// A field of [`Shared`] as an operand.
 macro_rules! field {
-    ($name:ident) => {
+    ($($name:ident).+) => {
         super::assembler::at(
             super::homes::WORKSPACE,
-            std::mem::offset_of!(super::run::Shared, $name) as i32,
+            std::mem::offset_of!(super::run::Shared, $($name).+) as i32,
         )
     };
 }
@@ -117,7 +125,7 @@ impl Workspace {
         let shared = Shared {
             counts: 0,
             enabled_lanes: 0,
-            reserved: 0,
+            reserved: Reserved::by_others([]),
             wavefront: ptr::null(),
             last_wavefront: ptr::null(),
             first_wavefront: ptr::null(),
@@ -195,19 +203,16 @@ impl Translated {
             + size_of_val(&*self.call_outs)
     }
 
-    /// Runs from a site that is an entry, until `budget` instructions have been counted or it
-    /// cannot go on. A store to a line in `reserved` is refused.
+    /// Runs from one of its entries, until the budget is spent or it cannot go on.
     #[inline]
-    #[allow(clippy::too_many_arguments, reason = "one caller, on the hot path")]
     pub(crate) fn run(
         &self,
         site: usize,
         registers: &mut Registers,
         workspace: &mut Workspace,
-        (view, reserved): (&MemoryView<'_>, u64),
+        view: &MemoryView<'_>,
         interpreter: &mut dyn Interpreter,
         progress: &mut Progress,
-        budget: u32,
     ) -> Stop {
         let code = &self.memory[self.start..];
         let entry = &code[self.entries[site].expect("the site is an entry")..];
@@ -217,10 +222,10 @@ impl Translated {
             registers: NonNull::from_mut(registers),
             interpreter,
             preview,
-            bias: Counts::bias(budget),
+            bias: Counts::bias(progress.budget),
         };
         shared.counts = progress.counts.bits().wrapping_add(visit.bias);
-        (shared.enabled_lanes, shared.reserved) = (0, reserved);
+        (shared.enabled_lanes, shared.reserved) = (0, progress.reserved);
         let pointer = visit.registers;
         shared.visit = (&raw mut visit).cast();
         // SAFETY: the code begins with a `Function` for a `Target` that this host has, and `entry`
@@ -236,6 +241,7 @@ impl Translated {
         let exit = &self.exits[exit as usize];
         progress.counts = visit.counts(shared) + exit.uncounted.counts;
         progress.enabled_lanes += shared.enabled_lanes;
+        progress.reserved = shared.reserved;
         if exit.uncounted.masks != [0; 32] {
             for (mask, times) in (0..).map(Scalar).zip(exit.uncounted.masks) {
                 let lanes = registers.mask(Some(mask)).count_ones();
@@ -297,7 +303,9 @@ unsafe extern "C" fn call_out(mut shared: NonNull<Shared>, index: u32) -> u32 {
     let call = &visit.code.call_outs[index as usize];
     visit.close_preview(shared);
     let counts = visit.counts(shared) + call.uncounted;
-    let has_run = visit.interpreter.interpret(call.site, registers, counts);
+    let has_run = visit
+        .interpreter
+        .interpret(call.site, registers, counts, &shared.reserved);
     if call.wants_preview {
         visit.open_preview(shared);
     }

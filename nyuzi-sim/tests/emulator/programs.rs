@@ -1,9 +1,15 @@
 //! Whole programs, against the results of the RTL.
 
 use nyuzi_isa::{Fpu, Image};
+use nyuzi_sim::Translation;
 use sha2::{Digest, Sha256};
 
 use crate::{boot, config, finish, rows};
+
+fn program(name: &str) -> Image {
+    let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/../nyuzi-isa/tests/programs");
+    Image::parse(&std::fs::read(format!("{folder}/{name}.hex")).unwrap()).unwrap()
+}
 
 #[test]
 fn programs_give_the_results_of_the_rtl() {
@@ -11,11 +17,7 @@ fn programs_give_the_results_of_the_rtl() {
         let [name, platform, threads, _, _, length, expected] = row[..] else {
             panic!("bad row {row:?}");
         };
-        let path = format!(
-            "{}/../nyuzi-isa/tests/programs/{name}.hex",
-            env!("CARGO_MANIFEST_DIR")
-        );
-        let image = Image::parse(&std::fs::read(path).unwrap()).unwrap();
+        let image = program(name);
         for fpu in [Fpu::Rtl, Fpu::Ieee] {
             let mut config = config(fpu);
             config.cores = platform
@@ -38,5 +40,21 @@ fn programs_give_the_results_of_the_rtl() {
                 "{name} on {platform} with {fpu:?}"
             );
         }
+    }
+}
+
+#[test]
+fn threads_interleave_alike_with_and_without_translation() {
+    for name in ["atomic_counter", "branchy", "gather_scatter", "matmul"] {
+        let [interpreted, translated] = [Translation::Off, Translation::Eager].map(|translation| {
+            let mut config = config(Fpu::Ieee);
+            config.translation = Some(translation);
+            let mut machine = boot(&program(name), &config);
+            machine.write_memory(8, &16_u32.to_le_bytes()).unwrap();
+            let summary = machine.run(&mut Vec::new(), 50_000_000).unwrap();
+            // This takes in the cycle counts that the program has read.
+            (summary, machine.read_memory(0, 0x2_0000).unwrap())
+        });
+        assert!(interpreted.0.halted && translated == interpreted, "{name}");
     }
 }

@@ -129,6 +129,13 @@ impl Generator {
             9 => "lea ra, function\n call ra".into(),
             10 => format!("lea s27, item{ahead}\n b s27"),
             11 => ["membar", "nop", "dflush s30"][self.random.usize(..3)].into(),
+            12 => {
+                let (offset, between) = (self.random.i32(-4..4) * 4, self.word());
+                format!(
+                    "load_sync {register}, {offset}(s30)\n {between}\n store_sync {}, {offset}(s30)",
+                    self.scalar()
+                )
+            }
             _ if self.is_rare() => {
                 [format!("getcr {register}, 0"), "break".into()][self.random.usize(..2)].clone()
             }
