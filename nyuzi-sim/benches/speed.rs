@@ -1,6 +1,7 @@
 //! The fast engine beside upstream's C emulator, and the cost of dispatches and wavefronts.
 //!
-//! `cargo bench -p nyuzi-sim -- [PATH-OF-nyuzi_emulator]`
+//! `cargo bench -p nyuzi-sim --bench speed -- [PATH-OF-nyuzi_emulator]` prints tables of
+//! docs/performance.md.
 
 use std::error::Error;
 use std::num::NonZeroUsize;
@@ -34,14 +35,16 @@ fn main() -> Result<()> {
         Some(peer) => compare(Path::new(&peer))?,
         None => println!("Give the path of upstream's nyuzi_emulator to compare with it."),
     }
+    println!("\n| Empty kernel | ns |\n|---|---|");
     for (what, grid, group, repeats) in [
         ("dispatch of one work-item", 1, 1, 100_000),
         ("wavefront in groups of 256", 1 << 27, 256, 1),
+        ("wavefront in groups of 100", 1 << 26, 100, 1),
         ("wavefront in groups of 1", 1 << 23, 1, 1),
     ] {
         let wavefronts = f64::from(grid / group * u32::div_ceil(group, 16) * repeats);
         let seconds = best_of(|| empty_dispatches(grid, group, repeats))?;
-        println!("empty {what}: {:.1} ns", seconds / wavefronts * 1e9);
+        println!("| a {what} | {:.1} |", seconds / wavefronts * 1e9);
     }
     Ok(())
 }
@@ -75,7 +78,8 @@ fn best_of(mut round: impl FnMut() -> Result<f64>) -> Result<f64> {
 fn compare(peer: &Path) -> Result<()> {
     let folder = tempfile::tempdir()?;
     let mut product = 1.0;
-    println!("program       instructions   ours, s   peer, s   ratio");
+    println!("| Program | Instructions, millions | Ours, ms | Peer, ms | Peer / ours |");
+    println!("|---|---|---|---|---|");
     for (name, iterations, bytes) in PROGRAMS {
         let path = format!(
             "{}/../nyuzi-isa/tests/programs/{name}.hex",
@@ -94,13 +98,16 @@ fn compare(peer: &Path) -> Result<()> {
             (ours, theirs) = (ours.min(our_time), theirs.min(their_time));
         }
         println!(
-            "{name:13} {instructions:12} {ours:9.3} {theirs:9.3} {:7.1}",
+            "| `{name}` | {:.0} | {:.1} | {:.0} | {:.1} |",
+            instructions as f64 / 1e6,
+            ours * 1e3,
+            theirs * 1e3,
             theirs / ours
         );
         product *= theirs / ours;
     }
     println!(
-        "geometric mean: {:.1}",
+        "| geometric mean | | | | {:.1} |",
         product.powf(1.0 / PROGRAMS.len() as f64)
     );
     Ok(())
