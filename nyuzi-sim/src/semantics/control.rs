@@ -29,6 +29,8 @@ pub(crate) enum Event {
 struct Counter {
     event: u32,
     count: u64,
+    /// Whether [`Core::count_each`] saw its event last time.
+    is_due: bool,
 }
 
 /// What the threads of a core share.
@@ -62,11 +64,12 @@ impl Core {
         }
     }
 
-    /// Counts one of each event in a bitmap.
+    /// Counts one of each event in a bitmap, which shows from the next call on.
     #[inline(always)]
     pub(crate) fn count_each(&mut self, events: u16) {
         for counter in &mut self.counters {
-            counter.count += u64::from(u32::from(events) >> counter.event & 1);
+            counter.count += u64::from(counter.is_due);
+            counter.is_due = u32::from(events) >> counter.event & 1 != 0;
         }
     }
 

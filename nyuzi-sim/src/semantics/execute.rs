@@ -1,14 +1,11 @@
 //! The execution of one instruction, whatever it is and whatever goes wrong.
 
 use nyuzi_isa::control::FLAG_SUPERVISOR;
-use nyuzi_isa::{
-    CacheOperation, Fpu, Instruction, LANES, Opcode, Operand, Register, Scalar, TrapCause,
-};
+use nyuzi_isa::{CacheOperation, Fpu, Instruction, LANES, Scalar, TrapCause};
 
-use super::alu::{self, Portable};
-use super::float::{FloatUnit, Ieee, Rtl};
+use super::alu;
 use super::tlb::Mapping;
-use super::{ALL_LANES, Board, Core, Event, Fault, Memory, Purpose, Registers, Thread, Trap};
+use super::{ALL_LANES, Board, Core, Event, Fault, Memory, Purpose, Thread, Trap};
 
 /// The bits of a `syscall`'s sign-extended number that its handler sees.
 const SYSCALL_BITS: u32 = 0x7fff;
@@ -36,6 +33,7 @@ impl<M: Memory, B: Board> Execution<'_, M, B> {
     /// Runs `instruction` and moves the program counter on.
     ///
     /// After a fault nothing has changed, but for the earlier lanes of a gather or scatter.
+    #[inline]
     pub(crate) fn execute(&mut self, instruction: Instruction) -> Result<(), Fault> {
         let pc = self.thread.pc;
         let registers = &mut self.thread.registers;
@@ -43,19 +41,12 @@ impl<M: Memory, B: Board> Execution<'_, M, B> {
         let mut next = relative(4);
         match instruction {
             Instruction::Nop => {}
-            Instruction::Arithmetic {
-                opcode,
-                dest,
-                a,
-                b,
-                mask,
-            } => match self.core.fpu {
-                Fpu::None if opcode.needs_fpu() => {
+            Instruction::Arithmetic { opcode, .. } => {
+                if self.core.fpu == Fpu::None && opcode.needs_fpu() {
                     return Err(self.trap(TrapCause::IllegalInstruction));
                 }
-                Fpu::Rtl => arithmetic::<Rtl>(registers, opcode, dest, a, b, mask),
-                _ => arithmetic::<Ieee>(registers, opcode, dest, a, b, mask),
-            },
+                registers.compute(&instruction, opcode, self.core.fpu)
+            }
             Instruction::MoveHigh { dest, value } => {
                 registers.set_scalar(dest, alu::move_high(value))
             }
@@ -198,37 +189,5 @@ impl<M: Memory, B: Board> Execution<'_, M, B> {
             }
         }
         Ok(())
-    }
-}
-
-fn arithmetic<F: FloatUnit>(
-    registers: &mut Registers,
-    opcode: Opcode,
-    dest: Register,
-    a: Register,
-    b: Operand,
-    mask: Option<Scalar>,
-) {
-    let b = match b {
-        Operand::Vector(b) => registers.vectors[usize::from(b.0)],
-        Operand::Scalar(b) => [registers.scalar(b); LANES],
-        Operand::Immediate(b) => [b as u32; LANES],
-    };
-    let lanes = &registers.vectors[usize::from(a.number())];
-    match (dest, a) {
-        (Register::Vector(dest), _) => {
-            let (result, mask) = (
-                alu::vector::<F>(Portable, opcode, lanes, &b),
-                registers.mask(mask),
-            );
-            let dest = &mut registers.vectors[usize::from(dest.0)];
-            *dest = alu::blend(mask, &result, dest);
-        }
-        (Register::Scalar(dest), Register::Vector(_)) => {
-            registers.set_scalar(dest, alu::reduce::<F>(Portable, opcode, lanes, &b))
-        }
-        (Register::Scalar(dest), Register::Scalar(a)) => {
-            registers.set_scalar(dest, alu::scalar::<F>(opcode, registers.scalar(a), b[0]))
-        }
     }
 }

@@ -1,6 +1,7 @@
 //! What instructions mean, with no notion of time or of the host. Every engine builds on this.
 
 pub(crate) mod alu;
+mod arithmetic;
 mod bus;
 mod control;
 mod counts;

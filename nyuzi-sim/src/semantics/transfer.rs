@@ -42,6 +42,7 @@ impl<M: Memory, B: Board> Execution<'_, M, B> {
         }
     }
 
+    #[inline(always)]
     fn load(
         &mut self,
         access: Access,
@@ -76,6 +77,7 @@ impl<M: Memory, B: Board> Execution<'_, M, B> {
         )
     }
 
+    #[inline(always)]
     fn store(
         &mut self,
         access: Access,
@@ -114,6 +116,7 @@ impl<M: Memory, B: Board> Execution<'_, M, B> {
 
     /// Calls `transfer` with the one physical address of a scalar base, or with that of each
     /// enabled lane of a vector base from the thread's subcycle on.
+    #[inline(always)]
     fn each_address(
         &mut self,
         access: Access,

@@ -23,6 +23,34 @@ pub(super) fn first(threads: Threads) -> usize {
     threads.trailing_zeros() as usize % THREADS
 }
 
+/// Eight sets of threads, a byte for each, so that one operation acts on them all.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Sets(pub(super) u64);
+
+impl Sets {
+    /// Thread 0 in every set.
+    pub(super) const ALL: u64 = u64::MAX / 0xff;
+
+    /// These threads in one set.
+    #[inline(always)]
+    pub(super) const fn one(set: u32, threads: Threads) -> u64 {
+        (threads as u64) << (set * Threads::BITS)
+    }
+
+    #[inline(always)]
+    pub(super) fn get(self, set: u32) -> Threads {
+        (self.0 >> (set * Threads::BITS)) as Threads
+    }
+
+    /// The number of threads in each set, a byte for each.
+    #[inline(always)]
+    pub(super) fn sizes(self) -> u64 {
+        let pairs = self.0 - (self.0 >> 1 & (0x55 * Self::ALL));
+        let nibbles = (pairs & (0x33 * Self::ALL)) + (pairs >> 2 & (0x33 * Self::ALL));
+        (nibbles + (nibbles >> 4)) & (0x0f * Self::ALL)
+    }
+}
+
 /// Serves the first requester after the one that it served last.
 #[derive(Clone, Copy, Default)]
 pub(super) struct RoundRobin {

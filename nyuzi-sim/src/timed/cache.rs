@@ -1,5 +1,6 @@
 //! A set-associative array of lines with tree pseudo-LRU replacement.
 
+use std::cell::Cell;
 use std::ops::{Index, IndexMut, Range};
 
 use nyuzi_isa::LINE_BYTES;
@@ -7,6 +8,7 @@ use nyuzi_isa::LINE_BYTES;
 use crate::CacheConfig;
 
 const MAX_WAYS: usize = 8;
+const GUESSES: usize = 4096;
 /// No line has this address.
 const EMPTY: u32 = 1;
 
@@ -31,30 +33,41 @@ impl Set {
     };
 }
 
+/// Has each bit on the path to a way point away from it.
+fn after_use(mut tree: u8, way: usize, ways: usize) -> u8 {
+    // With eight ways, using way 0 or 1 also overwrites the choice between ways 2 and 3.
+    if ways == MAX_WAYS && way < 2 {
+        tree = tree & !(1 << 5) | (tree & 1 << 2) << 3;
+    }
+    let mut node = ways + way;
+    while node > 1 {
+        let parent = node / 2;
+        tree = tree & !(1 << parent) | u8::from(node.is_multiple_of(2)) << parent;
+        node = parent;
+    }
+    tree
+}
+
 pub(super) struct Cache<T> {
     sets: Box<[Set]>,
     contents: Box<[T]>,
     ways: usize,
-    /// For each way, the bits of a tree that lie above it, and their values after its use.
-    paths: [(u8, u8); MAX_WAYS],
+    /// For each way and each state of a tree, the state after a use of that way.
+    after_use: Box<[[u8; 256]; MAX_WAYS]>,
+    /// By the low bits of a line's number, the way in which it was last found. Only saves host time.
+    guesses: Box<[Cell<u8>; GUESSES]>,
 }
 
 impl<T: Clone + Default> Cache<T> {
     pub(super) fn new(config: CacheConfig) -> Self {
         let (sets, ways) = (config.sets() as usize, config.ways as usize);
-        let path = |way: usize| {
-            let nodes = std::iter::successors(Some(ways + way % ways), |node| Some(node / 2));
-            let nodes = nodes.take_while(|&node| node > 1);
-            nodes.fold((0, 0), |(bits, values), node| {
-                let parent = 1 << (node / 2);
-                (bits | parent, values | (parent * u8::from(node % 2 == 0)))
-            })
-        };
+        let states = |way| std::array::from_fn(|tree| after_use(tree as u8, way % ways, ways));
         Self {
             sets: vec![Set::NEW; sets].into(),
             contents: vec![T::default(); sets * ways].into(),
             ways,
-            paths: std::array::from_fn(path),
+            after_use: Box::new(std::array::from_fn(states)),
+            guesses: Box::new([const { Cell::new(0) }; GUESSES]),
         }
     }
 }
@@ -73,9 +86,12 @@ impl<T> Cache<T> {
     pub(super) fn find(&self, line: u32) -> Option<Place> {
         let set = self.set_of(line);
         let lines = &self.sets[set as usize].lines;
-        let matches = (0..MAX_WAYS).fold(0, |ways, way| ways | u8::from(lines[way] == line) << way);
-        let way = matches.trailing_zeros() as u8;
-        (matches != 0).then_some(Place { set, way })
+        let guess = &self.guesses[(line / LINE_BYTES) as usize % GUESSES];
+        if lines[usize::from(guess.get()) % MAX_WAYS] != line {
+            guess.set(lines.iter().position(|&held| held == line)? as u8);
+        }
+        let way = guess.get();
+        Some(Place { set, way })
     }
 
     /// The line that lies at `place`.
@@ -87,12 +103,7 @@ impl<T> Cache<T> {
     #[inline(always)]
     pub(super) fn touch(&mut self, place: Place) {
         let tree = &mut self.sets[place.set as usize].tree;
-        let (bits, values) = self.paths[usize::from(place.way) % MAX_WAYS];
-        // With eight ways, using way 0 or 1 also overwrites the choice between ways 2 and 3.
-        if self.ways == MAX_WAYS && place.way < 2 {
-            *tree = *tree & !(1 << 5) | (*tree & 1 << 2) << 3;
-        }
-        *tree = *tree & !bits | values;
+        *tree = self.after_use[usize::from(place.way) % MAX_WAYS][usize::from(*tree)];
     }
 
     /// The way that the set of `address` would give up, whether or not others are empty.

@@ -17,12 +17,15 @@ pub(super) enum Action {
 }
 
 #[derive(Clone, Copy)]
+#[repr(align(32))]
 pub(super) struct Decoded {
     pub(super) action: Action,
     /// It cannot issue while one of these is being written.
     pub(super) waits_for: RegisterSet,
-    pub(super) writes: RegisterSet,
+    /// The number of the one bit of [`Self::writes`], or 64.
+    written: u8,
     pub(super) pipe: Pipe,
+
     pub(super) width: Width,
     /// A gather or scatter, which issues once for each lane.
     pub(super) goes_by_lane: bool,
@@ -40,11 +43,16 @@ impl Decoded {
         Self {
             action,
             waits_for: 0,
-            writes: 0,
+            written: 64,
             pipe: Pipe::Integer,
             width: Width::Scalar,
             goes_by_lane: false,
         }
+    }
+
+    #[inline(always)]
+    pub(super) fn writes(&self) -> RegisterSet {
+        RegisterSet::unbounded_shl(1, self.written.into())
     }
 
     pub(super) fn new(word: u32) -> Self {
@@ -53,7 +61,7 @@ impl Decoded {
         Self {
             action: Action::Run(instruction),
             waits_for: writes | reads(instruction, fields),
-            writes,
+            written: writes.trailing_zeros() as u8,
             pipe: instruction.pipe(),
             width: Width::of(instruction),
             goes_by_lane: matches!(

@@ -169,6 +169,12 @@ impl Processor {
     fn step_cores<D: Device>(&mut self, view: &MemoryView<'_>, device: &mut D) {
         let response = self.l2.take_response(self.now);
         let addressee = response.map_or(0, |response| 1 << response.header.core);
+        // A fetch that meets its line's invalidation tries again, whichever core has asked for that.
+        if let Some(response) = response.filter(|it| it.header.operation == Operation::DropCode) {
+            for core in &mut self.cores {
+                core.l1.arriving.code = Some(response.header.line);
+            }
+        }
         let mut around = Surroundings {
             now: self.now,
             view,

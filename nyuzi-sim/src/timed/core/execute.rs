@@ -1,9 +1,10 @@
 //! Execution. Whatever its pipe, an instruction takes effect three cycles after its issue: by then
 //! all older ones have rolled back if they are going to.
 
-use nyuzi_isa::{CacheOperation, Instruction, Pipe, Register, Scalar};
+use nyuzi_isa::{CacheOperation, Fpu, Instruction, LANES, Pipe, Register, Scalar};
 
 use super::select::latency;
+use super::stages::Stage;
 use super::{Core, Surroundings};
 use crate::semantics::{Event, Execution, Fault, Purpose, Registers, Trap, Width};
 use crate::timed::Notice;
@@ -43,6 +44,45 @@ fn takes_branch(instruction: Instruction, registers: &Registers) -> bool {
 impl Core {
     #[inline(always)]
     pub(super) fn execute<D: Device>(&mut self, local: usize, around: &mut Surroundings<'_, D>) {
+        let (decoded, thread) = (
+            self.queues[local].next_to_execute(),
+            &mut self.threads[local],
+        );
+        let fpu = self.shared.fpu;
+        // Most instructions are arithmetic, which needs nothing but the registers.
+        if let Action::Run(instruction @ Instruction::Arithmetic { opcode, .. }) = &decoded.action
+            && (fpu != Fpu::None || !opcode.needs_fpu())
+        {
+            let wavefront = || around.device.lanes(thread.control.id());
+            let lanes = decoded.width.lanes(&thread.registers, wavefront);
+            thread.registers.compute(instruction, *opcode, fpu);
+            (thread.pc, thread.subcycle) = (thread.pc.wrapping_add(4), 0);
+            let due = around.now + latency(decoded.pipe) - DEPTH;
+            self.ledger.announce(Event::Retired, due);
+            self.complete(local, lanes, due);
+        } else {
+            self.execute_any(local, around);
+        }
+    }
+
+    /// Counts the instruction that has executed, and has its register freed in cycle `due`.
+    #[inline(always)]
+    fn complete(&mut self, local: usize, lanes: u32, due: u64) {
+        let (queue, statistics) = (&mut self.queues[local], &mut self.ledger.statistics);
+        let (writes, width) = (
+            queue.next_to_execute().writes(),
+            queue.next_to_execute().width,
+        );
+        statistics.instructions += 1;
+        statistics.vector_instructions += u64::from(width != Width::Scalar);
+        statistics.enabled_lanes += u64::from(lanes);
+        self.port.schedule(due, local, writes);
+        queue.committed |= writes;
+        queue.finish_execution();
+    }
+
+    #[inline(never)]
+    fn execute_any<D: Device>(&mut self, local: usize, around: &mut Surroundings<'_, D>) {
         let decoded = *self.queues[local].next_to_execute();
         let (thread, now) = (&self.threads[local], around.now);
         let instruction = match decoded.action {
@@ -78,13 +118,8 @@ impl Core {
         if decoded.goes_by_lane && self.threads[local].subcycle != 0 {
             return;
         }
-        let statistics = &mut self.ledger.statistics;
-        statistics.instructions += 1;
-        statistics.vector_instructions += u64::from(decoded.width != Width::Scalar);
-        statistics.enabled_lanes += u64::from(lanes);
-        self.port.schedule(now + delay, local, decoded.writes);
-        self.queues[local].committed |= decoded.writes;
-        self.queues[local].finish_execution();
+        self.complete(local, lanes, now + delay);
+        self.review_flags(local);
         if branches {
             self.roll_back(local);
         }
@@ -140,7 +175,7 @@ impl Core {
 
     /// The memory pipe is a stage longer, so its rollbacks come in the next cycle.
     fn block(&mut self, local: usize, obstacle: Obstacle, now: u64) {
-        self.stages.replaying = 1 << local;
+        self.stages.replay(local);
         self.obstacle = Some(obstacle);
         match obstacle {
             Obstacle::NearMiss | Obstacle::Miss => {
@@ -169,8 +204,9 @@ impl Core {
             around.io.notices.push_back(Notice::Fault { thread, fault });
             self.set_enabled(self.enabled & !(1 << local));
         }
+        self.review_flags(local);
         if is_handled && pipe == Pipe::Memory {
-            self.stages.replaying = 1 << local;
+            self.stages.replay(local);
         } else {
             self.roll_back(local);
         }
@@ -178,10 +214,18 @@ impl Core {
 
     /// The address that the memory instruction which executes next has formed, if it has one.
     pub(super) fn address_in_flight(&self) -> Option<u32> {
-        let executing = self.stages.issued[2];
+        let executing = self.stages.at(Stage::Executing);
         let local = (executing != 0).then(|| first(executing))?;
-        let thread = &self.threads[local];
-        let Action::Run(instruction) = self.queues[local].next_to_execute().action else {
+        let (thread, queue) = (&self.threads[local], &self.queues[local]);
+        let (mut decoded, mut lane) = (queue.next_to_execute(), thread.subcycle);
+        // Behind a blocked access, the one that is about to be discarded has got this far.
+        if self.stages.at(Stage::Replaying) == executing {
+            lane = usize::from(decoded.goes_by_lane) * (lane + 1) % LANES;
+            if lane == 0 {
+                decoded = queue.second_to_execute();
+            }
+        }
+        let Action::Run(instruction) = decoded.action else {
             return None;
         };
         let (base, offset) =
@@ -201,9 +245,7 @@ impl Core {
             };
         let base = match base {
             Register::Scalar(base) => thread.registers.scalar(base),
-            Register::Vector(base) => {
-                thread.registers.vectors[usize::from(base.0)][thread.subcycle]
-            }
+            Register::Vector(base) => thread.registers.vectors[usize::from(base.0)][lane],
         };
         Some(base.wrapping_add_signed(offset))
     }

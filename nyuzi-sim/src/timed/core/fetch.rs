@@ -4,9 +4,11 @@ use axi::{MemoryView, Permissions};
 use nyuzi_isa::TrapCause;
 use nyuzi_isa::control::{FLAG_INTERRUPTS, FLAG_MMU};
 
-use super::{Core, Surroundings};
+use super::stages::Stage;
+use super::{Core, Surroundings, Wait};
 use crate::semantics::{Event, Purpose};
 use crate::timed::bits::{Threads, first};
+use crate::timed::cache::Place;
 use crate::timed::decode::{Action, Decoded};
 use crate::timed::io::Device;
 use crate::timed::line::{line_of, word_of};
@@ -15,37 +17,41 @@ use crate::timed::message::Operation;
 impl Core {
     #[inline(always)]
     pub(super) fn fetch_candidates(&self) -> Threads {
-        self.enabled & !self.stocked & !self.waits.code
+        self.may_fetch & !self.heads.stocked()
     }
 
-    /// Moves each stage of the front end on. `chosen` is the thread whose turn it is to fetch.
+    /// Does the work of each stage of the front end, and gives the thread whose fetch has succeeded.
     #[inline(always)]
     pub(super) fn step_front_end<D: Device>(
         &mut self,
-        chosen: Threads,
         around: &mut Surroundings<'_, D>,
-    ) {
-        if self.stages.entering != 0 {
-            let thread = first(self.stages.entering);
-            self.queues[thread].reveal();
-            self.review(thread);
+    ) -> Threads {
+        let [fetching, entering] = [Stage::Fetching, Stage::Entering].map(|it| self.stages.at(it));
+        if entering != 0 {
+            self.queues[first(entering)].reveal();
+            self.review(first(entering));
         }
-        self.stages.entering = self.stages.decoding;
-        if self.stages.decoding != 0 {
-            let thread = first(self.stages.decoding);
-            if self.threads[thread].control.has_flag(FLAG_INTERRUPTS) {
-                self.check_interrupts(thread, around);
-            }
-        }
-        let fetching = self.stages.fetching;
+
         let has_fetched = fetching != 0 && self.fetch(first(fetching), around.now, around.view);
-        self.stages.decoding = if has_fetched { fetching } else { 0 };
-        self.stages.fetching = chosen & !self.rolled_back & !(fetching ^ self.stages.decoding);
+        if has_fetched { fetching } else { 0 }
+    }
+
+    /// Takes note of a change in a thread's flags.
+    #[inline(always)]
+    pub(super) fn review_flags(&mut self, local: usize) {
+        let is_wary = self.threads[local]
+            .control
+            .has_flag(FLAG_INTERRUPTS | FLAG_MMU);
+        self.wary = self.wary & !(1 << local) | Threads::from(is_wary) << local;
     }
 
     /// An interrupt takes the place of the instruction that is being decoded.
     #[cold]
-    fn check_interrupts<D: Device>(&mut self, local: usize, around: &mut Surroundings<'_, D>) {
+    pub(super) fn check_interrupts<D: Device>(
+        &mut self,
+        local: usize,
+        around: &mut Surroundings<'_, D>,
+    ) {
         let thread = &self.threads[local];
         let id = thread.control.id();
         if !self.l1.is_amid_sync(local)
@@ -59,6 +65,21 @@ impl Core {
     /// Looks an instruction up, and tells whether the thread's fetching can go on.
     #[inline(always)]
     fn fetch(&mut self, local: usize, now: u64, view: &MemoryView<'_>) -> bool {
+        let pc = self.queues[local].fetch_pc;
+        if (self.rolled_back | self.wary) >> local & 1 == 0
+            && pc.is_multiple_of(4)
+            && let Some(place) = self.l1.code.find(line_of(pc))
+        {
+            self.hit(place, now);
+            self.queues[local].push(&self.l1.code[place][word_of(pc)]);
+            return true;
+        }
+        self.fetch_with_care(local, now, view)
+    }
+
+    /// The same for any case. A fetch that a rollback has squashed still uses the cache.
+    #[inline(never)]
+    fn fetch_with_care(&mut self, local: usize, now: u64, view: &MemoryView<'_>) -> bool {
         let is_squashed = self.rolled_back >> local & 1 != 0;
         let pc = if is_squashed {
             self.squashed_pc
@@ -76,24 +97,26 @@ impl Core {
         let Some(place) = self.l1.code.find(line_of(address)) else {
             return !is_squashed && self.miss(local, address, now, view);
         };
+        self.hit(place, now);
+        if !is_squashed {
+            self.queues[local].push(&self.l1.code[place][word_of(address)]);
+        }
+        !is_squashed
+    }
+
+    #[inline(always)]
+    fn hit(&mut self, place: Place, now: u64) {
         if !self.l1.arriving.fills_code {
             self.l1.code.touch(place);
         }
         self.ledger.fetches.hits += 1;
         self.ledger.announce(Event::InstructionHit, now + 2);
-        if !is_squashed {
-            self.queues[local].push(&self.l1.code[place][word_of(address)]);
-            self.queues[local].fetch_pc = pc.wrapping_add(4);
-        }
-        !is_squashed
     }
 
     /// Sends a fault down the pipeline, where a branch may yet discard it.
     #[cold]
     fn fetch_fault(&mut self, local: usize, action: Action) -> bool {
-        let queue = &mut self.queues[local];
-        queue.push(&Decoded::bare(action));
-        queue.fetch_pc = queue.fetch_pc.wrapping_add(4);
+        self.queues[local].push(&Decoded::bare(action));
         true
     }
 
@@ -106,7 +129,7 @@ impl Core {
         let line = line_of(address);
         if self.l1.arriving.code != Some(line) {
             self.l1.code_misses.add(local, line, Operation::Fetch);
-            self.waits.code |= 1 << local;
+            self.sleep(Wait::Code, 1 << local);
         }
         false
     }

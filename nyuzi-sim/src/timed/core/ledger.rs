@@ -3,15 +3,16 @@
 use axi::{Activity, CacheCounters, Counters, Statistics};
 
 use crate::semantics::{self, Event};
-use crate::timed::bits::Threads;
+use crate::timed::bits::{Sets, Threads};
 
-/// The reasons for which an enabled thread may not issue, in the order of [`Ledger::stall`].
+/// What an enabled thread may be doing, in the order of the sets that [`Ledger::stall`] takes. The
+/// last set has all that could issue, and so also the one that does.
 const STALLS: [Activity; 8] = [
     Activity::InstructionMiss,
-    Activity::Refilling,
     Activity::DataMiss,
     Activity::StoreBuffer,
     Activity::Io,
+    Activity::Refilling,
     Activity::Dependence,
     Activity::WritebackPort,
     Activity::OtherThread,
@@ -35,16 +36,6 @@ pub(super) struct Ledger {
     events: [u16; 8],
 }
 
-/// The number of threads in each of eight sets, a byte for each.
-#[inline(always)]
-fn sizes(sets: [Threads; STALLS.len()]) -> u64 {
-    const ONES: u64 = u64::MAX / 0xff;
-    let bits = u64::from_le_bytes(sets);
-    let pairs = bits - (bits >> 1 & (0x55 * ONES));
-    let nibbles = (pairs & (0x33 * ONES)) + (pairs >> 2 & (0x33 * ONES));
-    (nibbles + (nibbles >> 4)) & (0x0f * ONES)
-}
-
 fn unpack(totals: &mut [u64; STALLS.len()], packed: u64, cycles: u64) {
     for (total, threads) in totals.iter_mut().zip(packed.to_le_bytes()) {
         *total += u64::from(threads) * cycles;
@@ -54,8 +45,8 @@ fn unpack(totals: &mut [u64; STALLS.len()], packed: u64, cycles: u64) {
 impl Ledger {
     /// Counts a cycle of the threads that have each of the [`STALLS`].
     #[inline(always)]
-    pub(super) fn stall(&mut self, threads: [Threads; STALLS.len()]) {
-        self.packed += sizes(threads);
+    pub(super) fn stall(&mut self, threads: Sets) {
+        self.packed += threads.sizes();
         self.packed_cycles += 1;
         if self.packed_cycles == PACKED_CYCLES {
             unpack(&mut self.stalls, self.packed, 1);
@@ -63,8 +54,8 @@ impl Ledger {
         }
     }
 
-    pub(super) fn stall_for(&mut self, threads: [Threads; STALLS.len()], cycles: u64) {
-        unpack(&mut self.stalls, sizes(threads), cycles);
+    pub(super) fn stall_for(&mut self, threads: Sets, cycles: u64) {
+        unpack(&mut self.stalls, threads.sizes(), cycles);
     }
 
     /// Has `getcr` see an event from a cycle on, which is less than eight ahead.
@@ -73,9 +64,10 @@ impl Ledger {
         self.events[cycle as usize % 8] |= 1 << event as u16;
     }
 
+    /// A counter's choice of event applies a cycle before the count shows.
     #[inline(always)]
     pub(super) fn deliver(&mut self, now: u64, core: &mut semantics::Core) {
-        core.count_each(std::mem::take(&mut self.events[now as usize % 8]));
+        core.count_each(std::mem::take(&mut self.events[(now + 1) as usize % 8]));
     }
 
     #[inline(always)]
@@ -93,6 +85,7 @@ impl Ledger {
         for (activity, cycles) in STALLS.into_iter().zip(stalls) {
             counters.threads[activity] = cycles;
         }
+        counters.threads[Activity::OtherThread] -= self.issued;
         counters
     }
 }

@@ -1,17 +1,17 @@
 //! One core, cycle by cycle.
 //!
-//! A stage holds at most one instruction, so it is a bitmap with the bit of that instruction's
-//! thread. The instructions themselves stay in their thread's [`Queue`].
+//! A stage only tells whose instruction it holds. The instructions stay in their thread's [`Queue`].
 
 mod execute;
 mod fetch;
 mod ledger;
 mod queue;
 mod select;
+mod stages;
 
 use axi::{Counters, MemoryView, Statistics};
 
-use super::bits::{RoundRobin, THREADS, Threads, first};
+use super::bits::{RoundRobin, Sets, THREADS, Threads, first};
 use super::io::{Device, Io, IoPort, Passage};
 use super::l1::{L1, Obstacle};
 use super::message::{Operation, Request, Response};
@@ -20,6 +20,7 @@ use crate::semantics::{self, Control, Event, Thread};
 use ledger::Ledger;
 use queue::Queue;
 use select::{Heads, WritebackPort};
+use stages::{Stage, Stages};
 
 /// What a core can reach in a cycle.
 pub(super) struct Surroundings<'a, D> {
@@ -42,27 +43,14 @@ impl<D> Surroundings<'_, D> {
     }
 }
 
-#[derive(Default, PartialEq)]
-struct Stages {
-    /// Chosen in the last cycle, and now at the instruction cache.
-    fetching: Threads,
-    decoding: Threads,
-    /// Enters its queue in this cycle.
-    entering: Threads,
-    /// Issued one, two and three cycles ago.
-    issued: [Threads; 3],
-    /// Rolls back in this cycle, for a memory instruction.
-    replaying: Threads,
-}
-
-/// The threads that sleep, by what they wait for.
-#[derive(Default)]
-struct Waits {
-    /// These only do not fetch.
-    code: Threads,
-    data: Threads,
-    store: Threads,
-    io: Threads,
+/// What a thread may sleep for, in the order of the ledger.
+#[derive(Clone, Copy)]
+enum Wait {
+    /// This one only stops its fetching.
+    Code,
+    Data,
+    Store,
+    Io,
 }
 
 pub(super) struct Core {
@@ -71,10 +59,17 @@ pub(super) struct Core {
     existing: Threads,
     enabled: Threads,
     disabled_count: u64,
-    /// The threads with enough instructions in their queues.
-    stocked: Threads,
+
+    /// The threads with interrupts or the MMU on.
+    wary: Threads,
     heads: Heads,
-    waits: Waits,
+    /// A set for each [`Wait`].
+    waits: Sets,
+    /// The enabled threads that do not wait for code, and those that wait for nothing else.
+    may_fetch: Threads,
+    may_issue: Threads,
+    /// The enabled threads in `waits`, but for those that wait for code.
+    asleep: Sets,
     stages: Stages,
     /// The thread that has rolled back in this cycle, and where it was fetching.
     rolled_back: Threads,
@@ -102,9 +97,13 @@ impl Core {
             existing: Threads::MAX >> (Threads::BITS - config.threads),
             enabled: 0,
             disabled_count: config.threads.into(),
-            stocked: 0,
+
+            wary: 0,
             heads: Heads::default(),
-            waits: Waits::default(),
+            waits: Sets::default(),
+            may_fetch: 0,
+            may_issue: 0,
+            asleep: Sets::default(),
             stages: Stages::default(),
             rolled_back: 0,
             squashed_pc: 0,
@@ -139,24 +138,29 @@ impl Core {
             self.l1.expect(response, now, accessed);
         }
         let chosen = self.fetch_turns.grant(self.fetch_candidates());
+        let chosen: Threads = chosen.map_or(0, |thread| 1 << thread);
+        if self.stages.at(Stage::Decoding) & self.wary != 0 {
+            self.check_interrupts(first(self.stages.at(Stage::Decoding)), around);
+        }
         self.write_back(now);
         self.rolled_back = 0;
-        if self.stages.replaying != 0 {
-            self.roll_back(first(self.stages.replaying));
+        if self.stages.at(Stage::Replaying) != 0 {
+            self.roll_back(first(self.stages.at(Stage::Replaying)));
         }
-        if self.stages.issued[2] != 0 {
-            self.execute(first(self.stages.issued[2]), around);
+        if self.stages.at(Stage::Executing) != 0 {
+            self.execute(first(self.stages.at(Stage::Executing)), around);
         }
-        let [youngest, middle, _] = self.stages.issued;
-        self.stages.issued = [self.select(now), youngest, middle];
-        self.step_front_end(chosen.map_or(0, |thread| 1 << thread), around);
+        let issued = self.select(now);
+        let fetched = self.step_front_end(around);
+        let stopped = self.rolled_back | self.stages.at(Stage::Fetching) & !fetched;
+        self.stages.advance(chosen & !stopped, fetched, issued);
         if let Some(response) = response {
             self.receive(response);
         }
-        if let Some(obstacle) = self.obstacle.take() {
+        if let Some(obstacle) = self.obstacle {
             self.suspend(obstacle);
         }
-        self.stages != Stages::default()
+        !self.stages.is_empty()
             || self.fetch_candidates() | self.ready_threads() != 0
             || !self.port.is_idle()
             || self.ledger.has_events()
@@ -167,7 +171,7 @@ impl Core {
     fn catch_up(&mut self, now: u64) {
         if self.clock != now {
             let cycles = now - std::mem::replace(&mut self.clock, now);
-            self.ledger.stall_for(self.stalls(0, 0), cycles);
+            self.ledger.stall_for(self.stalls(0), cycles);
             self.ledger.idle += self.disabled_count * cycles;
         }
     }
@@ -175,33 +179,49 @@ impl Core {
     /// Discards a thread's younger work, and has it fetched afresh from where it has got to.
     #[inline]
     fn roll_back(&mut self, local: usize) {
-        let (others, stages) = (!(1 << local), &mut self.stages);
-        stages.decoding &= others;
-        stages.entering &= others;
-        stages.replaying &= others;
-        stages.issued = stages.issued.map(|stage| stage & others);
-        self.rolled_back |= !others;
+        self.stages.discard(local);
+        self.rolled_back |= 1 << local;
         self.squashed_pc = self.queues[local].fetch_pc;
         self.queues[local].roll_back(self.threads[local].pc, self.threads[local].subcycle);
         self.review(local);
     }
 
     fn suspend(&mut self, obstacle: Obstacle) {
-        match obstacle {
-            Obstacle::NearMiss => {}
-            Obstacle::Miss => self.waits.data |= self.stages.replaying,
-            Obstacle::StoreBuffer => self.waits.store |= self.stages.replaying,
-            Obstacle::Io => self.waits.io |= self.stages.replaying,
-        }
+        self.obstacle = None;
+        let wait = match obstacle {
+            Obstacle::NearMiss => return,
+            Obstacle::Miss => Wait::Data,
+            Obstacle::StoreBuffer => Wait::Store,
+            Obstacle::Io => Wait::Io,
+        };
+        self.sleep(wait, self.stages.at(Stage::Replaying));
     }
 
     fn receive(&mut self, response: &Response) {
-        let waiting = match response.header.operation {
-            Operation::Fetch => &mut self.waits.code,
-            Operation::Load | Operation::LoadSync => &mut self.waits.data,
-            _ => &mut self.waits.store,
+        let wait = match response.header.operation {
+            Operation::Fetch => Wait::Code,
+            Operation::Load | Operation::LoadSync => Wait::Data,
+            _ => Wait::Store,
         };
-        *waiting &= !self.l1.receive(response);
+        let woken = self.l1.receive(response);
+        self.wake(wait, woken);
+    }
+
+    fn sleep(&mut self, wait: Wait, threads: Threads) {
+        self.waits.0 |= Sets::one(wait as u32, threads);
+        self.review_waits();
+    }
+
+    fn wake(&mut self, wait: Wait, threads: Threads) {
+        self.waits.0 &= !Sets::one(wait as u32, threads);
+        self.review_waits();
+    }
+
+    fn review_waits(&mut self) {
+        let [code, data, store, io, ..] = self.waits.0.to_le_bytes();
+        self.may_fetch = self.enabled & !code;
+        self.may_issue = self.enabled & !(data | store | io);
+        self.asleep.0 = self.waits.0 & (Sets::ALL * u64::from(self.enabled)) << Threads::BITS;
     }
 
     /// Hands the L2 a request. The core must be stepped in this cycle.
@@ -221,6 +241,7 @@ impl Core {
     fn set_enabled(&mut self, enabled: Threads) {
         self.enabled = enabled;
         self.disabled_count = (self.existing & !enabled).count_ones().into();
+        self.review_waits();
     }
 
     /// Its enabled threads, in a bitmap of all cores.
@@ -241,7 +262,7 @@ impl Core {
             return false;
         }
         self.catch_up(now);
-        self.waits.io &= !answered;
+        self.wake(Wait::Io, answered);
         self.set_enabled((self.enabled | resumed) & !suspended);
         true
     }
@@ -256,9 +277,10 @@ impl Core {
         let thread = &mut self.threads[local];
         (thread.pc, thread.subcycle) = (pc, 0);
         thread.control = Control::new(thread.control.id());
+        self.review_flags(local);
         self.roll_back(local);
-        self.stages.fetching &= !(1 << local);
-        self.waits.io &= !(1 << local);
+        self.stages.cancel_fetch(local);
+        self.wake(Wait::Io, 1 << local);
         self.l1.abandon_sync(local);
     }
 

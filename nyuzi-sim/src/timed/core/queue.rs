@@ -30,6 +30,7 @@ impl Queue {
     pub(super) fn push(&mut self, decoded: &Decoded) {
         self.slots[usize::from(self.fetched) % SLOTS] = *decoded;
         self.fetched = self.fetched.wrapping_add(1);
+        self.fetch_pc = self.fetch_pc.wrapping_add(4);
     }
 
     /// The instruction that was pushed last.
@@ -66,6 +67,10 @@ impl Queue {
     #[inline(always)]
     pub(super) fn next_to_execute(&self) -> &Decoded {
         &self.slots[usize::from(self.executed) % SLOTS]
+    }
+
+    pub(super) fn second_to_execute(&self) -> &Decoded {
+        &self.slots[usize::from(self.executed.wrapping_add(1)) % SLOTS]
     }
 
     #[inline(always)]

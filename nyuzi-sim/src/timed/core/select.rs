@@ -2,9 +2,9 @@
 
 use nyuzi_isa::{LANES, Pipe};
 
-use super::Core;
+use super::{Core, Wait};
 use crate::semantics::Event;
-use crate::timed::bits::{THREADS, Threads};
+use crate::timed::bits::{Sets, THREADS, Threads};
 use crate::timed::decode::RegisterSet;
 
 /// More than the longest latency.
@@ -35,9 +35,10 @@ impl WritebackPort {
         self.promised <= 1
     }
 
+    /// All threads if a result of this pipe would find the port taken, and else none.
     #[inline(always)]
-    fn is_taken_for(&self, pipe: Pipe) -> bool {
-        self.promised >> latency(pipe) & 1 != 0
+    fn bars(&self, pipe: Pipe) -> Threads {
+        ((self.promised >> latency(pipe) & 1) as Threads).wrapping_neg()
     }
 
     /// Takes the first free cycle that is at least `delay` from now, and tells its delay.
@@ -53,19 +54,21 @@ impl WritebackPort {
     }
 }
 
-/// What is known of the next instruction of each thread.
+/// What is known of each thread's queue and its next instruction. The first sets are by pipe.
 #[derive(Default)]
-pub(super) struct Heads {
-    present: Threads,
-    /// Those whose registers are free.
-    ready: Threads,
-    integer: Threads,
-    memory: Threads,
-}
+pub(super) struct Heads(Sets);
 
-#[inline(always)]
-fn assign(threads: &mut Threads, thread: usize, value: bool) {
-    *threads = *threads & !(1 << thread) | Threads::from(value) << thread;
+impl Heads {
+    const PRESENT: u32 = 3;
+    /// Its registers are free.
+    const FREE: u32 = 4;
+    /// The thread has enough instructions.
+    const STOCKED: u32 = 5;
+
+    #[inline(always)]
+    pub(super) fn stocked(&self) -> Threads {
+        self.0.get(Self::STOCKED)
+    }
 }
 
 impl Core {
@@ -73,13 +76,14 @@ impl Core {
     #[inline(always)]
     pub(super) fn review(&mut self, thread: usize) {
         let queue = &self.queues[thread];
-        let (head, present) = (queue.next_to_issue(), !queue.is_empty());
-        let is_free = head.waits_for & queue.busy == 0 || queue.lane != 0;
-        assign(&mut self.stocked, thread, queue.has_enough());
-        assign(&mut self.heads.present, thread, present);
-        assign(&mut self.heads.ready, thread, present & is_free);
-        assign(&mut self.heads.integer, thread, head.pipe == Pipe::Integer);
-        assign(&mut self.heads.memory, thread, head.pipe == Pipe::Memory);
+        let head = queue.next_to_issue();
+        let is_free = (head.waits_for & queue.busy == 0) | (queue.lane != 0);
+        let facts = Sets::one(head.pipe as u32, 1)
+            | Sets::one(Heads::PRESENT, (!queue.is_empty()).into())
+            | Sets::one(Heads::FREE, is_free.into())
+            | Sets::one(Heads::STOCKED, queue.has_enough().into());
+        let Heads(Sets(heads)) = &mut self.heads;
+        *heads = *heads & !(Sets::ALL << thread) | facts << thread;
     }
 
     /// Frees the register whose result is due.
@@ -87,55 +91,50 @@ impl Core {
     pub(super) fn write_back(&mut self, now: u64) {
         self.port.promised >>= 1;
         let (thread, register) = &mut self.port.results[now as usize % HORIZON];
-        if *register != 0 {
-            let (thread, register) = (usize::from(*thread) % THREADS, std::mem::take(register));
-            self.queues[thread].busy &= !register;
-            self.queues[thread].committed &= !register;
-            self.review(thread);
-        }
-    }
-
-    #[inline(always)]
-    fn awake_threads(&self) -> Threads {
-        self.enabled & !(self.waits.data | self.waits.store | self.waits.io)
+        let (thread, register) = (usize::from(*thread) % THREADS, std::mem::take(register));
+        let queue = &mut self.queues[thread];
+        queue.busy &= !register;
+        queue.committed &= !register;
+        let is_free = queue.next_to_issue().waits_for & queue.busy == 0;
+        self.heads.0.0 |= Sets::one(Heads::FREE, is_free.into()) << thread;
     }
 
     #[inline(always)]
     pub(super) fn ready_threads(&self) -> Threads {
-        self.awake_threads() & self.heads.ready
+        self.may_issue & self.heads.0.get(Heads::PRESENT) & self.heads.0.get(Heads::FREE)
     }
 
-    /// The enabled threads by the reason that they do not issue, given two of those sets.
+    /// The enabled threads by what they are doing, given those that the writeback port holds back.
     #[inline(always)]
-    pub(super) fn stalls(&self, behind_port: Threads, passed_over: Threads) -> [Threads; 8] {
-        let (awake, waits) = (self.awake_threads(), &self.waits);
-        let empty = awake & !self.heads.present;
-        [
-            empty & waits.code,
-            empty & !waits.code,
-            self.enabled & waits.data,
-            self.enabled & waits.store,
-            self.enabled & waits.io,
-            awake & self.heads.present & !self.heads.ready,
+    pub(super) fn stalls(&self, behind_port: Threads) -> Sets {
+        let present = self.may_issue & self.heads.0.get(Heads::PRESENT);
+        let (empty, ready) = (self.may_issue ^ present, self.ready_threads());
+        let without_code = empty & self.waits.get(Wait::Code as u32);
+        let awake = [
+            without_code,
+            0,
+            0,
+            0,
+            empty ^ without_code,
+            present ^ ready,
             behind_port,
-            passed_over,
-        ]
+            ready ^ behind_port,
+        ];
+        Sets(self.asleep.0 | u64::from_le_bytes(awake))
     }
 
     /// Issues an instruction if any can, and gives its thread.
     #[inline(always)]
     pub(super) fn select(&mut self, now: u64) -> Threads {
-        let clashing = |pipe, heads| Threads::from(self.port.is_taken_for(pipe)) * heads;
-        let clashes =
-            clashing(Pipe::Integer, self.heads.integer) | clashing(Pipe::Memory, self.heads.memory);
+        let barred = |pipe| self.port.bars(pipe) & self.heads.0.get(pipe as u32);
         let ready = self.ready_threads();
-        let winner = self.issue_turns.grant(ready & !clashes);
-        let issued = winner.map_or(0, |thread| 1 << thread);
-        (self.ledger).stall(self.stalls(ready & clashes, ready & !clashes & !issued));
-        if let Some(thread) = winner {
-            self.issue(thread % THREADS, now);
-        }
-        issued
+        let behind_port = ready & (barred(Pipe::Integer) | barred(Pipe::Memory));
+        self.ledger.stall(self.stalls(behind_port));
+        let Some(thread) = self.issue_turns.grant(ready ^ behind_port) else {
+            return 0;
+        };
+        self.issue(thread % THREADS, now);
+        1 << (thread % THREADS)
     }
 
     #[inline(always)]
@@ -143,7 +142,7 @@ impl Core {
         let queue = &mut self.queues[thread];
         let head = queue.next_to_issue();
         let (writes, has_more_lanes) = (
-            head.writes,
+            head.writes(),
             head.goes_by_lane && usize::from(queue.lane) < LANES - 1,
         );
         self.port.promised |= 1 << latency(head.pipe);

@@ -39,7 +39,8 @@ pub(super) struct L1 {
     pub(super) stores: Stores,
     amid_load_sync: Threads,
     pub(super) arriving: Arrival,
-    noise: u32,
+    /// How many undefined ways it has chosen.
+    draws: u32,
 }
 
 impl L1 {
@@ -53,7 +54,7 @@ impl L1 {
             stores: Stores::default(),
             amid_load_sync: 0,
             arriving: Arrival::default(),
-            noise: 0,
+            draws: 0,
         }
     }
 
@@ -112,19 +113,24 @@ impl L1 {
                     self.arriving.way_for_store = self.way_for_store(accessed);
                 }
             }
-            Operation::DropCode => self.arriving.code = Some(line),
-            Operation::Flush | Operation::DropData => {}
+            Operation::Flush | Operation::DropData | Operation::DropCode => {}
         }
     }
 
     /// The hardware does not read the replacement state for a store. It goes by whatever that
-    /// memory puts out: another access's set, or else something undefined.
+    /// memory puts out: the set of another access, or else something undefined.
     fn way_for_store(&mut self, accessed: Option<u32>) -> usize {
-        self.noise = self
-            .noise
-            .wrapping_mul(1_664_525)
-            .wrapping_add(1_013_904_223);
-        accessed.map_or((self.noise >> 29) as usize, |at| self.data.oldest_way(at))
+        match accessed {
+            Some(address) => self.data.oldest_way(address),
+            None => self.draw_way(),
+        }
+    }
+
+    /// Stands in for an undefined way: any is as likely as another, but runs repeat.
+    fn draw_way(&mut self) -> usize {
+        let spread = (self.draws ^ u32::from(self.core) << 24).wrapping_mul(0x9e37_79b1);
+        self.draws = self.draws.wrapping_add(1);
+        ((spread ^ spread >> 15).wrapping_mul(0x85eb_ca6b) >> 29) as usize
     }
 
     /// Ends the cycle of a response to this core, and gives the threads that waited for it.
@@ -169,7 +175,10 @@ impl L1 {
                 }
             }
             Operation::DropData => self.data.drop_line(line),
-            Operation::DropCode => self.code.drop_set(line),
+            Operation::DropCode => {
+                self.code.drop_set(line);
+                self.arriving.code = None;
+            }
             _ => {}
         }
     }
@@ -192,7 +201,7 @@ impl L1 {
     pub(super) fn clear(&mut self) {
         self.code.clear();
         self.data.clear();
-        self.noise = 0;
+        self.draws = 0;
     }
 
     /// Forgets whose turn it is.
