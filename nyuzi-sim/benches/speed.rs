@@ -3,6 +3,8 @@
 //! `cargo bench -p nyuzi-sim --bench speed -- [PATH-OF-nyuzi_emulator]` prints tables of
 //! docs/performance.md.
 
+mod cpu_time;
+
 use std::error::Error;
 use std::num::NonZeroUsize;
 use std::path::Path;
@@ -14,6 +16,8 @@ use axi::{Accelerator, ExecutionCommand, Outcome, Permissions, Smmu, Tag};
 use nyuzi_isa::Image;
 use nyuzi_isa::convention::{KernelDescriptor, register};
 use nyuzi_sim::{Config, Machine, Nyuzi};
+
+use cpu_time::{cpu_seconds, timed};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
@@ -47,28 +51,6 @@ fn main() -> Result<()> {
         println!("| a {what} | {:.1} |", seconds / wavefronts * 1e9);
     }
     Ok(())
-}
-
-/// The processor time of this process and its finished children, which a busy host disturbs little.
-#[allow(unsafe_code)]
-fn cpu_seconds() -> f64 {
-    let seconds = |time: libc::timeval| time.tv_sec as f64 + time.tv_usec as f64 / 1e6;
-    let used = |who| {
-        // SAFETY: zeroes are a valid `rusage`, and `getrusage` writes only to that.
-        let usage = unsafe {
-            let mut usage = std::mem::zeroed();
-            libc::getrusage(who, &mut usage);
-            usage
-        };
-        seconds(usage.ru_utime) + seconds(usage.ru_stime)
-    };
-    used(libc::RUSAGE_SELF) + used(libc::RUSAGE_CHILDREN)
-}
-
-fn timed<T>(work: impl FnOnce() -> Result<T>) -> Result<(f64, T)> {
-    let start = cpu_seconds();
-    let value = work()?;
-    Ok((cpu_seconds() - start, value))
 }
 
 fn best_of(mut round: impl FnMut() -> Result<f64>) -> Result<f64> {

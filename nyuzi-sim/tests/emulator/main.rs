@@ -5,6 +5,7 @@ mod floats;
 mod programs;
 mod quirks;
 mod system;
+mod timed;
 
 use nyuzi_isa::{Fpu, Image};
 use nyuzi_sim::{Config, Machine, MachineError};
