@@ -53,6 +53,12 @@ impl Job {
         self.inputs.iter().map(Buffer::len).sum::<usize>() + self.instance.expected.len()
     }
 
+    /// Has it run on another grid, for a kernel that divides the work differently.
+    #[must_use]
+    pub fn with_grid(self, grid: Grid) -> Self {
+        Self { grid, ..self }
+    }
+
     /// Starts its kernel.
     pub fn enqueue(&self) -> Result<Dispatch<'_>, Error> {
         let mut arguments: Vec<_> = self.inputs.iter().map(Argument::from).collect();

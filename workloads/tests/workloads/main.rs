@@ -1,8 +1,28 @@
 //! The workloads at their extreme sizes, and their sources before the reference assembler.
 
+#[path = "../../benches/handwritten/baselines.rs"]
+mod baselines;
 mod gbdt;
 
+use baselines::Style;
 use hsa_runtime::{Platform, Runtime};
+
+#[test]
+fn the_hand_written_kernels_give_the_references_results() {
+    let runtime = Runtime::new().unwrap();
+    for workload in workloads::ALL {
+        for style in [Style::Wavefront, Style::Free] {
+            let job = baselines::prepare(workload, style, &runtime).unwrap();
+            job.enqueue().unwrap().wait().unwrap();
+            let outcome = job.check();
+            assert!(
+                outcome.is_ok(),
+                "{} {style:?}: {outcome:?}",
+                workload.name()
+            );
+        }
+    }
+}
 
 #[test]
 fn a_side_may_be_zero() {
