@@ -1,19 +1,37 @@
 //! The floating-point instructions whose results are prescribed to the bit.
 
+use std::cmp::Ordering::{self, Equal, Greater, Less};
+
 use fastrand::Rng;
 use hsa_runtime::Runtime;
 use rustc_apfloat::ieee::{Double, Half, Quad, Single};
 use rustc_apfloat::{Category, Float, FloatConvert, Round};
 
-use super::{
-    Sources, case_count, float_cases, instruction, is_same, pattern, register_kind, run, with_fpu,
-};
+use super::{Sources, float_cases, instruction, is_same, register_kind, run, with_fpu};
 
 pub(super) const ROUNDINGS: [(&str, Round); 4] = [
     ("near", Round::NearestTiesToEven),
     ("zero", Round::TowardZero),
     ("up", Round::TowardPositive),
     ("down", Round::TowardNegative),
+];
+
+/// Each comparison, and the orders for which it holds.
+const RELATIONS: [(&str, &[Option<Ordering>]); 14] = [
+    ("eq", &[Some(Equal)]),
+    ("ne", &[Some(Less), Some(Greater)]),
+    ("lt", &[Some(Less)]),
+    ("le", &[Some(Less), Some(Equal)]),
+    ("gt", &[Some(Greater)]),
+    ("ge", &[Some(Greater), Some(Equal)]),
+    ("num", &[Some(Less), Some(Equal), Some(Greater)]),
+    ("equ", &[None, Some(Equal)]),
+    ("neu", &[None, Some(Less), Some(Greater)]),
+    ("ltu", &[None, Some(Less)]),
+    ("leu", &[None, Some(Less), Some(Equal)]),
+    ("gtu", &[None, Some(Greater)]),
+    ("geu", &[None, Some(Greater), Some(Equal)]),
+    ("nan", &[None]),
 ];
 
 pub(super) trait Format: Float + FloatConvert<Double> + FloatConvert<Quad> {
@@ -69,7 +87,7 @@ fn extreme<F: Format>(x: F, y: F, pick: fn(F, F) -> F) -> F {
     }
 }
 
-fn flush<F: Float>(x: F) -> F {
+pub(super) fn flush<F: Float>(x: F) -> F {
     if x.is_denormal() {
         F::ZERO.copy_sign(x)
     } else {
@@ -151,8 +169,13 @@ fn check_format<F: Format>(runtimes: &[Runtime]) {
         check("min", 2, &|[x, y, _]| extreme(x, y, F::minimum));
         check("max", 2, &|[x, y, _]| extreme(x, y, F::maximum));
     }
+    let cases = float_cases::<F>(&mut rng);
+    check(runtimes, "nfma", 3, &cases, |[x, y, z]: [F; 3]| {
+        x.mul_add(y, z).value
+    });
+    check_signs::<F>(&runtimes[0], &cases);
     for runtime in runtimes {
-        check_truths::<F>(runtime, &float_cases::<F>(&mut rng));
+        check_truths::<F>(runtime, &cases);
     }
 }
 
@@ -183,17 +206,29 @@ fn check_truths<F: Format>(runtime: &Runtime, cases: &[Sources]) {
         format!("class_b1_f{bits} $c0, ${kind}1, $s3"),
         &|x, _, z| z >> class(x) & 1 == 1,
     );
-    let compare = |relation| format!("cmp_{relation}_b1_f{bits} $c0, ${kind}1, ${kind}2");
-    check(compare("eq"), &|x, y, _| x == y);
-    check(compare("lt"), &|x, y, _| x < y);
-    check(compare("ge"), &|x, y, _| x >= y);
-    check(compare("neu"), &|x, y, _| x != y);
-    check(compare("ne"), &|x, y, _| {
-        x.partial_cmp(&y).is_some_and(|it| it.is_ne())
-    });
-    check(compare("leu"), &|x, y, _| {
-        x.partial_cmp(&y).is_none_or(|it| it.is_le())
-    });
+    for (relation, holds_for) in RELATIONS {
+        let code = |ftz| format!("cmp_{relation}{ftz}_b1_f{bits} $c0, ${kind}1, ${kind}2");
+        let holds = |x: F, y: F| holds_for.contains(&x.partial_cmp(&y));
+        check(code(""), &|x, y, _| holds(x, y));
+        if relation == "eq" {
+            check(code("_ftz"), &|x, y, _| holds(flush(x), flush(y)));
+        }
+    }
+}
+
+/// These leave a NaN's other bits alone.
+fn check_signs<F: Format>(runtime: &Runtime, cases: &[Sources]) {
+    let sign = 1 << (F::BITS - 1);
+    let check = |name: &str, sources, oracle: &dyn Fn(u128, u128) -> u128| {
+        let code = instruction(&format!("{name}_f{}", F::BITS), F::BITS, sources);
+        let results = run(runtime, &code, register_kind(F::BITS), cases);
+        for (&[x, y, _], ours) in cases.iter().zip(results) {
+            assert_eq!(ours, oracle(x, y), "{code} of {x:x}, {y:x}");
+        }
+    };
+    check("abs", 1, &|x, _| x & !sign);
+    check("neg", 1, &|x, _| x ^ sign);
+    check("copysign", 2, &|x, y| x & !sign | y & sign);
 }
 
 #[test]
@@ -209,31 +244,4 @@ fn single_precision_agrees_with_apfloat_on_every_unit() {
 #[test]
 fn double_precision_agrees_with_apfloat() {
     check_format::<Double>(&[with_fpu("ieee")]);
-}
-
-#[test]
-fn words_convert_to_single_precision_alike_on_every_unit() {
-    let mut rng = Rng::with_seed(2);
-    let mut word = || (pattern(&mut rng, 32) as i32 >> rng.u32(0..10)) as u32;
-    let cases: Vec<Sources> = (0..case_count()).map(|_| [word().into(), 0, 0]).collect();
-    for runtime in ["ieee", "rtl", "none"].map(with_fpu) {
-        for ((modifier, round), ty) in ROUNDINGS
-            .into_iter()
-            .flat_map(|it| [(it, "u32"), (it, "s32")])
-        {
-            let code = format!("cvt_{modifier}_f32_{ty} $s0, $s1");
-            for (&[x, ..], ours) in cases.iter().zip(run(&runtime, &code, 's', &cases)) {
-                let x = if ty == "s32" {
-                    (x as i32).into()
-                } else {
-                    x as i128
-                };
-                assert_eq!(
-                    ours,
-                    Single::from_i128_r(x, round).value.to_bits(),
-                    "{code} of {x}"
-                );
-            }
-        }
-    }
 }

@@ -2,6 +2,7 @@
 //!
 //! `ARITHMETIC_CASES` sets the number of operands for each form of an instruction.
 
+mod conversions;
 mod exceptions;
 mod float;
 mod native;
