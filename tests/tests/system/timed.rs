@@ -44,6 +44,8 @@ fn a_dispatch_takes_the_same_time_whatever_ran_before() {
         let prepare = |workload| small(workload).prepare(&runtime).unwrap();
         let jobs: Vec<_> = workloads::ALL.iter().map(prepare).collect();
         let time = |job: &workloads::Job| timing(job.enqueue().unwrap().wait().unwrap()).total();
+        // A larger stack lies at other addresses, so all stacks get their final size first.
+        jobs.iter().for_each(|job| _ = time(job));
         let forwards: Vec<_> = jobs.iter().map(time).collect();
         let mut backwards: Vec<_> = jobs.iter().rev().map(time).collect();
         backwards.reverse();
