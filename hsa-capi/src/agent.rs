@@ -65,6 +65,7 @@ const FAST_F16: u32 = 24;
 extern "C" fn hsa_agent_get_info(agent: Handle, attribute: u32, value: Attribute) -> Status {
     const KERNEL_DISPATCH: u32 = 1;
     const GPU: u32 = 1;
+    const DSP: u32 = 2;
     call(|system| {
         let agent = system.agent(agent)?;
         let limits = agent.limits();
@@ -86,7 +87,7 @@ extern "C" fn hsa_agent_get_info(agent: Handle, attribute: u32, value: Attribute
             QUEUE_MAX_SIZE => value.set(MAX_QUEUE_SIZE),
             QUEUE_TYPE => value.set(Producers::Multiple as u32),
             NODE => value.set(0_u32),
-            DEVICE => value.set(GPU),
+            DEVICE => value.set(agent.nyuzi().map_or(DSP, |_| GPU)),
             CACHE_SIZE => value.set(cache_sizes(agent)),
             ISA => value.set(Isa::of(agent).handle()),
             EXTENSIONS => value.set_bytes(&extension::mask()),

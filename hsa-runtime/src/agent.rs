@@ -3,15 +3,17 @@
 use std::fmt;
 use std::sync::Arc;
 
-use axi::Limits;
+use axi::{BuiltinKernel, Limits};
 use bytemuck::Pod;
 use packet_processor::{PacketProcessor, Producers, QueueError};
 
 use crate::factory::Factory;
 use crate::memory::Memory;
 use crate::platform::Nyuzi;
-use crate::slot::Slot;
-use crate::{Buffer, CodeObject, Error, Executable, FinalizeOptions, Program, Queue, Result};
+use crate::slot::{FpuClaim, Slot};
+use crate::{
+    Buffer, CodeObject, Error, Executable, FinalizeOptions, Fpu, Kernel, Program, Queue, Result,
+};
 
 const DEFAULT_QUEUE_SIZE: u32 = 256;
 
@@ -19,22 +21,25 @@ const DEFAULT_QUEUE_SIZE: u32 = 256;
 #[derive(Clone)]
 pub struct Agent {
     pub(crate) index: usize,
-    pub(crate) slot: Arc<Slot>,
+    pub(crate) name: String,
+    /// Only a Nyuzi processor has one.
+    pub(crate) slot: Option<Arc<Slot>>,
     pub(crate) factory: Arc<Factory>,
+    pub(crate) builtins: Vec<BuiltinKernel>,
     pub(crate) limits: Limits,
     pub(crate) memory: Arc<Memory>,
     pub(crate) processor: Arc<PacketProcessor>,
 }
 
 impl Agent {
-    /// A name that no other agent of its runtime has, such as `nyuzi0`.
+    /// A name that no other agent of its runtime has, such as `nyuzi0` or `histogram0`.
     pub fn name(&self) -> String {
-        format!("nyuzi{}", self.index)
+        self.name.clone()
     }
 
     /// Its present accelerator, if it is a Nyuzi processor.
     pub fn nyuzi(&self) -> Option<Nyuzi> {
-        Some(self.slot.hardware())
+        self.slot.as_deref().map(Slot::hardware)
     }
 
     /// The largest dispatches that it takes.
@@ -44,7 +49,14 @@ impl Agent {
 
     /// The default options for code that is to run on it.
     pub fn finalize_options(&self) -> FinalizeOptions {
-        self.slot.hardware().finalize_options()
+        self.nyuzi()
+            .map(|it| it.finalize_options())
+            .unwrap_or_default()
+    }
+
+    /// The kernels that it has in hardware. A Nyuzi processor has none.
+    pub fn builtin_kernels(&self) -> Result<Executable> {
+        Executable::builtin(self)
     }
 
     /// Loads the contents of a file: HSAIL text or BRIG, which is finalized first, or a code
@@ -105,6 +117,23 @@ impl Agent {
         on_error: impl FnOnce(&QueueError) + Send + 'static,
     ) -> Result<Queue> {
         Queue::new(self.clone(), size, producers, Some(Box::new(on_error)))
+    }
+
+    /// Checks that it can run a kernel, and keeps it so.
+    pub(crate) fn claim_for(&self, kernel: &Kernel) -> Result<Option<FpuClaim>> {
+        match kernel.builtin() {
+            None => self.claim_fpu(kernel.loaded().fpu),
+            Some(builtin) if self.builtins.contains(builtin) => Ok(None),
+            Some(builtin) => Err(Error::Symbol(format!(
+                "{} has no built-in kernel {}",
+                self.name, builtin.name
+            ))),
+        }
+    }
+
+    pub(crate) fn claim_fpu(&self, needed: Fpu) -> Result<Option<FpuClaim>> {
+        let refusal = || Error::FixedFunction(self.name());
+        self.slot.as_ref().ok_or_else(refusal)?.claim_fpu(needed)
     }
 }
 

@@ -47,6 +47,9 @@ pub enum Error {
         /// What the agent has.
         present: Fpu,
     },
+    /// Code was given to an agent that is no processor.
+    #[error("{0} is a fixed-function core, which runs only its built-in kernels")]
+    FixedFunction(String),
     /// A kernel or variable is missing, ambiguous or unsuitable.
     #[error("{0}")]
     Symbol(String),

@@ -54,7 +54,7 @@ impl Executable {
         code: &CodeObject,
         host: Option<&Definitions>,
     ) -> Result<Self> {
-        let _fpu_claim = agent.slot.claim_fpu(code.metadata.fpu)?;
+        let _fpu_claim = agent.claim_fpu(code.metadata.fpu)?;
         check(code, host.unwrap_or_default())?;
         let (memory, metadata) = (&agent.memory, &code.metadata);
         let image = memory.allocate(code.image.len(), Permissions::READ_EXECUTE)?;
@@ -86,6 +86,29 @@ impl Executable {
             loaded,
             kernels,
             indirect_functions,
+        })
+    }
+
+    /// An agent's built-in kernels, which need no code.
+    pub(crate) fn builtin(agent: &Agent) -> Result<Self> {
+        let loaded = Arc::new(Loaded {
+            memory: Arc::clone(&agent.memory),
+            limits: agent.limits,
+            fpu: Fpu::None,
+            _fpu_claim: None,
+            large_model: true,
+            image: agent.memory.allocate(0, Permissions::READ)?,
+            variables: Vec::new(),
+        });
+        let kernels = agent
+            .builtins
+            .iter()
+            .map(|it| Kernel::from_builtin(&loaded, it));
+        let kernels = kernels.collect();
+        Ok(Self {
+            loaded,
+            kernels,
+            indirect_functions: Vec::new(),
         })
     }
 

@@ -7,6 +7,7 @@ use axi::{Accelerator, Interconnect, Smmu};
 use nyuzi_sim::{ConfigError, TimedNyuzi};
 
 use crate::Platform;
+use crate::accelerator::{Guest, Socket};
 use crate::platform::{Nyuzi, PlatformError};
 
 pub(crate) struct Factory {
@@ -17,7 +18,31 @@ pub(crate) struct Factory {
     pub(crate) host_threads: Option<NonZeroUsize>,
 }
 
+/// An accelerator with the name of its agent.
+type Named = (String, Box<dyn Accelerator>);
+
 impl Factory {
+    /// The platform's accelerators, and then the guests.
+    pub(crate) fn build_all(&self, guests: &[Guest]) -> Result<Vec<Named>, PlatformError> {
+        let mut all = Vec::new();
+        for (index, hardware) in self.platform.accelerators().enumerate() {
+            all.push((format!("nyuzi{index}"), self.build(hardware)?));
+        }
+        let socket = Socket::new(Arc::clone(&self.smmu), self.interconnect.clone());
+        for (name, core) in self.platform.stream_cores(&socket) {
+            all.push((name, Box::new(core)));
+        }
+        for Guest { name, build } in guests {
+            if all.iter().any(|(taken, _)| taken == name) {
+                return Err(self
+                    .platform
+                    .impossible(format!("two agents are named {name}")));
+            }
+            all.push((name.clone(), build(&socket)));
+        }
+        Ok(all)
+    }
+
     pub(crate) fn build(&self, hardware: &Nyuzi) -> Result<Box<dyn Accelerator>, PlatformError> {
         self.platform.validate_nyuzi(hardware)?;
         let built = self.emulator(hardware);

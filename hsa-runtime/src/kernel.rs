@@ -3,6 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
+use axi::BuiltinKernel;
 use nyuzi_isa::code_object::{self, Symbol};
 
 use crate::executable::Loaded;
@@ -10,7 +11,8 @@ use crate::{Argument, Grid, Launch, Result};
 
 /// A kernel of an [`Executable`](crate::Executable). It prints as its signature.
 ///
-/// It can run on any agent of its runtime that has the floating-point unit it needs.
+/// It can run on any Nyuzi agent of its runtime that has the floating-point unit it needs. A built-in
+/// one runs on the agents that have it.
 #[derive(Clone)]
 pub struct Kernel(Arc<Inner>);
 
@@ -18,6 +20,7 @@ struct Inner {
     loaded: Arc<Loaded>,
     description: code_object::Kernel,
     parameters: Vec<Parameter>,
+    builtin: Option<BuiltinKernel>,
 }
 
 /// One of a kernel's parameters. It prints as `u32 %count`, or `u8 %key[16]` for an array.
@@ -30,11 +33,37 @@ pub struct Parameter {
 
 impl Kernel {
     pub(crate) fn new(loaded: &Arc<Loaded>, description: &code_object::Kernel) -> Self {
+        Self::with(loaded, description.clone(), None)
+    }
+
+    pub(crate) fn from_builtin(loaded: &Arc<Loaded>, builtin: &BuiltinKernel) -> Self {
+        let mut description = code_object::Kernel::default();
+        description.symbol.name = format!("&{}", builtin.name);
+        description.kernarg_bytes = builtin.kernarg_bytes();
+        for (name, offset, bytes) in builtin.layout() {
+            let mut argument = code_object::Argument::default();
+            (argument.name, argument.type_name) = (format!("%{name}"), format!("u{}", 8 * bytes));
+            (argument.offset, argument.bytes) = (offset, bytes);
+            description.arguments.push(argument);
+        }
+        Self::with(loaded, description, Some(*builtin))
+    }
+
+    fn with(
+        loaded: &Arc<Loaded>,
+        description: code_object::Kernel,
+        builtin: Option<BuiltinKernel>,
+    ) -> Self {
         Self(Arc::new(Inner {
             loaded: Arc::clone(loaded),
-            description: description.clone(),
             parameters: description.arguments.iter().map(Parameter::new).collect(),
+            description,
+            builtin,
         }))
+    }
+
+    pub(crate) fn builtin(&self) -> Option<&BuiltinKernel> {
+        self.0.builtin.as_ref()
     }
 
     pub(crate) fn loaded(&self) -> &Loaded {
@@ -77,7 +106,9 @@ impl Kernel {
 
     /// What stands for it in a dispatch packet's `kernel_object`.
     pub fn object(&self) -> u64 {
-        self.loaded().image.host_address() + u64::from(self.0.description.descriptor_offset)
+        let offset = u64::from(self.0.description.descriptor_offset);
+        let descriptor = self.loaded().image.host_address() + offset;
+        self.builtin().map_or(descriptor, |builtin| builtin.object)
     }
 
     /// Checks the grid and the arguments, and makes the packet and kernarg block of a dispatch.

@@ -75,7 +75,7 @@ impl Queue {
         if !self.agent.memory.owns(&kernel.loaded().image) {
             return Err(Error::OtherRuntime(format!("kernel {}", kernel.name())));
         }
-        launch.resources.fpu_claim = self.agent.slot.claim_fpu(kernel.loaded().fpu)?;
+        launch.resources.fpu_claim = self.agent.claim_for(kernel)?;
         let (ticket, mut packet) = (Ticket::new(), launch.packet);
         packet.completion_signal = ticket.completion.handle();
         let pending = Pending::Dispatch(Arc::clone(&ticket), launch.resources);

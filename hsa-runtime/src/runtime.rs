@@ -4,15 +4,16 @@ use std::fmt;
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 
-use axi::Clock;
+use axi::{Accelerator, Clock};
 use bytemuck::Pod;
 
 use packet_processor::PacketProcessor;
 
+use crate::accelerator::{Guest, Socket};
 use crate::factory::Factory;
 use crate::memory::Memory;
 use crate::slot::Slot;
-use crate::{Agent, Buffer, Error, Mode, Platform, Result};
+use crate::{Agent, Buffer, Error, Kernel, Mode, Platform, Result};
 
 /// One HSA system: shared memory, a packet processor and the accelerators of a platform.
 ///
@@ -31,6 +32,7 @@ pub struct RuntimeBuilder {
     platform: Option<Platform>,
     mode: Option<Mode>,
     host_threads: Option<NonZeroUsize>,
+    guests: Vec<Guest>,
 }
 
 impl RuntimeBuilder {
@@ -52,6 +54,19 @@ impl RuntimeBuilder {
         self
     }
 
+    /// Adds an agent after the platform's, with an [accelerator](crate::accelerator) of one's own.
+    pub fn accelerator<A: Accelerator + 'static>(
+        mut self,
+        name: impl Into<String>,
+        build: impl Fn(&Socket) -> A + Send + Sync + 'static,
+    ) -> Self {
+        self.guests.push(Guest {
+            name: name.into(),
+            build: Arc::new(move |socket| Box::new(build(socket))),
+        });
+        self
+    }
+
     /// Builds the system and starts its packet processor.
     pub fn start(mut self) -> Result<Runtime> {
         let platform = self.platform.take().map_or_else(Platform::from_env, Ok)?;
@@ -64,7 +79,7 @@ impl RuntimeBuilder {
             host_threads: self.host_threads,
             platform,
         };
-        Runtime::assemble(Arc::new(factory), mode, memory)
+        Runtime::assemble(Arc::new(factory), &self.guests, mode, memory)
     }
 }
 
@@ -85,11 +100,17 @@ impl Runtime {
         RuntimeBuilder::default()
     }
 
-    fn assemble(factory: Arc<Factory>, mode: Mode, memory: Arc<Memory>) -> Result<Self> {
+    fn assemble(
+        factory: Arc<Factory>,
+        guests: &[Guest],
+        mode: Mode,
+        memory: Arc<Memory>,
+    ) -> Result<Self> {
         let platform = factory.platform.clone();
-        let accelerators = platform.accelerators().map(|it| factory.build(it));
-        let accelerators = accelerators.collect::<Result<Vec<_>, _>>()?;
-        let limits: Vec<_> = accelerators.iter().map(|each| each.limits()).collect();
+        let (descriptions, accelerators): (Vec<_>, Vec<_>) =
+            (factory.build_all(guests)?.into_iter())
+                .map(|(name, it)| ((name, it.limits(), it.builtin_kernels().to_vec()), it))
+                .unzip();
         memory
             .smmu
             .connect_signals(packet_processor::Signal::update_by_handle);
@@ -99,11 +120,13 @@ impl Runtime {
             None => PacketProcessor::start(accelerators),
         };
         let processor = Arc::new(processor.map_err(Error::Thread)?);
-        let agents = (platform.accelerators().zip(limits).enumerate())
-            .map(|(index, (&hardware, limits))| Agent {
+        let agents = (descriptions.into_iter().enumerate())
+            .map(|(index, (name, limits, builtins))| Agent {
                 index,
-                slot: Arc::new(Slot::new(hardware)),
+                name,
+                slot: (platform.accelerators().nth(index)).map(|&it| Arc::new(Slot::new(it))),
                 factory: Arc::clone(&factory),
+                builtins,
                 limits,
                 memory: Arc::clone(&memory),
                 processor: Arc::clone(&processor),
@@ -139,7 +162,8 @@ impl Runtime {
         self.mode
     }
 
-    /// One agent for each accelerator, in the platform's order. There is at least one.
+    /// One agent for each accelerator: Nyuzi processors, of which there is at least one, then histogram
+    /// cores, traffic generators and the program's own.
     pub fn agents(&self) -> &[Agent] {
         &self.agents
     }
@@ -147,6 +171,20 @@ impl Runtime {
     /// The first agent.
     pub fn agent(&self) -> &Agent {
         &self.agents[0]
+    }
+
+    /// The first agent that has a built-in kernel of this name, and that kernel.
+    pub fn builtin_kernel(&self, name: &str) -> Result<(&Agent, Kernel)> {
+        let name = crate::symbol::bare(name);
+        let has_it = |agent: &&Agent| agent.builtins.iter().any(|it| it.name == name);
+        let agent = self.agents.iter().find(has_it).ok_or_else(|| {
+            Error::Symbol(format!(
+                "no agent of platform {} has a built-in kernel `{name}`; the setting \
+                 histogram.count=1 adds `histogram`, and traffic.count=1 `latency` and `throughput`",
+                self.platform.name
+            ))
+        })?;
+        Ok((agent, agent.builtin_kernels()?.kernel(name)?))
     }
 
     /// A buffer of `length` zeroed elements, which all agents can reach.

@@ -105,16 +105,17 @@ impl Agent {
     }
 
     fn swap(&self, mut hardware: Nyuzi, options: &SwapOptions) -> Result<(), String> {
+        let slot = self.slot.as_ref().ok_or("it is no Nyuzi processor")?;
         if options.outage > MAX_OUTAGE {
             return Err(format!("an outage lasts at most {MAX_OUTAGE:?}"));
         }
         let outage = Time::from_nanoseconds(options.outage.as_nanos() as f64);
         hardware.count = 1;
         let accelerator = (self.factory.build(&hardware)).map_err(|error| error.to_string())?;
-        let _turn = self.slot.swapping.lock();
-        self.slot.announce(hardware.fpu)?;
+        let _turn = slot.swapping.lock();
+        slot.announce(hardware.fpu)?;
         let outcome = (self.processor).replace(self.index, accelerator, outage, options.patience);
-        let mut state = self.slot.state.lock();
+        let mut state = slot.state.lock();
         state.next_fpu = None;
         outcome.map_err(|error| error.to_string())?;
         state.hardware = hardware;

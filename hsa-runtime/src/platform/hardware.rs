@@ -95,6 +95,12 @@ pub struct Bus {
 pub struct Memory {
     /// How its time is worked out.
     pub model: MemoryModel,
+    /// Channels, which work independently. The fields from `mapping` on describe each.
+    pub channels: u32,
+    /// So many consecutive bytes lie in one channel, and the next so many in the next.
+    pub interleave_bytes: u32,
+    /// Where a channel keeps its bytes.
+    pub mapping: AddressMapping,
     /// What its data pins can carry, in 10^9 bytes a second.
     pub gb_per_s: f64,
     /// Banks, each with a row of its own open.
@@ -113,6 +119,33 @@ pub struct Memory {
     pub refresh_interval_ns: f64,
     /// How long a refresh keeps all banks busy.
     pub refresh_ns: f64,
+}
+
+/// The fields of an address within a channel, from its high bits to its low ones.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum AddressMapping {
+    /// Addresses run through a row, and then on to the next bank.
+    RowBankColumn,
+    /// Addresses run through all rows of a bank, and then on to the next.
+    BankRowColumn,
+    /// Every 64 bytes lie in the next bank.
+    RowColumnBank,
+}
+
+impl AddressMapping {
+    /// Every one.
+    pub const ALL: &[Self] = &[
+        Self::RowBankColumn,
+        Self::BankRowColumn,
+        Self::RowColumnBank,
+    ];
+
+    /// As a platform writes it.
+    pub fn name(self) -> &'static str {
+        ["row-bank-column", "bank-row-column", "row-column-bank"][self as usize]
+    }
 }
 
 /// The models of bus and memory.
@@ -150,6 +183,12 @@ impl Platform {
         let mut dram = DramConfig::default();
         (dram.banks, dram.row_bytes, dram.gb_per_s) =
             (memory.banks, memory.row_bytes, memory.gb_per_s);
+        (dram.channels, dram.interleave_bytes) = (memory.channels, memory.interleave_bytes);
+        dram.mapping = match memory.mapping {
+            AddressMapping::RowBankColumn => axi::AddressMapping::RowBankColumn,
+            AddressMapping::BankRowColumn => axi::AddressMapping::BankRowColumn,
+            AddressMapping::RowColumnBank => axi::AddressMapping::RowColumnBank,
+        };
         dram.cas = time(memory.cas_ns);
         dram.activate = time(memory.activate_ns);
         dram.precharge = time(memory.precharge_ns);

@@ -2,6 +2,7 @@
 
 mod hardware;
 mod overrides;
+mod stream;
 mod validate;
 
 use std::fs::File;
@@ -11,7 +12,8 @@ use std::sync::LazyLock;
 
 use serde::{Deserialize, Serialize};
 
-pub use hardware::{Bus, IoBus, Memory, MemoryModel, Nyuzi};
+pub use hardware::{AddressMapping, Bus, IoBus, Memory, MemoryModel, Nyuzi};
+pub use stream::{Histogram, TrafficGenerator};
 
 use crate::Fpu;
 
@@ -26,7 +28,7 @@ macro_rules! presets {
     };
 }
 
-const PRESETS: [(&str, &str); 8] = presets![
+const PRESETS: [(&str, &str); 13] = presets![
     "default",
     "ultrazed-1",
     "ultrazed-2",
@@ -34,7 +36,12 @@ const PRESETS: [(&str, &str); 8] = presets![
     "sidewinder-8",
     "testbench-1",
     "testbench-2",
-    "testbench-4"
+    "testbench-4",
+    "7v3",
+    "ku3",
+    "ku115",
+    "hbm",
+    "ddr4"
 ];
 
 /// The `default` preset, whose values stand in for those that a file leaves out.
@@ -61,6 +68,12 @@ pub struct Platform {
     pub description: String,
     /// Its Nyuzi accelerators.
     pub nyuzi: Vec<Nyuzi>,
+    /// Its streaming histogram cores.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub histogram: Vec<Histogram>,
+    /// Its traffic generators.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub traffic: Vec<TrafficGenerator>,
     /// The bus that they share.
     pub bus: Bus,
     /// The memory behind that bus.
@@ -164,7 +177,7 @@ impl Platform {
         toml::to_string(self).expect("a platform has only tables, strings and numbers")
     }
 
-    /// One entry for each accelerator, with those that have a `count` repeated.
+    /// One entry for each Nyuzi accelerator, with those that have a `count` repeated.
     pub fn accelerators(&self) -> impl Iterator<Item = &Nyuzi> {
         (self.nyuzi.iter()).flat_map(|entry| std::iter::repeat_n(entry, entry.count as usize))
     }
@@ -208,8 +221,26 @@ fn parse(name: &str, text: &str) -> Result<Platform, String> {
     }
     table.entry("name").or_insert(name.into());
     table.entry("description").or_insert("".into());
+    for key in ["nyuzi", "histogram", "traffic"] {
+        // `[nyuzi]` means the same as one `[[nyuzi]]`.
+        if let Some(value) = table.get_mut(key).filter(|value| value.is_table()) {
+            *value = vec![value.clone()].into();
+        }
+    }
+    if let Some(memory) = table.get_mut("memory").and_then(toml::Value::as_table_mut)
+        && let Some(like) = memory.remove("like")
+    {
+        let name = like.as_str().ok_or("`like` takes the name of a preset")?;
+        let original = toml::Table::try_from(memory_of(name)?);
+        fill_in(memory, &original.map_err(|error| error.to_string())?);
+    }
     fill_in(&mut table, &DEFAULT);
     from_table(table)
+}
+
+fn memory_of(preset: &str) -> Result<Memory, String> {
+    let unknown = |_| format!("`{preset}` is none of the presets ({})", preset_list());
+    Ok(Platform::preset(preset).map_err(unknown)?.memory)
 }
 
 /// Gives `table` the keys that only `defaults` has, at every depth.
@@ -217,10 +248,6 @@ fn fill_in(table: &mut toml::Table, defaults: &toml::Table) {
     use toml::Value::{Array, Table};
     for (key, default) in defaults {
         let value = table.entry(key).or_insert_with(|| default.clone());
-        // `[nyuzi]` means the same as one `[[nyuzi]]`.
-        if value.is_table() && default.is_array() {
-            *value = Array(vec![value.clone()]);
-        }
         match (value, default.get(0).unwrap_or(default)) {
             (Table(inner), Table(defaults)) => fill_in(inner, defaults),
             (Array(entries), Table(defaults)) => {

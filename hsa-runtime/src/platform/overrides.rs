@@ -2,13 +2,15 @@
 
 use toml::{Table, Value};
 
-use super::{MemoryModel, Platform, PlatformError, from_table};
+use super::{MemoryModel, Platform, PlatformError, from_table, memory_of};
 
 impl Platform {
     /// Applies `KEY=VALUE` overrides in order, and validates the result.
     ///
     /// A key is a field's path, such as `memory.banks` or, for the second `[[nyuzi]]` table alone,
     /// `nyuzi.1.cores`. Leaving out the index or the table's name sets the field wherever it is.
+    /// Naming a kind of core that the platform lacks adds one, and `memory=PRESET` takes all of
+    /// that preset's memory.
     pub fn with_overrides(
         mut self,
         settings: impl IntoIterator<Item: AsRef<str>>,
@@ -34,6 +36,20 @@ impl Platform {
 fn apply(platform: &Platform, setting: &str) -> Result<Platform, String> {
     let (key, text) = setting.split_once('=').ok_or("write it as KEY=VALUE")?;
     let (key, text) = (key.trim(), text.trim());
+    let mut platform = platform.clone();
+    match key.split_once('.') {
+        None if key == "memory" => {
+            platform.memory = memory_of(text.trim_matches('"'))?;
+            return Ok(platform);
+        }
+        Some(("histogram", _)) if platform.histogram.is_empty() => {
+            platform.histogram.push(Default::default());
+        }
+        Some(("traffic", _)) if platform.traffic.is_empty() => {
+            platform.traffic.push(Default::default());
+        }
+        _ => {}
+    }
     let mut table = Table::try_from(platform).map_err(|error| error.to_string())?;
     let mut fields = fields(&mut table);
     if !fields.iter().any(|field| field.is_named(key)) {

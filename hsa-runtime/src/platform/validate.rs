@@ -5,7 +5,9 @@ use std::ops::RangeInclusive;
 
 use nyuzi_isa::LINE_BYTES;
 
-use super::{Bus, Memory, MemoryModel, Nyuzi, Platform, PlatformError};
+use super::{
+    Bus, Histogram, Memory, MemoryModel, Nyuzi, Platform, PlatformError, TrafficGenerator,
+};
 
 const MAX_ACCELERATORS: u64 = 64;
 
@@ -51,6 +53,7 @@ fn check_platform(platform: &Platform) -> Verdict {
             "the testbench's memory serves one accelerator; set model=dram for more".into(),
         );
     }
+    check_stream_cores(platform)?;
     check_bus(&platform.bus)?;
     check_memory(&platform.memory)
 }
@@ -97,6 +100,59 @@ fn check_nyuzi(nyuzi: &Nyuzi) -> Verdict {
     }
 }
 
+fn check_stream_cores(platform: &Platform) -> Verdict {
+    platform.histogram.iter().try_for_each(check_histogram)?;
+    platform.traffic.iter().try_for_each(check_generator)?;
+    let histograms = platform.histogram.iter().map(|it| (it.count, it.ports));
+    let cores = histograms.chain(platform.traffic.iter().map(|it| (it.count, it.engines)));
+    let count = cores.clone().map(|(count, _)| u64::from(count)).sum();
+    within(
+        "the number of fixed-function cores",
+        count,
+        0..=MAX_ACCELERATORS,
+    )?;
+    let ports: u32 = cores.map(|(count, ports)| count * ports).sum();
+    let memory = &platform.memory;
+    if memory.model == MemoryModel::Testbench && (ports > 1 || memory.channels > 1) {
+        return Err(
+            "the testbench's memory has one channel and serves one port of a \
+                    fixed-function core; set model=dram for more"
+                .into(),
+        );
+    }
+    Ok(())
+}
+
+fn check_histogram(histogram: &Histogram) -> Verdict {
+    let Histogram {
+        count,
+        clock_mhz,
+        ports,
+        vector_bytes,
+        replicas,
+        pipe_depth,
+        launch_us,
+    } = *histogram;
+    within("histogram.count", count.into(), 0..=MAX_ACCELERATORS)?;
+    within("histogram.clock_mhz", clock_mhz, 1.0..=10_000.0)?;
+    within("histogram.ports", ports, 1..=4)?;
+    power_of_two("histogram.vector_bytes", vector_bytes, 1..=64)?;
+    power_of_two("histogram.replicas", replicas, 1..=8)?;
+    power_of_two("histogram.pipe_depth", pipe_depth, 1..=32_768)?;
+    within("histogram.launch_us", launch_us, 0.0..=1e6)
+}
+
+fn check_generator(generator: &TrafficGenerator) -> Verdict {
+    let TrafficGenerator {
+        count,
+        clock_mhz,
+        engines,
+    } = *generator;
+    within("traffic.count", count.into(), 0..=MAX_ACCELERATORS)?;
+    within("traffic.clock_mhz", clock_mhz, 1.0..=10_000.0)?;
+    within("traffic.engines", engines, 1..=64)
+}
+
 fn check_bus(bus: &Bus) -> Verdict {
     let Bus {
         data_bits,
@@ -111,6 +167,9 @@ fn check_bus(bus: &Bus) -> Verdict {
 fn check_memory(memory: &Memory) -> Verdict {
     let Memory {
         model: _,
+        channels,
+        interleave_bytes,
+        mapping: _,
         gb_per_s,
         banks,
         row_bytes,
@@ -121,6 +180,12 @@ fn check_memory(memory: &Memory) -> Verdict {
         refresh_interval_ns,
         refresh_ns,
     } = *memory;
+    power_of_two("memory.channels", channels, 1..=64)?;
+    power_of_two(
+        "memory.interleave_bytes",
+        interleave_bytes,
+        LINE_BYTES..=axi::PAGE_BYTES,
+    )?;
     within("memory.gb_per_s", gb_per_s, 0.001..=1000.0)?;
     power_of_two("memory.banks", banks, 1..=256)?;
     power_of_two("memory.row_bytes", row_bytes, LINE_BYTES..=65_536)?;

@@ -15,6 +15,11 @@ fn the_presets_are_the_papers_builds_and_round_trip() {
         ("testbench-1", 1, 16, 128, 50.0, Fpu::Rtl),
         ("testbench-2", 2, 4, 16, 50.0, Fpu::Rtl),
         ("testbench-4", 4, 16, 128, 50.0, Fpu::Rtl),
+        ("7v3", 8, 32, 256, 100.0, Fpu::Ieee),
+        ("ku3", 8, 32, 256, 100.0, Fpu::Ieee),
+        ("ku115", 8, 32, 256, 100.0, Fpu::Ieee),
+        ("hbm", 8, 32, 256, 100.0, Fpu::Ieee),
+        ("ddr4", 8, 32, 256, 100.0, Fpu::Ieee),
     ];
     assert!(Platform::preset_names().eq(expected.map(|row| row.0)));
     for row in expected {
@@ -113,6 +118,28 @@ fn bad_overrides_and_impossible_hardware_get_a_reason() {
     for (setting, expected) in cases {
         assert_refused(Platform::default().with_overrides([setting]), expected);
     }
+}
+
+#[test]
+fn a_file_may_borrow_a_presets_memory_and_add_cores() {
+    let text = "version = 1\n[memory]\nlike = 'hbm'\nchannels = 8\n[histogram]\nports = 2";
+    let settings = [
+        "name=p",
+        "description=",
+        "memory=hbm",
+        "channels=8",
+        "histogram.ports=2",
+    ];
+    let expected = Platform::default().with_overrides(settings).unwrap();
+    assert_eq!(Platform::from_toml("p", text).unwrap(), expected);
+    assert_eq!(
+        (expected.memory.row_bytes, expected.histogram.len()),
+        (1024, 1)
+    );
+    assert_refused(
+        Platform::from_toml("p", &text.replace("hbm", "hmc")),
+        "`hmc` is none",
+    );
 }
 
 #[test]
