@@ -19,6 +19,8 @@ pub(crate) struct Instance {
     pub(crate) own_grid: Option<Grid>,
     /// How far each `f32` of the output may be off. Without it, all bits must agree.
     pub(crate) tolerance: Option<f32>,
+    /// Whether the kernel adds to its output, whose words must then be cleared before each run.
+    pub(crate) accumulates: bool,
 }
 
 impl Instance {
@@ -37,7 +39,13 @@ impl Instance {
             scalars: scalars.to_vec(),
             own_grid: None,
             tolerance: None,
+            accumulates: false,
         }
+    }
+
+    pub(crate) fn accumulating(mut self) -> Self {
+        self.accumulates = true;
+        self
     }
 }
 

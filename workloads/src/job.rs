@@ -1,11 +1,13 @@
 //! A workload in a runtime's memory.
 
-use hsa_runtime::{Agent, Argument, Buffer, CodeObject, Dispatch, Grid, Kernel, Queue, Runtime};
+use hsa_runtime::{Agent, Argument, Buffer, Dispatch, Grid, Kernel, Queue, Runtime};
 
 use crate::instance::Instance;
 use crate::{Error, Workload};
 
 const SEED: u64 = 1;
+
+const CLEAR: &str = include_str!("../kernels/clear.hsail");
 
 /// Bytes on each side of the output that the kernel must leave alone.
 const GUARD_BYTES: usize = 1024;
@@ -14,6 +16,8 @@ const GUARD_BYTES: usize = 1024;
 pub struct Job {
     queue: Queue,
     kernel: Kernel,
+    /// What runs before it, if it adds to its output.
+    clear: Option<Kernel>,
     grid: Grid,
     instance: Instance,
     inputs: Vec<Buffer<u8>>,
@@ -27,11 +31,11 @@ impl Job {
         workload: &Workload,
         runtime: &Runtime,
         agent: &Agent,
-        code: &CodeObject,
+        kernel: Kernel,
     ) -> Result<Self, Error> {
         let mut rng = fastrand::Rng::with_seed(SEED);
         let instance = (workload.instance)(workload.size, &mut rng)?;
-        let executable = agent.load(code)?;
+        let clear = || agent.compile("clear.hsail", CLEAR)?.kernel("clear");
         let inputs = instance.inputs.iter().map(|data| runtime.buffer_from(data));
         let guard = crate::instance::random(GUARD_BYTES, &mut rng);
         // Every byte starts wrong, so that a result that is never written shows.
@@ -39,7 +43,8 @@ impl Job {
         let grid = Grid::new(&instance.grid).with_group(&workload.group[..instance.grid.len()]);
         Ok(Self {
             queue: agent.queue()?,
-            kernel: executable.kernels().first().ok_or(Error::NoKernel)?.clone(),
+            kernel,
+            clear: instance.accumulates.then(clear).transpose()?,
             grid: instance.own_grid.unwrap_or(grid),
             inputs: inputs.collect::<Result<_, _>>()?,
             output: runtime.buffer_from(&[&guard[..], &unwritten, &guard].concat())?,
@@ -61,6 +66,11 @@ impl Job {
 
     /// Starts its kernel.
     pub fn enqueue(&self) -> Result<Dispatch<'_>, Error> {
+        if let Some(clear) = &self.clear {
+            let words = self.instance.expected.len() as u32 / 4;
+            self.queue
+                .dispatch(clear, words, &[self.output.at(GUARD_BYTES)])?;
+        }
         let mut arguments: Vec<_> = self.inputs.iter().map(Argument::from).collect();
         arguments.push(self.output.at(GUARD_BYTES));
         arguments.extend(self.instance.scalars.iter().copied().map(Argument::from));

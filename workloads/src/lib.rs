@@ -12,13 +12,18 @@
 //! output, and an entry in [`every`].
 
 mod applications;
+mod convolution;
 mod filters;
 pub mod gbdt;
+mod histogram;
+mod histogram_paper;
 mod instance;
 mod job;
 mod linear;
 mod paper;
 
+pub use histogram::STREAMING_HISTOGRAM;
+pub use histogram_paper::{HISTOGRAM_BUILDS, HistogramBuild};
 use hsa_runtime::{Agent, CodeObject, Program, Runtime, Statistics};
 use instance::Instance;
 pub use job::Job;
@@ -42,14 +47,21 @@ pub const APPLICATIONS: &[Workload] = &[
     applications::DFT,
 ];
 
-/// [`ALL`], the [`APPLICATIONS`], and `gbdt`.
+/// Every workload for Nyuzi: [`ALL`], the [`APPLICATIONS`], `gbdt`, two histograms and `convolution`.
 pub fn every() -> impl Iterator<Item = Workload> {
-    (ALL.iter().chain(APPLICATIONS).copied()).chain([gbdt::GBDT])
+    (ALL.iter().chain(APPLICATIONS).copied()).chain([
+        gbdt::GBDT,
+        histogram::ATOMIC,
+        histogram::PRIVATE,
+        convolution::CONVOLUTION,
+    ])
 }
 
 /// The workload with this name.
 pub fn named(name: &str) -> Option<Workload> {
-    every().find(|workload| workload.name == name)
+    every()
+        .chain([STREAMING_HISTOGRAM])
+        .find(|workload| workload.name == name)
 }
 
 /// The most elements in one of a workload's arrays. It keeps the kernels' 32-bit indices exact.
@@ -60,6 +72,7 @@ const MAX_ELEMENTS: u64 = 1 << 26;
 pub struct Workload {
     name: &'static str,
     source: &'static str,
+
     /// What each number of its size means.
     sides: &'static [&'static str],
     /// Numbers beyond those that it has are 1.
@@ -75,7 +88,8 @@ impl Workload {
         self.name
     }
 
-    /// Its HSAIL module, which has one kernel.
+    /// Its HSAIL module, which has one kernel. It is empty for a workload named `KERNEL-stream`,
+    /// which runs that built-in kernel.
     pub fn source(&self) -> &'static str {
         self.source
     }
@@ -113,23 +127,40 @@ impl Workload {
         self
     }
 
-    /// Finalizes its kernel for the runtime's first agent, and fills its buffers.
+    /// Finalizes its kernel for the runtime's first agent, or finds the first that has it built in,
+    /// and fills its buffers.
     pub fn prepare(&self, runtime: &Runtime) -> Result<Job, Error> {
-        self.prepare_on(runtime, runtime.agent())
+        match self.builtin() {
+            Some(name) => self.prepare_on(runtime, runtime.builtin_kernel(name)?.0),
+            None => self.prepare_on(runtime, runtime.agent()),
+        }
     }
 
     /// As [`Self::prepare`], for any of the runtime's agents.
     pub fn prepare_on(&self, runtime: &Runtime, agent: &Agent) -> Result<Job, Error> {
+        if let Some(name) = self.builtin() {
+            return Job::new(self, runtime, agent, agent.builtin_kernels()?.kernel(name)?);
+        }
         let mut options = agent.finalize_options();
         options.vectorizes = self.vectorizes;
         let mut program = Program::new();
         program.add_module(self.name, self.source)?;
-        Job::new(self, runtime, agent, &program.finalize(&options)?)
+        self.load(runtime, agent, &program.finalize(&options)?)
     }
 
     /// As [`Self::prepare`], but with the first kernel of `code`, which takes the same arguments.
     pub fn prepare_code(&self, runtime: &Runtime, code: &CodeObject) -> Result<Job, Error> {
-        Job::new(self, runtime, runtime.agent(), code)
+        self.load(runtime, runtime.agent(), code)
+    }
+
+    fn load(&self, runtime: &Runtime, agent: &Agent, code: &CodeObject) -> Result<Job, Error> {
+        let kernel = agent.load(code)?.kernels().first().cloned();
+        Job::new(self, runtime, agent, kernel.ok_or(Error::NoKernel)?)
+    }
+
+    /// The name of its kernel, if that is a built-in one.
+    fn builtin(&self) -> Option<&'static str> {
+        self.name.strip_suffix("-stream")
     }
 
     /// Runs it once on the runtime's first agent, and checks the result.

@@ -12,6 +12,7 @@ mod machine_models;
 mod memory;
 mod random;
 mod stencils;
+mod stream_cores;
 mod timed;
 mod timed_caches;
 mod unsupported;
