@@ -12,7 +12,7 @@ use std::io::Write;
 use std::process::ExitCode;
 
 use clap::{ArgAction, Parser, Subcommand};
-use commands::{advise, asm, bench, disasm, exec, finalize, info, run, test};
+use commands::{advise, asm, bench, disasm, exec, finalize, info, membench, run, test};
 
 /// Run HSA kernels on an emulated Nyuzi vector processor
 #[derive(Parser)]
@@ -29,6 +29,8 @@ struct Arguments {
 enum Command {
     /// Run the paper's benchmarks and check each result
     Bench(bench::Bench),
+    /// Measure the latency and throughput of a platform's memory
+    Membench(membench::Membench),
     /// Run your kernel on your data
     Run(run::Run),
     /// Run a folder of kernel tests
@@ -51,6 +53,7 @@ impl Command {
     fn execute(self) -> anyhow::Result<()> {
         match self {
             Self::Bench(command) => command.execute(),
+            Self::Membench(command) => command.execute(),
             Self::Run(command) => command.execute(),
             Self::Test(command) => command.execute(),
             Self::Asm(command) => command.execute(),

@@ -28,10 +28,18 @@ impl Info {
             return report::print(&platform.to_toml());
         }
         if self.json {
-            let agents: Vec<_> = runtime.agents().iter().map(agent_json).collect();
+            let agents: Vec<_> = runtime
+                .agents()
+                .iter()
+                .map(agent_json)
+                .collect::<Result<_>>()?;
             return report::print_json(platform, mode, json!({ "agents": agents }));
         }
-        let agents: String = runtime.agents().iter().map(agent_text).collect();
+        let agents: String = runtime
+            .agents()
+            .iter()
+            .map(agent_text)
+            .collect::<Result<_>>()?;
         let (name, toml) = (&platform.name, platform.to_toml());
         let toml: String = toml.lines().map(indented).collect();
         report::print(&format!("{agents}Platform {name}, {mode} mode\n{toml}"))
@@ -70,12 +78,27 @@ fn limits(agent: &Agent) -> [(&str, &str, u32); 5] {
     ]
 }
 
-fn agent_json(agent: &Agent) -> Value {
-    let limits = limits(agent).map(|(key, _, value)| (key.to_owned(), value.into()));
-    json!({ "name": agent.name(), "nyuzi": agent.nyuzi(), "limits": Map::from_iter(limits) })
+/// The signatures of its built-in kernels.
+fn builtins(agent: &Agent) -> Result<Vec<String>> {
+    let executable = agent.builtin_kernels()?;
+    Ok(executable
+        .kernels()
+        .iter()
+        .map(ToString::to_string)
+        .collect())
 }
 
-fn agent_text(agent: &Agent) -> String {
+fn agent_json(agent: &Agent) -> Result<Value> {
+    let limits = limits(agent).map(|(key, _, value)| (key.to_owned(), value.into()));
+    Ok(json!({
+        "name": agent.name(),
+        "nyuzi": agent.nyuzi(),
+        "limits": Map::from_iter(limits),
+        "builtin_kernels": builtins(agent)?,
+    }))
+}
+
+fn agent_text(agent: &Agent) -> Result<String> {
     let size = agent
         .nyuzi()
         .map(|nyuzi| [("cores", nyuzi.cores), ("threads in a core", nyuzi.threads)]);
@@ -84,5 +107,10 @@ fn agent_text(agent: &Agent) -> String {
         vec![format!("  {description}"), report::count(value.into())]
     };
     let rows: Vec<_> = size.into_iter().flatten().chain(limits).map(row).collect();
-    format!("Agent {}\n{}\n", agent.name(), report::table(&rows, 1))
+    let kernels: String = builtins(agent)?.iter().map(|it| indented(it)).collect();
+    Ok(format!(
+        "Agent {}\n{}{kernels}\n",
+        agent.name(),
+        report::table(&rows, 1)
+    ))
 }

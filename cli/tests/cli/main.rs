@@ -4,6 +4,7 @@ mod advice;
 mod bare_metal;
 mod conformance;
 mod kernels;
+mod membench;
 mod reports;
 mod timed;
 

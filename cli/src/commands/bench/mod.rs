@@ -11,7 +11,7 @@ use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use hsa_runtime::{Mode, Platform};
 use serde_json::{Value, json};
-use workloads::Workload;
+use workloads::{HISTOGRAM_BUILDS, HistogramBuild, Workload};
 
 use crate::options::{Extent, SystemOptions};
 use crate::progress::{self, Finished};
@@ -39,6 +39,9 @@ pub(crate) struct Bench {
     /// Time the paper's four platforms, and show its Table 2 beside the results
     #[arg(long, conflicts_with_all = ["platform", "size"])]
     paper: bool,
+    /// Time the histogram paper's 11 builds, and show its Tables 1 to 3 beside the results
+    #[arg(long, conflicts_with_all = ["platform", "size", "paper", "workloads"])]
+    histogram_paper: bool,
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -46,14 +49,18 @@ pub(crate) struct Bench {
     system: SystemOptions,
 }
 
+fn every_workload() -> impl Iterator<Item = Workload> {
+    workloads::every().chain([workloads::STREAMING_HISTOGRAM])
+}
+
 fn workload_parser() -> impl TypedValueParser<Value = Workload> {
-    let names = PossibleValuesParser::new(workloads::every().map(|it| it.name()));
+    let names = PossibleValuesParser::new(every_workload().map(|it| it.name()));
     names.try_map(|name| workloads::named(&name).ok_or("no such workload"))
 }
 
 fn size_help() -> String {
     let sides = |workload: Workload| format!("{} {}", workload.name(), workload.sides().join(","));
-    let sides: Vec<_> = workloads::every().map(sides).collect();
+    let sides: Vec<_> = every_workload().map(sides).collect();
     format!("Another size than the paper's: {}", sides.join("; "))
 }
 
@@ -62,12 +69,19 @@ struct Row<'a> {
     workload: Workload,
     platform: &'a Platform,
     outcome: Result<Finished, workloads::Error>,
+    /// What a paper reports for it.
+    published: Option<f64>,
 }
 
 impl Bench {
     pub(crate) fn execute(self) -> Result<()> {
         let (platforms, mode) = (self.platforms()?, self.mode()?);
-        let rows = self.measure_all(&platforms, mode);
+        let mut rows = self.measure_all(&platforms, mode);
+        if self.histogram_paper {
+            for (row, build) in rows.iter_mut().zip(HISTOGRAM_BUILDS) {
+                row.published = Some(build.paper_seconds);
+            }
+        }
         if self.json {
             let rows: Vec<_> = rows.iter().map(Row::to_json).collect();
             match &platforms[..] {
@@ -76,6 +90,8 @@ impl Bench {
                     report::print_json_of_platforms(&platforms, mode, json!({ "workloads": rows }))?
                 }
             }
+        } else if self.histogram_paper {
+            report::print(&tables::beside_histogram_paper(&rows))?;
         } else if self.paper {
             report::print(&tables::beside_paper(&platforms, &rows))?;
         } else {
@@ -89,6 +105,12 @@ impl Bench {
 
     fn platforms(&self) -> Result<Vec<Platform>> {
         let options = &self.system.platform;
+        if self.histogram_paper {
+            let load = |build: &HistogramBuild| {
+                options.overridden(Platform::preset(build.board)?.with_overrides(build.settings())?)
+            };
+            return HISTOGRAM_BUILDS.iter().map(load).collect();
+        }
         if !self.paper {
             return Ok(vec![options.load()?]);
         }
@@ -97,23 +119,24 @@ impl Bench {
     }
 
     fn mode(&self) -> Result<Mode> {
-        if !self.paper {
+        if !self.paper && !self.histogram_paper {
             return self.system.mode();
         }
         let mode = self.system.mode.unwrap_or(Mode::Timed);
         ensure!(
             mode == Mode::Timed,
-            "--paper compares times, which {mode} mode does not have"
+            "a paper's table compares times, which {mode} mode does not have"
         );
         Ok(mode)
     }
 
     fn workloads(&self) -> impl Iterator<Item = Workload> {
         let chosen = match &self.workloads[..] {
-            [] => workloads::ALL,
-            named => named,
+            _ if self.histogram_paper => vec![workloads::STREAMING_HISTOGRAM],
+            [] => workloads::ALL.to_vec(),
+            named => named.to_vec(),
         };
-        chosen.iter().map(|workload| {
+        chosen.into_iter().map(|workload| {
             let mut workload = workload.with_vectorization(!self.no_vectorize);
             if let Some(Extent(size)) = &self.size {
                 workload = workload.with_size(size);
@@ -134,6 +157,7 @@ impl Bench {
             workload,
             platform,
             outcome: self.measure(workload, platform, mode),
+            published: workload.paper_seconds(platform),
         })
     }
 
@@ -197,8 +221,7 @@ impl Row<'_> {
 
     /// The paper's time, if there is one of ours to compare it with.
     fn paper_seconds(&self) -> Option<f64> {
-        self.seconds()
-            .and(self.workload.paper_seconds(self.platform))
+        self.seconds().and(self.published)
     }
 
     fn to_json(&self) -> Value {

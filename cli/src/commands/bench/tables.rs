@@ -64,6 +64,23 @@ pub(super) fn beside_paper(platforms: &[Platform], rows: &[Row]) -> String {
     report::table(&lines, 1)
 }
 
+/// A line for each of the histogram paper's builds, which `rows` has in order.
+pub(super) fn beside_histogram_paper(rows: &[Row]) -> String {
+    let headings = ["board", "build", "MHz", "time", "paper", "ours / paper"];
+    let mut lines = vec![headings.map(String::from).into()];
+    for (row, build) in rows.iter().zip(workloads::HISTOGRAM_BUILDS) {
+        lines.push(vec![
+            build.board.into(),
+            build.optimization.into(),
+            row.platform.histogram[0].clock_mhz.to_string(),
+            our_time(row),
+            timing::seconds(build.paper_seconds),
+            ratio(row),
+        ]);
+    }
+    report::table(&lines, 2)
+}
+
 fn our_time(row: &Row) -> String {
     row.seconds().map_or("failed".into(), timing::seconds)
 }

@@ -6,6 +6,7 @@ pub(super) mod syntax;
 use anyhow::{Context, Result, bail};
 use binding::{Binder, Value};
 use clap::Args;
+use clap::builder::ArgPredicate;
 use hsa_runtime::{Executable, Grid, Kernel};
 use serde_json::json;
 use syntax::{Given, Saved};
@@ -18,14 +19,20 @@ use crate::{files, report, timing};
 
 #[derive(Args)]
 #[command(after_help = include_str!("help.txt"))]
+#[command(mut_arg("files", |files| files.required(false).required_unless_present("builtin")))]
 pub(crate) struct Run {
     #[command(flatten)]
     sources: Sources,
     /// The kernel to run, if there are several
     #[arg(short, long, value_name = "NAME")]
     kernel: Option<String>,
+    /// Run a fixed-function core's built-in kernel instead of a file's
+    #[arg(long, value_name = "NAME", conflicts_with_all = ["files", "kernel"])]
+    builtin: Option<String>,
     /// The work-items in each dimension
     #[arg(short, long, value_name = "X[,Y,Z]")]
+    #[arg(required = false, required_unless_present = "builtin")]
+    #[arg(default_value_if("builtin", ArgPredicate::IsPresent, "1"))]
     grid: Extent,
     /// The size of a work-group [default: up to 256 work-items, in rows of 16 or more]
     #[arg(long, alias = "workgroup", value_name = "X[,Y,Z]")]
@@ -75,9 +82,18 @@ impl Call {
 impl Run {
     pub(crate) fn execute(self) -> Result<()> {
         let runtime = self.system.start()?;
-        let code = self.sources.compile(runtime.platform())?;
-        let executable = runtime.agent().load(&code)?;
-        let kernel = choose_kernel(&executable, self.kernel.as_deref(), "--kernel")?;
+        let (agent, executable) = match &self.builtin {
+            Some(name) => {
+                let (agent, _) = runtime.builtin_kernel(name)?;
+                (agent, agent.builtin_kernels()?)
+            }
+            None => {
+                let code = self.sources.compile(runtime.platform())?;
+                (runtime.agent(), runtime.agent().load(&code)?)
+            }
+        };
+        let name = self.builtin.as_deref().or(self.kernel.as_deref());
+        let kernel = choose_kernel(&executable, name, "--kernel")?;
         let binder = Binder {
             runtime: &runtime,
             executable: &executable,
@@ -88,7 +104,7 @@ impl Run {
         let mut call = Call { kernel, values };
         self.check_outputs(&call)?;
 
-        let queue = runtime.agent().queue()?;
+        let queue = agent.queue()?;
         let arguments: Vec<_> = call.values.iter().map(Value::argument).collect();
         let submit = || queue.enqueue(&call.kernel, self.grid(), &arguments);
         let finished = progress::watch(call.kernel.name(), submit)?;
