@@ -1,53 +1,35 @@
 //! `nyuzi-hsa run`
 
 pub(super) mod binding;
+pub(super) mod call;
 pub(super) mod syntax;
 
 use anyhow::{Context, Result, bail};
-use binding::{Binder, Value};
+use binding::Value;
+use call::{Call, CallOptions};
 use clap::Args;
-use clap::builder::ArgPredicate;
-use hsa_runtime::{Executable, Grid, Kernel};
+use hsa_runtime::{Executable, Kernel};
 use serde_json::json;
-use syntax::{Given, Saved};
+use syntax::Saved;
 
 use super::finalize::Sources;
 use crate::array::{Array, Format};
-use crate::options::{Extent, SystemOptions, number};
+use crate::options::SystemOptions;
 use crate::progress::{self, Finished};
 use crate::{files, report, timing};
 
 #[derive(Args)]
 #[command(after_help = include_str!("help.txt"))]
 #[command(mut_arg("files", |files| files.required(false).required_unless_present("builtin")))]
+#[command(mut_arg("grid", |grid| grid.required_unless_present("builtin")))]
 pub(crate) struct Run {
     #[command(flatten)]
     sources: Sources,
-    /// The kernel to run, if there are several
-    #[arg(short, long, value_name = "NAME")]
-    kernel: Option<String>,
+    #[command(flatten)]
+    call: CallOptions,
     /// Run a fixed-function core's built-in kernel instead of a file's
     #[arg(long, value_name = "NAME", conflicts_with_all = ["files", "kernel"])]
     builtin: Option<String>,
-    /// The work-items in each dimension
-    #[arg(short, long, value_name = "X[,Y,Z]")]
-    #[arg(required = false, required_unless_present = "builtin")]
-    #[arg(default_value_if("builtin", ArgPredicate::IsPresent, "1"))]
-    grid: Extent,
-    /// The size of a work-group [default: up to 256 work-items, in rows of 16 or more]
-    #[arg(long, alias = "workgroup", value_name = "X[,Y,Z]")]
-    group: Option<Extent>,
-    /// Dynamic group memory, after the kernel's own
-    #[arg(long, value_name = "BYTES", value_parser = number)]
-    group_memory: Option<u32>,
-    /// The kernel's next argument, or the named one; see below
-    #[arg(
-        short,
-        long = "arg",
-        value_name = "[NAME=]VALUE",
-        allow_hyphen_values = true
-    )]
-    arguments: Vec<Given>,
     /// Afterwards, write a buffer to a .npy, .png or raw file
     #[arg(short, long = "out", value_name = "NAME=FILE")]
     outputs: Vec<Saved>,
@@ -61,26 +43,8 @@ pub(crate) struct Run {
     system: SystemOptions,
 }
 
-/// A kernel with a value for each of its parameters.
-struct Call {
-    kernel: Kernel,
-    values: Vec<Value>,
-}
-
-impl Call {
-    fn array(&self, name: &str) -> Result<&Array> {
-        let array = self.values[binding::position(&self.kernel, name)?].array();
-        array.with_context(|| format!("argument `{name}` is not a buffer"))
-    }
-
-    fn buffers(&self) -> impl Iterator<Item = (&str, &Array)> {
-        let pairs = self.kernel.parameters().iter().zip(&self.values);
-        pairs.filter_map(|(parameter, value)| Some((parameter.name(), value.array()?)))
-    }
-}
-
 impl Run {
-    pub(crate) fn execute(self) -> Result<()> {
+    pub(crate) fn execute(mut self) -> Result<()> {
         let runtime = self.system.start()?;
         let (agent, executable) = match &self.builtin {
             Some(name) => {
@@ -92,21 +56,13 @@ impl Run {
                 (runtime.agent(), runtime.agent().load(&code)?)
             }
         };
-        let name = self.builtin.as_deref().or(self.kernel.as_deref());
-        let kernel = choose_kernel(&executable, name, "--kernel")?;
-        let binder = Binder {
-            runtime: &runtime,
-            executable: &executable,
-            kernel: &kernel,
-            grid: &self.grid.0,
-        };
-        let values = binder.bind(&self.arguments, "one --arg")?;
-        let mut call = Call { kernel, values };
+        self.call.kernel = self.builtin.take().or(self.call.kernel);
+        let mut call = self.call.bind(&runtime, &executable)?;
         self.check_outputs(&call)?;
 
         let queue = agent.queue()?;
         let arguments: Vec<_> = call.values.iter().map(Value::argument).collect();
-        let submit = || queue.enqueue(&call.kernel, self.grid(), &arguments);
+        let submit = || queue.enqueue(&call.kernel, self.call.grid(), &arguments);
         let finished = progress::watch(call.kernel.name(), submit)?;
         call.values.iter_mut().for_each(Value::read_back);
 
@@ -125,11 +81,6 @@ impl Run {
     fn saves_to_standard_output(&self) -> bool {
         let mut paths = self.outputs.iter().map(|saved| &*saved.path);
         paths.any(files::is_standard_output)
-    }
-
-    fn grid(&self) -> Grid {
-        let grid = Grid::new(&self.grid.0).with_dynamic_group_bytes(self.group_memory.unwrap_or(0));
-        self.group.as_ref().map_or(grid, |g| grid.with_group(&g.0))
     }
 
     fn check_outputs(&self, call: &Call) -> Result<()> {
@@ -153,13 +104,13 @@ impl Run {
     }
 
     fn group(&self) -> Vec<u32> {
-        self.grid().group_size()[..self.grid.0.len()].to_vec()
+        self.call.grid().group_size()[..self.call.extent().len()].to_vec()
     }
 
     fn summary(&self, call: &Call, finished: &Finished) -> String {
         let mut rows = vec![
             vec!["kernel".into(), call.kernel.name().into()],
-            vec!["grid".into(), report::extent(&self.grid.0)],
+            vec!["grid".into(), report::extent(self.call.extent())],
             vec!["work-group".into(), report::extent(&self.group())],
         ];
         let buffers = call.buffers();
@@ -186,7 +137,7 @@ impl Run {
         });
         Ok(json!({
             "kernel": call.kernel.name(),
-            "grid": self.grid.0,
+            "grid": self.call.extent(),
             "group": self.group(),
             "buffers": buffers.collect::<Vec<_>>(),
             "values": values,
