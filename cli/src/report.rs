@@ -117,7 +117,9 @@ pub(crate) fn table(rows: &[Vec<String>], text_columns: usize) -> String {
         let cells = rows.iter().filter_map(|row| row.get(column));
         cells.map(|cell| cell.chars().count()).max().unwrap_or(0)
     };
-    let pad = |(column, cell): (usize, &String)| match width(column) {
+    let columns = rows.iter().map(Vec::len).max().unwrap_or(0);
+    let widths: Vec<_> = (0..columns).map(width).collect();
+    let pad = |(column, cell): (usize, &String)| match widths[column] {
         width if column < text_columns => format!("{cell:<width$}  "),
         width => format!("{cell:>width$}  "),
     };
