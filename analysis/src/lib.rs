@@ -2,7 +2,10 @@
 
 pub mod advice;
 pub mod membench;
+mod parallel;
 pub mod plot;
 mod resources;
+pub mod sweep;
 
+pub use parallel::in_parallel;
 pub use resources::{Board, Resources};

@@ -5,10 +5,10 @@ use plotters::prelude::*;
 
 const WIDTH: u32 = 720;
 const HEIGHT: u32 = 420;
-const FONT: &str = "sans-serif";
+pub(crate) const FONT: &str = "sans-serif";
 
 /// Okabe and Ito's colours, which colour-blind readers can tell apart.
-const COLOURS: [RGBColor; 6] = [
+pub(crate) const COLOURS: [RGBColor; 6] = [
     RGBColor(0, 114, 178),
     RGBColor(213, 94, 0),
     RGBColor(0, 158, 115),
@@ -55,7 +55,7 @@ pub enum Marks {
     Bars,
 }
 
-type Drawn = Result<(), DrawingAreaErrorKind<std::io::Error>>;
+pub(crate) type Drawn = Result<(), DrawingAreaErrorKind<std::io::Error>>;
 
 impl Series {
     fn points(&self) -> impl Iterator<Item = (f64, f64)> + Clone {
@@ -140,7 +140,7 @@ impl Chart {
 }
 
 /// Up to four digits, or more before the point.
-fn number(value: f64) -> String {
+pub(crate) fn number(value: f64) -> String {
     let decimals = (3.0 - value.abs().log10().floor()).clamp(0.0, 12.0) as usize;
     match format!("{value:.decimals$}") {
         text if text.contains('.') => text.trim_end_matches('0').trim_end_matches('.').into(),

@@ -12,7 +12,7 @@ use std::io::Write;
 use std::process::ExitCode;
 
 use clap::{ArgAction, Parser, Subcommand};
-use commands::{advise, asm, bench, disasm, exec, finalize, info, membench, run, test};
+use commands::{advise, asm, bench, disasm, exec, finalize, info, membench, run, sweep, test};
 
 /// Run HSA kernels on an emulated Nyuzi vector processor
 #[derive(Parser)]
@@ -35,6 +35,8 @@ enum Command {
     Run(run::Run),
     /// Run a folder of kernel tests
     Test(test::Test),
+    /// Time kernels over ranges of hardware, and mark the best trade-offs
+    Sweep(sweep::Sweep),
     /// Assemble HSAIL to BRIG, or Nyuzi assembly to a hex or ELF image
     Asm(asm::Asm),
     /// Compile HSAIL or BRIG to a Nyuzi code object
@@ -56,6 +58,7 @@ impl Command {
             Self::Membench(command) => command.execute(),
             Self::Run(command) => command.execute(),
             Self::Test(command) => command.execute(),
+            Self::Sweep(command) => command.execute(),
             Self::Asm(command) => command.execute(),
             Self::Finalize(command) => command.execute(),
             Self::Disasm(command) => command.execute(),

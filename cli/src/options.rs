@@ -25,9 +25,14 @@ fn platform_help() -> String {
 
 impl PlatformOptions {
     pub(crate) fn load(&self) -> Result<Platform> {
+        self.overridden(self.parts()?.0)
+    }
+
+    /// The platform as it is chosen, and the overrides for it.
+    pub(crate) fn parts(&self) -> Result<(Platform, &[String])> {
         let chosen = self.platform.as_ref();
         let platform = chosen.map_or_else(Platform::from_env, Platform::load)?;
-        self.overridden(platform)
+        Ok((platform, &self.set))
     }
 
     pub(crate) fn overridden(&self, platform: Platform) -> Result<Platform> {
@@ -54,10 +59,7 @@ impl SystemOptions {
     }
 
     pub(crate) fn host_threads(&self) -> usize {
-        let count = self
-            .host_threads
-            .or(std::thread::available_parallelism().ok());
-        count.map_or(1, NonZeroUsize::get)
+        host_threads(self.host_threads)
     }
 
     pub(crate) fn start(&self) -> Result<Runtime> {
@@ -75,6 +77,12 @@ impl SystemOptions {
             .host_threads(self.host_threads.map_or(0, NonZeroUsize::get))
             .start()
     }
+}
+
+/// As many as are chosen, or else one for each processor.
+pub(crate) fn host_threads(chosen: Option<NonZeroUsize>) -> usize {
+    let count = chosen.or(std::thread::available_parallelism().ok());
+    count.map_or(1, NonZeroUsize::get)
 }
 
 /// A decimal or `0x` number of 32 bits.

@@ -9,6 +9,7 @@ pub(crate) mod finalize;
 pub(crate) mod info;
 pub(crate) mod membench;
 pub(crate) mod run;
+pub(crate) mod sweep;
 pub(crate) mod test;
 
 use std::path::Path;

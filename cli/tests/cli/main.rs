@@ -6,6 +6,7 @@ mod conformance;
 mod kernels;
 mod membench;
 mod reports;
+mod sweeps;
 mod timed;
 
 use std::fs;

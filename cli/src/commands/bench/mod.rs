@@ -2,10 +2,7 @@
 
 mod tables;
 
-use std::sync::OnceLock;
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::thread;
-
+use analysis::in_parallel;
 use anyhow::{Result, ensure};
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
@@ -174,32 +171,6 @@ impl Bench {
         let finished = progress::watch(&title, || job.enqueue())?;
         job.check().map(|()| finished)
     }
-}
-
-/// The results in the order of `inputs`.
-fn in_parallel<T: Sync, R: Send + Sync>(
-    inputs: &[T],
-    threads: usize,
-    work: impl Fn(&T) -> R + Sync,
-) -> Vec<R> {
-    let results: Vec<_> = inputs.iter().map(|_| OnceLock::new()).collect();
-    let next = AtomicUsize::new(0);
-    let take_turns = || {
-        let claims = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
-        for index in claims.take_while(|&index| index < inputs.len()) {
-            results[index].get_or_init(|| work(&inputs[index]));
-        }
-    };
-    thread::scope(|scope| {
-        for _ in 1..threads.min(inputs.len()) {
-            scope.spawn(take_turns);
-        }
-        take_turns();
-    });
-    results
-        .into_iter()
-        .filter_map(OnceLock::into_inner)
-        .collect()
 }
 
 impl Row<'_> {

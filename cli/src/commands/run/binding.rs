@@ -1,5 +1,7 @@
 //! Matches the command line's arguments with a kernel's parameters, and gives them their values.
 
+use std::borrow::Cow;
+
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use hsa_runtime::{Argument, Buffer, Executable, IndirectFunction, Kernel, Parameter, Runtime};
 
@@ -12,7 +14,8 @@ pub(crate) enum Value {
     /// The buffer, and the host's copy of it.
     Buffer(Buffer<u8>, Array),
     GroupMemory(u32),
-    Function(IndirectFunction),
+    /// The function, and its name.
+    Function(IndirectFunction, String),
 }
 
 impl Value {
@@ -20,7 +23,7 @@ impl Value {
         match self {
             Self::Bytes(bytes) => Argument::bytes(bytes.clone()),
             Self::Buffer(buffer, _) => buffer.into(),
-            Self::Function(function) => function.into(),
+            Self::Function(function, _) => function.into(),
             Self::GroupMemory(bytes) => Argument::group_memory(*bytes),
         }
     }
@@ -30,6 +33,29 @@ impl Value {
             Self::Buffer(_, array) => Some(array),
             _ => None,
         }
+    }
+
+    /// What tells it from the parameter's other values.
+    pub(crate) fn contents(&self) -> Cow<'_, [u8]> {
+        match self {
+            Self::Bytes(bytes) | Self::Buffer(_, Array { bytes, .. }) => bytes.into(),
+            Self::GroupMemory(bytes) => format!("group:{bytes}").into_bytes().into(),
+            Self::Function(_, name) => name.as_bytes().into(),
+        }
+    }
+
+    /// The same value in another runtime.
+    pub(crate) fn copy_to(&self, runtime: &Runtime, executable: &Executable) -> Result<Self> {
+        Ok(match self {
+            Self::Bytes(bytes) => Self::Bytes(bytes.clone()),
+            Self::Buffer(_, array) => {
+                Self::Buffer(runtime.buffer_from(&array.bytes)?, array.clone())
+            }
+            Self::GroupMemory(bytes) => Self::GroupMemory(*bytes),
+            Self::Function(_, name) => {
+                Self::Function(executable.indirect_function(name)?, name.clone())
+            }
+        })
     }
 
     /// Brings the host's copy up to date.
@@ -94,7 +120,8 @@ impl Binder<'_> {
         let array = match source {
             Source::GroupMemory(bytes) => return Ok(Value::GroupMemory(*bytes)),
             Source::Function(name) => {
-                return Ok(Value::Function(self.executable.indirect_function(name)?));
+                let function = self.executable.indirect_function(name)?;
+                return Ok(Value::Function(function, name.clone()));
             }
             Source::Numbers(stated, text) => return numbers(*stated, text, parameter),
             Source::File(element, path) => Array::read(path, *element)?,

@@ -44,6 +44,11 @@ impl CallOptions {
         self.group.as_ref().map_or(grid, |g| grid.with_group(&g.0))
     }
 
+    /// Whether it has anything that a workload decides for itself.
+    pub(crate) fn concerns_own_kernel(&self) -> bool {
+        self.kernel.is_some() || self.group_memory.is_some() || !self.arguments.is_empty()
+    }
+
     pub(crate) fn choose_kernel(&self, executable: &Executable) -> Result<Kernel> {
         super::choose_kernel(executable, self.kernel.as_deref(), "--kernel")
     }

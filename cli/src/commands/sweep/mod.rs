@@ -1,0 +1,127 @@
+//! `nyuzi-hsa sweep`
+
+mod subjects;
+mod text;
+
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use analysis::Board;
+use analysis::sweep::{self, Axis, Outcome, Report, Results, Shard, Space};
+use anyhow::{Context, Result, bail, ensure};
+use clap::Args;
+use subjects::SubjectOptions;
+use text::Progress;
+
+use crate::options::{self, PlatformOptions};
+use crate::{files, report};
+
+#[derive(Args)]
+#[command(after_help = include_str!("help.txt"))]
+#[command(mut_arg("files", |files| {
+    let help = "Workloads of `bench` [default: the paper's five], or with --grid a kernel's files";
+    files.required(false).value_name("WORKLOAD|FILE").help(help)
+}))]
+#[command(mut_arg("arguments", |it| it.help("The kernel's next argument, as in `run`")))]
+pub(crate) struct Sweep {
+    /// A field of the platform and its values; see below. Several give every combination
+    #[arg(long, value_name = "KEY=VALUES", required_unless_present = "merge")]
+    vary: Vec<Axis>,
+    /// The folder for the results
+    #[arg(short, long, value_name = "FOLDER", required_unless_present = "merge")]
+    out: Option<PathBuf>,
+    #[command(flatten)]
+    subjects: SubjectOptions,
+    /// Do only the I-th of N parts of the sweep
+    #[arg(long, value_name = "I/N", conflicts_with_all = ["json", "board"])]
+    shard: Option<Shard>,
+    /// Run nothing, and join these folders or stored results, by default in the first
+    #[arg(long, value_name = "FOLDER|FILE", num_args = 1.., conflicts_with_all = [
+        "vary", "shard", "files", "grid", "arguments", "size", "group", "platform", "set",
+    ])]
+    merge: Vec<PathBuf>,
+    /// The FPGA board that sizes are percentages of [default: the platform's, or sidewinder]
+    #[arg(long, value_name = "ultrazed|sidewinder")]
+    board: Option<Board>,
+    /// Fail a run after so much host time
+    #[arg(long, value_name = "SECONDS", value_parser = duration)]
+    timeout: Option<Duration>,
+    /// The most runs at a time [default: one for each processor]
+    #[arg(long, value_name = "COUNT")]
+    host_threads: Option<NonZeroUsize>,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    platform: PlatformOptions,
+}
+
+fn duration(text: &str) -> Result<Duration> {
+    let duration = Duration::try_from_secs_f64(text.parse()?).ok();
+    let duration = duration.filter(|duration| !duration.is_zero());
+    duration.context("it must be a positive number")
+}
+
+impl Sweep {
+    pub(crate) fn execute(self) -> Result<()> {
+        let first_folder = self.merge.first().filter(|path| !path.is_file());
+        let folder = self.out.as_ref().or(first_folder);
+        let folder = folder.context("name a folder for the results with --out")?;
+        if !self.merge.is_empty() {
+            return self.present(&Results::merge(&self.merge, folder)?, folder);
+        }
+        let (results, failures) = self.measure(folder)?;
+        let Some(shard) = self.shard else {
+            return self.present(&results, folder);
+        };
+        ensure!(failures == 0, "{failures} of shard {shard}'s runs failed");
+        report::print(&format!(
+            "Shard {shard} is done. `nyuzi-hsa sweep --merge` joins the shards.\n"
+        ))
+    }
+
+    /// All results so far, and the number of runs that have just failed.
+    fn measure(&self, folder: &Path) -> Result<(Results, usize)> {
+        let (base, settings) = self.platform.parts()?;
+        let space = Space::new(base, settings.to_vec(), self.vary.clone())?;
+        let subjects = self.subjects.load(&space)?;
+        let shard = self.shard.unwrap_or(Shard::WHOLE);
+        let sweep = sweep::Sweep::open(space, subjects.describe(), folder, shard)?;
+        let progress = Progress::new(sweep.runs(), sweep.runs_left());
+        let results = sweep.run(
+            options::host_threads(self.host_threads),
+            |subject, runtime| subjects.measure(subject, runtime, self.timeout),
+            |name, outcome| progress.show(name, outcome),
+        )?;
+        Ok((results, progress.failures()))
+    }
+
+    fn present(&self, results: &Results, folder: &Path) -> Result<()> {
+        let report = results.report(self.board);
+        let made = std::fs::create_dir_all(folder);
+        made.with_context(|| format!("cannot make {}", folder.display()))?;
+        for (name, text) in report.files() {
+            files::write_all(&[(&folder.join(name), text.into_bytes())])?;
+        }
+        if self.json {
+            report::print(&report.to_json())?;
+        } else {
+            report::print(&text::table(&report))?;
+        }
+        check_complete(&report)
+    }
+}
+
+fn check_complete(report: &Report) -> Result<()> {
+    let rows = report.rows();
+    let count = |is: fn(&Outcome) -> bool| rows.iter().filter(|row| is(row.outcome)).count();
+    let failed = count(|outcome| matches!(outcome, Outcome::Failed { .. }));
+    match (count(|it| *it == Outcome::Missing), failed, rows.len()) {
+        (0, 0, _) => Ok(()),
+        (0, _, runs) => bail!("{failed} of {runs} runs failed"),
+        (missing, _, runs) => {
+            bail!("{missing} of {runs} runs are missing; repeat the sweep or its shards for them")
+        }
+    }
+}
