@@ -60,7 +60,7 @@ pub(crate) fn prepare(workload: &Workload, style: Style, runtime: &Runtime) -> R
     let job = workload.prepare_code(runtime, &assemble(workload, &source, runtime)?)?;
     Ok(match style {
         Style::Wavefront => job,
-        Style::Free => job.with_grid(Grid::new(&free_grid).with_group(&[64, 1])),
+        Style::Free => job.with_grid(Grid::new(free_grid).with_group([64, 1])),
     })
 }
 
