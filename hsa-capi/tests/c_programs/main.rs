@@ -89,7 +89,10 @@ fn packets_of_many_producers_each_run_once() {
 
 #[test]
 fn cycles_do_not_grow_memory() {
-    assert_eq!(run("cycles_do_not_grow_memory", 500, "fast"), "");
+    let mut command = WORKSHOP.scenario("scenarios", "cycles_do_not_grow_memory", 500);
+    // The translator builds its tables once, which must not fall into the measured cycles.
+    command.env("NYUZI_HSA_TRANSLATE", "eager");
+    check_complaints(&output_of(&mut command).1, &[]);
 }
 
 #[test]
