@@ -34,10 +34,14 @@ fn condition(kind: u32, value: i64) -> Option<Condition> {
     Some(kinds.get(kind as usize)?(value))
 }
 
-fn wait(signal: &Signal, condition: Option<Condition>, ticks: u64) -> i64 {
+fn wait(signal: &Signal, condition: Option<Condition>, ticks: u64, state: u32) -> i64 {
+    const ACTIVE: u32 = 1;
     const TICK_NANOS: u64 = 1_000_000_000 / axi::TIMESTAMP_HERTZ;
     let timeout = Duration::from_nanos(ticks.saturating_mul(TICK_NANOS));
-    let met = condition.and_then(|condition| signal.wait_timeout(condition, timeout));
+    let met = condition.and_then(|condition| match state {
+        ACTIVE => signal.wait_actively(condition, timeout),
+        _ => signal.wait_timeout(condition, timeout),
+    });
     met.unwrap_or_else(|| signal.load())
 }
 
@@ -131,8 +135,8 @@ export_as! {
 
 export_as! {
     hsa_signal_wait_relaxed hsa_signal_wait_acquire hsa_signal_wait_scacquire:
-    (signal: Handle, kind: u32, value: i64, ticks: u64, _wait_state: u32) -> i64 {
-        with_signal(signal, |signal| wait(signal, condition(kind, value), ticks))
+    (signal: Handle, kind: u32, value: i64, ticks: u64, state: u32) -> i64 {
+        with_signal(signal, |signal| wait(signal, condition(kind, value), ticks, state))
     }
 }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::atomic::{AtomicI64, Ordering};
 use std::sync::{Arc, Weak};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
@@ -136,6 +136,20 @@ impl Signal {
         let poll = || self.meets(condition);
         let lists = [(self.waiters(), Some(condition))];
         poll().or_else(|| wake::wait(&lists, Some(timeout), poll))
+    }
+
+    /// As [`Self::wait_timeout`], but stays awake for as long as the value keeps changing.
+    pub fn wait_actively(&self, condition: Condition, timeout: Duration) -> Option<i64> {
+        let first = self.load();
+        if condition.holds(first) {
+            return Some(first);
+        }
+        let (deadline, poll) = (Instant::now().checked_add(timeout), || {
+            self.meets(condition)
+        });
+        wake::spin(deadline, poll)
+            .or_else(|| wake::follow(deadline, first, || self.load(), poll))
+            .or_else(|| wake::sleep(&[(self.waiters(), Some(condition))], deadline, poll))
     }
 
     /// Waits until one of several signals meets its condition, and returns its position and value.

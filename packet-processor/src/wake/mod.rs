@@ -65,6 +65,31 @@ pub(crate) fn spin<T>(deadline: Option<Instant>, mut poll: impl FnMut() -> Optio
     None
 }
 
+/// Goes on polling for as long as `value` keeps changing from `last`, which shows that whoever will
+/// answer is running. Polls are sparse, as each takes the value's cache line from that thread.
+pub(crate) fn follow<T>(
+    deadline: Option<Instant>,
+    mut last: i64,
+    value: impl Fn() -> i64,
+    mut poll: impl FnMut() -> Option<T>,
+) -> Option<T> {
+    const PAUSES_PER_POLL: usize = 64;
+    let mut end = Instant::now();
+    loop {
+        let (found, now) = (poll(), Instant::now());
+        if std::mem::replace(&mut last, value()) != last {
+            end = now + *SPIN_TIME;
+        }
+        if found.is_some() {
+            MISSES.set(0);
+        }
+        if found.is_some() || now >= deadline.map_or(end, |deadline| deadline.min(end)) {
+            return found;
+        }
+        (0..PAUSES_PER_POLL).for_each(|_| std::hint::spin_loop());
+    }
+}
+
 /// Polls until that finds something or the time is up. Whatever can change the answer must wake
 /// one of `lists`.
 pub(crate) fn wait<T>(
@@ -73,7 +98,16 @@ pub(crate) fn wait<T>(
     mut poll: impl FnMut() -> Option<T>,
 ) -> Option<T> {
     let deadline = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
-    let mut found = spin(deadline, &mut poll);
+    spin(deadline, &mut poll).or_else(|| sleep(lists, deadline, poll))
+}
+
+/// As [`wait`], without spinning first.
+pub(crate) fn sleep<T>(
+    lists: &[Interest],
+    deadline: Option<Instant>,
+    mut poll: impl FnMut() -> Option<T>,
+) -> Option<T> {
+    let mut found = None;
     while found.is_none() && deadline.is_none_or(|at| Instant::now() < at) {
         found = poll().or_else(|| poll_or_sleep(lists, deadline, &mut poll));
     }

@@ -47,3 +47,17 @@ fn only_a_living_signals_handle_leads_to_it() {
     assert!(Signal::from_handle(0).is_none());
     assert!(Signal::from_handle(signal.handle() + 8).is_none());
 }
+
+#[test]
+fn an_active_wait_ends_with_its_condition_or_its_time() {
+    let (signal, zero) = (Signal::new(100_000), Condition::Equal(0));
+    assert_eq!(signal.wait_actively(zero, Duration::from_millis(1)), None);
+    std::thread::scope(|scope| {
+        scope.spawn(|| {
+            while signal.subtract(1) > 2 {}
+            std::thread::sleep(Duration::from_millis(5));
+            signal.subtract(1);
+        });
+        assert_eq!(signal.wait_actively(zero, Duration::MAX), Some(0));
+    });
+}
