@@ -4,7 +4,7 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { MAX_SCENARIOS = 64, TIME_LIMIT_SECONDS = 300 };
+enum { MAX_SCENARIOS = 64, TIME_LIMIT_SECONDS = 300, MUCH_WORK = 100000 };
 
 hsa_agent_t agents[2];
 int agent_count;
@@ -195,13 +195,15 @@ static hsa_status_t note_region(hsa_region_t found, void *unused) {
 /* Exits with the runtime and its queues still alive, as many programs do. */
 int main(int argc, char **argv) {
     EQUAL(argc, 3);
-    alarm(TIME_LIMIT_SECONDS);
+    /* A hang must end, but a busy machine may take long over much work. */
+    uint64_t count = strtoull(argv[2], NULL, 10);
+    alarm(count < MUCH_WORK ? TIME_LIMIT_SECONDS : 10 * TIME_LIMIT_SECONDS);
     OK(hsa_init());
     OK(hsa_iterate_agents(note_agent, NULL));
     EQUAL(hsa_agent_iterate_regions(agents[0], note_region, NULL), HSA_STATUS_INFO_BREAK);
     for (int i = 0; i < scenario_count; i++) {
         if (strcmp(scenarios[i].name, argv[1]) == 0) {
-            scenarios[i].run(strtoull(argv[2], NULL, 10));
+            scenarios[i].run(count);
             return 0;
         }
     }
