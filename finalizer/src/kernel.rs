@@ -12,8 +12,8 @@ use crate::codegen::{Code, generate};
 use crate::ir::{Function, Op, verify};
 use crate::lift::{Source, lift};
 use crate::passes::{
-    convert_ifs, make_reducible, reduce_strength, rotate_sums, simplify, split_wide, tidy,
-    unroll_loops, yield_in_polling_loops,
+    convert_ifs, make_reducible, reduce_strength, relieve_pressure, rotate_sums, simplify,
+    split_wide, tidy, unroll_loops, yield_in_polling_loops,
 };
 use crate::vectorize::{
     batch_rounds, has_word_blocks, separate_aligned_loops, separate_interior, vectorize,
@@ -144,7 +144,8 @@ fn optimize(function: Function) -> Function {
     } else {
         function
     };
-    after("reduce strength", reduce_strength(function))
+    let function = after("reduce strength", reduce_strength(function));
+    after("relieve pressure", relieve_pressure(function))
 }
 
 /// Also does what pays only where x is strided.

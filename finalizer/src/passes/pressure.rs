@@ -1,0 +1,77 @@
+//! Uses values up early in blocks that hold more of them than there are registers.
+//!
+//! Compilers for large register files put all the loads of an unrolled sum before its arithmetic.
+//! An instruction that is a value's only use needs no further register, wherever it stands.
+
+use cranelift_entity::SecondaryMap;
+use rustc_hash::FxHashMap;
+
+use crate::analysis::Graph;
+use crate::ir::{Effect, Function, Value};
+
+/// Of the 32 registers of a kind, some serve values from other blocks, and accesses.
+const MAX_ALIVE: usize = 20;
+
+type Uses = SecondaryMap<Value, u32>;
+
+pub(crate) fn relieve_pressure(mut function: Function) -> Function {
+    let order = Graph::order_of(&function);
+    let mut uses = Uses::new();
+    for &block in &order {
+        let (insts, exit) = (&function[block].insts, &function[block].exit);
+        let by_insts = insts.iter().flat_map(|&value| &function[value].args);
+        let by_edges = exit.edges().iter().flat_map(|edge| &edge.args);
+        by_insts
+            .chain(by_edges)
+            .copied()
+            .chain(exit.condition())
+            .for_each(|value| uses[value] += 1);
+    }
+    for block in order {
+        let insts = &function[block].insts;
+        let pressure = |insts: &[Value]| most_alive(&function, insts, &uses).max(MAX_ALIVE);
+        if insts.len() > MAX_ALIVE && pressure(insts) > MAX_ALIVE {
+            // A value with a few uses is used up too, if they all move.
+            let orders = [0, 1, 4]
+                .map(|most_uses| hoisted(&function, insts, |value| uses[value] <= most_uses));
+            let best = orders.into_iter().min_by_key(|order| pressure(order));
+            function[block].insts = best.expect("there are orders");
+        }
+    }
+    function
+}
+
+/// Moves each pure instruction that has a chosen argument in the block up to its last argument.
+fn hoisted(function: &Function, insts: &[Value], is_chosen: impl Fn(Value) -> bool) -> Vec<Value> {
+    let mut places: FxHashMap<Value, usize> = FxHashMap::default();
+    for (index, &value) in insts.iter().enumerate() {
+        let inst = &function[value];
+        let own = || {
+            inst.args
+                .iter()
+                .filter_map(|&arg| Some((arg, *places.get(&arg)?)))
+        };
+        let moves = inst.op.effect() == Effect::Pure && own().any(|(arg, _)| is_chosen(arg));
+        let earliest = own().map(|(_, place)| place).max().filter(|_| moves);
+        places.insert(value, earliest.unwrap_or(index));
+    }
+    let mut order = insts.to_vec();
+    order.sort_by_cached_key(|value| places[value]);
+    order
+}
+
+/// The most of the block's own values that are waiting for a use at once.
+fn most_alive(function: &Function, insts: &[Value], uses: &Uses) -> usize {
+    let (mut waiting, mut most) = (FxHashMap::<Value, u32>::default(), 0);
+    for &value in insts {
+        for arg in &function[value].args {
+            match waiting.get_mut(arg) {
+                Some(left @ 2..) => *left -= 1,
+                _ => _ = waiting.remove(arg),
+            }
+        }
+        waiting.extend((uses[value] > 0).then_some((value, uses[value])));
+        most = most.max(waiting.len());
+    }
+    most
+}
