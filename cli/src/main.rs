@@ -12,7 +12,7 @@ use std::io::Write;
 use std::process::ExitCode;
 
 use clap::{ArgAction, Parser, Subcommand};
-use commands::{advise, asm, bench, disasm, exec, finalize, info, membench, run, sweep, test};
+use commands::{advise, asm, bench, compile, disasm, exec, finalize, info, membench, run, sweep, test};
 
 /// Run HSA kernels on an emulated Nyuzi vector processor
 #[derive(Parser)]
@@ -37,6 +37,8 @@ enum Command {
     Test(test::Test),
     /// Time kernels over ranges of hardware, and mark the best trade-offs
     Sweep(sweep::Sweep),
+    /// Compile OpenCL C or SPIR-V to BRIG or HSAIL
+    Compile(compile::Compile),
     /// Assemble HSAIL to BRIG, or Nyuzi assembly to a hex or ELF image
     Asm(asm::Asm),
     /// Compile HSAIL or BRIG to a Nyuzi code object
@@ -59,6 +61,7 @@ impl Command {
             Self::Run(command) => command.execute(),
             Self::Test(command) => command.execute(),
             Self::Sweep(command) => command.execute(),
+            Self::Compile(command) => command.execute(),
             Self::Asm(command) => command.execute(),
             Self::Finalize(command) => command.execute(),
             Self::Disasm(command) => command.execute(),

@@ -59,8 +59,8 @@ impl Agent {
         Executable::builtin(self)
     }
 
-    /// Loads the contents of a file: HSAIL text or BRIG, which is finalized first, or a code
-    /// object. The name is for error messages.
+    /// Loads the contents of a file: a code object, or what [`Program::add_module`] takes, which is
+    /// finalized first.
     pub fn compile(&self, file_name: &str, contents: impl AsRef<[u8]>) -> Result<Executable> {
         let contents = contents.as_ref();
         let code = if contents.starts_with(b"\x7fELF") {

@@ -30,6 +30,9 @@ pub enum Error {
     /// A module is not valid HSAIL or BRIG.
     #[error(transparent)]
     Module(#[from] hsail::Error),
+    /// OpenCL C or SPIR-V cannot be compiled.
+    #[error(transparent)]
+    OpenCl(#[from] opencl::Error),
     /// A program cannot be linked or compiled.
     #[error(transparent)]
     Finalize(#[from] finalizer::Error),

@@ -150,6 +150,38 @@ impl Executable {
         Ok(Buffer::new(Arc::clone(allocation)))
     }
 
+    /// What its kernels have written with OpenCL C's `printf` since the last call. None of them may
+    /// be running.
+    pub fn take_printed(&self) -> String {
+        let variables = &self.loaded.variables;
+        let string_at = |address: u64| {
+            variables.iter().find_map(|Variable { allocation, .. }| {
+                let start =
+                    usize::try_from(address.checked_sub(allocation.host_address())?).ok()?;
+                let byte_at = |offset| {
+                    let mut byte = [0];
+                    allocation.read(offset, &mut byte);
+                    byte[0]
+                };
+                let bytes = (start..allocation.bytes())
+                    .map(byte_at)
+                    .take_while(|&byte| byte != 0);
+                (start < allocation.bytes()).then(|| bytes.collect())
+            })
+        };
+        let take = |Variable { allocation, .. }: &Variable| {
+            let mut records = vec![0; allocation.bytes()];
+            allocation.read(0, &mut records);
+            allocation.write(0, &vec![0; records.len()]);
+            opencl::printf::render(&records, string_at)
+        };
+        variables
+            .iter()
+            .filter(|it| it.symbol.name == opencl::printf::BUFFER)
+            .map(take)
+            .collect()
+    }
+
     /// The host address at which the code object's `index`th variable was loaded.
     ///
     /// # Panics

@@ -60,6 +60,7 @@ pub use launch::Launch;
 pub use mode::Mode;
 pub use nyuzi_isa::Fpu;
 pub use nyuzi_isa::code_object::CodeObject;
+pub use opencl::Compiler as OpenClCompiler;
 pub use packet_processor::{Condition, Signal};
 pub use platform::Platform;
 pub use program::Program;

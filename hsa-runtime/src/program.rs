@@ -1,11 +1,12 @@
 //! From HSAIL and BRIG modules to a code object.
 
-use crate::{CodeObject, FinalizeOptions, Result};
+use crate::{CodeObject, FinalizeOptions, OpenClCompiler, Result};
 
 /// HSAIL modules that are linked and finalized together.
 #[derive(Clone, Debug, Default)]
 pub struct Program {
     modules: Vec<hsail::Module>,
+    compiler: OpenClCompiler,
 }
 
 impl Program {
@@ -14,10 +15,21 @@ impl Program {
         Self::default()
     }
 
-    /// Adds a module, as HSAIL text or BRIG. The file's name is for error messages.
+    /// Chooses the macros and folders for the OpenCL C that is added from now on.
+    pub fn set_opencl_compiler(&mut self, compiler: OpenClCompiler) -> &mut Self {
+        self.compiler = compiler;
+        self
+    }
+
+    /// Adds a module: HSAIL text, BRIG, kernel SPIR-V, or OpenCL C if the file's name ends in `.cl`.
+    /// The name also appears in error messages.
     pub fn add_module(&mut self, file_name: &str, contents: impl AsRef<[u8]>) -> Result<&mut Self> {
+        let contents = contents.as_ref();
         self.modules
-            .push(hsail::load(file_name, contents.as_ref())?);
+            .push(match opencl::recognizes(file_name, contents) {
+                true => self.compiler.compile(file_name, contents)?,
+                false => hsail::load(file_name, contents)?,
+            });
         Ok(self)
     }
 

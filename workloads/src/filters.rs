@@ -11,16 +11,19 @@ const FIVE_TAPS: &[u32] = &[1, 4, 6, 4, 1];
 pub(crate) const GAUSS_3X3: Workload = Workload {
     name: "gauss-3x3",
     source: include_str!("../kernels/gauss_3x3.hsail"),
+    opencl_source: Some(include_str!("../kernels/gauss_3x3.cl")),
     sides: &["width", "height"],
     size: [512, 512, 1],
     group: [64, 4, 1],
     vectorizes: true,
+    is_in_opencl: false,
     instance: |size, rng| filter(size, rng, |picture, at| picture.blur(THREE_TAPS, at)),
 };
 
 pub(crate) const GAUSS_5X5: Workload = Workload {
     name: "gauss-5x5",
     source: include_str!("../kernels/gauss_5x5.hsail"),
+    opencl_source: Some(include_str!("../kernels/gauss_5x5.cl")),
     instance: |size, rng| filter(size, rng, |picture, at| picture.blur(FIVE_TAPS, at)),
     ..GAUSS_3X3
 };
@@ -28,6 +31,7 @@ pub(crate) const GAUSS_5X5: Workload = Workload {
 pub(crate) const DIFF_OF_GAUSS: Workload = Workload {
     name: "diff-of-gauss",
     source: include_str!("../kernels/diff_of_gauss.hsail"),
+    opencl_source: Some(include_str!("../kernels/diff_of_gauss.cl")),
     instance: |size, rng| filter(size, rng, Picture::difference_of_blurs),
     ..GAUSS_3X3
 };

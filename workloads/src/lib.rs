@@ -72,7 +72,8 @@ const MAX_ELEMENTS: u64 = 1 << 26;
 pub struct Workload {
     name: &'static str,
     source: &'static str,
-
+    opencl_source: Option<&'static str>,
+    is_in_opencl: bool,
     /// What each number of its size means.
     sides: &'static [&'static str],
     /// Numbers beyond those that it has are 1.
@@ -127,6 +128,13 @@ impl Workload {
         self
     }
 
+    /// Chooses whether its kernel is the one written in OpenCL C, which needs `clang` and `llvm-spirv`.
+    #[must_use]
+    pub fn with_opencl(mut self, is_in_opencl: bool) -> Self {
+        self.is_in_opencl = is_in_opencl;
+        self
+    }
+
     /// Finalizes its kernel for the runtime's first agent, or finds the first that has it built in,
     /// and fills its buffers.
     pub fn prepare(&self, runtime: &Runtime) -> Result<Job, Error> {
@@ -144,7 +152,11 @@ impl Workload {
         let mut options = agent.finalize_options();
         options.vectorizes = self.vectorizes;
         let mut program = Program::new();
-        program.add_module(self.name, self.source)?;
+        match (self.is_in_opencl, self.opencl_source) {
+            (false, _) => program.add_module(self.name, self.source)?,
+            (true, Some(source)) => program.add_module(&format!("{}.cl", self.name), source)?,
+            (true, None) => return Err(Error::NotInOpenCl),
+        };
         self.load(runtime, agent, &program.finalize(&options)?)
     }
 
@@ -179,6 +191,9 @@ pub enum Error {
     /// It could not be finalized or run.
     #[error(transparent)]
     Runtime(#[from] hsa_runtime::Error),
+    /// It was asked for in OpenCL C, but has only HSAIL.
+    #[error("it has no kernel in OpenCL C")]
+    NotInOpenCl,
     /// Its size is beyond the limit.
     #[error("an array of {0} elements is beyond the limit of 2^26")]
     TooLarge(u64),

@@ -8,20 +8,24 @@ use crate::{Error, Workload};
 pub(crate) const VEC_ADD: Workload = Workload {
     name: "vec-add",
     source: include_str!("../kernels/vec_add.hsail"),
+    opencl_source: Some(include_str!("../kernels/vec_add.cl")),
     sides: &["length"],
     size: [1 << 15, 1, 1],
     group: [256, 1, 1],
     vectorizes: true,
+    is_in_opencl: false,
     instance: vec_add,
 };
 
 pub(crate) const MAT_MUL: Workload = Workload {
     name: "mat-mul",
     source: include_str!("../kernels/mat_mul.hsail"),
+    opencl_source: Some(include_str!("../kernels/mat_mul.cl")),
     sides: &["columns", "rows", "depth"],
     size: [100, 2048, 100],
     group: [128, 1, 1],
     vectorizes: true,
+    is_in_opencl: false,
     instance: mat_mul,
 };
 

@@ -6,6 +6,7 @@ use anyhow::{Result, bail};
 use clap::Args;
 use hsa_runtime::{CodeObject, Platform, Program};
 
+use super::compile::Preprocessor;
 use super::{Input, Kind};
 use crate::files;
 use crate::options::PlatformOptions;
@@ -37,7 +38,7 @@ impl Finalize {
 /// Kernels, and how to compile them.
 #[derive(Args)]
 pub(super) struct Sources {
-    /// HSAIL or BRIG modules to link, or one code object
+    /// Modules to link (HSAIL, BRIG, OpenCL C or SPIR-V), or one code object
     #[arg(required = true, value_name = "FILE")]
     pub(super) files: Vec<PathBuf>,
     /// Do not assume that a pointer argument plus an offset stays inside its buffer (slower)
@@ -46,12 +47,15 @@ pub(super) struct Sources {
     /// Run one work-item at a time in scalar code, to see what the vector unit gains
     #[arg(long, display_order = 50)]
     pub(super) no_vectorize: bool,
+    #[command(flatten)]
+    pub(super) preprocessor: Preprocessor,
 }
 
 impl Sources {
     /// Code for the platform's first accelerator.
     pub(super) fn compile(&self, platform: &Platform) -> Result<CodeObject> {
         let mut program = Program::new();
+        program.set_opencl_compiler(self.preprocessor.compiler());
         for path in &self.files {
             let input = Input::read(path)?;
             let name = &input.name;

@@ -3,6 +3,7 @@
 pub(crate) mod advise;
 pub(crate) mod asm;
 pub(crate) mod bench;
+pub(crate) mod compile;
 pub(crate) mod disasm;
 pub(crate) mod exec;
 pub(crate) mod finalize;
@@ -28,7 +29,7 @@ struct Input {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Kind {
-    /// HSAIL text or BRIG.
+    /// HSAIL text or BRIG, or what becomes that: OpenCL C and SPIR-V.
     Module,
     Elf,
     Hex,
@@ -42,8 +43,8 @@ impl Kind {
             return Self::Elf;
         }
         match files::extension(path).as_str() {
-            _ if hsail::is_brig(contents) => Self::Module,
-            "hsail" | "brig" => Self::Module,
+            _ if hsail::is_brig(contents) || opencl::is_spirv(contents) => Self::Module,
+            "hsail" | "brig" | "cl" | "spv" => Self::Module,
             "s" | "asm" => Self::Assembly,
             "hex" | "mem" => Self::Hex,
             "elf" | "hsaco" => Self::Elf,
@@ -82,6 +83,9 @@ impl Input {
     }
 
     fn module(&self) -> Result<hsail::Module> {
+        if opencl::recognizes(&self.name, &self.contents) {
+            return Ok(opencl::Compiler::new().compile(&self.name, &self.contents)?);
+        }
         Ok(hsail::load(&self.name, &self.contents)?)
     }
 

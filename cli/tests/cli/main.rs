@@ -5,6 +5,7 @@ mod bare_metal;
 mod conformance;
 mod kernels;
 mod membench;
+mod opencl;
 mod reports;
 mod sweeps;
 mod timed;

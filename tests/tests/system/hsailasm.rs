@@ -82,3 +82,12 @@ fn hsailasm_reads_our_brig_as_it_reads_its_own() {
         assert_eq!(code(&ours), code(&theirs));
     }
 }
+
+#[test]
+#[ignore = "needs HSAILasm"]
+fn hsailasm_accepts_what_spirv_becomes() {
+    let module =
+        opencl::translate("language.spv", include_bytes!("../../opencl/language.spv")).unwrap();
+    let from_text = hsailasm("-assemble", module.to_string());
+    assert_eq!(disassemble(&from_text), disassemble(&module.to_brig()));
+}

@@ -10,6 +10,7 @@ mod hsailasm;
 mod loops;
 mod machine_models;
 mod memory;
+mod opencl;
 mod random;
 mod stencils;
 mod stream_cores;

@@ -39,6 +39,9 @@ pub(crate) struct Bench {
     /// Time the histogram paper's 11 builds, and show its Tables 1 to 3 beside the results
     #[arg(long, conflicts_with_all = ["platform", "size", "paper", "workloads"])]
     histogram_paper: bool,
+    /// Run the kernels that are written in OpenCL C
+    #[arg(long)]
+    opencl: bool,
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -135,6 +138,7 @@ impl Bench {
         };
         chosen.into_iter().map(|workload| {
             let mut workload = workload.with_vectorization(!self.no_vectorize);
+            workload = workload.with_opencl(self.opencl);
             if let Some(Extent(size)) = &self.size {
                 workload = workload.with_size(size);
             }

@@ -63,7 +63,15 @@ impl Run {
         let queue = agent.queue()?;
         let arguments: Vec<_> = call.values.iter().map(Value::argument).collect();
         let submit = || queue.enqueue(&call.kernel, self.call.grid(), &arguments);
-        let finished = progress::watch(call.kernel.name(), submit)?;
+        
+        let finished = progress::watch(call.kernel.name(), submit);
+        // What was printed before a fault helps most. It must not spoil JSON or a buffer's bytes.
+        let printed = executable.take_printed();
+        match self.json || self.saves_to_standard_output() {
+            true => eprint!("{printed}"),
+            false => report::print(&printed)?,
+        }
+        let finished = finished?;
         call.values.iter_mut().for_each(Value::read_back);
 
         self.save(&call)?;

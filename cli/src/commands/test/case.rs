@@ -49,6 +49,7 @@ impl<'a> Setting<'a> {
                         files,
                         exact_addresses,
                         no_vectorize: false,
+                        preprocessor: Default::default(),
                     }
                     .compile(self.runtime.platform())?,
                 )

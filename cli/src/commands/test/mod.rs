@@ -15,7 +15,7 @@ use crate::report;
 
 #[derive(Args)]
 #[command(after_help = "\
-NAME.test.toml describes tests of the kernels in NAME.hsail:
+NAME.test.toml describes tests of the kernels in NAME.hsail or NAME.cl:
 
   version = 1
 

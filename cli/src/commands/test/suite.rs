@@ -117,7 +117,11 @@ pub(super) fn read(path: &Path) -> Result<Vec<Case>> {
     ensure!(!case.is_empty(), "it has no case");
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     let stem = name.trim_end_matches(SUFFIX).trim_end_matches(".toml");
-    let shared = files.unwrap_or_else(|| vec![format!("{stem}.hsail").into()]);
+    let namesakes = ["hsail", "cl"].map(|extension| PathBuf::from(format!("{stem}.{extension}")));
+    let found = namesakes
+        .iter()
+        .find(|name| path.with_file_name(name).exists());
+    let shared = files.unwrap_or_else(|| vec![found.unwrap_or(&namesakes[0]).clone()]);
     for case in &mut case {
         let own = if case.files.is_empty() {
             &shared

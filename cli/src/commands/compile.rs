@@ -1,0 +1,82 @@
+//! `nyuzi-hsa compile`
+
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use clap::Args;
+
+use crate::files;
+
+#[derive(Args)]
+#[command(after_help = "\
+OpenCL C needs clang-15 and llvm-spirv-15. `run`, `test` and `finalize` take .cl and .spv files too.
+
+Examples:
+  nyuzi-hsa compile blur.cl -D RADIUS=2 -o blur.brig
+  nyuzi-hsa compile blur.cl -o blur.hsail")]
+pub(crate) struct Compile {
+    /// OpenCL C 1.2, or kernel SPIR-V
+    file: PathBuf,
+    /// The file to write: HSAIL text for .hsail and /dev/stdout, SPIR-V for .spv, or else BRIG
+    #[arg(short, long, value_name = "FILE")]
+    output: PathBuf,
+    #[command(flatten)]
+    preprocessor: Preprocessor,
+}
+
+/// The options for OpenCL C.
+#[derive(Args, Default)]
+pub(super) struct Preprocessor {
+    /// Define a macro for OpenCL C
+    #[arg(
+        short = 'D',
+        long = "define",
+        value_name = "NAME[=VALUE]",
+        display_order = 50
+    )]
+    defines: Vec<String>,
+    /// Search a folder for the files that OpenCL C includes
+    #[arg(
+        short = 'I',
+        long = "include",
+        value_name = "FOLDER",
+        display_order = 50
+    )]
+    includes: Vec<PathBuf>,
+}
+
+impl Preprocessor {
+    pub(super) fn compiler(&self) -> opencl::Compiler {
+        let mut compiler = opencl::Compiler::new();
+        for definition in &self.defines {
+            compiler.define(definition);
+        }
+        for folder in &self.includes {
+            compiler.include(folder);
+        }
+        compiler
+    }
+}
+
+impl Compile {
+    pub(crate) fn execute(self) -> Result<()> {
+        let (name, contents) = files::read_program(&self.file)?;
+        ensure!(
+            !hsail::is_brig(&contents) && files::extension(&self.file) != "hsail",
+            "{name} is HSAIL already; use `nyuzi-hsa asm` or `nyuzi-hsa finalize`"
+        );
+        files::check_outputs([&self.output], &[self.file])?;
+        let (compiler, format) = (self.preprocessor.compiler(), files::extension(&self.output));
+        let is_text =
+            format == "hsail" || format.is_empty() && files::is_standard_output(&self.output);
+        let bytes = if format == "spv" {
+            ensure!(!opencl::is_spirv(&contents), "{name} is SPIR-V already");
+            compiler.to_spirv(&name, &contents)?
+        } else if is_text {
+            compiler.compile(&name, &contents)?.to_string().into_bytes()
+        } else {
+            compiler.compile(&name, &contents)?.to_brig()
+        };
+        files::write_all(&[(&self.output, bytes)])
+    }
+}

@@ -1,0 +1,71 @@
+//! Functions of whole vectors. None may be empty.
+
+use crate::code::Val;
+
+pub(crate) fn dot<'c>(x: &[Val<'c>], y: &[Val<'c>]) -> Val<'c> {
+    x.iter()
+        .zip(y)
+        .skip(1)
+        .fold(x[0] * y[0], |sum, (&x, &y)| x.mad(y, sum))
+}
+
+pub(crate) fn cross<'c>(x: &[Val<'c>], y: &[Val<'c>]) -> Vec<Val<'c>> {
+    let element = |index: usize| {
+        let (next, last) = ((index + 1) % 3, (index + 2) % 3);
+        if index < 3 {
+            x[next] * y[last] - x[last] * y[next]
+        } else {
+            x[0].number(0.0)
+        }
+    };
+    (0..x.len()).map(element).collect()
+}
+
+/// The vector at a size whose squares neither overflow nor vanish, and the factor that undoes this.
+fn rescaled<'c>(x: &[Val<'c>]) -> (Vec<Val<'c>>, Val<'c>) {
+    let greatest = x[1..]
+        .iter()
+        .fold(x[0].abs(), |most, it| most.max(it.abs()));
+    let [limit, step] = [4, 7].map(|tenths| 2_f64.powi(x[0].bias() * tenths / 10));
+    let (is_large, is_small) = (greatest.gt(limit), greatest.lt(1.0 / limit));
+    let [factor, inverse] = [1.0 / step, step].map(|large| {
+        x[0].number(1.0)
+            .unless(is_large, large)
+            .unless(is_small, 1.0 / large)
+    });
+    (x.iter().map(|&it| it * factor).collect(), inverse)
+}
+
+fn any<'c>(x: &[Val<'c>], test: impl Fn(Val<'c>) -> Val<'c>) -> Val<'c> {
+    x[1..].iter().fold(test(x[0]), |any, &it| any | test(it))
+}
+
+pub(crate) fn fast_length<'c>(x: &[Val<'c>]) -> Val<'c> {
+    dot(x, x).sqrt()
+}
+
+pub(crate) fn length<'c>(x: &[Val<'c>]) -> Val<'c> {
+    let (x, factor) = rescaled(x);
+    fast_length(&x) * factor
+}
+
+pub(super) fn hypot<'c>(x: Val<'c>, y: Val<'c>) -> Val<'c> {
+    length(&[x, y]).unless(any(&[x, y], Val::is_infinite), f64::INFINITY)
+}
+
+pub(crate) fn fast_normalize<'c>(x: &[Val<'c>]) -> Vec<Val<'c>> {
+    let square = dot(x, x);
+    let factor = square.apply("nrsqrt", &[]).unless(square.is_zero(), 1.0);
+    x.iter().map(|&it| it * factor).collect()
+}
+
+pub(crate) fn normalize<'c>(x: &[Val<'c>]) -> Vec<Val<'c>> {
+    let has_infinity = any(x, Val::is_infinite);
+    let direction =
+        |it: Val<'c>| (it * 0.0).unless(it.is_infinite(), it.number(1.0).with_sign_of(it));
+    let finite: Vec<_> = x
+        .iter()
+        .map(|&it| it.unless(has_infinity, direction(it)))
+        .collect();
+    fast_normalize(&rescaled(&finite).0)
+}

@@ -1,0 +1,67 @@
+//! The inverse trigonometric functions, all by way of the angle of a point.
+
+use std::f64::consts::FRAC_1_PI;
+
+use super::pair::{Constant, PI};
+use super::{alternating, polynomial};
+use crate::code::Val;
+
+const ATAN_HALF: Constant = Constant(0.4636476090008061, 2.2698777452961687e-17);
+const ONE_OVER_PI: Constant = Constant(FRAC_1_PI, -1.9678676675182486e-17);
+
+fn share_of_pi(share: f64) -> Constant {
+    Constant(PI.0 * share, PI.1 * share)
+}
+
+/// For t from 0 to 1: atan(c) + atan((t - c) / (1 + tc)), where c is 0, ½ or 1.
+fn small_atan(t: Val<'_>) -> Val<'_> {
+    let (is_middle, is_high) = (t.gt(0.3), t.gt(0.72));
+    let pick = |middle, high| {
+        t.number(0.0)
+            .unless(is_middle, middle)
+            .unless(is_high, high)
+    };
+    let (middle, high) = (ATAN_HALF.pair(t), share_of_pi(0.25).pair(t));
+    let centre = pick(t.number(0.5), t.number(1.0));
+    let u = (t - centre) / t.mad(centre, 1.0);
+    let terms = (1..=t.by_type(6, 14)).map(|k| alternating(k) / f64::from(2 * k + 1));
+    let square = u * u;
+    let rest = (u * square).mad(polynomial(square, terms), pick(middle.low, high.low));
+    pick(middle.high, high.high) + (u + rest)
+}
+
+pub(super) fn atan2<'c>(y: Val<'c>, x: Val<'c>) -> Val<'c> {
+    let (height, width) = (y.abs(), x.abs());
+    let is_steep = height.gt(width);
+    let slope = height.unless(is_steep, width) / width.unless(is_steep, height);
+    let slope = slope
+        .unless(height.eq(width), 1.0)
+        .unless(y.is_zero() & x.is_zero(), 0.0);
+    let mut angle = small_atan(slope);
+    for (is_mirrored, share) in [(is_steep, 0.5), (x.has_sign(), 1.0)] {
+        let mirror = share_of_pi(share).pair(x);
+        angle = angle.unless(is_mirrored, mirror.high + (mirror.low - angle));
+    }
+    angle.with_sign_of(y)
+}
+
+pub(super) fn atan(x: Val<'_>) -> Val<'_> {
+    atan2(x, x.number(1.0))
+}
+
+/// √(1 - x²)
+fn other_side(x: Val<'_>) -> Val<'_> {
+    (-x).fma(x, 1.0).sqrt()
+}
+
+pub(super) fn asin(x: Val<'_>) -> Val<'_> {
+    atan2(x, other_side(x))
+}
+
+pub(super) fn acos(x: Val<'_>) -> Val<'_> {
+    atan2(other_side(x), x)
+}
+
+pub(super) fn over_pi(angle: Val<'_>) -> Val<'_> {
+    ONE_OVER_PI.times(angle).with_sign_of(angle)
+}

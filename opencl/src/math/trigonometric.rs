@@ -1,0 +1,170 @@
+//! Sine, cosine and tangent.
+
+use std::f64::consts::FRAC_PI_4;
+
+use hsail::Type;
+
+use super::pair::PI;
+use super::{alternating, factorial, polynomial};
+use crate::code::{Operand, Val};
+
+/// The bits of 2/π after the binary point, as far as the greatest `double` needs them.
+const TWO_OVER_PI: [u64; 19] = [
+    0xa2f9836e4e441529,
+    0xfc2757d1f534ddc0,
+    0xdb6295993c439041,
+    0xfe5163abdebbc561,
+    0xb7246e3a424dd2e0,
+    0x06492eea09d1921c,
+    0xfe1deb1cb129a73e,
+    0xe88235f52ebb4484,
+    0xe99c7026b45f7e41,
+    0x3991d639835339f4,
+    0x9c845f8bbdf9283b,
+    0x1ff897ffde05980f,
+    0xef2f118b5a0a6d1f,
+    0x6d367ecf27cb09b7,
+    0x4f463f669e5fea2d,
+    0x7527bac7ebe5f17b,
+    0x3d0739f78a5292ea,
+    0x6bfb5fb11f8d5d08,
+    0x56033046fc7b6bab,
+];
+
+/// π/4 × 2^64
+const QUARTER_PI: u64 = 0xc90fdaa22168c234;
+
+/// quarters × π/2 + rest, where |rest| is at most π/4.
+#[derive(Clone, Copy)]
+struct Angle<'c> {
+    quarters: Val<'c>,
+    rest: Val<'c>,
+}
+
+impl<'c> Angle<'c> {
+    /// That of |x|. Its rest is a NaN unless x is finite.
+    fn of(x: Val<'c>) -> Self {
+        let code = x.code();
+        let (quarters, rest) = (
+            code.constant(Type::S32, 0).to_variable(),
+            x.abs().to_variable(),
+        );
+        code.when(rest.gt(FRAC_PI_4), || {
+            let reduced = Self::reduced(x);
+            quarters.set(reduced.quarters);
+            rest.set(reduced.rest.unless(x.is_infinite(), f64::NAN));
+        });
+        Self { quarters, rest }
+    }
+
+    /// Payne and Hanek's method, in words of the float's size: the bits of 2/π before the three
+    /// words that it takes only add whole turns. On Nyuzi this costs no more than floats would.
+    fn reduced(x: Val<'c>) -> Self {
+        let ([integer, exponent], width) = (x.decomposed(), x.width() as i32);
+        let [first, second, third] = two_over_pi(x, exponent.min(x.bias() - x.fraction_bits()) - 2);
+        let high_part = |word: Val<'c>| integer.apply("mulhi", &[word]);
+        let (carried, low) = (high_part(third), integer * third);
+        let middle = integer * second + carried;
+        let high = integer * first + high_part(second);
+        let high = high.unless(middle.lt(carried), high + 1);
+
+        // Two bits count the quarters. The others are a signed fraction of one.
+        let quarters = ((high + (1_u64 << (width - 3))) >> (width - 2)).resize(Type::S32);
+        let two = quarters.number(2);
+        let [high, middle] = [shifted(high, middle, two), shifted(middle, low, two)];
+        let sign = (high.signed() >> (width - 1)).unsigned();
+        // No float is so near a multiple of π/2 that the high word is empty.
+        let zeros = (high ^ sign).count("firstbit").signed();
+        let fraction = shifted(high ^ sign, middle ^ sign, zeros);
+        let radians = fraction.apply("mulhi", &[fraction.number(QUARTER_PI >> (64 - width))]);
+        let rest = radians.convert("", x.ty()) * x.power_of_two(-zeros + (1 - width));
+        Self {
+            quarters,
+            rest: rest.negated_if(sign.ne(0)),
+        }
+    }
+
+    /// Its sine and cosine.
+    fn functions(self) -> [Val<'c>; 2] {
+        let (r, square) = (self.rest, self.rest * self.rest);
+        let series = |last: i32, odd: i32| {
+            polynomial(
+                square,
+                (1..=last).map(|k| alternating(k) / factorial(2 * k + odd)),
+            )
+        };
+        let sine = (r * square).mad(series(r.by_type(4, 8), 1), r);
+        let cosine = square.mad(series(r.by_type(5, 8), 0), 1.0);
+        [self.quarters, self.quarters + 1].map(|quarters| {
+            sine.unless((quarters & 1).ne(0), cosine)
+                .negated_if((quarters & 2).ne(0))
+        })
+    }
+}
+
+/// The high word of two that are shifted left by less than a word.
+fn shifted<'c>(high: Val<'c>, low: Val<'c>, count: Val<'c>) -> Val<'c> {
+    (high << count) | ((low >> 1) >> !count)
+}
+
+/// Three words of the size of `x` from 2/π, after `skipped` bits, which may be less than none.
+fn two_over_pi<'c>(x: Val<'c>, skipped: Val<'c>) -> [Val<'c>; 3] {
+    let (code, width) = (x.code(), x.width());
+    let name = format!("&__opencl_two_over_pi_{width}");
+    let table = code.shared_variable(&name, || {
+        let halves = TWO_OVER_PI
+            .iter()
+            .flat_map(|word| [word >> 32, word & 0xffff_ffff]);
+        let words = x.by_type(halves.take(7).collect(), TWO_OVER_PI.to_vec());
+        let words: String = words.iter().map(|word| format!(", {word:#x}")).collect();
+        format!("const global_u{width} {name}[] = u{width}[](0{words});")
+    });
+    let position = (skipped + width).unsigned();
+    let offset = ((position >> width.ilog2()) * (width / 8)).resize(Type::U64);
+    let words = [0, 1, 2, 3].map(|index| {
+        let address = Operand::Address(
+            Some(table.clone()),
+            offset.register(),
+            (index * width / 8).into(),
+        );
+        code.compute(
+            x.unsigned().ty(),
+            format!("ld_global_align(4)_u{width}"),
+            vec![address],
+        )
+    });
+    [0, 1, 2].map(|index| shifted(words[index], words[index + 1], position))
+}
+
+pub(super) fn sincos(x: Val<'_>) -> [Val<'_>; 2] {
+    let [sine, cosine] = Angle::of(x).functions();
+    [sine.negated_if(x.has_sign()), cosine]
+}
+
+pub(super) fn sin(x: Val<'_>) -> Val<'_> {
+    sincos(x)[0]
+}
+
+pub(super) fn cos(x: Val<'_>) -> Val<'_> {
+    sincos(x)[1]
+}
+
+pub(super) fn tan(x: Val<'_>) -> Val<'_> {
+    let [sine, cosine] = sincos(x);
+    sine / cosine
+}
+
+pub(super) fn sincospi(x: Val<'_>) -> [Val<'_>; 2] {
+    let size = x.abs();
+    let within_turn = size - (size * 0.5).floor() * 2.0;
+    let [halves, quarters] = (within_turn * 2.0).nearest();
+    let rest = PI.times(halves.mad(-0.5, within_turn));
+    // Adding 0 takes the sign from a zero.
+    let [sine, cosine] = Angle { quarters, rest }.functions().map(|it| it + 0.0);
+    [sine.negated_if(x.has_sign()), cosine]
+}
+
+pub(super) fn tanpi(x: Val<'_>) -> Val<'_> {
+    let [sine, cosine] = sincospi(x);
+    sine / cosine
+}

@@ -1,0 +1,266 @@
+//! Takes SPIR-V apart into its types, global values and functions. Nothing in it is trusted.
+
+mod types;
+
+use rustc_hash::FxHashMap;
+use spirv::{Decoration, ExecutionMode, ExecutionModel, Op};
+pub(crate) use types::{Kind, Scalar, Type};
+
+use crate::error::Result;
+
+pub(crate) type Id = u32;
+
+const HEADER_WORDS: usize = 5;
+const MAX_BYTES: usize = 128 << 20;
+
+/// The words after the header.
+pub(crate) fn words(bytes: &[u8]) -> Result<Vec<u32>> {
+    let (chunks, rest) = bytes.as_chunks::<4>();
+    if !crate::is_spirv(bytes) {
+        return Err(invalid!("it does not begin with the magic number"));
+    } else if bytes.len() > MAX_BYTES {
+        return Err(unsupported!("SPIR-V of over {} MiB", MAX_BYTES >> 20));
+    } else if !rest.is_empty() || chunks.len() < HEADER_WORDS {
+        return Err(invalid!("it is cut short"));
+    }
+    let is_swapped = u32::from_le_bytes(chunks[0]) != spirv::MAGIC_NUMBER;
+    let decode = if is_swapped {
+        u32::from_be_bytes
+    } else {
+        u32::from_le_bytes
+    };
+    Ok(chunks[HEADER_WORDS..].iter().copied().map(decode).collect())
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Location {
+    pub(crate) file: Id,
+    pub(crate) line: u32,
+    pub(crate) column: u32,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Instruction<'w> {
+    pub(crate) op: Op,
+    pub(crate) words: &'w [u32],
+    pub(crate) location: Option<Location>,
+}
+
+impl<'w> Instruction<'w> {
+    /// Its first operands.
+    pub(crate) fn take<const N: usize>(&self) -> Result<[u32; N]> {
+        let words = self.words.first_chunk().copied();
+        words.ok_or_else(|| invalid!("an Op{:?} has too few operands", self.op))
+    }
+
+    /// Its operands from the `first` on, of which there may be none.
+    pub(crate) fn from(&self, first: usize) -> &'w [u32] {
+        self.words.get(first..).unwrap_or_default()
+    }
+
+    fn string(&self, first: usize) -> String {
+        let bytes = self.from(first).iter().flat_map(|word| word.to_le_bytes());
+        String::from_utf8_lossy(&Vec::from_iter(bytes.take_while(|&byte| byte != 0))).into_owned()
+    }
+}
+
+/// A literal of one or two words.
+pub(crate) fn literal(words: &[u32]) -> u64 {
+    words
+        .iter()
+        .take(2)
+        .rfold(0, |bits, &word| bits << 32 | u64::from(word))
+}
+
+#[derive(Default)]
+pub(crate) struct Function<'w> {
+    /// The type and the id of each.
+    pub(crate) parameters: Vec<[Id; 2]>,
+    /// With their labels. A function that is only declared has none.
+    pub(crate) blocks: Vec<(Id, Vec<Instruction<'w>>)>,
+}
+
+#[derive(Default)]
+pub(crate) struct Module<'w> {
+    /// The name and the function of each kernel.
+    pub(crate) kernels: Vec<(String, Id)>,
+    pub(crate) group_sizes: FxHashMap<Id, [u32; 3]>,
+    /// Constants and variables.
+    pub(crate) globals: FxHashMap<Id, Instruction<'w>>,
+    /// The variables among them, in order.
+    pub(crate) variables: Vec<Id>,
+    pub(crate) functions: FxHashMap<Id, Function<'w>>,
+    /// Strings, and the names of instruction sets.
+    pub(crate) strings: FxHashMap<Id, String>,
+    names: FxHashMap<Id, String>,
+    decorations: FxHashMap<Id, Vec<&'w [u32]>>,
+    /// The decoration group that an id belongs to.
+    groups: FxHashMap<Id, Vec<Id>>,
+    /// A type that is not supported is an error only where it is used.
+    types: FxHashMap<Id, Result<Type>>,
+}
+
+impl<'w> Module<'w> {
+    pub(crate) fn read(mut words: &'w [u32]) -> Result<Self> {
+        let mut module = Self::default();
+        let (mut location, mut function) = (None, None::<(Id, Function)>);
+        while let Some(&first) = words.first() {
+            let (length, code) = (first as usize >> 16, first & 0xffff);
+            let Some(([_, operands @ ..], rest)) = words.split_at_checked(length) else {
+                return Err(invalid!("an instruction is empty or cut short"));
+            };
+            words = rest;
+            let op = Op::from_u32(code).ok_or_else(|| invalid!("there is no opcode {code}"))?;
+            let instruction = Instruction {
+                op,
+                words: operands,
+                location,
+            };
+            match (op, &mut function) {
+                (Op::Line, _) => {
+                    let [file, line, column] = instruction.take()?;
+                    location = (line > 0).then_some(Location { file, line, column });
+                }
+                (Op::NoLine, _) => location = None,
+                (Op::Function, None) => {
+                    function = Some((instruction.take::<2>()?[1], Function::default()))
+                }
+                (Op::FunctionEnd, Some(_)) => {
+                    module.functions.extend(function.take());
+                    location = None;
+                }
+                (_, Some((_, function))) => function.add(instruction)?,
+                (_, None) => module.declare(instruction)?,
+            }
+        }
+        match function {
+            Some(_) => Err(invalid!("it ends inside a function")),
+            None => Ok(module),
+        }
+    }
+
+    fn declare(&mut self, instruction: Instruction<'w>) -> Result {
+        use Op::*;
+        let first = || instruction.take().map(|[id]| id);
+        match instruction.op {
+            MemoryModel if first()? != spirv::AddressingModel::Physical64 as u32 => {
+                return Err(unsupported!(
+                    "SPIR-V for shaders or 32-bit addresses; compile for the target spir64"
+                ));
+            }
+            EntryPoint if first()? == ExecutionModel::Kernel as u32 => {
+                self.kernels
+                    .push((instruction.string(2), instruction.take::<2>()?[1]));
+            }
+            Op::ExecutionMode
+                if instruction.take::<2>()?[1] == self::ExecutionMode::LocalSize as u32 =>
+            {
+                let [id, _, size @ ..] = instruction.take::<5>()?;
+                self.group_sizes.insert(id, size);
+            }
+            String | ExtInstImport => drop(self.strings.insert(first()?, instruction.string(1))),
+            Name => drop(self.names.insert(first()?, instruction.string(1))),
+            Decorate => {
+                let [id, decoration] = instruction.take()?;
+                if decoration == Decoration::LinkageAttributes as u32 {
+                    self.names.insert(id, instruction.string(2));
+                }
+                add_bounded(self.decorations.entry(id).or_default(), instruction.from(1))?;
+            }
+            GroupDecorate => {
+                for &member in instruction.from(1) {
+                    add_bounded(self.groups.entry(member).or_default(), first()?)?;
+                }
+            }
+            ConstantTrue
+            | ConstantFalse
+            | Constant
+            | ConstantComposite
+            | ConstantSampler
+            | ConstantNull
+            | SpecConstantTrue
+            | SpecConstantFalse
+            | SpecConstant
+            | SpecConstantComposite
+            | SpecConstantOp
+            | Undef
+            | Variable => {
+                let [_, id] = instruction.take()?;
+                if self.globals.insert(id, instruction).is_some() {
+                    return Err(invalid!("%{id} is defined twice"));
+                }
+                self.variables
+                    .extend((instruction.op == Variable).then_some(id));
+            }
+            _ => self.declare_type(instruction)?,
+        }
+        Ok(())
+    }
+
+    pub(crate) fn name(&self, id: Id) -> Option<&str> {
+        self.names.get(&id).map(String::as_str)
+    }
+
+    /// The first operand of each such decoration of `id`, or 0 for one that has none.
+    pub(crate) fn decorations(&self, id: Id, wanted: Decoration) -> impl Iterator<Item = u32> {
+        let owners = self
+            .groups
+            .get(&id)
+            .into_iter()
+            .flatten()
+            .copied()
+            .chain([id]);
+        let all = owners
+            .filter_map(|owner| self.decorations.get(&owner))
+            .flatten();
+        all.filter(move |words| words[0] == wanted as u32)
+            .map(|words| words.get(1).map_or(0, |&it| it))
+    }
+
+    pub(crate) fn decoration(&self, id: Id, wanted: Decoration) -> Option<u32> {
+        self.decorations(id, wanted).next()
+    }
+
+    pub(crate) fn global(&self, id: Id) -> Result<Instruction<'w>> {
+        let global = self.globals.get(&id).copied();
+        global.ok_or_else(|| invalid!("%{id} is used, but is no value"))
+    }
+
+    pub(crate) fn function(&self, id: Id) -> Result<&Function<'w>> {
+        self.functions
+            .get(&id)
+            .ok_or_else(|| invalid!("%{id} is no function"))
+    }
+
+    /// The value of a scalar constant.
+    pub(crate) fn number(&self, id: Id) -> Result<u64> {
+        let constant = self.global(id)?;
+        match constant.op {
+            Op::Constant | Op::SpecConstant => Ok(literal(constant.from(2))),
+            Op::ConstantNull => Ok(0),
+            _ => Err(invalid!("%{id} must be a constant")),
+        }
+    }
+}
+
+/// Decorations are searched at each use, so there must not be many.
+fn add_bounded<T>(list: &mut Vec<T>, item: T) -> Result {
+    list.push(item);
+    (list.len() <= 32)
+        .then_some(())
+        .ok_or_else(|| invalid!("an id has over 32 decorations"))
+}
+
+impl<'w> Function<'w> {
+    fn add(&mut self, instruction: Instruction<'w>) -> Result {
+        match (instruction.op, self.blocks.last_mut()) {
+            (Op::FunctionParameter, None) => self.parameters.push(instruction.take()?),
+            (Op::Label, _) => self.blocks.push((instruction.take::<1>()?[0], Vec::new())),
+            (_, Some((_, block))) => block.push(instruction),
+            // Debug records may stand anywhere.
+            (Op::ExtInst, None) => {}
+            (op, None) => return Err(invalid!("an Op{op:?} is in no block")),
+        }
+        Ok(())
+    }
+}

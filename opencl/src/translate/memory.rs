@@ -1,0 +1,266 @@
+//! Pointers, loads and stores.
+//!
+//! Every pointer has 64 bits. One into group or private memory is the offset with bit 32 set, so
+//! that only null is 0. An access takes the low word, and the finalizer drops the other.
+
+use hsail::Type;
+use spirv::{MemoryAccess, Op, StorageClass};
+
+use super::Translator;
+use super::convert::regroup;
+use super::value::{Part, Value};
+use crate::code::Val;
+use crate::error::Result;
+use crate::reader::{Id, Instruction, Kind, Scalar};
+
+/// A longer copy is a loop.
+const MAX_UNROLLED_PIECES: u64 = 32;
+
+pub(super) fn segment_pointer(offset: Val<'_>) -> Val<'_> {
+    offset.resize(Type::U64) | 1_u64 << 32
+}
+
+/// An address in a segment.
+#[derive(Clone, Copy)]
+pub(super) struct Place<'c> {
+    pub(super) segment: &'static str,
+    pub(super) base: Val<'c>,
+    pub(super) alignment: u64,
+}
+
+/// The greatest power of two that divides both.
+fn common_alignment(x: u64, y: u64) -> u64 {
+    1 << (x | y | 256).trailing_zeros()
+}
+
+impl<'c> Place<'c> {
+    /// `count` times `stride` bytes further on.
+    pub(super) fn advanced(self, count: Val<'c>, stride: u64) -> Self {
+        let base = self.base + count.resize(self.base.ty()) * stride;
+        Self {
+            base,
+            alignment: common_alignment(self.alignment, stride),
+            ..self
+        }
+    }
+
+    fn mnemonic(self, name: &str, offset: u64, scalar: Scalar) -> String {
+        let letter = if matches!(scalar, Scalar::Float(_)) {
+            'f'
+        } else {
+            'u'
+        };
+        let alignment = common_alignment(self.alignment, offset).min(scalar.bytes());
+        format!(
+            "{name}_{}_align({alignment})_{letter}{}",
+            self.segment,
+            8 * scalar.bytes()
+        )
+    }
+
+    pub(super) fn load(self, offset: u64, scalar: Scalar) -> Val<'c> {
+        if scalar == Scalar::Bool {
+            return (self.load(offset, Scalar::Integer(8)) & 1).ne(0);
+        }
+        let mnemonic = self.mnemonic("ld", offset, scalar);
+        self.base
+            .code()
+            .compute(scalar.holder(), mnemonic, vec![self.base.address(offset)])
+    }
+
+    pub(super) fn store(self, offset: u64, Part { val, scalar }: Part<'c>) {
+        let val = match (scalar, val.as_constant()) {
+            (Scalar::Bool, _) => val.convert("", Type::U32),
+            (Scalar::Integer(_), Some(_)) => Part { val, scalar }.unsigned(),
+            _ => val.view(scalar.holder()),
+        };
+        let operands = vec![val.into(), self.base.address(offset)];
+        self.base
+            .code()
+            .perform(self.mnemonic("st", offset, scalar), operands);
+    }
+
+    pub(super) fn copy_from(self, source: Self, bytes: Val<'c>) {
+        let known = bytes.as_constant();
+        let size = common_alignment(self.alignment | source.alignment, known.unwrap_or(1) | 4);
+        let scalar = Scalar::Integer(8 * size as u32);
+        let copy = |to: Self, from: Self, offset| {
+            to.store(
+                offset,
+                Part {
+                    val: from.load(offset, scalar),
+                    scalar,
+                },
+            )
+        };
+        if let Some(bytes) = known.filter(|bytes| bytes / size <= MAX_UNROLLED_PIECES) {
+            return (0..bytes / size).for_each(|index| copy(self, source, index * size));
+        }
+        let (code, count) = (bytes.code(), bytes.resize(Type::U32) >> size.ilog2());
+        let index = count.number(0).to_variable();
+        code.repeat_while(
+            || index.lt(count),
+            || {
+                copy(self.advanced(index, size), source.advanced(index, size), 0);
+                index.set(index + 1);
+            },
+        );
+    }
+}
+
+/// The least alignment that an instruction's memory operands state.
+fn stated_alignment(mut operands: &[u32]) -> Option<u64> {
+    let mut stated = None;
+    while let [mask, alignment, rest @ ..] = operands
+        && mask & MemoryAccess::ALIGNED.bits() != 0
+    {
+        stated = Some(common_alignment(
+            stated.unwrap_or(0),
+            (*alignment).max(1).into(),
+        ));
+        operands = rest;
+    }
+    stated
+}
+
+impl<'c> Translator<'c> {
+    /// Where a pointer points, and the type that is there.
+    pub(super) fn pointee(&self, pointer: &Value<'c>) -> Result<(Place<'c>, Id)> {
+        let (class, target) = self.module.pointer(pointer.ty)?;
+        let (segment, address_type) = match class {
+            StorageClass::CrossWorkgroup | StorageClass::UniformConstant => ("global", Type::U64),
+            StorageClass::Workgroup => ("group", Type::U32),
+            StorageClass::Function => ("private", Type::U32),
+            class => return Err(unsupported!("an access in the address space {class:?}")),
+        };
+        let (base, alignment) = (
+            pointer.only()?.val.resize(address_type),
+            self.module.ty(target)?.alignment,
+        );
+        Ok((
+            Place {
+                segment,
+                base,
+                alignment,
+            },
+            target,
+        ))
+    }
+
+    fn accessed(&self, pointer: Id, operands: &[u32]) -> Result<(Place<'c>, Id)> {
+        let (place, target) = self.pointee(&self.value(pointer)?)?;
+        let alignment = stated_alignment(operands).unwrap_or(place.alignment);
+        Ok((Place { alignment, ..place }, target))
+    }
+
+    /// The pieces in which a value is moved, if not its scalars: words for a vector of small
+    /// elements, and bytes for an integer that does not fill its register's share of memory.
+    fn pieces(&self, ty: Id, place: Place) -> Result<Option<(Scalar, u64)>> {
+        let layout = self.module.ty(ty)?;
+        Ok(match layout.kind {
+            Kind::Scalar(scalar) => {
+                let bytes = scalar.bits().div_ceil(8);
+                (!bytes.is_power_of_two()).then_some((Scalar::Integer(8), bytes.into()))
+            }
+            Kind::Vector(_, count) if place.alignment >= 4 => {
+                let bits = u64::from(self.element(ty)?.bits());
+                (matches!(bits, 8 | 16) && bits * count % 32 == 0)
+                    .then_some((Scalar::Integer(32), bits * count / 32))
+            }
+            _ => None,
+        })
+    }
+
+    pub(super) fn load(&self, place: Place<'c>, ty: Id) -> Result<Vec<Val<'c>>> {
+        let Some((scalar, count)) = self.pieces(ty, place)? else {
+            return Ok(self
+                .module
+                .parts(ty)?
+                .into_iter()
+                .map(|(scalar, offset)| place.load(offset, scalar))
+                .collect());
+        };
+        let piece = |index| Part {
+            val: place.load(index * scalar.bytes(), scalar),
+            scalar,
+        };
+        let mut vals = regroup(&Vec::from_iter((0..count).map(piece)), self.element(ty)?);
+        vals.truncate(self.module.ty(ty)?.parts as usize);
+        Ok(vals)
+    }
+
+    pub(super) fn store(&self, place: Place<'c>, value: &Value<'c>) -> Result {
+        match self.pieces(value.ty, place)? {
+            Some((scalar, _)) => {
+                for (index, val) in (0..).zip(regroup(&value.parts, scalar)) {
+                    place.store(index * scalar.bytes(), Part { val, scalar });
+                }
+            }
+            None => {
+                for (&part, (_, offset)) in value.parts.iter().zip(self.module.parts(value.ty)?) {
+                    place.store(offset, part);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn read_memory(&self, instruction: Instruction) -> Result<Option<Vec<Val<'c>>>> {
+        let has_element = match instruction.op {
+            Op::Load => {
+                let [ty, _, pointer] = instruction.take()?;
+                return self
+                    .load(self.accessed(pointer, instruction.from(3))?.0, ty)
+                    .map(Some);
+            }
+            Op::AccessChain | Op::InBoundsAccessChain => false,
+            Op::PtrAccessChain | Op::InBoundsPtrAccessChain => true,
+            _ => return Ok(None),
+        };
+        let base = self.value(instruction.take::<3>()?[2])?;
+        let (mut ty, mut address, mut offset) =
+            (self.module.pointer(base.ty)?.1, base.only()?.val, 0_u64);
+        for (level, &index) in instruction.from(3).iter().enumerate() {
+            ty = match self.module.ty(ty)?.kind {
+                _ if has_element && level == 0 => ty,
+                Kind::Vector(element, _) | Kind::Array(element, _) => element,
+                _ => {
+                    let (member, start) = self.module.member(ty, self.module.number(index)?)?;
+                    (ty, offset) = (member, offset.wrapping_add(start));
+                    continue;
+                }
+            };
+            let (index, stride) = (
+                self.scalar(index)?.signed().resize(Type::S64).unsigned(),
+                self.module.ty(ty)?.bytes,
+            );
+            match (index.as_constant(), stride) {
+                (Some(index), _) => offset = offset.wrapping_add(index.wrapping_mul(stride)),
+                (None, 1) => address = address + index,
+                (None, _) => address = address + index * stride,
+            }
+        }
+        Ok(Some(vec![if offset == 0 {
+            address
+        } else {
+            address + offset
+        }]))
+    }
+
+    pub(super) fn write_memory(&self, instruction: Instruction) -> Result {
+        let [target, source] = instruction.take()?;
+        let operands = instruction.from(if instruction.op == Op::CopyMemorySized {
+            3
+        } else {
+            2
+        });
+        let (place, ty) = self.accessed(target, operands)?;
+        let bytes = match instruction.op {
+            Op::Store => return self.store(place, &self.value(source)?),
+            Op::CopyMemory => self.code.constant(Type::U64, self.module.ty(ty)?.bytes),
+            _ => self.scalar(instruction.take::<3>()?[2])?.unsigned(),
+        };
+        place.copy_from(self.accessed(source, operands)?.0, bytes);
+        Ok(())
+    }
+}
