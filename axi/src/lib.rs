@@ -21,6 +21,9 @@ pub use port::{
     ExecutionCommand, Fault, FaultKind, FenceScope, Limits, Outcome, RegisterFile, Report, Request,
     Statistics, Tag, ThreadCycles, Timing, register,
 };
+pub use port::{
+    Attachment, Cost, Event, Observer, Recording, Stint, Survey, Traffic, Wavefront, WavefrontState,
+};
 pub use smmu::{
     Allocation, BusError, IO_BASE, Lease, MapError, MemoryView, PAGE_BYTES, PAGE_COUNT,
     Permissions, SignalUpdater, Smmu, Translation, UnmapWatch, Window,

@@ -3,6 +3,8 @@
 mod array;
 mod commands;
 mod files;
+mod instruments;
+mod interrupt;
 mod options;
 mod progress;
 mod report;
@@ -12,7 +14,9 @@ use std::io::Write;
 use std::process::ExitCode;
 
 use clap::{ArgAction, Parser, Subcommand};
-use commands::{advise, asm, bench, compile, disasm, exec, finalize, info, membench, run, sweep, test};
+use commands::{
+    advise, asm, bench, compile, disasm, exec, finalize, info, membench, run, sweep, test,
+};
 
 /// Run HSA kernels on an emulated Nyuzi vector processor
 #[derive(Parser)]

@@ -6,7 +6,7 @@ use std::str::FromStr;
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
-use hsa_runtime::{Mode, Platform, Runtime};
+use hsa_runtime::{Instruments, Mode, Platform, Runtime, RuntimeBuilder};
 
 #[derive(Args)]
 #[command(next_help_heading = "System")]
@@ -71,11 +71,27 @@ impl SystemOptions {
         platform: Platform,
         mode: Mode,
     ) -> hsa_runtime::Result<Runtime> {
+        self.builder(platform, mode).start()
+    }
+
+    pub(crate) fn builder(&self, platform: Platform, mode: Mode) -> RuntimeBuilder {
         Runtime::builder()
             .platform(platform)
             .mode(mode)
             .host_threads(self.host_threads.map_or(0, NonZeroUsize::get))
-            .start()
+    }
+
+    /// The mode, which is timed by default if there is to be a profile.
+    pub(crate) fn mode_for(&self, instruments: &Instruments) -> Result<Mode> {
+        match instruments.needs_timed_mode() {
+            true => Ok(self.mode.unwrap_or(Mode::Timed)),
+            false => self.mode(),
+        }
+    }
+
+    pub(crate) fn start_watched(&self, instruments: &Instruments) -> Result<Runtime> {
+        let builder = self.builder(self.platform.load()?, self.mode_for(instruments)?);
+        Ok(builder.instruments(instruments.clone()).start()?)
     }
 }
 

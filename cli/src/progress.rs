@@ -4,8 +4,10 @@ use std::io::IsTerminal;
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
-use hsa_runtime::{Dispatch, Statistics};
+use hsa_runtime::{Dispatch, Runtime, Statistics};
 use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
+
+use crate::interrupt;
 
 /// Also how long a dispatch may take without any bar being drawn.
 const REDRAW_INTERVAL: Duration = Duration::from_millis(250);
@@ -21,12 +23,14 @@ pub(crate) struct Finished {
 
 /// Submits a dispatch and waits for it.
 pub(crate) fn watch<'a, E: From<hsa_runtime::Error>>(
+    runtime: &Runtime,
     title: &str,
     submit: impl FnOnce() -> Result<Dispatch<'a>, E>,
 ) -> Result<Finished, E> {
     let start = Instant::now();
     let dispatch = submit()?;
-    let mut bar = None;
+    let (interrupt, mut bar) = (interrupt::Listener::new(runtime), None);
+    log::info!("waiting for {title}");
     loop {
         if let Some(outcome) = dispatch.wait_timeout(REDRAW_INTERVAL) {
             return Ok(Finished {
@@ -34,6 +38,7 @@ pub(crate) fn watch<'a, E: From<hsa_runtime::Error>>(
                 elapsed: start.elapsed(),
             });
         }
+        interrupt.obey();
         let progress = dispatch.progress();
         let bar = bar.get_or_insert_with(|| new_bar(title, progress.total));
         bar.set_position(progress.finished);

@@ -11,7 +11,7 @@ use nyuzi_isa::{LANES, LINE_BYTES};
 use crate::call_graph::CallGraph;
 use crate::codegen::Code;
 use crate::kernel::{Compiled, compile};
-use crate::lift::Source;
+use crate::lift::{Probes, Source};
 use crate::program::{ExecutableRef, InModule, Program};
 use crate::segments::Segments;
 use crate::{Error, Options};
@@ -28,11 +28,15 @@ struct Unplaced {
     code: std::ops::Range<u32>,
 }
 
-pub(crate) fn build(program: &Program<'_>, options: &Options) -> Result<CodeObject, Error> {
+pub(crate) fn build(
+    program: &Program<'_>,
+    options: &Options,
+    probes: Option<&Probes>,
+) -> Result<CodeObject, Error> {
     let mut code = Code::default();
     let kernels = program
         .kernels()
-        .map(|kernel| compile_kernel(program, kernel, options, &mut code));
+        .map(|kernel| compile_kernel(program, kernel, options, probes, &mut code));
     let kernels = kernels.collect::<Result<Vec<_>, _>>()?;
 
     let descriptors_offset = slot_offset(program.slots.len() as u32);
@@ -94,6 +98,7 @@ fn compile_kernel(
     program: &Program<'_>,
     kernel: ExecutableRef,
     options: &Options,
+    probes: Option<&Probes>,
     code: &mut Code,
 ) -> Result<Unplaced, Error> {
     let calls = CallGraph::of(program, kernel);
@@ -109,6 +114,7 @@ fn compile_kernel(
         calls: &calls,
         segments: &segments,
         options,
+        probes,
     };
     let compiled = compile(source, code)?;
     Ok(Unplaced {

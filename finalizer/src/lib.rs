@@ -19,6 +19,7 @@ mod vectorize;
 
 use nyuzi_isa::Fpu;
 use nyuzi_isa::code_object::CodeObject;
+use nyuzi_isa::convention::Probe;
 
 /// What code is generated for, and what it may assume.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -86,5 +87,26 @@ pub fn check_linkage(modules: &[hsail::Module]) -> Result<(), Error> {
 /// Links `modules` and compiles all their kernels. The modules must be valid, as those that the
 /// `hsail` crate parses and reads are.
 pub fn finalize(modules: &[hsail::Module], options: &Options) -> Result<CodeObject, Error> {
-    image::build(&program::Program::link(modules)?, options)
+    image::build(&program::Program::link(modules)?, options, None)
+}
+
+/// What probes are for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Probing {
+    /// They tell of accesses, fences and barriers.
+    pub checks: bool,
+    /// They tell of each instruction and its results.
+    pub traces: bool,
+}
+
+/// As [`finalize`], for code that tells the controller what it does. Its events give the index of
+/// their probe.
+pub fn finalize_with_probes(
+    modules: &[hsail::Module],
+    options: &Options,
+    probing: Probing,
+) -> Result<(CodeObject, Vec<Probe>), Error> {
+    let probes = lift::Probes::new(probing);
+    let code = image::build(&program::Program::link(modules)?, options, Some(&probes))?;
+    Ok((code, probes.into_vec()))
 }

@@ -3,6 +3,7 @@
 //!
 //! - `-- --pocl LIBRARY` runs the same kernels natively, on PoCL's `libpocl.so.2`.
 //! - `-- --oclgrind PROGRAM` runs them once on Oclgrind.
+//! - With that, `--checks` instead compares the two with all their checks on.
 //! - `-- --quick` leaves out the larger grids.
 //!
 //! The peers need OpenCL's headers and loader.
@@ -105,8 +106,9 @@ impl Bench {
         self.peer(command.env("OCL_ICD_VENDORS", library), kernel, scale)
     }
 
-    fn oclgrind(&self, program: &Path, kernel: &str) -> Sample {
+    fn oclgrind(&self, program: &Path, options: &[&str], kernel: &str) -> Sample {
         let mut command = self.0.command(program);
+        command.args(options);
         command.arg(self.0.path("on_opencl")).env("RUN_ONCE", "1");
         self.peer(&mut command, kernel, 1)
     }
@@ -174,7 +176,7 @@ fn compare_with_oclgrind(bench: &Bench, program: &Path) {
     table("Against Oclgrind, processor ms", headings, |kernel| {
         let (ours, peer) = (
             bench.ours(kernel, 1, &[]),
-            bench.oclgrind(program, kernel).first,
+            bench.oclgrind(program, &[], kernel).first,
         );
         [
             peer,
@@ -184,6 +186,36 @@ fn compare_with_oclgrind(bench: &Bench, program: &Path) {
             peer / ours.first,
         ]
     });
+}
+
+fn compare_checks(bench: &Bench, program: &Path) {
+    let headings = [
+        "Oclgrind, ms",
+        "Ours, ms",
+        "Oclgrind / ours",
+        "Oclgrind, MB",
+        "Ours, MB",
+        "Ours for checks, MB",
+    ];
+    table(
+        "With all checks: processor time, and memory beside the buffers",
+        headings,
+        |kernel| {
+            let once = ("RUN_ONCE", "1");
+            let [ours, plain] =
+                ["all", "none"].map(|it| bench.ours(kernel, 1, &[("NYUZI_HSA_CHECK", it), once]));
+            let peer = bench.oclgrind(program, &["--data-races", "--uninitialized"], kernel);
+            let added = ours.own_megabytes - plain.own_megabytes;
+            [
+                peer.first,
+                ours.first,
+                peer.first / ours.first,
+                peer.own_megabytes,
+                ours.own_megabytes,
+                added,
+            ]
+        },
+    );
 }
 
 fn compare_settings(bench: &Bench) {
@@ -238,6 +270,9 @@ fn main() {
         compare_with_pocl(&bench, library);
     }
     if let Some(program) = oclgrind {
+        if env::args().any(|it| it == "--checks") {
+            return compare_checks(&bench, &program);
+        }
         compare_with_oclgrind(&bench, &program);
     }
     compare_settings(&bench);

@@ -31,6 +31,7 @@ macro_rules! export_as {
 mod agent;
 mod code_object;
 mod directives;
+mod ending;
 mod executable;
 mod extension;
 mod ffi;

@@ -184,15 +184,24 @@ extern "C" fn hsa_memory_assign_agent(address: u64, agent: Handle, access: u32) 
     })
 }
 
-/// Registration is a hint, and windows open as kernels need them.
+/// Windows open as kernels need them, so only the checks have a use for this.
 #[unsafe(no_mangle)]
 extern "C" fn hsa_memory_register(address: u64, bytes: usize) -> Status {
-    call(|_| Status::INVALID_ARGUMENT.unless(address == 0 || bytes != 0))
+    call(|system| {
+        Status::INVALID_ARGUMENT.unless(address == 0 || bytes != 0)?;
+        system
+            .runtime
+            .declare_object(address..address.saturating_add(bytes as u64));
+        Ok(())
+    })
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn hsa_memory_deregister(_address: u64, _bytes: usize) -> Status {
-    call(|_| Ok(()))
+extern "C" fn hsa_memory_deregister(address: u64, _bytes: usize) -> Status {
+    call(|system| {
+        system.runtime.declare_object(address..address);
+        Ok(())
+    })
 }
 
 versioned! {

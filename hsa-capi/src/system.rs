@@ -14,7 +14,7 @@ use crate::memory::Heap;
 use crate::program::Program;
 use crate::queue::Queues;
 use crate::status::{Result, Status};
-use crate::{extension, isa};
+use crate::{ending, extension, isa};
 
 /// The major and minor version of the API.
 pub(crate) const VERSION: [u16; 2] = [1, 1];
@@ -46,6 +46,7 @@ impl System {
         unsafe { runtime.share_process_memory() }.map_err(|error| {
             Status::ERROR.because(format!("cannot open /proc/self/maps: {error}"))
         })?;
+        ending::watch_exit();
         Ok(Self {
             queues: Queues::new(runtime.agents().len()),
             signals: Table::new(Status::INVALID_SIGNAL),
@@ -60,6 +61,16 @@ impl System {
     }
 }
 
+impl Drop for System {
+    fn drop(&mut self) {
+        ending::conclude(&self.runtime);
+    }
+}
+
+pub(crate) fn current() -> Option<Arc<System>> {
+    SYSTEM.lock().as_ref().map(|(system, _)| Arc::clone(system))
+}
+
 /// Keeps a panic from reaching C.
 fn guard(body: impl FnOnce() -> Result) -> Status {
     match catch_unwind(AssertUnwindSafe(body)) {
@@ -70,7 +81,7 @@ fn guard(body: impl FnOnce() -> Result) -> Status {
 
 /// Runs the body of an API function. No lock is held meanwhile, so callbacks may use the API.
 pub(crate) fn call(body: impl FnOnce(&System) -> Result) -> Status {
-    let system = SYSTEM.lock().as_ref().map(|(system, _)| Arc::clone(system));
+    let system = current();
     guard(move || body(&*system.ok_or(Status::NOT_INITIALIZED)?))
 }
 

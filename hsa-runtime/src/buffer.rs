@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use axi::Allocation;
 use bytemuck::Pod;
+use checker::Checker;
 
 use crate::Argument;
 
@@ -18,14 +19,16 @@ use crate::Argument;
 /// checker keeps the host from writing to them, and from reading those passed as `&mut`.
 pub struct Buffer<T> {
     allocation: Arc<Allocation>,
+    checker: Option<Arc<Checker>>,
     element: PhantomData<T>,
 }
 
 impl<T: Pod> Buffer<T> {
-    pub(crate) fn new(allocation: Arc<Allocation>) -> Self {
+    pub(crate) fn new(allocation: Arc<Allocation>, checker: Option<Arc<Checker>>) -> Self {
         const { assert!(size_of::<T>() > 0, "a buffer's elements need a size") };
         Self {
             allocation,
+            checker,
             element: PhantomData,
         }
     }
@@ -67,6 +70,10 @@ impl<T: Pod> Buffer<T> {
     #[track_caller]
     pub fn read(&self, first: usize, target: &mut [T]) {
         let offset = self.offset(first, target.len());
+        if let Some(checker) = &self.checker {
+            let start = self.host_address() + offset as u64;
+            checker.host_reads(start..start + size_of_val(target) as u64);
+        }
         self.allocation
             .read(offset, bytemuck::cast_slice_mut(target));
     }
@@ -100,7 +107,7 @@ impl<T: Pod> Buffer<T> {
 
     /// The same memory as as many whole elements of another type as fit.
     pub fn cast<U: Pod>(self) -> Buffer<U> {
-        Buffer::new(self.allocation)
+        Buffer::new(self.allocation, self.checker)
     }
 
     /// The address by which large-model kernels know it, for pointers stored in memory.

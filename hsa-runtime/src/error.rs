@@ -78,6 +78,9 @@ pub enum Error {
         /// The limit that it breaks.
         reason: PacketError,
     },
+    /// The [`Instruments`](crate::Instruments) that were asked for are unknown, or do not go together.
+    #[error("{0}")]
+    Instruments(String),
     /// A kernel faulted.
     #[error(transparent)]
     Fault(Box<KernelFault>),

@@ -10,6 +10,7 @@ use nyuzi_isa::convention::{KernelDescriptor, VariableSlot};
 
 use crate::fault::Region;
 use crate::memory::Memory;
+use crate::monitor::Listing;
 use crate::slot::FpuClaim;
 use crate::symbol::{bare, find, is_named};
 use crate::{Agent, Buffer, CodeObject, Error, Fpu, IndirectFunction, Kernel, Result};
@@ -35,6 +36,7 @@ pub(crate) struct Loaded {
     pub(crate) large_model: bool,
     pub(crate) image: Allocation,
     variables: Vec<Variable>,
+    _listing: Option<Arc<Listing>>,
 }
 
 struct Variable {
@@ -56,6 +58,7 @@ impl Executable {
     ) -> Result<Self> {
         let _fpu_claim = agent.claim_fpu(code.metadata.fpu)?;
         check(code, host.unwrap_or_default())?;
+        let (code, probes) = agent.memory.monitor.instrument(code)?;
         let (memory, metadata) = (&agent.memory, &code.metadata);
         let image = memory.allocate(code.image.len(), Permissions::READ_EXECUTE)?;
         image.write(0, &code.image);
@@ -72,6 +75,7 @@ impl Executable {
             limits: agent.limits,
             fpu: metadata.fpu,
             _fpu_claim,
+            _listing: Some(memory.monitor.list(&code, probes, &image)),
             large_model: metadata.large_model,
             image,
             variables,
@@ -99,6 +103,7 @@ impl Executable {
             large_model: true,
             image: agent.memory.allocate(0, Permissions::READ)?,
             variables: Vec::new(),
+            _listing: None,
         });
         let kernels = agent
             .builtins
@@ -147,7 +152,10 @@ impl Executable {
             let problem = format!("the {bytes} bytes of {name} are no whole number of {element}");
             return Err(Error::Symbol(problem));
         }
-        Ok(Buffer::new(Arc::clone(allocation)))
+        Ok(Buffer::new(
+            Arc::clone(allocation),
+            self.loaded.memory.monitor.checker.clone(),
+        ))
     }
 
     /// What its kernels have written with OpenCL C's `printf` since the last call. None of them may
@@ -230,6 +238,14 @@ impl Variable {
             Some(host) => host_definition(variable, memory, host)?,
             None => Arc::new(memory.allocate(0, Permissions::READ)?),
         };
+        if let Some(checker) = memory
+            .monitor
+            .checker
+            .as_ref()
+            .filter(|_| variable.is_definition)
+        {
+            checker.track(&allocation, Some(&variable.symbol.name));
+        }
         let slot_offset = variable.slot_offset as usize;
         if variable.is_definition || host.is_some() {
             let (host, device) = (allocation.host_address(), allocation.device_address());

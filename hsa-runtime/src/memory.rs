@@ -5,13 +5,15 @@ use std::sync::Arc;
 use axi::{Allocation, PAGE_BYTES, Permissions, Smmu};
 use parking_lot::Mutex;
 
-use crate::Result;
+use crate::monitor::Monitor;
+use crate::{Instruments, Result};
 
 /// Mapping a block takes longer than a small dispatch, so this many are kept for reuse.
 const SPARE_KERNARG_BLOCKS: usize = 64;
 
 pub(crate) struct Memory {
     pub(crate) smmu: Arc<Smmu>,
+    pub(crate) monitor: Monitor,
     /// One page each.
     spare_kernargs: Mutex<Vec<Allocation>>,
 }
@@ -24,9 +26,11 @@ pub(crate) struct Kernarg {
 }
 
 impl Memory {
-    pub(crate) fn new() -> Arc<Self> {
+    pub(crate) fn new(instruments: Instruments) -> Arc<Self> {
+        let smmu = Smmu::new();
         Arc::new(Self {
-            smmu: Smmu::new(),
+            monitor: Monitor::new(instruments, &smmu),
+            smmu,
             spare_kernargs: Mutex::default(),
         })
     }

@@ -7,6 +7,8 @@ use crate::{CodeObject, FinalizeOptions, OpenClCompiler, Result};
 pub struct Program {
     modules: Vec<hsail::Module>,
     compiler: OpenClCompiler,
+    /// The text of each that is HSAIL.
+    sources: Vec<Option<String>>,
 }
 
 impl Program {
@@ -25,17 +27,30 @@ impl Program {
     /// The name also appears in error messages.
     pub fn add_module(&mut self, file_name: &str, contents: impl AsRef<[u8]>) -> Result<&mut Self> {
         let contents = contents.as_ref();
-        self.modules
-            .push(match opencl::recognizes(file_name, contents) {
-                true => self.compiler.compile(file_name, contents)?,
-                false => hsail::load(file_name, contents)?,
-            });
+        let (module, text) = match opencl::recognizes(file_name, contents) {
+            true => (self.compiler.compile(file_name, contents)?, None),
+            false => (hsail::load(file_name, contents)?, hsail_text(contents)),
+        };
+        self.modules.push(module);
+        self.sources.push(text);
         Ok(self)
     }
 
     /// Links the modules and compiles their kernels for Nyuzi.
     /// [`Agent::finalize_options`](crate::Agent::finalize_options) gives the options for an agent.
     pub fn finalize(&self, options: &FinalizeOptions) -> Result<CodeObject> {
-        Ok(finalizer::finalize(&self.modules, options)?)
+        let mut code = finalizer::finalize(&self.modules, options)?;
+        code.metadata.sources.clone_from(&self.sources);
+        Ok(code)
     }
+}
+
+/// With the line ends that the parser sees.
+fn hsail_text(contents: &[u8]) -> Option<String> {
+    let text = (!hsail::is_brig(contents)).then(|| String::from_utf8_lossy(contents))?;
+    Some(
+        text.trim_start_matches('\u{feff}')
+            .replace("\r\n", "\n")
+            .replace('\r', "\n"),
+    )
 }

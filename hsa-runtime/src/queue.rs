@@ -6,6 +6,7 @@ use std::sync::Arc;
 use axi::Statistics;
 use packet_processor::{BarrierPacket, Condition, Packet, Producers, QueueError, Ring, Signal};
 
+use crate::monitor::Follower;
 use crate::tracker::{ErrorHandler, Pending, Reporter, Ticket, Tracker};
 use crate::{Agent, Argument, Dispatch, Error, Grid, Kernel, Launch, Result};
 
@@ -32,6 +33,7 @@ impl Queue {
             tracker: Arc::clone(&tracker),
             smmu: Arc::clone(&agent.memory.smmu),
             leases: Vec::new(),
+            follower: Follower::new(&agent.memory, agent.index),
             on_error,
         };
         let raw = agent

@@ -12,8 +12,9 @@ use packet_processor::PacketProcessor;
 use crate::accelerator::{Guest, Socket};
 use crate::factory::Factory;
 use crate::memory::Memory;
+use crate::monitor::{Monitor, Names, Watchdog};
 use crate::slot::Slot;
-use crate::{Agent, Buffer, Error, Kernel, Mode, Platform, Result};
+use crate::{Agent, Buffer, Error, Instruments, Kernel, Mode, Platform, Result};
 
 /// One HSA system: shared memory, a packet processor and the accelerators of a platform.
 ///
@@ -21,8 +22,9 @@ use crate::{Agent, Buffer, Error, Kernel, Mode, Platform, Result};
 pub struct Runtime {
     platform: Platform,
     mode: Mode,
-    memory: Arc<Memory>,
+    pub(crate) memory: Arc<Memory>,
     agents: Vec<Agent>,
+    _watchdog: Option<Watchdog>,
 }
 
 /// Chooses how a [`Runtime`] is built.
@@ -31,6 +33,7 @@ pub struct Runtime {
 pub struct RuntimeBuilder {
     platform: Option<Platform>,
     mode: Option<Mode>,
+    instruments: Option<Instruments>,
     host_threads: Option<NonZeroUsize>,
     guests: Vec<Guest>,
 }
@@ -45,6 +48,12 @@ impl RuntimeBuilder {
     /// The mode, instead of [`Mode::from_env`].
     pub fn mode(mut self, mode: Mode) -> Self {
         self.mode = Some(mode);
+        self
+    }
+
+    /// The checks, limits and profiles, instead of [`Instruments::from_env`].
+    pub fn instruments(mut self, instruments: Instruments) -> Self {
+        self.instruments = Some(instruments);
         self
     }
 
@@ -71,8 +80,12 @@ impl RuntimeBuilder {
     pub fn start(mut self) -> Result<Runtime> {
         let platform = self.platform.take().map_or_else(Platform::from_env, Ok)?;
         platform.validate()?;
-        let mode = self.mode.map_or_else(Mode::from_env, Ok)?;
-        let memory = Memory::new();
+        let instruments = self
+            .instruments
+            .take()
+            .map_or_else(Instruments::from_env, Ok)?;
+        let mode = Monitor::mode_for(&instruments, self.mode)?;
+        let memory = Memory::new(instruments);
         let factory = Factory {
             interconnect: (mode == Mode::Timed).then(|| platform.interconnect()),
             smmu: Arc::clone(&memory.smmu),
@@ -120,7 +133,7 @@ impl Runtime {
             None => PacketProcessor::start(accelerators),
         };
         let processor = Arc::new(processor.map_err(Error::Thread)?);
-        let agents = (descriptions.into_iter().enumerate())
+        let agents: Vec<_> = (descriptions.into_iter().enumerate())
             .map(|(index, (name, limits, builtins))| Agent {
                 index,
                 name,
@@ -133,7 +146,12 @@ impl Runtime {
             })
             .collect();
         log::info!("started platform {} in {mode} mode", platform.name);
+        memory.monitor.names.get_or_init(|| Names {
+            platform: platform.name.clone(),
+            agents: agents.iter().map(Agent::name).collect(),
+        });
         Ok(Self {
+            _watchdog: Watchdog::start(&memory, processor.inspector()).map_err(Error::Thread)?,
             platform,
             mode,
             memory,
@@ -190,8 +208,12 @@ impl Runtime {
     /// A buffer of `length` zeroed elements, which all agents can reach.
     pub fn buffer<T: Pod>(&self, length: usize) -> Result<Buffer<T>> {
         let bytes = length.saturating_mul(size_of::<T>());
-        let allocation = self.memory.allocate(bytes, axi::Permissions::READ_WRITE)?;
-        Ok(Buffer::new(Arc::new(allocation)))
+        let allocation = Arc::new(self.memory.allocate(bytes, axi::Permissions::READ_WRITE)?);
+        let checker = self.memory.monitor.checker.clone();
+        checker
+            .iter()
+            .for_each(|checker| checker.track(&allocation, None));
+        Ok(Buffer::new(allocation, checker))
     }
 
     /// A buffer that holds a copy of `values`.

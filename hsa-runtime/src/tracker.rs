@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
-use axi::{Lease, Outcome, Report, Smmu, Statistics};
+use axi::{Attachment, ExecutionCommand, Lease, Outcome, Report, Smmu, Statistics};
 use packet_processor::{Listener, OnFault, QueueError, Signal};
 use parking_lot::Mutex;
 
 use crate::launch::Resources;
+use crate::monitor::Follower;
 use crate::{Error, KernelFault, Result};
 
 pub(crate) struct Tracker {
@@ -105,6 +106,7 @@ pub(crate) struct Reporter {
     pub(crate) smmu: Arc<Smmu>,
     /// Those of the running packets, by packet id.
     pub(crate) leases: Vec<(u64, Lease)>,
+    pub(crate) follower: Option<Follower>,
     pub(crate) on_error: Option<ErrorHandler>,
 }
 
@@ -117,6 +119,10 @@ impl Listener for Reporter {
         self.leases.extend(lease.map(|lease| (packet_id, lease)));
     }
 
+    fn attachment(&mut self, queue: u64, command: &ExecutionCommand) -> Option<Attachment> {
+        Some(self.follower.as_mut()?.begin(queue, command))
+    }
+
     fn progressed(&mut self, packet_id: u64, work_items: u64) {
         if let Some(Pending::Dispatch(ticket, _)) = self.tracker.pending.lock().get(&packet_id) {
             ticket.finished_items.store(work_items, Ordering::Relaxed);
@@ -124,6 +130,9 @@ impl Listener for Reporter {
     }
 
     fn finished(&mut self, packet_id: u64, report: &Report) -> OnFault {
+        if let Some(follower) = &mut self.follower {
+            follower.end(packet_id, report);
+        }
         if let Some(index) = self.leases.iter().position(|&(id, _)| id == packet_id) {
             self.smmu.end_command(self.leases.swap_remove(index).1);
         }

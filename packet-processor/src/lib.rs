@@ -11,6 +11,7 @@ mod queue;
 mod ring;
 mod scheduler;
 mod signal;
+mod standing;
 mod wake;
 
 pub use error::{PacketError, QueueError, Status};
@@ -19,4 +20,5 @@ pub use processor::{CreateQueueError, PacketProcessor, ReplaceError};
 pub use queue::{Listener, OnFault, Queue};
 pub use ring::{MAX_QUEUE_SIZE, MIN_QUEUE_SIZE, Producers, Ring};
 pub use signal::Signal;
+pub use standing::{Inspector, Obstacle, QueueStanding, RunningPacket};
 pub use wake::Condition;

@@ -83,6 +83,11 @@ impl PacketProcessor {
         })
     }
 
+    /// A way to see what its queues are waiting for.
+    pub fn inspector(&self) -> crate::Inspector {
+        crate::Inspector(self.mailbox.clone())
+    }
+
     /// Makes a queue of `size` packets, or [`MIN_QUEUE_SIZE`] if that is more, for an accelerator.
     pub fn create_queue(
         &self,

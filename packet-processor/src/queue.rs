@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, OnceLock};
 
-use axi::Report;
+use axi::{Attachment, ExecutionCommand, Report};
 
 use crate::processor::Mailbox;
 use crate::scheduler::Message;
@@ -24,6 +24,11 @@ pub enum OnFault {
 pub trait Listener: Send {
     /// A packet is about to be sent to the accelerator.
     fn launching(&mut self, _packet_id: u64) {}
+
+    /// The tools that are to follow the command of that packet, in the queue with this id.
+    fn attachment(&mut self, _queue: u64, _command: &ExecutionCommand) -> Option<Attachment> {
+        None
+    }
 
     /// So many work-items of a running dispatch have finished.
     fn progressed(&mut self, _packet_id: u64, _work_items: u64) {}

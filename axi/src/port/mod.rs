@@ -5,12 +5,16 @@ mod command;
 pub mod register;
 mod register_file;
 mod report;
+mod sideband;
 mod timing;
 
 pub use builtin::{BuiltinKernel, BuiltinParameter};
 pub use command::{ExecutionCommand, FenceScope};
 pub use register_file::{RegisterFile, Request};
 pub use report::{Address, Fault, FaultKind, Outcome, Report, Statistics};
+pub use sideband::{
+    Attachment, Cost, Event, Observer, Recording, Stint, Survey, Traffic, Wavefront, WavefrontState,
+};
 pub use timing::{Activity, CacheCounters, Counters, ThreadCycles, Timing};
 
 use crate::Time;
@@ -85,6 +89,17 @@ pub trait Accelerator: Send {
     /// Sideband: how many work-items of a running command have finished. It may lag.
     fn progress(&self, _tag: Tag) -> u64 {
         0
+    }
+
+    /// Sideband: the tools that follow the next command to start. It may ignore them.
+    fn attach(&mut self, _attachment: Attachment) {}
+
+    /// Sideband: what a running command is doing.
+    fn survey(&self, tag: Tag) -> Survey {
+        Survey {
+            finished_items: self.progress(tag),
+            ..Survey::default()
+        }
     }
 
     /// Sideband: the report on the command that was last read from [`register::DONE`].

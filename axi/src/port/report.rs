@@ -3,7 +3,7 @@
 use std::fmt;
 use std::ops::AddAssign;
 
-use super::Timing;
+use super::{Recording, Timing};
 
 /// How a command went.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -13,6 +13,8 @@ pub struct Report {
     pub outcome: Outcome,
     /// What it did until then.
     pub statistics: Statistics,
+    /// What its threads did, if an [`Attachment`](super::Attachment) asked for that.
+    pub recording: Option<Box<Recording>>,
 }
 
 impl Report {
@@ -21,6 +23,7 @@ impl Report {
         Self {
             outcome,
             statistics,
+            recording: None,
         }
     }
 }
@@ -145,6 +148,8 @@ pub enum FaultKind {
     Memory,
     /// Any other trap.
     Trap,
+    /// It reached a limit on time or instructions, or waited for what could not happen.
+    Hang,
 }
 
 /// An address on either side of the SMMU.

@@ -156,6 +156,14 @@ impl ThreadCycles {
     }
 }
 
+impl AddAssign for ThreadCycles {
+    fn add_assign(&mut self, other: Self) {
+        for (cycles, other) in self.0.iter_mut().zip(other.0) {
+            *cycles += other;
+        }
+    }
+}
+
 impl Index<Activity> for ThreadCycles {
     type Output = u64;
 

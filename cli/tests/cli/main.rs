@@ -3,12 +3,14 @@
 mod advice;
 mod bare_metal;
 mod conformance;
+mod instruments;
 mod kernels;
 mod membench;
 mod opencl;
 mod reports;
 mod sweeps;
 mod timed;
+mod tutorial;
 
 use std::fs;
 use std::process::{Command, Output};

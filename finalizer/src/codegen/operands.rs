@@ -185,7 +185,9 @@ impl<'f> Registers<'f> {
         let preheaders = self
             .loops
             .left(self.block, home)
-            .map(|left| self.loops[left].preheader);
+            .map(|left| &self.loops[left])
+            .take_while(|left| self.function[left.header].heat >= self.function[self.block].heat)
+            .map(|left| left.preheader);
         let outer = preheaders.filter(|&place| may_move && self.graph.dominates(home, place));
         std::iter::once(self.block).chain(outer).collect()
     }

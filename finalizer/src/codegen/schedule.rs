@@ -12,6 +12,8 @@ use super::machine::{Form, Machine, MachineInst};
 use crate::ir::{Effect, Heat};
 
 const WINDOW: usize = 12;
+/// What a rare block keeps in registers would push the values of hot ones out.
+const RARE_WINDOW: usize = 5;
 const NOT_ISSUED: u32 = u32::MAX;
 
 pub(super) fn schedule(machine: &mut Machine) {
@@ -33,8 +35,9 @@ pub(super) fn schedule(machine: &mut Machine) {
         {
             ready_at[result.vreg()] = NOT_ISSUED;
         }
+        let window = if block.is_rare { RARE_WINDOW } else { WINDOW };
         let mut waiting = VecDeque::from(std::mem::take(&mut block.insts));
-        while let Some((start, index)) = earliest(&waiting, &ready_at, &is_param, now) {
+        while let Some((start, index)) = earliest(&waiting, window, &ready_at, &is_param, now) {
             let inst = waiting.remove(index).expect("it was found there");
             now = start + 1;
             for result in inst.registers(OperandKind::Def) {
@@ -48,13 +51,14 @@ pub(super) fn schedule(machine: &mut Machine) {
 /// The cycle at which the next instruction can issue, and its index.
 fn earliest(
     waiting: &VecDeque<MachineInst>,
+    window: usize,
     ready_at: &[u32],
     is_param: &[bool],
     now: u32,
 ) -> Option<(u32, usize)> {
     let mut best: Option<(u32, usize)> = None;
     let mut passes_read = false;
-    for (index, inst) in waiting.iter().take(WINDOW).enumerate() {
+    for (index, inst) in waiting.iter().take(window).enumerate() {
         let sources = inst
             .registers(OperandKind::Use)
             .map(|source| ready_at[source.vreg()]);

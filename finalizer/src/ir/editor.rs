@@ -83,7 +83,13 @@ impl Editor {
         }
         let block = match self.function[self.block].heat {
             Heat::Cold => self.block,
-            _ => numbering.outermost_place(self.block, args),
+            // What is read from the controller or from memory is worth a register in any case.
+            _ if args.is_empty() || op == Op::ConstantLoad => {
+                numbering.outermost_place(self.block, args, |_| true)
+            }
+            heat => numbering.outermost_place(self.block, args, |header| {
+                self.function[header].heat >= heat
+            }),
         };
         let value = self.append(block, op, ty, args);
         if let Some(numbering) = &mut self.numbering {
@@ -112,11 +118,19 @@ impl Editor {
 }
 
 impl Numbering {
-    fn outermost_place(&self, block: Block, args: &[Value]) -> Block {
+    /// `may_leave` tells by its header whether a loop can spare a register for a value of `block`.
+    fn outermost_place(
+        &self,
+        block: Block,
+        args: &[Value],
+        may_leave: impl Fn(Block) -> bool,
+    ) -> Block {
         let loops = &self.loops;
         let is_invariant = |&around: &_| {
-            args.iter()
-                .all(|&arg| !loops.contains(around, self.home[arg]))
+            may_leave(loops[around].header)
+                && args
+                    .iter()
+                    .all(|&arg| !loops.contains(around, self.home[arg]))
         };
         let left = loops.around(block).take_while(is_invariant).last();
         left.map_or(block, |left| loops[left].preheader)

@@ -205,6 +205,8 @@ pub(crate) enum Op {
     Park(u32),
     /// Marks a read that the work-item may repeat until another changes what it reads.
     Poll,
+    /// `value`, optionally: marks an atomic operation that changes memory, to this value if it has one.
+    Change,
     /// `lanes to blame`: fails the dispatch.
     Abort(Abort),
     /// Waits for this thread's stores.
@@ -265,6 +267,7 @@ impl Op {
             | Self::IoWrite(_)
             | Self::Park(_)
             | Self::Poll
+            | Self::Change
             | Self::AllActive
             | Self::Abort(_)
             | Self::LoadReserved

@@ -157,7 +157,7 @@ impl<'b> Lifter<'b> {
     }
 
     /// Whether a flat address is one of group memory, or of private memory.
-    fn lies_in(&self, flat: Val<'b>, segment: Segment) -> Val<'b> {
+    pub(super) fn lies_in(&self, flat: Val<'b>, segment: Segment) -> Val<'b> {
         match segment {
             _ if self.is_large() => flat.high().eq(aperture(segment)),
             Segment::Group => {

@@ -209,6 +209,13 @@ impl<'b> Lifter<'b> {
         serve: impl FnOnce(Request<'b>, Val<'b>) -> Val<'b>,
     ) -> Val<'b> {
         let b = self.builder;
+        match request.operation {
+            AtomicOperation::Load => {}
+            AtomicOperation::Exchange | AtomicOperation::CompareExchange => {
+                _ = request.operand.unary(Op::Change, Type::Void)
+            }
+            _ => _ = b.op(Op::Change, Type::Void, &[]),
+        }
         let results = b.var_of(b.undefined(request.operand.ty()));
         b.for_each_lane(self.active(), |lane, lanes| {
             let result = serve(request.of_lane(lane), lanes);

@@ -14,6 +14,7 @@ mod integer;
 mod lanes;
 mod memory;
 mod packed;
+mod probes;
 mod registers;
 mod signal;
 
@@ -29,6 +30,7 @@ use call::{Family, SharedFunctions};
 use exceptions::Policies;
 use frame::{Frame, Offset};
 use memory::PromotedWords;
+pub(crate) use probes::Probes;
 use registers::Registers;
 
 /// A kernel, and all that it is compiled against.
@@ -39,6 +41,7 @@ pub(crate) struct Source<'a> {
     pub(crate) calls: &'a CallGraph,
     pub(crate) segments: &'a Segments,
     pub(crate) options: &'a Options,
+    pub(crate) probes: Option<&'a Probes>,
 }
 
 /// Why an instruction cannot be lifted.
@@ -64,7 +67,7 @@ struct Lifter<'b> {
     registers: Registers<'b>,
     labels: Vec<Block>,
     frame: Frame,
-    /// Where a function goes to return.
+    /// Where a function goes to return, and a kernel that has probes.
     end: Option<Block>,
     kernel_has_locs: bool,
 }
@@ -93,11 +96,12 @@ pub(crate) fn lift(source: Source<'_>, shape: Shape) -> Result<Function, Error> 
             Offset::Constant(source.segments.first_frame),
             Vec::new(),
         ),
-        end: None,
+        end: source.probes.map(|_| b.block(Heat::Hot)),
         kernel_has_locs: (source.program.executable(source.kernel).body.iter())
             .any(|it| matches!(it, Statement::Annotation(Annotation::Loc(_)))),
     };
     lifter.lift_body()?;
+    lifter.probe_end();
     lifter.lift_shared_functions()?;
     drop(lifter);
     Ok(builder.finish())
@@ -139,8 +143,10 @@ impl<'b> Lifter<'b> {
             match statement {
                 Statement::Instruction(instruction) => {
                     self.builder.set_line(located.unwrap_or(instruction.line));
+                    self.probe_before(instruction);
                     self.lift_instruction(instruction)
                         .map_err(|why| self.explain(why, instruction))?;
+                    self.probe_after(instruction);
                 }
                 Statement::Annotation(Annotation::Loc(loc)) => located = Some(loc.line),
                 Statement::Label(label) => {

@@ -40,7 +40,6 @@ pub(super) fn store<'b>(address: Lanes<'b>, value: Lanes<'b>, access: Access, ma
 
 fn store_aligned<'b>(address: Lanes<'b>, value: Lanes<'b>, bytes: u8, mask: Val<'b>) {
     let b = mask.builder();
-    let one_by_one = || store_in_pieces(address, value, bytes, bytes, mask);
     match address {
         Lanes::Strided(address, 0) => {
             let value = value.in_lane(last_lane(mask));
@@ -54,13 +53,18 @@ fn store_aligned<'b>(address: Lanes<'b>, value: Lanes<'b>, bytes: u8, mask: Val<
             };
             match bytes {
                 4 => run.store(first, mask.ballot(), |index| value.all().shuffle(index)),
-                _ => run.store_packed(value.all(), one_by_one),
+                _ => {
+                    let value = value.all().extend_from(8 * stride, false);
+                    run.store_packed(value, || {
+                        store_in_pieces(address, Lanes::Varying(value), bytes, bytes, mask)
+                    });
+                }
             }
         }
         _ if bytes == 4 => {
             b.op(Op::Scatter, Type::Void, &[address.all(), value.all(), mask]);
         }
-        _ => one_by_one(),
+        _ => store_in_pieces(address, value, bytes, bytes, mask),
     }
 }
 
@@ -134,11 +138,11 @@ impl<'b> Run<'b> {
         }
     }
 
-    /// Stores bytes or halves as words, if they fill whole words.
+    /// Stores bytes or halves, which have nothing above them, as words if they fill whole ones.
     fn store_packed(self, value: Val<'b>, one_by_one: impl FnOnce()) {
         let (b, first, bytes) = (value.builder(), self.first, self.stride);
         let (lane, length) = (b.lane_id(), LANES as u32 * bytes);
-        let mut halves = value.extend_from(8 * bytes, false) << (lane * (8 * bytes));
+        let mut halves = value << (lane * (8 * bytes));
         if bytes == 1 {
             halves = halves | halves.shuffle(lane ^ 1);
         }

@@ -1,5 +1,6 @@
 //! C programs on the installed library. They are built with `cc`, which Rust links with anyway.
 
+mod instruments;
 mod interface;
 mod workshop;
 
@@ -12,7 +13,11 @@ use workshop::{Workshop, output_of};
 static WORKSHOP: LazyLock<Workshop> = LazyLock::new(|| {
     let workshop = Workshop::new("c-tests");
     let library = workshop.path("lib/libhsa-runtime64.so");
-    workshop.build_scenarios("scenarios", &["code.c", "pointers.c", "queues.c"], &library);
+    workshop.build_scenarios(
+        "scenarios",
+        &["code.c", "faulty.c", "pointers.c", "queues.c"],
+        &library,
+    );
     let default = hsa_runtime::Platform::default().to_toml();
     fs::write(
         workshop.path("two.toml"),

@@ -47,6 +47,17 @@ pub struct Metadata {
     pub labels: Vec<(u32, String)>,
     /// For each offset at which it changes, the HSAIL line that the code comes from; 0 for none.
     pub lines: Vec<(u32, u32)>,
+    /// For each module, its HSAIL if it came as text. BRIG does not keep the lines of that.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub sources: Vec<Option<String>>,
+}
+
+impl Metadata {
+    /// The line that the code at `offset` comes from; 0 for none.
+    pub fn line_at(&self, offset: u32) -> u32 {
+        let after = self.lines.partition_point(|&(start, _)| start <= offset);
+        self.lines[..after].last().map_or(0, |&(_, line)| line)
+    }
 }
 
 /// The name of a kernel or variable.

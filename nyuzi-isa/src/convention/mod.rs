@@ -17,10 +17,12 @@
 
 mod atomic;
 mod descriptor;
+mod probe;
 pub mod register;
 
 pub use atomic::{Atomic, AtomicOperation, AtomicTarget};
 pub use descriptor::{FaultSite, KernelDescriptor, Shape, VariableSlot};
+pub use probe::{Access, AccessKind, Notation, Probe, Scope, Space, Subject};
 
 /// The most work-items that a work-group may have.
 pub const MAX_GROUP_ITEMS: u32 = 1024;

@@ -82,6 +82,10 @@ pub const BARRIER: u32 = 0x10c;
 pub const YIELD: u32 = 0x110;
 /// Not 0 if other work waits for a thread, so that a spinning context should [`YIELD`].
 pub const OTHERS_WAITING: u32 = 0x114;
+/// As [`OTHERS_WAITING`], and tells that the context is in a loop that does nothing but wait.
+pub const STILL_WAITING: u32 = 0x118;
+/// Written before such a loop.
+pub const WAIT_BEGINS: u32 = 0x11c;
 
 // The work-group's exception flags, which begin clear.
 
@@ -125,3 +129,20 @@ pub const ACQUIRE: u32 = 0x1a4;
 /// The first of the registers that each do an [`Atomic`](super::Atomic), and read as the low word of
 /// the old value.
 pub const ATOMIC: u32 = 0x200;
+
+// Probes. These are only written, and each event clears them.
+
+/// The mask of the lanes at a [`Probe`](super::Probe).
+pub const PROBE_LANES: u32 = 0x400;
+/// The probe's number, which makes the event.
+pub const PROBE: u32 = 0x404;
+/// The low word of lane 0's value. The other registers for low words follow it by the offsets below.
+pub const PROBE_WORDS: u32 = 0x410;
+/// What each further lane adds to lane 0's word.
+pub const PROBE_STRIDE: u32 = 0x4;
+/// The lane that [`PROBE_WORD`] is for.
+pub const PROBE_LANE: u32 = 0x8;
+/// The word of that lane.
+pub const PROBE_WORD: u32 = 0xc;
+/// From the registers for low words to those for high words.
+pub const PROBE_HIGH: u32 = 0x10;

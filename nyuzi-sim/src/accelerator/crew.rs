@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use axi::{FaultKind, Smmu, Statistics};
+use axi::{FaultKind, Smmu, Statistics, Survey};
 use nyuzi_isa::Fpu;
 
 use crate::controller::{Dispatch, IDLE_LOOP, Port, Preview, Scheduler, Seat, Translator};
@@ -99,6 +99,16 @@ impl Crew {
 
     pub(super) fn finished_items(&self) -> u64 {
         self.scheduler.finished_items()
+    }
+
+    pub(super) fn survey(&self, survey: &mut Survey) {
+        survey.instructions += self.tally.statistics.instructions;
+        self.scheduler.survey(survey, |context| {
+            let mut members = self.members[..self.awake].iter();
+            members
+                .find(|it| it.seat.context() == Some(context))
+                .map(|it| it.thread.pc)
+        });
     }
 
     /// Works until it is done or the deadline has passed, but for one turn at least.

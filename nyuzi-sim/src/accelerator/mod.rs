@@ -10,8 +10,8 @@ use std::time::{Duration, Instant};
 use std::{fmt, thread};
 
 use axi::{
-    Accelerator, ExecutionCommand, Fault, FaultKind, Limits, Outcome, RegisterFile, Report,
-    Request, Smmu, Statistics, Tag,
+    Accelerator, Attachment, ExecutionCommand, Fault, FaultKind, Limits, Outcome, RegisterFile,
+    Report, Request, Smmu, Statistics, Survey, Tag,
 };
 use nyuzi_isa::LANES;
 use nyuzi_isa::convention::{MAX_GROUP_BYTES, MAX_GROUP_ITEMS, MAX_PRIVATE_BYTES};
@@ -57,6 +57,8 @@ pub struct Nyuzi {
     /// Crews keep their stacks and group segments from one dispatch to the next.
     spare_crews: Crews,
     pool: Option<Pool>,
+    /// For the next command.
+    attachment: Attachment,
 }
 
 impl Nyuzi {
@@ -84,6 +86,7 @@ impl Nyuzi {
             translation,
             spare_crews: Vec::new(),
             pool: None,
+            attachment: Attachment::default(),
         })
     }
 
@@ -101,6 +104,7 @@ impl Nyuzi {
     }
 
     fn start(&mut self, tag: Tag, command: &ExecutionCommand) {
+        let observer = self.attachment.observer.take();
         // Without caches, a command that only fences has nothing to do.
         if command.is_empty() {
             return self.registers.finish(tag, Report::default());
@@ -108,7 +112,7 @@ impl Nyuzi {
         match self.check(tag, command) {
             Ok(dispatch) => self.jobs.push_back(Job {
                 tag,
-                dispatch: Arc::new(dispatch),
+                dispatch: Arc::new(dispatch.observed_by(observer)),
                 crews: Vec::new(),
             }),
             Err(fault) => self.registers.finish(
@@ -237,6 +241,18 @@ impl Accelerator for Nyuzi {
             .position(tag)
             .map_or(&[][..], |index| &self.jobs[index].crews);
         crews.iter().map(|crew| crew.finished_items()).sum()
+    }
+
+    fn attach(&mut self, attachment: Attachment) {
+        self.attachment = attachment;
+    }
+
+    fn survey(&self, tag: Tag) -> Survey {
+        let mut survey = Survey::default();
+        let jobs = self.jobs.iter().filter(|job| job.tag == tag);
+        jobs.flat_map(|job| &job.crews)
+            .for_each(|crew| crew.survey(&mut survey));
+        survey
     }
 
     fn take_report(&mut self) -> Report {

@@ -1,9 +1,10 @@
 //! An execution command, checked and ready to be shared among schedulers.
 
 use std::ops::Range;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use axi::{Address, ExecutionCommand, Fault, FaultKind, MemoryView, Permissions};
+use axi::{Address, ExecutionCommand, Fault, FaultKind, MemoryView, Observer, Permissions};
 use bytemuck::Zeroable;
 use nyuzi_isa::LANES;
 use nyuzi_isa::convention::{
@@ -49,6 +50,7 @@ pub(crate) struct Dispatch {
     pub(super) group_bytes: u32,
     /// The most work-groups that a scheduler may have alive.
     pub(super) group_limit: usize,
+    pub(super) observer: Option<Arc<dyn Observer>>,
     placement: Placement,
     schedulers: u32,
     batch_limit: u64,
@@ -97,6 +99,7 @@ impl Dispatch {
             stack_bytes,
             group_bytes,
             group_limit: group_limit as usize,
+            observer: None,
             placement,
             schedulers: schedulers.min(placement.schedulers.into()) as u32,
             // A group that waits for an earlier one must not find that stuck in another's batch.
@@ -110,6 +113,14 @@ impl Dispatch {
         };
         dispatch.fill_registers(command, kernarg);
         Ok(dispatch)
+    }
+
+    /// An observer hears events in their order, so one scheduler then does all the work.
+    pub(crate) fn observed_by(mut self, observer: Option<Arc<dyn Observer>>) -> Self {
+        if observer.is_some() {
+            self.schedulers = 1;
+        }
+        Self { observer, ..self }
     }
 
     fn fill_registers(&mut self, command: &ExecutionCommand, kernarg: u32) {

@@ -12,6 +12,7 @@ mod dispatch;
 mod grid;
 mod port;
 mod preview;
+mod probes;
 mod roster;
 mod scheduler;
 mod segments;

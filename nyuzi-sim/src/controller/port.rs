@@ -7,6 +7,7 @@ use nyuzi_isa::convention::Atomic;
 use nyuzi_isa::convention::register::*;
 
 use super::atomics::AtomicOperands;
+use super::probes::ProbeRegisters;
 use super::scheduler::Work;
 use super::translation::Span;
 use super::{Dispatch, Scheduler, Translator};
@@ -25,6 +26,7 @@ pub(crate) struct Seat {
     window: Span,
     pub(super) atomic_operands: AtomicOperands,
     high_word: u32,
+    pub(super) probe: Option<Box<ProbeRegisters>>,
 }
 
 impl Seat {
@@ -37,6 +39,10 @@ impl Seat {
 
     pub(super) fn has_context(&self) -> bool {
         self.context.is_some()
+    }
+
+    pub(crate) fn context(&self) -> Option<usize> {
+        self.context
     }
 
     /// Whether it has a context, and that has no wavefront.
@@ -144,6 +150,10 @@ impl Port<'_, '_> {
                 self.assign()
             }
             OTHERS_WAITING => self.scheduler.has_waiting_work(self.dispatch).into(),
+            STILL_WAITING => {
+                self.scheduler.note_waiting_round(context);
+                self.scheduler.has_waiting_work(self.dispatch).into()
+            }
             EXCEPTIONS => *self.scheduler.exceptions(context)?,
             TRANSLATE => self.translate()?,
             TRY_TRANSLATE => self
@@ -215,6 +225,8 @@ impl Board for Port<'_, '_> {
             CLEAR_EXCEPTIONS => *self.scheduler.exceptions(self.seat.context?)? &= !value,
             HOST_ADDRESS => self.seat.host_address[0] = value,
             HOST_ADDRESS_HIGH => self.seat.host_address[1] = value,
+            WAIT_BEGINS => self.scheduler.note_new_wait(),
+            offset @ PROBE_LANES.. => self.write_probe(offset, value)?,
             offset => self.seat.atomic_operands.write(offset, value)?,
         }
         Some(())

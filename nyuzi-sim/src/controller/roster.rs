@@ -9,7 +9,9 @@ use std::sync::Arc;
 
 use axi::{MapError, Smmu, Tag};
 use nyuzi_isa::LANES;
-use nyuzi_isa::convention::register::{BARRIER, BASE, EXIT, NEXT_WAVEFRONT, OTHERS_WAITING, YIELD};
+use nyuzi_isa::convention::register::{
+    BARRIER, BASE, EXIT, NEXT_WAVEFRONT, OTHERS_WAITING, STILL_WAITING, YIELD,
+};
 
 use super::{Dispatch, Port, Scheduler, Seat, Translator};
 use crate::semantics::Board;
@@ -120,6 +122,22 @@ impl Roster {
         self.stations[thread].command
     }
 
+    /// The absolute id of the first work-item of the thread's wavefront.
+    pub(crate) fn work_item_of(&self, thread: usize) -> Option<[u32; 3]> {
+        let scheduler = &self.own_command(thread)?.scheduler;
+        let work = scheduler
+            .context(self.stations[thread].seat.context()?)
+            .work
+            .as_ref()?;
+        Some(scheduler.place_of(work).work_item(0))
+    }
+
+    /// The thread that runs a context of a command.
+    pub(crate) fn thread_of(&self, tag: Tag, context: usize) -> Option<usize> {
+        let runs_it = |it: &Station| it.command == Some(tag) && it.seat.context() == Some(context);
+        self.stations.iter().position(runs_it)
+    }
+
     pub(crate) fn scheduler(&self, tag: Tag) -> Option<&Scheduler> {
         Some(&self.commands[self.position(tag)?].scheduler)
     }
@@ -170,7 +188,10 @@ impl Roster {
                 0
             }
             NEXT_WAVEFRONT => self.port(thread, translator)?.read(address)?,
-            OTHERS_WAITING if self.is_wanted_elsewhere(thread, cycle) => return Some(1),
+            OTHERS_WAITING | STILL_WAITING => {
+                let own = self.port(thread, translator)?.read(address)?;
+                return Some(own | u32::from(self.is_wanted_elsewhere(thread, cycle)));
+            }
             _ => return self.port(thread, translator)?.read(address),
         };
         if let Some(port) = self.port(thread, translator) {

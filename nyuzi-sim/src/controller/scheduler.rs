@@ -8,7 +8,7 @@ use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
 
-use axi::{MapError, Smmu};
+use axi::{MapError, Smmu, Survey, WavefrontState};
 use nyuzi_isa::LANES;
 
 use super::Dispatch;
@@ -50,6 +50,7 @@ pub(super) struct Context {
     pub(super) work: Option<Work>,
     /// The lanes of its wavefront or, before it has one, of the one that it was started for.
     pub(super) lanes: u32,
+    waiting_rounds: u64,
 }
 
 /// Hands the work-groups that it claims of one dispatch to some hardware threads.
@@ -71,6 +72,7 @@ pub(crate) struct Scheduler {
     shortage: Option<MapError>,
     wavefronts: u64,
     finished_items: u64,
+    waits_begun: u64,
 }
 
 impl Scheduler {
@@ -91,6 +93,7 @@ impl Scheduler {
             shortage: None,
             wavefronts: 0,
             finished_items: 0,
+            waits_begun: 0,
         }
     }
 
@@ -142,6 +145,42 @@ impl Scheduler {
     #[inline]
     pub(super) fn group(&self, work: &Work) -> &Group {
         &self.groups[work.group]
+    }
+
+    pub(super) fn place_of(&self, work: &Work) -> axi::Wavefront {
+        let geometry = &self.group(work).geometry;
+        axi::Wavefront {
+            group_id: geometry.id,
+            group_origin: geometry.origin,
+            group_size: geometry.extents.map(|extent| extent.size),
+            first_item: work.wavefront.flat_id,
+        }
+    }
+
+    pub(super) fn note_new_wait(&mut self) {
+        self.waits_begun += 1;
+    }
+
+    pub(super) fn note_waiting_round(&mut self, context: usize) {
+        self.contexts[context].waiting_rounds += 1;
+    }
+
+    /// Adds its wavefronts. `running_at` gives the address of a context that has a thread.
+    pub(crate) fn survey(&self, survey: &mut Survey, running_at: impl Fn(usize) -> Option<u32>) {
+        survey.finished_items += self.finished_items;
+        survey.changes += self.wavefronts + self.waits_begun;
+        for (index, context) in self.contexts.iter().enumerate() {
+            survey.wavefronts.extend(context.work.as_ref().map(|work| {
+                let is_at_barrier = self.group(work).at_barrier.contains(&index);
+                WavefrontState {
+                    wavefront: self.place_of(work),
+                    // A context resumes after the call that parked it.
+                    address: running_at(index).unwrap_or(context.resume_at.wrapping_sub(4)),
+                    is_at_barrier,
+                    waiting_rounds: context.waiting_rounds,
+                }
+            }));
+        }
     }
 
     /// The flags of the work-group that `context` works for.
@@ -307,6 +346,7 @@ impl Scheduler {
             resume_at: entry,
             work: None,
             lanes: wavefront.lanes,
+            waiting_rounds: 0,
         };
         if let Some(index) = self.free_contexts.pop() {
             self.contexts[index] = fresh(self.contexts[index].stack);

@@ -243,6 +243,16 @@ impl Processor {
         self.cores[core].thread(local)
     }
 
+    pub(crate) fn threads_per_core(&self) -> u32 {
+        self.threads_per_core
+    }
+
+    /// What a thread did in the last cycle, and at which instruction.
+    pub(crate) fn activity(&self, thread: u32) -> (axi::Activity, u32) {
+        let (core, local) = self.locate(thread);
+        self.cores[core].activity(local, self.now)
+    }
+
     /// Ends a held access, with `None` if the thread is to fault.
     pub(crate) fn answer(&mut self, thread: u32, value: Option<u32>) {
         self.io.answer(self.now, thread as usize, value);

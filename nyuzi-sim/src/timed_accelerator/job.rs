@@ -5,7 +5,7 @@ use axi::{
     Statistics, Tag, Timing,
 };
 
-use super::{TimedNyuzi, Waiter};
+use super::{Recorder, TimedNyuzi, Waiter};
 use crate::accelerator::{COMMANDS, tag_in_use};
 use crate::controller::{Dispatch, Placement};
 use crate::timed::Maintenance;
@@ -14,6 +14,7 @@ pub(super) struct Job {
     pub(super) tag: Tag,
     phase: Phase,
     must_release: bool,
+    is_recorded: bool,
     outcome: Outcome,
     /// The processor when the command started, and when its present phase did.
     started: Reading,
@@ -39,8 +40,9 @@ struct Reading {
 
 impl TimedNyuzi {
     pub(super) fn start(&mut self, tag: Tag, command: &ExecutionCommand, view: &MemoryView<'_>) {
+        let attachment = std::mem::take(&mut self.attachment);
         let dispatch = match self.check(tag, command, view) {
-            Ok(dispatch) => dispatch,
+            Ok(dispatch) => dispatch.map(|it| Box::new(it.observed_by(attachment.observer))),
             Err(fault) => {
                 let report = Report::new(Outcome::Failed(fault), Statistics::default());
                 return self.registers.finish(tag, report);
@@ -59,6 +61,7 @@ impl TimedNyuzi {
             phase: Phase::Acquiring(dispatch),
             // A program may free its own memory unseen, which a later writeback would then damage.
             must_release: command.release == FenceScope::System || self.smmu.shares_process(),
+            is_recorded: attachment.records,
             outcome: Outcome::Completed,
             started,
             phase_started: started,
@@ -77,7 +80,7 @@ impl TimedNyuzi {
         tag: Tag,
         command: &ExecutionCommand,
         view: &MemoryView<'_>,
-    ) -> Result<Option<Box<Dispatch>>, Fault> {
+    ) -> Result<Option<Dispatch>, Fault> {
         if tag.0 >= COMMANDS || self.position(tag).is_some() {
             return Err(tag_in_use());
         }
@@ -87,7 +90,7 @@ impl TimedNyuzi {
             slot: tag.0,
             slots: COMMANDS,
         };
-        let dispatch = || Dispatch::new(command, view, placement).map(Box::new);
+        let dispatch = || Dispatch::new(command, view, placement);
         (!command.is_empty()).then(dispatch).transpose()
     }
 
@@ -103,6 +106,14 @@ impl TimedNyuzi {
             counters,
             statistics: self.processor.statistics(),
         }
+    }
+
+    /// The instructions of all threads since a command's present phase began.
+    pub(super) fn instructions_of(&self, tag: Tag) -> u64 {
+        let now = self.processor.statistics().instructions;
+        self.position(tag).map_or(0, |index| {
+            now - self.jobs[index].phase_started.statistics.instructions
+        })
     }
 
     /// Cuts a command short. What it has stored so far reaches memory.
@@ -142,6 +153,14 @@ impl TimedNyuzi {
         match std::mem::replace(&mut job.phase, Phase::Releasing) {
             Phase::Acquiring(Some(dispatch)) => {
                 (job.timing.acquire, job.phase) = (time, Phase::Executing);
+                if job.is_recorded {
+                    self.recorders.push(Recorder::new(
+                        tag,
+                        self.cores,
+                        &mut self.processor,
+                        &self.link,
+                    ));
+                }
                 return self.roster.add(tag, *dispatch);
             }
             Phase::Acquiring(None) => job.timing.acquire = time,
@@ -150,13 +169,18 @@ impl TimedNyuzi {
                 job.count_execution(&before, &now);
                 job.statistics.wavefronts =
                     self.roster.scheduler(tag).map_or(0, |it| it.wavefronts());
+                for recorder in self.recorders.iter_mut().filter(|it| it.tag() == tag) {
+                    recorder.end_execution(now.cycle, &self.link);
+                }
                 self.dismiss_threads(tag);
             }
             Phase::Releasing => {
                 job.timing.release = time;
-                return self
-                    .registers
-                    .finish(tag, self.jobs.remove(index).report(&now));
+                let mut report = self.jobs.remove(index).report(&now);
+                let recorder = self.recorders.extract_if(.., |it| it.tag() == tag).next();
+                report.recording =
+                    recorder.map(|it| Box::new(it.finish(&mut self.processor, &self.link)));
+                return self.registers.finish(tag, report);
             }
         }
         match self.jobs[index].must_release {

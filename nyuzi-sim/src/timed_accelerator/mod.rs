@@ -3,6 +3,7 @@
 mod held;
 mod job;
 mod link;
+mod recorder;
 mod registers;
 
 use std::collections::{BTreeMap, VecDeque};
@@ -10,8 +11,8 @@ use std::fmt;
 use std::sync::Arc;
 
 use axi::{
-    Accelerator, Allocation, Clock, Counters, Interconnect, Limits, MemoryView, Outcome,
-    Permissions, RegisterFile, Report, Request, Smmu, Tag, Time, UnmapWatch,
+    Accelerator, Allocation, Attachment, Clock, Counters, Interconnect, Limits, MemoryView,
+    Outcome, Permissions, RegisterFile, Report, Request, Smmu, Survey, Tag, Time, UnmapWatch,
 };
 use nyuzi_isa::convention::register::{BASE, EXIT};
 
@@ -22,6 +23,7 @@ use crate::{Config, ConfigError};
 use held::Answer;
 use job::Job;
 use link::Link;
+use recorder::Recorder;
 use registers::Registers;
 
 /// About a millisecond of the host's time. Where slices end makes no difference to any cycle.
@@ -55,6 +57,9 @@ pub struct TimedNyuzi {
     answers: VecDeque<Answer>,
     /// The controller's own traffic on the bus.
     own_counters: Counters,
+    /// For the next command.
+    attachment: Attachment,
+    recorders: Vec<Recorder>,
 }
 
 impl TimedNyuzi {
@@ -88,6 +93,8 @@ impl TimedNyuzi {
             held: Vec::new(),
             answers: VecDeque::new(),
             own_counters: Counters::default(),
+            attachment: Attachment::default(),
+            recorders: Vec::new(),
         })
     }
 
@@ -131,7 +138,22 @@ impl TimedNyuzi {
             held: &mut self.held,
             has_news: false,
         };
-        self.processor.run(until, view, &mut registers)
+        if self.recorders.is_empty() {
+            return self.processor.run(until, view, &mut registers);
+        }
+        loop {
+            let now = self.processor.now();
+            let notice = self.processor.run(until.min(now + 1), view, &mut registers);
+            if self.processor.now() == now {
+                return notice;
+            }
+            for recorder in &mut self.recorders {
+                recorder.note_cycle(&mut self.processor, registers.roster, &self.link);
+            }
+            if notice.is_some() {
+                return notice;
+            }
+        }
     }
 
     /// Makes the processor's enabled threads those of the roster.
@@ -241,6 +263,22 @@ impl Accelerator for TimedNyuzi {
     fn progress(&self, tag: Tag) -> u64 {
         let scheduler = self.roster.scheduler(tag);
         scheduler.map_or(0, |scheduler| scheduler.finished_items())
+    }
+
+    fn attach(&mut self, attachment: Attachment) {
+        self.attachment = attachment;
+    }
+
+    fn survey(&self, tag: Tag) -> Survey {
+        let mut survey = Survey::default();
+        if let Some(scheduler) = self.roster.scheduler(tag) {
+            survey.instructions = self.instructions_of(tag);
+            let thread_of = |context| self.roster.thread_of(tag, context);
+            scheduler.survey(&mut survey, |context| {
+                Some(self.processor.thread(thread_of(context)? as u32).pc)
+            });
+        }
+        survey
     }
 
     fn take_report(&mut self) -> Report {

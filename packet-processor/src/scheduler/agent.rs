@@ -1,11 +1,11 @@
 //! One accelerator and the queues that feed it.
 
-use axi::{Accelerator, Limits, Tag, Time, register};
+use axi::{Accelerator, ExecutionCommand, Fault, Limits, Outcome, Tag, Time, register};
 
 use super::Timeline;
 use super::stream::{Launched, Stream};
 use super::successor::{Successor, release_all};
-use crate::Signal;
+use crate::{QueueStanding, RunningPacket, Signal};
 
 pub(super) struct Agent {
     /// Dropped before the queues, so that no kernel outlives its queue.
@@ -31,6 +31,9 @@ struct Held {
     queue: u64,
     packet: Launched,
     fetched: Time,
+    command: ExecutionCommand,
+    /// Why it has been cancelled, if that is to count as a fault.
+    fault: Option<Box<Fault>>,
 }
 
 impl Agent {
@@ -77,6 +80,39 @@ impl Agent {
             stream.skip(packet_id);
             self.cancel_held(|held| held.queue == queue && held.packet.id == packet_id);
         }
+    }
+
+    pub(super) fn fail(&mut self, queue: u64, packet_id: u64, fault: &Fault) {
+        let is_it = |held: &&mut Held| held.queue == queue && held.packet.id == packet_id;
+        if let Some(held) = self.held.iter_mut().find(is_it) {
+            held.fault = Some(Box::new(fault.clone()));
+            self.accelerator.write(register::CANCEL, held.tag.0);
+        } else if let Some(stream) = find(&mut self.streams, queue) {
+            stream.fail_next(packet_id, fault);
+        }
+    }
+
+    /// Those of its queues that have packets. It is the `index`th accelerator.
+    pub(super) fn standings(&self, index: usize) -> Vec<QueueStanding> {
+        let standing = |stream: &Stream| {
+            let held = self.held.iter().filter(|held| held.queue == stream.id());
+            let running = held.map(|held| RunningPacket {
+                command: held.command,
+                survey: self.accelerator.survey(held.tag),
+            });
+            let (next, backlog) = stream.waiting();
+            QueueStanding {
+                accelerator: index,
+                id: stream.id(),
+                running: running.collect(),
+                next,
+                backlog,
+            }
+        };
+        let standings = self.streams.iter().map(standing);
+        standings
+            .filter(|it| it.next.is_some() || !it.running.is_empty())
+            .collect()
     }
 
     pub(super) fn inactivate(&mut self, queue: u64) {
@@ -179,6 +215,9 @@ impl Agent {
             }
             departure.fetched
         });
+        if let Some(attachment) = stream.attachment(&command) {
+            self.accelerator.attach(attachment);
+        }
         command.send(tag, &mut *self.accelerator);
         if stream.take_skip(packet.id) {
             self.accelerator.write(register::CANCEL, tag.0);
@@ -189,6 +228,8 @@ impl Agent {
             queue,
             packet,
             fetched,
+            command,
+            fault: None,
         });
         true
     }
@@ -204,10 +245,14 @@ impl Agent {
                 queue,
                 packet,
                 fetched,
+                fault,
                 ..
             } = self.held.remove(index);
             self.spare_tags.push(tag);
             let mut report = self.accelerator.take_report();
+            if let Some(fault) = fault.filter(|_| report.outcome == Outcome::Cancelled) {
+                report.outcome = Outcome::Failed(*fault);
+            }
             if let Some(timeline) = &mut timeline {
                 timeline.complete(
                     fetched,

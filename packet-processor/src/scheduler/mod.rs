@@ -10,11 +10,11 @@ mod timeline;
 
 use std::sync::Arc;
 
-use axi::Accelerator;
-use crossbeam::channel::Receiver;
+use axi::{Accelerator, Fault};
+use crossbeam::channel::{Receiver, Sender};
 
-use crate::Signal;
 use crate::wake::{self, WaitList};
+use crate::{QueueStanding, Signal};
 use agent::Agent;
 pub(crate) use stream::Stream;
 pub(crate) use successor::Successor;
@@ -29,6 +29,12 @@ pub(crate) enum Message {
         queue: u64,
         packet_id: u64,
     },
+    Fail {
+        queue: u64,
+        packet_id: u64,
+        fault: Fault,
+    },
+    Inspect(Sender<Vec<QueueStanding>>),
     Inactivate(u64),
     /// Names an accelerator's successor, or takes that back.
     Appoint {
@@ -99,6 +105,17 @@ impl Scheduler {
             } => self.agents[accelerator].attach(*stream),
             Message::Cancel { queue, packet_id } => {
                 agents.for_each(|agent| agent.cancel(queue, packet_id));
+            }
+            Message::Fail {
+                queue,
+                packet_id,
+                fault,
+            } => agents.for_each(|agent| agent.fail(queue, packet_id, &fault)),
+            Message::Inspect(asker) => {
+                let standings = agents
+                    .enumerate()
+                    .flat_map(|(index, agent)| agent.standings(index));
+                _ = asker.send(standings.collect());
             }
             Message::Inactivate(queue) => agents.for_each(|agent| agent.inactivate(queue)),
             Message::Appoint {

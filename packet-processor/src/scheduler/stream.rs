@@ -2,13 +2,14 @@
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
-use axi::{ExecutionCommand, Limits, Outcome, Report};
+use axi::{Attachment, ExecutionCommand, Fault, Limits, Outcome, Report};
 
 use crate::queue::Shared;
 use crate::{
-    BarrierPacket, KernelDispatchPacket, Listener, OnFault, Packet, PacketError, PacketType,
-    QueueError, Signal,
+    BarrierPacket, KernelDispatchPacket, Listener, Obstacle, OnFault, Packet, PacketError,
+    PacketType, QueueError, Signal,
 };
 
 pub(crate) struct Stream {
@@ -127,6 +128,37 @@ impl Stream {
         self.cursor += 1;
         self.shared.producers.wake_for(|| self.cursor as i64);
         Some((head.command, launched))
+    }
+
+    pub(super) fn attachment(&mut self, command: &ExecutionCommand) -> Option<Attachment> {
+        self.listener.attachment(self.shared.ring.id(), command)
+    }
+
+    /// Its next packet with what holds that up, and how many come after it.
+    pub(super) fn waiting(&self) -> (Option<(u64, Obstacle)>, u64) {
+        let reserved = self.shared.ring.write_index().load(Ordering::Relaxed);
+        let reserved = reserved.saturating_sub(self.cursor);
+        let values =
+            |signals: &[Signal]| signals.iter().map(|it| (it.handle(), it.load())).collect();
+        let obstacle = match &self.head {
+            None if reserved == 0 || self.shared.error.get().is_some() => return (None, 0),
+            None if self.shared.ring.peek(self.cursor).is_none() => Obstacle::Unwritten,
+            Some(head) if !self.must_wait(head.barrier_bit) => match &head.dependencies {
+                Some(Dependencies::All(signals)) if !signals.is_empty() => {
+                    Obstacle::AllSignals(values(signals))
+                }
+                Some(Dependencies::Any(signals)) => Obstacle::AnySignal(values(signals)),
+                _ => Obstacle::Accelerator,
+            },
+            _ => Obstacle::EarlierPackets,
+        };
+        (Some((self.cursor, obstacle)), reserved.saturating_sub(1))
+    }
+
+    pub(super) fn fail_next(&mut self, packet_id: u64, fault: &Fault) {
+        if packet_id == self.cursor {
+            self.fail(packet_id, PacketError::Fault(fault.clone()));
+        }
     }
 
     pub(super) fn skip(&mut self, packet_id: u64) {

@@ -1,6 +1,7 @@
 //! Kernels that run through every layer: HSAIL, finalizer, queue, packet processor and Nyuzi.
 
 mod arithmetic;
+mod checks;
 mod common;
 mod cooperation;
 mod faults;

@@ -6,13 +6,14 @@ use analysis::in_parallel;
 use anyhow::{Result, ensure};
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use hsa_runtime::{Mode, Platform};
+use hsa_runtime::{Instruments, Mode, Platform, Runtime};
 use serde_json::{Value, json};
 use workloads::{HISTOGRAM_BUILDS, HistogramBuild, Workload};
 
+use crate::instruments::{Gathered, InstrumentOptions};
 use crate::options::{Extent, SystemOptions};
 use crate::progress::{self, Finished};
-use crate::report;
+use crate::{files, report};
 
 #[derive(Args)]
 #[command(after_help = "\
@@ -47,6 +48,8 @@ pub(crate) struct Bench {
     json: bool,
     #[command(flatten)]
     system: SystemOptions,
+    #[command(flatten)]
+    instruments: InstrumentOptions,
 }
 
 fn every_workload() -> impl Iterator<Item = Workload> {
@@ -71,12 +74,15 @@ struct Row<'a> {
     outcome: Result<Finished, workloads::Error>,
     /// What a paper reports for it.
     published: Option<f64>,
+    gathered: Gathered,
 }
 
 impl Bench {
     pub(crate) fn execute(self) -> Result<()> {
-        let (platforms, mode) = (self.platforms()?, self.mode()?);
-        let mut rows = self.measure_all(&platforms, mode);
+        let chosen = self.instruments.choose()?;
+        files::check_outputs(chosen.paths(), &[])?;
+        let (platforms, mode) = (self.platforms()?, self.mode(&chosen.instruments)?);
+        let mut rows = self.measure_all(&platforms, mode, &chosen.instruments);
         if self.histogram_paper {
             for (row, build) in rows.iter_mut().zip(HISTOGRAM_BUILDS) {
                 row.published = Some(build.paper_seconds);
@@ -100,7 +106,11 @@ impl Bench {
         }
         let failures: Vec<_> = rows.iter().filter_map(Row::failure).collect();
         ensure!(failures.is_empty(), "{}", failures.join("\nerror: "));
-        Ok(())
+        let mut gathered = Gathered::default();
+        rows.into_iter()
+            .for_each(|row| gathered.append(row.gathered));
+        gathered.verdict()?;
+        chosen.present(&gathered, !self.json)
     }
 
     fn platforms(&self) -> Result<Vec<Platform>> {
@@ -118,9 +128,9 @@ impl Bench {
         workloads::PAPER_PLATFORMS.into_iter().map(load).collect()
     }
 
-    fn mode(&self) -> Result<Mode> {
+    fn mode(&self, instruments: &Instruments) -> Result<Mode> {
         if !self.paper && !self.histogram_paper {
-            return self.system.mode();
+            return self.system.mode_for(instruments);
         }
         let mode = self.system.mode.unwrap_or(Mode::Timed);
         ensure!(
@@ -147,34 +157,41 @@ impl Bench {
     }
 
     /// A timed system uses one host thread, so several are simulated side by side.
-    fn measure_all<'a>(&self, platforms: &'a [Platform], mode: Mode) -> Vec<Row<'a>> {
+    fn measure_all<'a>(
+        &self,
+        platforms: &'a [Platform],
+        mode: Mode,
+        instruments: &Instruments,
+    ) -> Vec<Row<'a>> {
         let on = |platform| self.workloads().map(move |workload| (workload, platform));
         let runs: Vec<_> = platforms.iter().flat_map(on).collect();
         let threads = match mode {
             Mode::Fast => 1,
             _ => self.system.host_threads(),
         };
-        in_parallel(&runs, threads, |&(workload, platform)| Row {
-            workload,
-            platform,
-            outcome: self.measure(workload, platform, mode),
-            published: workload.paper_seconds(platform),
+        in_parallel(&runs, threads, |&(workload, platform)| {
+            // A system of its own, so that the caches are cold and no other run matters.
+            let builder = self.system.builder(platform.clone(), mode);
+            let (outcome, gathered) = match builder.instruments(instruments.clone()).start() {
+                Ok(runtime) => (measure(workload, &runtime), Gathered::of(&runtime)),
+                Err(error) => (Err(error.into()), Gathered::default()),
+            };
+            Row {
+                workload,
+                platform,
+                outcome,
+                published: workload.paper_seconds(platform),
+                gathered,
+            }
         })
     }
+}
 
-    /// Uses a system of its own, so that the caches are cold and no other run matters.
-    fn measure(
-        &self,
-        workload: Workload,
-        platform: &Platform,
-        mode: Mode,
-    ) -> Result<Finished, workloads::Error> {
-        let runtime = self.system.start_with(platform.clone(), mode)?;
-        let job = workload.prepare(&runtime)?;
-        let title = format!("{} on {}", workload.name(), platform.name);
-        let finished = progress::watch(&title, || job.enqueue())?;
-        job.check().map(|()| finished)
-    }
+fn measure(workload: Workload, runtime: &Runtime) -> Result<Finished, workloads::Error> {
+    let job = workload.prepare(runtime)?;
+    let title = format!("{} on {}", workload.name(), runtime.platform().name);
+    let finished = progress::watch(runtime, &title, || job.enqueue())?;
+    job.check().map(|()| finished)
 }
 
 impl Row<'_> {

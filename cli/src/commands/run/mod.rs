@@ -8,12 +8,13 @@ use anyhow::{Context, Result, bail};
 use binding::Value;
 use call::{Call, CallOptions};
 use clap::Args;
-use hsa_runtime::{Executable, Kernel};
+use hsa_runtime::{Executable, Kernel, Runtime};
 use serde_json::json;
 use syntax::Saved;
 
 use super::finalize::Sources;
 use crate::array::{Array, Format};
+use crate::instruments::{Chosen, Gathered, InstrumentOptions};
 use crate::options::SystemOptions;
 use crate::progress::{self, Finished};
 use crate::{files, report, timing};
@@ -41,11 +42,14 @@ pub(crate) struct Run {
     json: bool,
     #[command(flatten)]
     system: SystemOptions,
+    #[command(flatten)]
+    instruments: InstrumentOptions,
 }
 
 impl Run {
     pub(crate) fn execute(mut self) -> Result<()> {
-        let runtime = self.system.start()?;
+        let chosen = self.instruments.choose()?;
+        let runtime = self.system.start_watched(&chosen.instruments)?;
         let (agent, executable) = match &self.builtin {
             Some(name) => {
                 let (agent, _) = runtime.builtin_kernel(name)?;
@@ -58,13 +62,12 @@ impl Run {
         };
         self.call.kernel = self.builtin.take().or(self.call.kernel);
         let mut call = self.call.bind(&runtime, &executable)?;
-        self.check_outputs(&call)?;
+        self.check_outputs(&call, &chosen)?;
 
         let queue = agent.queue()?;
         let arguments: Vec<_> = call.values.iter().map(Value::argument).collect();
         let submit = || queue.enqueue(&call.kernel, self.call.grid(), &arguments);
-        
-        let finished = progress::watch(call.kernel.name(), submit);
+        let finished = progress::watch(&runtime, call.kernel.name(), submit);
         // What was printed before a fault helps most. It must not spoil JSON or a buffer's bytes.
         let printed = executable.take_printed();
         match self.json || self.saves_to_standard_output() {
@@ -74,12 +77,23 @@ impl Run {
         let finished = finished?;
         call.values.iter_mut().for_each(Value::read_back);
 
+        let gathered = Gathered::of(&runtime);
+        gathered.verdict()?;
         self.save(&call)?;
+        self.print_results(&runtime, &call, &finished)?;
+        chosen.present(&gathered, self.prints_summary())
+    }
+
+    fn prints_summary(&self) -> bool {
+        !self.json && self.print.is_empty() && !self.saves_to_standard_output()
+    }
+
+    fn print_results(&self, runtime: &Runtime, call: &Call, finished: &Finished) -> Result<()> {
         if self.json {
-            let fields = report::merged(self.to_json(&call)?, finished.to_json());
+            let fields = report::merged(self.to_json(call)?, finished.to_json());
             report::print_json(runtime.platform(), runtime.mode(), fields)
-        } else if self.print.is_empty() && !self.saves_to_standard_output() {
-            report::print(&self.summary(&call, &finished))
+        } else if self.prints_summary() {
+            report::print(&self.summary(call, finished))
         } else {
             let texts = self.print.iter().map(|name| call.array(name).map(rows));
             report::print(&texts.collect::<Result<Vec<_>>>()?.join("\n"))
@@ -91,7 +105,7 @@ impl Run {
         paths.any(files::is_standard_output)
     }
 
-    fn check_outputs(&self, call: &Call) -> Result<()> {
+    fn check_outputs(&self, call: &Call, chosen: &Chosen) -> Result<()> {
         for name in &self.print {
             call.array(name)?;
         }
@@ -100,7 +114,7 @@ impl Run {
             fits.with_context(|| format!("cannot write {}", path.display()))?;
         }
         let paths = self.outputs.iter().map(|saved| &saved.path);
-        files::check_outputs(paths, &self.sources.files)
+        files::check_outputs(paths.chain(chosen.paths()), &self.sources.files)
     }
 
     fn save(&self, call: &Call) -> Result<()> {

@@ -10,6 +10,7 @@ use clap::Args;
 use hsa_runtime::Runtime;
 use serde_json::json;
 
+use crate::instruments::{Gathered, InstrumentOptions};
 use crate::options::SystemOptions;
 use crate::report;
 
@@ -36,6 +37,8 @@ pub(crate) struct Test {
     json: bool,
     #[command(flatten)]
     system: SystemOptions,
+    #[command(flatten)]
+    instruments: InstrumentOptions,
 }
 
 /// What became of a case, or of a file that could not be read.
@@ -58,7 +61,9 @@ impl Test {
             );
             files.extend(found);
         }
-        let runtime = self.system.start()?;
+        let chosen = self.instruments.choose()?;
+        crate::files::check_outputs(chosen.paths(), &files)?;
+        let runtime = self.system.start_watched(&chosen.instruments)?;
         let mut verdicts = Vec::new();
         for file in &files {
             verdicts.extend(self.run_file(&runtime, file)?);
@@ -73,7 +78,9 @@ impl Test {
             report::print(&format!("\n{passed} passed, {failed} failed\n"))?;
         }
         ensure!(failed == 0, "{failed} of {} tests failed", verdicts.len());
-        Ok(())
+        let gathered = Gathered::of(&runtime);
+        gathered.verdict()?;
+        chosen.present(&gathered, !self.json)
     }
 
     fn run_file(&self, runtime: &Runtime, file: &Path) -> Result<Vec<Verdict>> {

@@ -28,6 +28,7 @@ pub(super) struct Ledger {
     pub(super) loads: CacheCounters,
     pub(super) issued: u64,
     pub(super) idle: u64,
+    pub(super) last_stalls: Sets,
     stalls: [u64; STALLS.len()],
     /// The latest stalls, a byte for each reason, so that one addition counts them all.
     packed: u64,
@@ -42,11 +43,18 @@ fn unpack(totals: &mut [u64; STALLS.len()], packed: u64, cycles: u64) {
     }
 }
 
+/// What a thread that does not issue is doing, by the sets that [`Ledger::stall`] takes.
+pub(super) fn activity_in(sets: Sets, thread: Threads) -> Activity {
+    let set = (0..STALLS.len()).find(|&set| sets.get(set as u32) & thread != 0);
+    set.map_or(Activity::Idle, |set| STALLS[set])
+}
+
 impl Ledger {
     /// Counts a cycle of the threads that have each of the [`STALLS`].
     #[inline(always)]
     pub(super) fn stall(&mut self, threads: Sets) {
         self.packed += threads.sizes();
+        self.last_stalls = threads;
         self.packed_cycles += 1;
         if self.packed_cycles == PACKED_CYCLES {
             unpack(&mut self.stalls, self.packed, 1);

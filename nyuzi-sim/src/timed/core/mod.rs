@@ -2,6 +2,7 @@
 //!
 //! A stage only tells whose instruction it holds. The instructions stay in their thread's [`Queue`].
 
+mod activity;
 mod execute;
 mod fetch;
 mod ledger;

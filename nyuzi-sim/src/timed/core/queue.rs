@@ -78,6 +78,11 @@ impl Queue {
         self.executed = self.executed.wrapping_add(1);
     }
 
+    pub(super) fn address_to_issue(&self) -> u32 {
+        self.fetch_pc
+            .wrapping_sub(4 * u32::from(self.fetched.wrapping_sub(self.issued)))
+    }
+
     /// Discards all that has not executed, to go on from a lane of the instruction at `pc`.
     #[inline]
     pub(super) fn roll_back(&mut self, pc: u32, lane: usize) {

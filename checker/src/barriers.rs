@@ -1,0 +1,83 @@
+//! Whether all work-items of a work-group meet at the same barrier.
+
+use rustc_hash::FxHashMap;
+
+/// Some work-items at a barrier.
+#[derive(Clone, Copy)]
+pub(crate) struct Arrival {
+    pub(crate) probe: u32,
+    /// The flattened id of lane 0.
+    pub(crate) first_item: u32,
+    pub(crate) lanes: u16,
+}
+
+impl Arrival {
+    /// The flattened id of its first work-item.
+    pub(crate) fn item(&self) -> u32 {
+        self.first_item + self.lanes.trailing_zeros()
+    }
+
+    fn has(&self, item: u32) -> bool {
+        let lane = item.wrapping_sub(self.first_item);
+        self.lanes
+            .checked_shr(lane)
+            .is_some_and(|lanes| lanes & 1 != 0)
+    }
+}
+
+pub(crate) enum Meeting {
+    Whole,
+    /// These are at different barriers.
+    Split(Arrival, Arrival),
+    /// Only so many are there, and the work-item with this flattened id is not.
+    Short {
+        present: Arrival,
+        count: u32,
+        absent: u32,
+    },
+}
+
+#[derive(Default)]
+pub(crate) struct Barriers {
+    arrivals: Vec<Arrival>,
+    /// How many barriers the group has passed, and how many each wavefront has.
+    passed: u64,
+    passed_by: FxHashMap<u32, u64>,
+}
+
+impl Barriers {
+    pub(crate) fn arrive(&mut self, arrival: Arrival) {
+        self.arrivals.push(arrival);
+    }
+
+    /// For the first wavefront that goes on from a barrier, tells how the group's `items` met there.
+    pub(crate) fn pass(&mut self, first_item: u32, items: u32) -> Option<Meeting> {
+        let passed = self.passed_by.entry(first_item).or_default();
+        *passed += 1;
+        if *passed <= self.passed {
+            return None;
+        }
+        self.passed = *passed;
+        let meeting = self.meeting(items);
+        self.arrivals.clear();
+        meeting
+    }
+
+    fn meeting(&self, items: u32) -> Option<Meeting> {
+        let arrivals = || self.arrivals.iter().copied();
+        let present = arrivals().next()?;
+        if let Some(other) = arrivals().find(|it| it.probe != present.probe) {
+            return Some(Meeting::Split(present, other));
+        }
+        let count = arrivals().map(|it| it.lanes.count_ones()).sum();
+        let is_absent = |&item: &u32| !arrivals().any(|it| it.has(item));
+        let absent = (count < items)
+            .then(|| (0..items).find(is_absent))
+            .flatten();
+        Some(absent.map_or(Meeting::Whole, |absent| Meeting::Short {
+            present,
+            count,
+            absent,
+        }))
+    }
+}

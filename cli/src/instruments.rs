@@ -1,0 +1,127 @@
+//! The options that check, limit, trace and profile kernels.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+use clap::Args;
+use hsa_runtime::{Checks, Finding, Instruments, OnDeadlock, Profile, Runtime, Traced};
+
+use crate::{files, report};
+
+#[derive(Args)]
+#[command(next_help_heading = "Checks and profiles")]
+pub(crate) struct InstrumentOptions {
+    /// Find bad accesses, races and divergent barriers. KINDS are bounds, freed, uninitialized, race,
+    /// barrier, acquire and release; no-race turns one off
+    #[arg(long, value_name = "KINDS", num_args = 0..=1, require_equals = true, default_missing_value = "all")]
+    check: Option<Checks>,
+    /// Stop a kernel after so much host time, and say what it was waiting for
+    #[arg(long, value_name = "SECONDS", value_parser = Instruments::parse_seconds)]
+    timeout: Option<Duration>,
+    /// The same, after so many Nyuzi instructions
+    #[arg(long, value_name = "COUNT", value_parser = Instruments::parse_count)]
+    max_instructions: Option<u64>,
+    /// Print each HSAIL instruction with its mask and results. WHO is all, group=X[,Y,Z] or item=X[,Y,Z]
+    #[arg(long, value_name = "WHO")]
+    trace_instructions: Option<Traced>,
+    /// Print cycles, stalls and misses by source line. This and the next two imply --mode timed
+    #[arg(long)]
+    profile: bool,
+    /// Write a timeline that Perfetto opens
+    #[arg(long, value_name = "FILE")]
+    trace: Option<PathBuf>,
+    /// Write a page that says where the time went
+    #[arg(long, value_name = "FILE")]
+    report: Option<PathBuf>,
+}
+
+/// What the instruments of one or more runtimes have gathered.
+#[derive(Default)]
+pub(crate) struct Gathered {
+    findings: Vec<Finding>,
+    profile: Profile,
+}
+
+impl Gathered {
+    pub(crate) fn of(runtime: &Runtime) -> Self {
+        Self {
+            findings: runtime.findings(),
+            profile: runtime.profile().unwrap_or_default(),
+        }
+    }
+
+    pub(crate) fn append(&mut self, later: Self) {
+        self.findings.extend(later.findings);
+        self.profile.append(later.profile);
+    }
+
+    /// Fails if anything has been found.
+    pub(crate) fn verdict(&self) -> Result<()> {
+        match Finding::summary(&self.findings) {
+            Some(summary) => bail!(summary),
+            None => Ok(()),
+        }
+    }
+}
+
+/// The instruments, and where the command writes their profile.
+pub(crate) struct Chosen {
+    pub(crate) instruments: Instruments,
+    prints_profile: bool,
+    trace: Option<PathBuf>,
+    report: Option<PathBuf>,
+}
+
+impl InstrumentOptions {
+    /// The options, and the environment's choices where there are none.
+    pub(crate) fn choose(&self) -> Result<Chosen> {
+        let mut instruments = Instruments::from_env()?;
+        instruments.checks = self.check.unwrap_or(instruments.checks);
+        instruments.traced = self.trace_instructions.or(instruments.traced);
+        instruments.time_limit = self.timeout.or(instruments.time_limit);
+        instruments.instruction_limit = self.max_instructions.or(instruments.instruction_limit);
+        // The command only waits for its kernels.
+        instruments.on_deadlock = OnDeadlock::Fail;
+        let outputs = std::mem::take(&mut instruments.outputs);
+        let prints_profile = self.profile || outputs.text;
+        let trace = self.trace.clone().or(outputs.timeline);
+        let report = self.report.clone().or(outputs.report);
+        instruments.profiles = prints_profile || trace.is_some() || report.is_some();
+        Ok(Chosen {
+            instruments,
+            prints_profile,
+            trace,
+            report,
+        })
+    }
+}
+
+impl Chosen {
+    pub(crate) fn paths(&self) -> impl Iterator<Item = &PathBuf> {
+        self.trace.iter().chain(&self.report)
+    }
+
+    /// Writes the profile. Its text goes to standard error if standard output is spoken for.
+    pub(crate) fn present(&self, gathered: &Gathered, output_is_free: bool) -> Result<()> {
+        let profile = &gathered.profile;
+        let mut contents: Vec<(&Path, Vec<u8>)> = Vec::new();
+        contents.extend(
+            self.trace
+                .as_deref()
+                .map(|path| (path, profile.to_timeline().into_bytes())),
+        );
+        contents.extend(
+            self.report
+                .as_deref()
+                .map(|path| (path, profile.to_html().into_bytes())),
+        );
+        files::write_all(&contents)?;
+        match (self.prints_profile, output_is_free) {
+            (true, true) => report::print(&format!("\n{}", profile.to_text()))?,
+            (true, false) => report::note(&profile.to_text()),
+            (false, _) => {}
+        }
+        Ok(())
+    }
+}

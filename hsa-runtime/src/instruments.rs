@@ -1,0 +1,114 @@
+//! The choice of checks, limits, traces and profiles.
+
+use std::ffi::OsString;
+use std::fmt::Display;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use checker::{Checks, Traced};
+
+use crate::{Error, Result};
+
+/// What a [`Runtime`](crate::Runtime) watches as kernels run. By default nothing, at no cost.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Instruments {
+    /// What to check. Findings go to standard error and to [`Runtime::findings`](crate::Runtime::findings).
+    pub checks: Checks,
+    /// Whose HSAIL instructions to print to standard error.
+    pub traced: Option<Traced>,
+    /// The host time after which a packet that runs, or waits for signals, fails.
+    pub time_limit: Option<Duration>,
+    /// The Nyuzi instructions after which a dispatch fails. It may run a little further.
+    pub instruction_limit: Option<u64>,
+    /// What to do when nothing can move unless the host helps.
+    pub on_deadlock: OnDeadlock,
+    /// Whether to gather a [`Runtime::profile`](crate::Runtime::profile), which needs timed mode.
+    pub profiles: bool,
+    /// Where that goes when the runtime ends. Any of these turns it on.
+    pub outputs: ProfileOutputs,
+}
+
+/// What becomes of packets that all wait for one another or for the host.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum OnDeadlock {
+    /// They wait, and nobody looks.
+    #[default]
+    Wait,
+    /// They wait, and what they wait for is printed once.
+    Report,
+    /// That is printed, and they fail. This suits a host that never helps.
+    Fail,
+}
+
+/// The forms in which a profile is written.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ProfileOutputs {
+    /// Whether to print it to standard error.
+    pub text: bool,
+    /// A file for the timeline.
+    pub timeline: Option<PathBuf>,
+    /// A file for the HTML page.
+    pub report: Option<PathBuf>,
+}
+
+impl Instruments {
+    /// What `NYUZI_HSA_CHECK`, `NYUZI_HSA_TRACE_INSTRUCTIONS`, `NYUZI_HSA_TIMEOUT`,
+    /// `NYUZI_HSA_MAX_INSTRUCTIONS`, `NYUZI_HSA_PROFILE`, `NYUZI_HSA_TRACE` and `NYUZI_HSA_REPORT` ask for.
+    pub fn from_env() -> Result<Self> {
+        let checks = parsed("NYUZI_HSA_CHECK", str::parse)?.unwrap_or_default();
+        let time_limit = parsed("NYUZI_HSA_TIMEOUT", Self::parse_seconds)?;
+        let is_off = |value: &OsString| ["0", "off", "no", "false"].iter().any(|it| value == it);
+        Ok(Self {
+            checks,
+            traced: parsed("NYUZI_HSA_TRACE_INSTRUCTIONS", str::parse)?,
+            time_limit,
+            instruction_limit: parsed("NYUZI_HSA_MAX_INSTRUCTIONS", Self::parse_count)?,
+            on_deadlock: match checks != Checks::NONE || time_limit.is_some() {
+                true => OnDeadlock::Report,
+                false => OnDeadlock::Wait,
+            },
+            profiles: false,
+            outputs: ProfileOutputs {
+                text: variable("NYUZI_HSA_PROFILE").is_some_and(|it| !is_off(&it)),
+                timeline: variable("NYUZI_HSA_TRACE").map(PathBuf::from),
+                report: variable("NYUZI_HSA_REPORT").map(PathBuf::from),
+            },
+        })
+    }
+
+    /// Reads a time limit, such as `2.5`.
+    pub fn parse_seconds(text: &str) -> Result<Duration, String> {
+        let seconds = text.trim().trim_end_matches('s').trim().parse().ok();
+        let time = seconds.and_then(|it| Duration::try_from_secs_f64(it).ok());
+        time.filter(|it| !it.is_zero())
+            .ok_or_else(|| format!("`{text}` is no positive number of seconds"))
+    }
+
+    /// Reads an instruction limit, such as `1000000` or `1e6`.
+    pub fn parse_count(text: &str) -> Result<u64, String> {
+        let count = text.trim().replace('_', "").parse::<f64>().ok();
+        let count = count.filter(|it| *it >= 1.0 && it.fract() == 0.0);
+        count
+            .map(|it| it as u64)
+            .ok_or_else(|| format!("`{text}` is no positive whole number"))
+    }
+
+    /// Whether anything asks for a profile.
+    pub fn needs_timed_mode(&self) -> bool {
+        self.profiles || self.outputs != ProfileOutputs::default()
+    }
+}
+
+fn variable(name: &str) -> Option<OsString> {
+    std::env::var_os(name).filter(|value| !value.is_empty())
+}
+
+fn parsed<T, E: Display>(name: &str, parse: impl Fn(&str) -> Result<T, E>) -> Result<Option<T>> {
+    let value = variable(name).map(|value| parse(&value.to_string_lossy()));
+    value
+        .transpose()
+        .map_err(|error| Error::Instruments(format!("{name}: {error}")))
+}

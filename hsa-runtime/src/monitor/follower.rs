@@ -1,0 +1,128 @@
+//! Follows the packets of one queue for the checker and the profiler.
+
+use std::sync::Arc;
+
+use axi::{Attachment, ExecutionCommand, Report, Smmu};
+use checker::{Launch, Watch};
+use nyuzi_isa::code_object::Kernel;
+use nyuzi_isa::convention::MAX_PRIVATE_BYTES;
+
+use super::Listing;
+use crate::memory::Memory;
+
+pub(crate) struct Follower {
+    memory: Arc<Memory>,
+    agent: usize,
+    running: Vec<Followed>,
+}
+
+struct Followed {
+    queue: u64,
+    command: ExecutionCommand,
+    listing: Option<Arc<Listing>>,
+    watch: Option<Arc<Watch>>,
+}
+
+impl Follower {
+    /// None if nothing is checked, traced or profiled.
+    pub(crate) fn new(memory: &Arc<Memory>, agent: usize) -> Option<Self> {
+        let monitor = &memory.monitor;
+        (monitor.checker.is_some() || monitor.profile.is_some()).then(|| Self {
+            memory: Arc::clone(memory),
+            agent,
+            running: Vec::new(),
+        })
+    }
+
+    pub(crate) fn begin(&mut self, queue: u64, command: &ExecutionCommand) -> Attachment {
+        let monitor = &self.memory.monitor;
+        let listing = monitor.listings.around(command.kernel);
+        let listing =
+            listing.filter(|it| !command.is_empty() && it.kernel(command.kernel).is_some());
+        let watch = monitor.checker.as_ref().map(|checker| {
+            let launch = listing
+                .as_deref()
+                .and_then(|it| launch(it, command, &self.memory.smmu));
+            Arc::new(checker.begin(self.agent, command, launch))
+        });
+        let mut attachment = Attachment::default();
+        attachment.observer = watch.clone().map(|watch| watch as _);
+        attachment.records = monitor.profile.is_some();
+        self.running.push(Followed {
+            queue,
+            command: *command,
+            listing,
+            watch,
+        });
+        attachment
+    }
+
+    pub(crate) fn end(&mut self, packet_id: u64, report: &Report) {
+        let is_it = |it: &Followed| it.command.packet_id == packet_id;
+        let Some(index) = self.running.iter().position(is_it) else {
+            return;
+        };
+        let Followed {
+            queue,
+            command,
+            listing,
+            watch,
+        } = self.running.swap_remove(index);
+        watch.inspect(|watch| watch.end());
+        let monitor = &self.memory.monitor;
+        let (Some(profile), Some(names)) = (&monitor.profile, monitor.names.get()) else {
+            return;
+        };
+        let kernel = listing.as_ref().and_then(|it| it.kernel(command.kernel));
+        let kind = if command.is_empty() {
+            "barrier"
+        } else {
+            "built-in kernel"
+        };
+        profile.lock().add(profiler::Packet {
+            platform: &names.platform,
+            agent: monitor.agent_name(self.agent),
+            queue,
+            id: packet_id,
+            name: kernel.map_or(kind, |it| &it.symbol.name),
+            code: listing.as_ref().map(|it| (&it.code, it.device_address)),
+            report,
+        });
+    }
+}
+
+fn launch(listing: &Listing, command: &ExecutionCommand, smmu: &Smmu) -> Option<Launch> {
+    let (kernel, is_large) = (
+        listing.kernel(command.kernel)?,
+        listing.code.metadata.large_model,
+    );
+    Some(Launch {
+        kernel: kernel.symbol.name.clone(),
+        probes: Arc::clone(&listing.probes),
+        is_large,
+        pointers: pointers(kernel, command.kernarg, if is_large { 8 } else { 4 }, smmu),
+        group_bytes: command.group_bytes.max(kernel.group_bytes),
+        // A stack that grows has a test of its own.
+        private_bytes: match kernel.has_dynamic_stack {
+            true => 2 * MAX_PRIVATE_BYTES,
+            false => command.private_bytes.max(kernel.private_bytes),
+        },
+    })
+}
+
+/// The arguments that have the size and the type of an address.
+fn pointers(kernel: &Kernel, kernarg: u64, bytes: u32, smmu: &Smmu) -> Vec<(String, u64)> {
+    let view = smmu.view();
+    let arguments = kernel.arguments.iter();
+    let arguments =
+        arguments.filter(|it| it.bytes == bytes && it.type_name.starts_with(['u', 'b']));
+    let values = arguments.filter_map(|argument| {
+        let (mut value, at) = (
+            [0; 8],
+            smmu.lookup(kernarg.checked_add(argument.offset.into())?)?,
+        );
+        view.read(at.device, &mut value[..bytes as usize]).ok()?;
+        Some((argument.name.clone(), u64::from_le_bytes(value)))
+    });
+    values.collect()
+}

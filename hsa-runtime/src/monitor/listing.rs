@@ -1,0 +1,158 @@
+//! What reports need to know of loaded code, found by a packet's kernel object.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::sync::{Arc, Weak};
+
+use axi::Allocation;
+use checker::Checks;
+use finalizer::Probing;
+use nyuzi_isa::code_object::{Kernel, Metadata};
+use nyuzi_isa::convention::{KernelDescriptor, Probe};
+use parking_lot::Mutex;
+
+use super::Monitor;
+use crate::{CodeObject, Error, FinalizeOptions, Result};
+
+pub(crate) struct Listing {
+    /// Without a profile, this has only the kernels and their lines.
+    pub(super) code: Arc<CodeObject>,
+    pub(super) probes: Arc<[Probe]>,
+    host_address: u64,
+    pub(super) device_address: u32,
+}
+
+impl Listing {
+    pub(super) fn kernel(&self, object: u64) -> Option<&Kernel> {
+        let is_it = |it: &&Kernel| self.host_address + u64::from(it.descriptor_offset) == object;
+        self.code.metadata.kernels.iter().find(is_it)
+    }
+
+    /// The source line of the instruction at a device address, or else of the last one that has any.
+    pub(super) fn line_near(&self, address: u32) -> Option<u32> {
+        let offset = address.checked_sub(self.device_address)?;
+        let lines = self.code.metadata.lines.iter().rev();
+        lines
+            .copied()
+            .find(|&(start, line)| start <= offset && line != 0)
+            .map(|(_, line)| line)
+    }
+}
+
+/// By the host address of their image.
+#[derive(Default)]
+pub(crate) struct Listings(Mutex<BTreeMap<u64, Weak<Listing>>>);
+
+impl Listings {
+    pub(super) fn around(&self, object: u64) -> Option<Arc<Listing>> {
+        self.0
+            .lock()
+            .range(..=object)
+            .rev()
+            .find_map(|(_, it)| it.upgrade())
+    }
+
+    fn add(&self, listing: &Arc<Listing>) {
+        let mut all = self.0.lock();
+        if all.len().is_power_of_two() {
+            all.retain(|_, it| it.strong_count() > 0);
+        }
+        all.insert(listing.host_address, Arc::downgrade(listing));
+    }
+}
+
+impl Monitor {
+    /// The code to load in place of `code`: itself, or its BRIG finalized again with probes.
+    pub(crate) fn instrument<'a>(
+        &self,
+        code: &'a CodeObject,
+    ) -> Result<(Cow<'a, CodeObject>, Vec<Probe>)> {
+        if self.checker.is_none() {
+            return Ok((Cow::Borrowed(code), Vec::new()));
+        }
+        let modules = code.brig.iter().enumerate().map(|(index, brig)| {
+            // Only the text still has its line numbers.
+            match code.metadata.sources.get(index) {
+                Some(Some(text)) => hsail::parse("the code object's source", text.as_bytes()),
+                _ => hsail::read_brig(brig),
+            }
+        });
+        let modules = modules.collect::<Result<Vec<_>, _>>()?;
+        let mut descriptors = code
+            .metadata
+            .kernels
+            .iter()
+            .filter_map(|it| code.descriptor(it));
+        let mut options = FinalizeOptions::default();
+        options.fpu = code.metadata.fpu;
+        options.vectorizes = descriptors.all(|it| it.flags & KernelDescriptor::ONE_LANE == 0);
+        // The assumption is false of just those kernels that need checking.
+        options.offsets_stay_in_objects = false;
+        let probing = Probing {
+            checks: self.instruments.checks != Checks::NONE,
+            traces: self.instruments.traced.is_some(),
+        };
+        let (probed, probes) = finalizer::finalize_with_probes(&modules, &options, probing)?;
+        let sizes = |it: &Metadata| (it.kernels.len(), it.variables.len());
+        if sizes(&probed.metadata) != sizes(&code.metadata) {
+            let problem = "it cannot be checked or traced, as its BRIG is not that of its kernels";
+            return Err(Error::InvalidCodeObject(problem.into()));
+        }
+        Ok((Cow::Owned(probed), probes))
+    }
+
+    pub(crate) fn list(
+        &self,
+        code: &CodeObject,
+        probes: Vec<Probe>,
+        image: &Allocation,
+    ) -> Arc<Listing> {
+        let mut kept = CodeObject::default();
+        if self.profile.is_some() {
+            kept = code.clone();
+            kept.metadata.sources = vec![readable_source(code)];
+        } else {
+            kept.metadata.large_model = code.metadata.large_model;
+            kept.metadata.kernels.clone_from(&code.metadata.kernels);
+            kept.metadata.lines.clone_from(&code.metadata.lines);
+        }
+        let listing = Arc::new(Listing {
+            code: Arc::new(kept),
+            probes: probes.into(),
+            host_address: image.host_address(),
+            device_address: image.device_address(),
+        });
+        self.listings.add(&listing);
+        listing
+    }
+}
+
+/// The most that is read of a file that a `loc` names.
+const MAX_SOURCE_BYTES: u64 = 16 << 20;
+
+/// The text that the lines of the first module with a kernel refer to: the file that its `loc`
+/// directives name, its HSAIL, or its BRIG in print.
+fn readable_source(code: &CodeObject) -> Option<String> {
+    let modules = code
+        .brig
+        .iter()
+        .filter_map(|brig| hsail::read_brig(brig).ok());
+    let (index, module) = modules
+        .enumerate()
+        .find(|(_, it)| it.kernels().next().is_some())?;
+    let mut statements = module.kernels().flat_map(|(_, kernel)| &kernel.body);
+    let located = statements.find_map(|statement| match statement {
+        hsail::Statement::Annotation(hsail::Annotation::Loc(loc)) => {
+            Some(String::from_utf8_lossy(&loc.file))
+        }
+        _ => None,
+    });
+    let Some(path) = located else {
+        let text = code.metadata.sources.get(index).cloned().flatten();
+        return text.or_else(|| Some(module.to_string()));
+    };
+    std::fs::metadata(&*path)
+        .ok()
+        .filter(|it| it.is_file() && it.len() <= MAX_SOURCE_BYTES)?;
+    Some(String::from_utf8_lossy(&std::fs::read(&*path).ok()?).into_owned())
+}

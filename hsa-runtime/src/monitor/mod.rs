@@ -1,0 +1,108 @@
+//! Connects a runtime's [`Instruments`] with its code, its memory and its queues.
+
+mod follower;
+mod listing;
+mod results;
+mod waits;
+mod watchdog;
+
+use std::io::Write;
+use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
+
+use axi::Smmu;
+use checker::{Checker, Checks};
+use parking_lot::Mutex;
+use profiler::Profile;
+
+use crate::{Error, Instruments, Mode, Result};
+pub(crate) use follower::Follower;
+pub(crate) use listing::{Listing, Listings};
+pub(crate) use watchdog::Watchdog;
+
+pub(crate) struct Monitor {
+    pub(crate) instruments: Instruments,
+    pub(crate) checker: Option<Arc<Checker>>,
+    pub(crate) listings: Listings,
+    pub(crate) profile: Option<Mutex<Profile>>,
+    pub(crate) names: OnceLock<Names>,
+    is_finished: AtomicBool,
+}
+
+pub(crate) struct Names {
+    pub(crate) platform: String,
+    pub(crate) agents: Vec<String>,
+}
+
+impl Monitor {
+    /// The mode to run in, if `chosen` goes with the instruments.
+    pub(crate) fn mode_for(instruments: &Instruments, chosen: Option<Mode>) -> Result<Mode> {
+        if !instruments.needs_timed_mode() {
+            return chosen.map_or_else(Mode::from_env, Ok);
+        }
+        let problem = if chosen == Some(Mode::Fast) {
+            "a profile counts cycles, which fast mode does not have"
+        } else if instruments.checks != Checks::NONE || instruments.traced.is_some() {
+            "checks and instruction traces add code to a kernel, so its profile would mislead; \
+             take them in separate runs"
+        } else {
+            return Ok(Mode::Timed);
+        };
+        Err(Error::Instruments(problem.into()))
+    }
+
+    pub(crate) fn new(instruments: Instruments, smmu: &Arc<Smmu>) -> Self {
+        let Instruments { checks, traced, .. } = instruments;
+        let has_probes = checks != Checks::NONE || traced.is_some();
+        Self {
+            checker: has_probes.then(|| Checker::new(checks, traced, Arc::clone(smmu))),
+            listings: Listings::default(),
+            profile: instruments.needs_timed_mode().then(Mutex::default),
+            names: OnceLock::new(),
+            is_finished: AtomicBool::new(false),
+            instruments,
+        }
+    }
+
+    fn agent_name(&self, agent: usize) -> &str {
+        self.names
+            .get()
+            .and_then(|it| it.agents.get(agent))
+            .map_or("", String::as_str)
+    }
+
+    /// Writes the profile where the instruments say, once.
+    pub(crate) fn finish(&self) {
+        let Some(profile) = &self.profile else {
+            return;
+        };
+        if self.is_finished.swap(true, Ordering::Relaxed) {
+            return;
+        }
+        let (profile, outputs) = (profile.lock(), &self.instruments.outputs);
+        if outputs.text {
+            print(&profile.to_text());
+        }
+        if let Some(path) = &outputs.timeline {
+            save(path, &profile.to_timeline());
+        }
+        if let Some(path) = &outputs.report {
+            save(path, &profile.to_html());
+        }
+    }
+}
+
+fn save(path: &Path, contents: &str) {
+    if let Err(error) = std::fs::write(path, contents) {
+        print(&format!(
+            "nyuzi-hsa: cannot write {}: {error}\n",
+            path.display()
+        ));
+    }
+}
+
+/// Writes to standard error in one piece, if anybody listens.
+fn print(text: &str) {
+    _ = std::io::stderr().write_all(text.as_bytes());
+}

@@ -1,0 +1,61 @@
+//! What a runtime tells of its instruments.
+
+use std::ops::Range;
+
+use checker::Finding;
+use profiler::Profile;
+
+use crate::Runtime;
+
+/// Long enough for a spinning wavefront to be seen going round.
+const MOMENT: std::time::Duration = std::time::Duration::from_millis(25);
+
+impl Runtime {
+    /// What its [checks](crate::Instruments::checks) have found so far.
+    pub fn findings(&self) -> Vec<Finding> {
+        let checker = self.memory.monitor.checker.as_ref();
+        checker.map_or_else(Vec::new, |checker| checker.findings())
+    }
+
+    /// The cycles of the packets that have ended, if it [profiles](crate::Instruments::profiles).
+    pub fn profile(&self) -> Option<Profile> {
+        Some(self.memory.monitor.profile.as_ref()?.lock().clone())
+    }
+
+    /// What each queue, packet and wavefront is waiting for, as lines of text. It needs no instruments.
+    /// A queue's error handler must not call it.
+    pub fn waits(&self) -> String {
+        let inspector = self.agent().processor.inspector();
+        let earlier = inspector.standings();
+        std::thread::sleep(MOMENT);
+        self.memory
+            .monitor
+            .describe(&inspector.standings(), &earlier)
+    }
+
+    /// Gives its checks the bounds of an object in the [shared](Self::share_process_memory) process.
+    /// An empty range takes back those of the object that begins there.
+    pub fn declare_object(&self, addresses: Range<u64>) {
+        if let Some(checker) = &self.memory.monitor.checker {
+            checker.register(addresses);
+        }
+    }
+
+    /// For a program that reads memory directly, and is ending: reports writes that were never released,
+    /// writes the [profile's outputs](crate::Instruments::outputs), and gives all findings.
+    pub fn conclude(&self) -> Vec<Finding> {
+        let monitor = &self.memory.monitor;
+        monitor
+            .checker
+            .iter()
+            .for_each(|checker| checker.host_is_done());
+        monitor.finish();
+        self.findings()
+    }
+}
+
+impl Drop for Runtime {
+    fn drop(&mut self) {
+        self.memory.monitor.finish();
+    }
+}

@@ -1,0 +1,260 @@
+//! The profile as one page. All text from outside passes through [`escaped`].
+
+use std::fmt::Write;
+
+use axi::{Activity, CacheCounters, Cost, ThreadCycles};
+
+use crate::figures::{count, duration, percent, share};
+use crate::kernel::{KernelProfile, PHASES};
+use crate::listing::{Line, lines, main_stall};
+use crate::verdict::judge;
+
+const STYLE: &str = include_str!("page.css");
+
+/// The classes that colour the [`PHASES`].
+const PHASE_CLASSES: [&str; 4] = ["idle", "i-o", "issuing", "store-buffer"];
+
+fn escaped(text: &str) -> String {
+    let entities = [
+        ('&', "&amp;"),
+        ('<', "&lt;"),
+        ('>', "&gt;"),
+        ('"', "&quot;"),
+        ('\'', "&#39;"),
+    ];
+    entities
+        .iter()
+        .fold(text.to_owned(), |text, &(from, to)| text.replace(from, to))
+}
+
+pub(crate) fn page(kernels: &[KernelProfile]) -> String {
+    let sections: String = kernels.iter().map(section).collect();
+    let body = if kernels.is_empty() {
+        "<p>No kernel ran on a Nyuzi processor.</p>"
+    } else {
+        &sections
+    };
+    let names: Vec<_> = kernels.iter().take(3).map(|it| escaped(&it.name)).collect();
+    format!(
+        "<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n\
+         <meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src 'unsafe-inline'\">\n\
+         <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n\
+         <title>Profile of {}</title>\n<style>\n{STYLE}</style>\n<main>\n{body}</main>\n</html>\n",
+        names.join(", ")
+    )
+}
+
+fn section(kernel: &KernelProfile) -> String {
+    let (lines, time) = (lines(kernel), kernel.time());
+    let verdict = judge(kernel, &lines);
+    let phases = PHASES.into_iter().zip(PHASE_CLASSES).zip(kernel.phases);
+    let phases = phases.map(|((name, class), time)| Part {
+        name,
+        class: class.into(),
+        amount: kernel.clock.cycles(time),
+    });
+    let (phases, threads) = (phases.collect::<Vec<_>>(), activities(&kernel.threads()));
+    format!(
+        "<section>\n<h1>{name} <small>{time}, {cycles} cycles</small></h1>\n<p class=\"setting\">{setting}</p>\n\
+         <div class=\"verdict\"><h2>{headline}</h2><p>{reasons}</p></div>\n<div class=\"cards\">\n\
+         <div><h3>Time</h3>{time_bar}{time_legend}</div>\n\
+         <div><h3>Threads during execution</h3>{thread_bar}{thread_legend}</div>\n\
+         <div><h3>Share of execution in use</h3>{uses}</div>\n\
+         <div><h3>Caches and bus</h3>{memory}</div>\n</div>\n\
+         <h3>Source <small>open a line for its Nyuzi code</small></h3>\n{source}</section>\n",
+        name = escaped(&kernel.name),
+        time = duration(time.seconds()),
+        cycles = count(kernel.clock.cycles(time)),
+        setting = escaped(&kernel.setting()),
+        headline = verdict.headline,
+        reasons = escaped(&verdict.reasons.join(" ")),
+        time_bar = bar(&phases, total(&phases)),
+        time_legend = legend(&phases),
+        thread_bar = bar(&threads, total(&threads)),
+        thread_legend = legend(&threads),
+        uses = uses(kernel),
+        memory = memory(kernel),
+        source = source(&lines),
+    )
+}
+
+/// A piece of a bar.
+struct Part {
+    name: &'static str,
+    class: String,
+    amount: u64,
+}
+
+fn total(parts: &[Part]) -> u64 {
+    parts.iter().map(|part| part.amount).sum()
+}
+
+fn activities(cycles: &ThreadCycles) -> Vec<Part> {
+    let part = |&activity: &Activity| Part {
+        name: activity.name(),
+        class: activity.name().replace([' ', '/'], "-"),
+        amount: cycles[activity],
+    };
+    Activity::ALL.iter().map(part).collect()
+}
+
+fn bar(parts: &[Part], whole: u64) -> String {
+    let piece = |Part {
+                     name,
+                     class,
+                     amount,
+                 }: &Part| {
+        let (width, cycles) = (100.0 * share(*amount, whole), count(*amount));
+        format!(
+            "<i class=\"{class}\" style=\"width:{width:.2}%\" title=\"{name}: {cycles} cycles\"></i>"
+        )
+    };
+    let pieces: String = parts
+        .iter()
+        .filter(|part| part.amount > 0)
+        .map(piece)
+        .collect();
+    format!("<span class=\"bar\">{pieces}</span>")
+}
+
+fn legend(parts: &[Part]) -> String {
+    let row = |Part {
+                   name,
+                   class,
+                   amount,
+               }: &Part| {
+        let (cycles, part) = (count(*amount), percent(share(*amount, total(parts))));
+        format!("<tr><td><i class=\"key {class}\"></i>{name}<td>{cycles}<td>{part}")
+    };
+    let rows: String = parts
+        .iter()
+        .filter(|part| part.amount > 0)
+        .map(row)
+        .collect();
+    format!("<table>{rows}</table>")
+}
+
+fn uses(kernel: &KernelProfile) -> String {
+    let cycles = kernel.execution_cycles();
+    let row = |label: String, name, class: &str, amount: u64| {
+        let amount = amount.min(cycles);
+        let bar = bar(
+            &[Part {
+                name,
+                class: class.into(),
+                amount,
+            }],
+            cycles,
+        );
+        format!(
+            "<tr><td>{label}<td class=\"wide\">{bar}<td>{}",
+            percent(share(amount, cycles))
+        )
+    };
+    let cores = kernel.cores.iter().enumerate();
+    let cores = cores.map(|(index, core)| {
+        row(
+            format!("core {index}"),
+            "issuing",
+            "issuing",
+            core[Activity::Issuing],
+        )
+    });
+    let bus = row("memory bus".into(), "busy", "data-miss", kernel.bus_cycles);
+    format!("<table>{bus}{}</table>", cores.collect::<String>())
+}
+
+fn memory(kernel: &KernelProfile) -> String {
+    let counters = &kernel.counters;
+    let cache = |(name, CacheCounters { hits, misses })| {
+        let rate = percent(share(misses, hits + misses));
+        format!(
+            "<tr><td>{name}<td>{}<td>{}<td>{rate}",
+            count(hits),
+            count(misses)
+        )
+    };
+    let caches = [
+        ("L1 code", counters.instruction_cache),
+        ("L1 data", counters.data_cache),
+        ("L2", counters.l2_cache),
+    ];
+    let lanes = kernel.statistics.lane_utilisation(nyuzi_isa::LANES as u32);
+    let others = [
+        ("bytes read", count(counters.bytes_read)),
+        ("bytes written", count(counters.bytes_written)),
+        (
+            "MB a second",
+            format!(
+                "{:.0}",
+                kernel.bus_bytes() as f64 / kernel.time().seconds() / 1e6
+            ),
+        ),
+        ("instructions", count(kernel.statistics.instructions)),
+        ("lanes in use", lanes.map_or("-".into(), percent)),
+    ];
+    format!(
+        "<table><tr><th><th>hits<th>misses<th>miss rate{}{}</table>",
+        caches.map(cache).concat(),
+        others
+            .map(|(name, value)| format!("<tr><td>{name}<td colspan=\"3\">{value}"))
+            .concat(),
+    )
+}
+
+fn source(lines: &[Line]) -> String {
+    let cycles = || lines.iter().map(|line| line.cost.cycles.total());
+    let (whole, most) = (cycles().sum(), cycles().max().unwrap_or(0));
+    let cells = |cells: [&str; 7]| cells.map(|cell| format!("<span>{cell}</span>")).concat();
+    let row = |label: &str, cost: &Cost, code: &str| {
+        let (cycles, code) = (
+            cost.cycles.total(),
+            format!("<code>{}</code>", escaped(code)),
+        );
+        if cycles == 0 {
+            return cells([label, "", "", "", "", "", &code]);
+        }
+        let (part, bar) = (
+            percent(share(cycles, whole)),
+            bar(&activities(&cost.cycles), most),
+        );
+        let misses = count(cost.data_misses + cost.instruction_misses);
+        let stall = main_stall(cost).map_or("", |(activity, _)| activity.name());
+        cells([label, &part, &bar, &count(cycles), &misses, stall, &code])
+    };
+    let heading = cells([
+        "line",
+        "share",
+        "",
+        "thread cycles",
+        "misses",
+        "main stall",
+        "",
+    ]);
+    let mut html = format!("<div class=\"source\"><div class=\"row heading\">{heading}</div>\n");
+    for line in lines {
+        let number = if line.number == 0 {
+            String::new()
+        } else {
+            line.number.to_string()
+        };
+        let summary = row(&number, &line.cost, &line.text);
+        let instructions = line.instructions.iter().map(|it| {
+            let cells = row("", &it.cost, &format!("{:8x}  {}", it.offset, it.text));
+            format!("<div class=\"row nyuzi\">{cells}</div>")
+        });
+        let open = if line.cost.cycles.total() == most {
+            " open"
+        } else {
+            ""
+        };
+        _ = match instructions.collect::<String>() {
+            none if none.is_empty() => writeln!(html, "<div class=\"row\">{summary}</div>"),
+            some => writeln!(
+                html,
+                "<details{open}><summary class=\"row\">{summary}</summary>{some}</details>"
+            ),
+        };
+    }
+    html + "</div>\n"
+}
