@@ -3,7 +3,7 @@
 use crate::Folder;
 
 const LOG: &str = "\
-{\"application\":\"tdfir\",\"size\":[16,1,2],\"seconds\":1e-5,\"offloaded\":true}\r
+{\"application\":\"tdfir\",\"size\":[64,2,8],\"seconds\":1e-5,\"offloaded\":true}\r
 \r
 {\"application\":\"symm\",\"size\":[32,16],\"seconds\":0.002,\"offloaded\":false}\r
 {\"application\":\"dft\",\"si";

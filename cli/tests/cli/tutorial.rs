@@ -14,7 +14,7 @@ fn its_kernel_goes_from_wrong_to_right_to_fast() {
             folder.with(name, std::fs::read(path).unwrap())
         });
     let run = |name: &str| {
-        format!("run {name} --grid 64,32 --group 16,16 --arg random:u32 --arg zeros:u32")
+        format!("run {name} --grid 512,256 --group 16,16 --arg random:u32 --arg zeros:u32")
     };
     let stderr = folder.output(&(run("wrong") + " --check"), 1).1;
     assert!(
@@ -28,8 +28,8 @@ fn its_kernel_goes_from_wrong_to_right_to_fast() {
             run(name)
         ));
         let [input, output] = ["in.bin", &format!("{name}.bin")].map(|file| folder.read(file));
-        let word = |index: usize| &input[4 * (index % 32 * 64 + index / 32)..][..4];
-        assert_eq!(output, Vec::from_iter((0..64 * 32).flat_map(word).copied()));
+        let word = |index: usize| &input[4 * (index % 256 * 512 + index / 256)..][..4];
+        assert_eq!(output, Vec::from_iter((0..512 * 256).flat_map(word).copied()));
         folder.json(&(run(name) + " --mode timed"))["timing"]["cycles"]
             .as_u64()
             .unwrap()
