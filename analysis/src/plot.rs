@@ -71,7 +71,8 @@ impl Chart {
         let area = SVGBackend::with_string(&mut svg, (WIDTH, HEIGHT)).into_drawing_area();
         self.draw(&area).expect("drawing into a string cannot fail");
         drop(area);
-        svg
+        // XML cannot hold these at all.
+        svg.replace(|it: char| it.is_ascii_control() && it != '\n', " ")
     }
 
     fn draw(&self, area: &DrawingArea<SVGBackend<'_>, Shift>) -> Drawn {
@@ -151,7 +152,7 @@ pub(crate) fn number(value: f64) -> String {
 #[test]
 fn a_chart_has_its_marks_and_keeps_text_as_text() {
     let mut chart = Chart {
-        title: "<script> & co".into(),
+        title: "<script>\x1b& co".into(),
         categories: ["one", "two", "three"].map(String::from).into(),
         series: vec![Series {
             name: "ours".into(),

@@ -74,7 +74,7 @@ fn the_papers_measurements_give_the_papers_decision() {
         "tdfir: 158 s; 300.0 requests an hour",
         "129 ms instead of 266 ms, saves 41.1 s an hour",
         "2.23 s instead of 27.4 s, saves 252 s an hour",
-        "6.1 times as much",
+        "6.12 times as much",
     ] {
         assert!(text.contains(part), "{part} is not in\n{text}");
     }
@@ -91,6 +91,21 @@ fn nothing_is_proposed_below_the_threshold() {
     let advice = advice(&rarer, 2.0);
     assert!((1.8..1.9).contains(&advice.ratio().unwrap()));
     assert!(advice.to_string().ends_with("Proposal: change nothing\n"));
+}
+
+#[test]
+fn a_change_for_the_worse_is_never_proposed() {
+    let mut options = Options::default();
+    (options.threshold, options.applications) = (0.01, 1);
+    let mut requests = log(1);
+    for request in requests.iter_mut().filter(|it| it.application == "mri-q") {
+        (request.seconds, request.size) = (1e4, vec![LARGE]);
+    }
+    let advice = advise(&requests, &mut Paper, &options).unwrap();
+    assert!(
+        advice.ratio().unwrap() < 1.0 && advice.proposal().is_none(),
+        "{advice}"
+    );
 }
 
 #[test]

@@ -54,6 +54,8 @@ struct Fenced {
 /// What a running work-group knows.
 pub(crate) struct GroupOrder {
     index: u32,
+    /// Whether it has used an atomic, a signal or an fbarrier. Without, a fence waits for nobody.
+    pub(crate) has_met: bool,
     /// Its stretches below this lie before its last barrier.
     floor: u32,
     /// Stretches that the group knows of, and that the agent does not.
@@ -121,6 +123,7 @@ impl Order {
         });
         GroupOrder {
             index,
+            has_met: false,
             floor: 0,
             unreleased: Vec::new(),
             acquired_from_agent: None,
@@ -204,6 +207,8 @@ impl Order {
     pub(crate) fn acquire(&mut self, group: &mut GroupOrder, first_item: u32, scope: Scope) {
         if scope == Scope::Wavefront {
             return self.pass_wavefront_barrier(group, first_item);
+        } else if !group.has_met {
+            return;
         }
         self.time += 1;
         if scope >= Scope::Agent {

@@ -51,7 +51,7 @@ pub(crate) fn check_outputs<'a>(
             let is_free = !taken.contains(&target);
             ensure!(
                 is_free,
-                "{}: it is already the program or an output",
+                "{}: it is already an input or an output",
                 refusal(path)
             );
             taken.push(target);

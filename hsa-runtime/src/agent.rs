@@ -12,7 +12,8 @@ use crate::memory::Memory;
 use crate::platform::Nyuzi;
 use crate::slot::{FpuClaim, Slot};
 use crate::{
-    Buffer, CodeObject, Error, Executable, FinalizeOptions, Fpu, Kernel, Program, Queue, Result,
+    Buffer, Checks, CodeObject, Error, Executable, FinalizeOptions, Fpu, Kernel, OpenClCompiler,
+    Program, Queue, Result,
 };
 
 const DEFAULT_QUEUE_SIZE: u32 = 256;
@@ -67,7 +68,9 @@ impl Agent {
             CodeObject::from_elf(contents)
                 .map_err(|error| Error::InvalidCodeObject(format!("{file_name}: {error}")))?
         } else {
-            let mut program = Program::new();
+            let (mut program, mut compiler) = (Program::new(), OpenClCompiler::new());
+            compiler.for_checks(self.memory.monitor.instruments.checks != Checks::NONE);
+            program.set_opencl_compiler(compiler);
             program.add_module(file_name, contents)?;
             program.finalize(&self.finalize_options())?
         };

@@ -189,7 +189,9 @@ fn scan(path: &Path, mut visit: impl FnMut(Request)) -> Result<Ending, LogError>
             let path = path.into();
             LogError::Line { path, line, reason }
         };
-        if length == MAX_LINE_BYTES {
+        if line == 1 && matches!(bytes[..], [0xff, 0xfe, ..] | [0xfe, 0xff, ..]) {
+            return Err(bad("it is UTF-16; save it as UTF-8".into()));
+        } else if length == MAX_LINE_BYTES {
             return Err(bad("it is longer than 64 KiB".into()));
         }
         let text = bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&bytes);
@@ -218,7 +220,8 @@ fn interpret(value: serde_json::Value) -> Result<Request, String> {
             "it has version {other}, and only {VERSION} is known"
         ));
     }
-    let request = Request::deserialize(value).map_err(|error| error.to_string())?;
+    let request: Request =
+        serde_path_to_error::deserialize(value).map_err(|error| error.to_string())?;
     request.check()?;
     Ok(request)
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::{env, fs, io};
 
-use crate::{Error, has_extension, is_spirv, translate};
+use crate::{Error, has_extension, is_spirv, llvm, translate};
 
 const COMMON_OPTIONS: [&str; 4] = [
     "--target=spir64",
@@ -14,8 +14,10 @@ const COMMON_OPTIONS: [&str; 4] = [
     "-no-opaque-pointers",
 ];
 
-const CLANG_OPTIONS: [&str; 10] = [
+const CLANG_OPTIONS: [&str; 12] = [
     "-cl-std=CL1.2",
+    "-D__OPENCL_VERSION__=120",
+    "-U__IMAGE_SUPPORT__",
     "-S",
     // Their results are more than `llvm-spirv` can take, and the finalizer vectorizes anyway.
     "-fno-vectorize",
@@ -45,6 +47,7 @@ const TRANSLATOR_OPTIONS: [&str; 3] = [
 #[derive(Clone, Debug, Default)]
 pub struct Compiler {
     options: Vec<OsString>,
+    is_for_checks: bool,
 }
 
 impl Compiler {
@@ -62,6 +65,13 @@ impl Compiler {
     /// Adds a folder in which `#include` looks, after that of the including file.
     pub fn include(&mut self, folder: impl AsRef<Path>) -> &mut Self {
         self.options.extend(["-I".into(), folder.as_ref().into()]);
+        self
+    }
+
+    /// Turns the optimiser off, since it removes some of a kernel's mistakes and adds loads of its own.
+    /// The checks then see what the source says.
+    pub fn for_checks(&mut self, is_for_checks: bool) -> &mut Self {
+        self.is_for_checks = is_for_checks;
         self
     }
 
@@ -102,8 +112,8 @@ impl Compiler {
             run(clang.arg("-o").arg(&text), file_name)
         };
         let finish = || {
-            let thawed = without_freezes(&fs::read_to_string(&text).map_err(unwritable)?);
-            fs::write(&text, thawed).map_err(unwritable)?;
+            let rewritten = llvm::for_translator(&fs::read_to_string(&text).map_err(unwritable)?);
+            fs::write(&text, rewritten).map_err(unwritable)?;
             run(
                 clang()
                     .args(["-c", "-Xclang", "-disable-llvm-passes"])
@@ -118,33 +128,27 @@ impl Compiler {
             let spirv = fs::read(&spirv).map_err(unwritable)?;
             translate(file_name, &spirv).map(|module| (spirv, module))
         };
+        if self.is_for_checks {
+            run_clang(&["-O0"])?;
+            return finish();
+        }
         run_clang(&["-O2"])?;
         match finish() {
             // The optimiser can bring in what the source does not have, such as 128-bit integers.
             Err(error) if !matches!(error, Error::MissingTool(_)) => {
                 run_clang(&["-O0", "-w"])?;
                 let built = finish()?;
+                // A crash comes with a long backtrace.
+                let reason =
+                    Vec::from_iter(error.to_string().lines().take(2).map(String::from)).join(" ");
                 log::warn!(
-                    "{file_name} is compiled without optimisation, because with it: {error}"
+                    "{file_name} is compiled without optimisation, because with it: {reason}"
                 );
                 Ok(built)
             }
             outcome => outcome,
         }
     }
-}
-
-/// Turns each `freeze` of LLVM's text into a copy, which is all that it is here. The optimiser makes
-/// one for as little as `a / b` beside `a % b`, but `llvm-spirv` refuses it.
-fn without_freezes(text: &str) -> String {
-    let thaw = |line: &str| match line.split_once(" = freeze ") {
-        Some((result, rest)) if result.starts_with("  %") => {
-            let (operand, metadata) = rest.split_at(rest.find(", !").unwrap_or(rest.len()));
-            format!("{result} = select i1 true, {operand}, {operand}{metadata}\n")
-        }
-        _ => format!("{line}\n"),
-    };
-    text.lines().map(thaw).collect()
 }
 
 /// The file itself if it has this source, so that its `#include`s start from its own folder.

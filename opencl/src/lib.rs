@@ -18,6 +18,7 @@ mod error;
 
 mod clang;
 mod code;
+mod llvm;
 mod math;
 pub mod printf;
 mod reader;

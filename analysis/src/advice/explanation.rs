@@ -91,7 +91,7 @@ impl Display for Advice {
         match self.ratio() {
             Some(ratio) => writeln!(
                 f,
-                "4. The best saves {ratio:.1} times as much as now; the threshold is {threshold}"
+                "4. The best saves {ratio:.2} times as much as now; the threshold is {threshold}"
             )?,
             None if self.trials.is_empty() => writeln!(f, "4. Nothing could be measured")?,
             None => writeln!(f, "4. The FPGA saves nothing now, so any saving will do")?,

@@ -36,7 +36,7 @@ pub trait Laboratory {
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Options {
-    /// How many times the present saving a change must exceed.
+    /// How many times the present saving a change must exceed. Below 1, it counts as 1.
     pub threshold: f64,
     /// How many of the applications with the highest load are measured.
     pub applications: usize,
@@ -119,9 +119,9 @@ impl Advice {
     /// The change that is worth making, if there is one.
     pub fn proposal(&self) -> Option<&Trial> {
         let best = self.trials.first()?;
-        let is_change = self.present.as_ref() != Some(best);
-        let is_enough = self.ratio().is_none_or(|ratio| ratio > self.threshold);
-        (is_change && is_enough && best.saved_seconds_per_hour > 0.0).then_some(best)
+        let least = self.threshold.max(1.0);
+        let is_enough = self.ratio().is_none_or(|ratio| ratio > least);
+        (is_enough && best.saved_seconds_per_hour > 0.0).then_some(best)
     }
 }
 

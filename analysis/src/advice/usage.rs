@@ -70,7 +70,7 @@ pub(super) fn rank(
     for (application, requests) in by_application {
         let size = usual_size(&requests, end - HOUR);
         let mut coefficient = None;
-        if requests.iter().any(|request| request.offloaded) {
+        if laboratory.knows(application) && requests.iter().any(|request| request.offloaded) {
             let offloaded = laboratory.time_on(&laboratory.present(), application, &size)?;
             coefficient = Some(laboratory.time_on_cpu(application, &size)? / offloaded);
         }

@@ -121,7 +121,11 @@ fn parse(bytes: &[u8]) -> Result<Stored, String> {
         version: u32,
     }
     let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
-    let foreign = |error| format!("it holds no sweep's results ({error})");
+    let foreign = |error| {
+        format!(
+            "it holds no sweep's results ({error}); if it is damaged, remove it, and the sweep resumes from its journals"
+        )
+    };
     let Versioned { version } = serde_json::from_slice(bytes).map_err(foreign)?;
     if version > VERSION {
         return Err(format!(

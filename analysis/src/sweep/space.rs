@@ -57,6 +57,13 @@ impl Space {
                 let message = format!("`{first}` and `{second}` vary the same field");
                 return Err(Error::Request(message));
             }
+            let sets_it =
+                |setting: &&String| setting.split('=').next().map(str::trim) == Some(&axis.key);
+            if let Some(setting) = self.settings.iter().find(sets_it) {
+                return Err(Error::Request(format!(
+                    "`{setting}` sets a field that is also varied"
+                )));
+            }
             stride /= axis.values.len().max(1);
             for value in 0..axis.values.len() {
                 match self.platform(value * stride) {

@@ -62,6 +62,7 @@ fn may_race(accesses: [&Access; 2], share_group: bool) -> bool {
 impl Step<'_> {
     pub(super) fn access(&mut self, access: &Access) {
         let event = self.event;
+        self.group.order.has_met |= access.atomic_scope.is_some();
         let view = self
             .order
             .viewpoint(&mut self.group.order, event.wavefront.first_item);
@@ -112,7 +113,7 @@ impl Step<'_> {
         let (lanes, lane) = (&mut written[start..end], 1 << touch.lane);
         if touch.access.kind != AccessKind::Read {
             lanes.iter_mut().for_each(|lanes| *lanes |= lane);
-        } else if lanes.iter().any(|lanes| lanes & lane == 0) {
+        } else if !touch.access.is_copy && lanes.iter().any(|lanes| lanes & lane == 0) {
             self.report_touch(Kind::Uninitialized, touch, ",\nwhich it has not written");
         }
     }
@@ -162,7 +163,8 @@ impl Step<'_> {
                 )
             });
         }
-        if is_group && met.unwritten && access.kind != AccessKind::Write && stamp.actor.exists() {
+        let needs_value = access.kind != AccessKind::Write && !access.is_copy;
+        if is_group && met.unwritten && needs_value && stamp.actor.exists() {
             let rest = ",\nwhich no work-item of its group has written";
             self.report_touch(Kind::Uninitialized, touch, rest);
         }

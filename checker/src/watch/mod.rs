@@ -184,7 +184,9 @@ impl Step<'_> {
                     *self.last_touched = None;
                 }
             }
+            Subject::Meeting => self.group.order.has_met = true,
             Subject::Signal => {
+                self.group.order.has_met = true;
                 for lane in event.active_lanes() {
                     self.order.meet_at(&self.group.order, event.values[lane]);
                 }

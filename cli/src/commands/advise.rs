@@ -74,7 +74,11 @@ impl Advise {
             platform.nyuzi.retain(|nyuzi| nyuzi.count > 0);
             platform.nyuzi.insert(0, proposal.nyuzi);
             platform.description = format!("Reconfigured for {}", proposal.application);
+            platform.name = format!("{}-for-{}", platform.name, proposal.application);
             files::write_all(&[(path, platform.to_toml().into_bytes())])?;
+            eprintln!("Wrote {}", path.display());
+        } else if let Some(path) = &self.output {
+            eprintln!("{} is not written, as there is no proposal", path.display());
         }
         Ok(())
     }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 use clap::Args;
-use hsa_runtime::{CodeObject, Platform, Program};
+use hsa_runtime::{Checks, CodeObject, Platform, Program};
 
 use super::compile::Preprocessor;
 use super::{Input, Kind};
@@ -30,7 +30,7 @@ pub(crate) struct Finalize {
 impl Finalize {
     pub(crate) fn execute(self) -> Result<()> {
         files::check_outputs([&self.output], &self.sources.files)?;
-        let code = self.sources.compile(&self.platform.load()?)?;
+        let code = self.sources.compile(&self.platform.load()?, Checks::NONE)?;
         files::write_all(&[(&self.output, code.to_elf())])
     }
 }
@@ -53,9 +53,10 @@ pub(super) struct Sources {
 
 impl Sources {
     /// Code for the platform's first accelerator.
-    pub(super) fn compile(&self, platform: &Platform) -> Result<CodeObject> {
-        let mut program = Program::new();
-        program.set_opencl_compiler(self.preprocessor.compiler());
+    pub(super) fn compile(&self, platform: &Platform, checks: Checks) -> Result<CodeObject> {
+        let (mut program, mut compiler) = (Program::new(), self.preprocessor.compiler());
+        compiler.for_checks(checks != Checks::NONE);
+        program.set_opencl_compiler(compiler);
         for path in &self.files {
             let input = Input::read(path)?;
             let name = &input.name;

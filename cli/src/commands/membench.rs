@@ -114,7 +114,8 @@ impl Membench {
         files::write_all(&plots.collect::<Vec<_>>())?;
         if self.json {
             let tables: Vec<_> = tables.iter().map(to_json).collect();
-            let fields = json!({ "clock_mhz": bench.clock_mhz(), "experiments": tables });
+            let traffic = traffic_json(&bench.traffic);
+            let fields = json!({ "clock_mhz": bench.clock_mhz(), "traffic": traffic, "experiments": tables });
             report::print_json(&platform, Mode::Timed, fields)?;
         }
         Ok(())
@@ -141,7 +142,7 @@ fn introduction(platform: &str, bench: &membench::Membench) -> String {
     let traffic = &bench.traffic;
     format!(
         "Platform {platform}, at {} MHz\n\
-         {} {}, unit {} bytes, burst {}, outstanding {}, stride {}, channels {}, engines {}\n",
+         Throughput: {} {}, unit {} bytes, burst {}, outstanding {}, stride {}, channels {}, engines {}\n",
         bench.clock_mhz(),
         traffic.pattern.name(),
         if traffic.writes { "writes" } else { "reads" },
@@ -165,6 +166,19 @@ fn text(table: &Table) -> String {
     }
     let title = table.experiment.title();
     format!("\n{title}, {}\n{}", table.unit, report::table(&lines, 1))
+}
+
+fn traffic_json(traffic: &Traffic) -> Value {
+    json!({
+        "pattern": traffic.pattern.name(),
+        "writes": traffic.writes,
+        "unit_bytes": traffic.unit_bytes,
+        "burst": traffic.burst,
+        "outstanding": traffic.outstanding,
+        "stride": traffic.stride,
+        "channels": traffic.channels,
+        "engines": traffic.engines,
+    })
 }
 
 fn to_json(table: &Table) -> Value {

@@ -39,6 +39,13 @@ fn bad_logs_and_options_are_refused() {
     folder.refuses("advise empty", 1, "no requests");
     folder.refuses("advise broken", 1, "broken, line 4: invalid JSON");
     folder.refuses("advise strange", 1, "cannot measure \"ledger\"");
+    let retired = r#"{"application":"ledger","size":1,"seconds":1,"offloaded":true}"#;
+    let folder = folder.with("retired", format!("{retired}\n{LOG}"));
+    assert!(
+        folder
+            .run("advise retired -p ultrazed-1 --applications 1")
+            .contains("no workload")
+    );
     folder.refuses("advise huge", 1, "beyond the limit");
     folder.refuses("advise log --threshold nan", 1, "above 0");
     folder.refuses("advise log -o log", 1, "cannot write log");

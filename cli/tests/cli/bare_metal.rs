@@ -58,7 +58,7 @@ fn a_failure_names_its_cause_and_keeps_existing_files() {
         .with("old", "precious");
     for (line, status, cause) in [
         ("asm typo.s -o old", 1, "typo.s:2:3"),
-        ("asm hello.s -o hello.s", 1, "already the program"),
+        ("asm hello.s -o hello.s", 1, "already an input"),
         ("asm hello.s -o no/folder.hex", 1, "cannot write no/folder"),
         ("asm hello.s -o a.brig", 1, "only HSAIL"),
         ("exec trap.s --dump old,0,4", 1, "breakpoint"),

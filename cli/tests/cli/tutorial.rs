@@ -29,7 +29,10 @@ fn its_kernel_goes_from_wrong_to_right_to_fast() {
         ));
         let [input, output] = ["in.bin", &format!("{name}.bin")].map(|file| folder.read(file));
         let word = |index: usize| &input[4 * (index % 256 * 512 + index / 256)..][..4];
-        assert_eq!(output, Vec::from_iter((0..512 * 256).flat_map(word).copied()));
+        assert_eq!(
+            output,
+            Vec::from_iter((0..512 * 256).flat_map(word).copied())
+        );
         folder.json(&(run(name) + " --mode timed"))["timing"]["cycles"]
             .as_u64()
             .unwrap()

@@ -139,11 +139,12 @@ impl<'b> Lifter<'b> {
         self.enter_frame();
         // To the user of a compiler, the lines of HSAIL that it has added mean nothing.
         let mut located = self.kernel_has_locs.then(|| self.builder.line());
+        let mut previous = None;
         for statement in &self.source.program.executable(self.owner).body {
             match statement {
                 Statement::Instruction(instruction) => {
                     self.builder.set_line(located.unwrap_or(instruction.line));
-                    self.probe_before(instruction);
+                    self.probe_before(instruction, previous);
                     self.lift_instruction(instruction)
                         .map_err(|why| self.explain(why, instruction))?;
                     self.probe_after(instruction);
@@ -155,6 +156,7 @@ impl<'b> Lifter<'b> {
                 }
                 _ => {}
             }
+            previous = Some(statement);
         }
         if let Some(end) = self.end {
             self.builder.jump(end);

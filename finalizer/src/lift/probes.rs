@@ -3,8 +3,8 @@
 use std::cell::RefCell;
 
 use hsail::{
-    Address, AtomicOperation, Instruction, MemoryOrder, MemoryScope, Opcode, Operand, Register,
-    RegisterKind, Segment,
+    Address, Annotation, AtomicOperation, Instruction, MemoryOrder, MemoryScope, Opcode, Operand,
+    PragmaOperand, Register, RegisterKind, Segment, Statement,
 };
 use nyuzi_isa::convention::{Access, AccessKind, Notation, Probe, Scope, Space, Subject, register};
 use rustc_hash::FxHashMap;
@@ -91,8 +91,16 @@ fn access_of(instruction: &Instruction) -> Option<(Access, &Address)> {
         bytes: elements as u32 * instruction.ty.bytes(),
         atomic_scope: is_atomic.then(|| scope_of(instruction)),
         variable: None,
+        is_copy: false,
     };
     Some((access, address?))
+}
+
+fn announces_copy(statement: &Statement) -> bool {
+    let Statement::Annotation(Annotation::Pragma(operands)) = statement else {
+        return false;
+    };
+    matches!(&operands[..], [PragmaOperand::String(text)] if text == b"nyuzi.copy")
 }
 
 /// Whether the first operand is a source, though it may be a register.
@@ -131,7 +139,7 @@ impl<'b> Lifter<'b> {
         self.source.probes.map(|it| it.probing).unwrap_or_default()
     }
 
-    pub(super) fn probe_before(&self, instruction: &Instruction) {
+    pub(super) fn probe_before(&self, instruction: &Instruction, previous: Option<&Statement>) {
         if self.probing().traces {
             self.trace_start(instruction);
         }
@@ -139,7 +147,10 @@ impl<'b> Lifter<'b> {
             return;
         }
         match (instruction.opcode, access_of(instruction)) {
-            (_, Some((access, address))) => self.probe_access(access, address, instruction.segment),
+            (_, Some((access, address))) => {
+                let is_copy = previous.is_some_and(announces_copy);
+                self.probe_access(Access { is_copy, ..access }, address, instruction.segment);
+            }
             (Opcode::Barrier, _) => self.probe(Subject::BarrierReached, None),
             (Opcode::Signal | Opcode::SignalNoRet, _) => {
                 let handle =
@@ -148,6 +159,10 @@ impl<'b> Lifter<'b> {
                     Subject::Signal,
                     Some(self.registers.read(handle, hsail::Type::U64)),
                 );
+            }
+            (Opcode::MemFence | Opcode::WaveBarrier, _) => {}
+            _ if fence(instruction, MemoryOrder::Acquire).is_some() => {
+                self.probe(Subject::Meeting, None)
             }
             _ => {}
         }

@@ -10,12 +10,14 @@ impl Platform {
     /// A key is a field's path, such as `memory.banks` or, for the second `[[nyuzi]]` table alone,
     /// `nyuzi.1.cores`. Leaving out the index or the table's name sets the field wherever it is.
     /// Naming a kind of core that the platform lacks adds one, and `memory=PRESET` takes all of
-    /// that preset's memory.
+    /// that preset's memory, before any other override.
     pub fn with_overrides(
         mut self,
         settings: impl IntoIterator<Item: AsRef<str>>,
     ) -> Result<Self, PlatformError> {
         let original = (self.memory, self.bus.data_bits);
+        let mut settings = Vec::from_iter(settings);
+        settings.sort_by_key(|it| it.as_ref().split('=').next().map(str::trim) != Some("memory"));
         for setting in settings {
             let setting = setting.as_ref();
             self = apply(&self, setting).map_err(|reason| {

@@ -126,8 +126,8 @@ fn a_file_may_borrow_a_presets_memory_and_add_cores() {
     let settings = [
         "name=p",
         "description=",
-        "memory=hbm",
         "channels=8",
+        "memory=hbm",
         "histogram.ports=2",
     ];
     let expected = Platform::default().with_overrides(settings).unwrap();

@@ -25,6 +25,8 @@ pub enum Subject {
     Acquire(Scope),
     /// An operation on a signal follows. The values are its handles.
     Signal,
+    /// An operation on an fbarrier or on a queue's index follows.
+    Meeting,
     /// A barrier follows.
     BarrierReached,
     /// That barrier has opened.
@@ -50,6 +52,8 @@ pub struct Access {
     pub atomic_scope: Option<Scope>,
     /// The variable that its address names.
     pub variable: Option<String>,
+    /// Whether it only carries bytes along, which then need not have been set.
+    pub is_copy: bool,
 }
 
 /// What the address of an [`Access`] is.

@@ -20,6 +20,10 @@ pub(crate) struct Register {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Label(usize);
 
+/// The name of a variable, in a form that can be copied.
+#[derive(Clone, Copy)]
+pub(crate) struct Name(usize);
+
 pub(crate) enum Operand {
     Register(Register),
     /// `[variable][register + offset]`
@@ -74,6 +78,7 @@ pub(crate) struct Code {
     statements: RefCell<Vec<Statement>>,
     register_count: Cell<usize>,
     label_count: Cell<usize>,
+    names: RefCell<Vec<String>>,
 }
 
 impl Code {
@@ -83,6 +88,7 @@ impl Code {
             statements: RefCell::default(),
             register_count: Cell::new(0),
             label_count: Cell::new(0),
+            names: RefCell::default(),
         }
     }
 
@@ -157,6 +163,16 @@ impl Code {
             column.max(1),
             quoted(file)
         )));
+    }
+
+    pub(crate) fn pragma(&self, text: &str) {
+        self.push(Statement::Text(format!("pragma {};", quoted(text))));
+    }
+
+    pub(crate) fn name(&self, name: &str) -> Name {
+        let mut names = self.names.borrow_mut();
+        names.push(name.to_owned());
+        Name(names.len() - 1)
     }
 
     pub(crate) fn label(&self) -> Label {

@@ -4,7 +4,7 @@ use std::ops;
 
 use hsail::{RegisterKind, Type};
 
-use super::{Code, Operand, Register};
+use super::{Code, Name, Operand, Register};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Source {
@@ -251,6 +251,17 @@ impl<'c> Val<'c> {
     pub(crate) fn address(self, offset: u64) -> Operand {
         let base = self.register().or_else(|| self.to_variable().register());
         Operand::Address(None, base, offset)
+    }
+
+    /// The address that lies its value and `offset` into a variable.
+    pub(crate) fn address_in(self, variable: Name, offset: u64) -> Operand {
+        let name = self.code.names.borrow()[variable.0].clone();
+        let constant = self.as_constant().unwrap_or(0);
+        Operand::Address(
+            Some(name),
+            self.register(),
+            (constant.wrapping_add(offset) as u32).into(),
+        )
     }
 
     fn shift(self, name: &str, count: impl Like<'c>) -> Self {

@@ -92,6 +92,7 @@ impl<'c> Translator<'c> {
                 .split_last()
                 .ok_or_else(|| invalid!("block %{id} is empty"))?;
             self.code.place(body.labels[&position]);
+            self.known_vectors.clear();
             for &instruction in others {
                 self.locate(instruction.location.filter(|_| instruction.op != Op::Phi));
                 self.instruction(instruction)?;
@@ -101,6 +102,7 @@ impl<'c> Translator<'c> {
         }
         self.code.place(body.end);
         self.values = callers;
+        self.known_vectors.clear();
         self.ascend();
         Ok(body.results)
     }

@@ -175,6 +175,7 @@ impl<'c> Translator<'c> {
                         ty,
                         parts,
                         beyond: 0,
+                        within: None,
                     },
                 );
                 let index = |part: &Part<'c>| match part.val.resize(Type::U32) {

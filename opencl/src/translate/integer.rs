@@ -40,6 +40,11 @@ fn high_product<'c>(x: Val<'c>, y: Val<'c>, bits: u32) -> Val<'c> {
     }
 }
 
+fn product_overflows<'c>(x: Part<'c>, y: Part<'c>) -> Val<'c> {
+    let (bits, x, y) = (x.bits(), x.unsigned(), y.unsigned());
+    (x.apply("mulhi", &[y]) | (x * y) >> 1 >> (bits - 1)).ne(0)
+}
+
 fn multiply_add_saturating<'c>([x, y, z]: [Val<'c>; 3], bits: u32) -> Val<'c> {
     let is_signed = x.ty().is_signed();
     if bits <= 32 {
@@ -126,7 +131,8 @@ impl<'c> Translator<'c> {
     }
 
     /// A function such as `llvm.sadd.sat.i32`, for which SPIR-V has no instruction. `llvm-spirv`
-    /// supplies bodies for some, but its funnel shifts are undefined for a count of 0.
+    /// supplies bodies for some, but its funnel shifts are undefined for a count of 0, and its test
+    /// of a product for overflow is wrong.
     pub(super) fn intrinsic(&self, name: &str, operands: &[Id]) -> Result<Option<Vec<Val<'c>>>> {
         let Some(name) = name
             .strip_prefix("llvm.")
@@ -139,6 +145,11 @@ impl<'c> Translator<'c> {
                 return self
                     .map(operands, |parts| funnel(parts, shift == "fshl"))
                     .map(Some);
+            }
+            ["umul", "with", "overflow", _] => {
+                let mut results = self.map(operands, |[x, y]| x.val * y.val)?;
+                results.extend(self.map(operands, |[x, y]| product_overflows(x, y))?);
+                return Ok(Some(results));
             }
             ["experimental", "noalias", ..] | ["assume" | "donothing"] => {
                 return Ok(Some(Vec::new()));

@@ -9,7 +9,7 @@ use spirv::{MemoryAccess, Op, StorageClass};
 use super::Translator;
 use super::convert::regroup;
 use super::value::{Part, Value};
-use crate::code::Val;
+use crate::code::{Name, Operand, Val};
 use crate::error::Result;
 use crate::reader::{Id, Instruction, Kind, Scalar};
 
@@ -24,6 +24,8 @@ pub(super) fn segment_pointer(offset: Val<'_>) -> Val<'_> {
 #[derive(Clone, Copy)]
 pub(super) struct Place<'c> {
     pub(super) segment: &'static str,
+    /// What `base` counts from, if not the segment's start.
+    pub(super) variable: Option<Name>,
     pub(super) base: Val<'c>,
     pub(super) alignment: u64,
 }
@@ -41,6 +43,13 @@ impl<'c> Place<'c> {
             base,
             alignment: common_alignment(self.alignment, stride),
             ..self
+        }
+    }
+
+    pub(super) fn address(self, offset: u64) -> Operand {
+        match self.variable {
+            Some(variable) => self.base.address_in(variable, offset),
+            None => self.base.address(offset),
         }
     }
 
@@ -65,7 +74,7 @@ impl<'c> Place<'c> {
         let mnemonic = self.mnemonic("ld", offset, scalar);
         self.base
             .code()
-            .compute(scalar.holder(), mnemonic, vec![self.base.address(offset)])
+            .compute(scalar.holder(), mnemonic, vec![self.address(offset)])
     }
 
     pub(super) fn store(self, offset: u64, Part { val, scalar }: Part<'c>) {
@@ -74,7 +83,7 @@ impl<'c> Place<'c> {
             (Scalar::Integer(_), Some(_)) => Part { val, scalar }.unsigned(),
             _ => val.view(scalar.holder()),
         };
-        let operands = vec![val.into(), self.base.address(offset)];
+        let operands = vec![val.into(), self.address(offset)];
         self.base
             .code()
             .perform(self.mnemonic("st", offset, scalar), operands);
@@ -85,6 +94,10 @@ impl<'c> Place<'c> {
         let size = common_alignment(self.alignment | source.alignment, known.unwrap_or(1) | 4);
         let scalar = Scalar::Integer(8 * size as u32);
         let copy = |to: Self, from: Self, offset| {
+            // A struct may be copied before all of its bytes are set.
+            if from.segment != "global" && from.segment != "kernarg" {
+                bytes.code().pragma("nyuzi.copy");
+            }
             to.store(
                 offset,
                 Part {
@@ -133,13 +146,13 @@ impl<'c> Translator<'c> {
             StorageClass::Function => ("private", Type::U32),
             class => return Err(unsupported!("an access in the address space {class:?}")),
         };
-        let (base, alignment) = (
-            pointer.only()?.val.resize(address_type),
-            self.module.ty(target)?.alignment,
-        );
+        let (variable, offset) = pointer.within.unzip();
+        let base = offset.unwrap_or(pointer.only()?.val).resize(address_type);
+        let alignment = self.module.ty(target)?.alignment;
         Ok((
             Place {
                 segment,
+                variable,
                 base,
                 alignment,
             },
@@ -206,21 +219,56 @@ impl<'c> Translator<'c> {
     }
 
     pub(super) fn read_memory(&self, instruction: Instruction) -> Result<Option<Vec<Val<'c>>>> {
-        let has_element = match instruction.op {
-            Op::Load => {
-                let [ty, _, pointer] = instruction.take()?;
-                return self
-                    .load(self.accessed(pointer, instruction.from(3))?.0, ty)
-                    .map(Some);
-            }
-            Op::AccessChain | Op::InBoundsAccessChain => false,
-            Op::PtrAccessChain | Op::InBoundsPtrAccessChain => true,
-            _ => return Ok(None),
-        };
+        if instruction.op == Op::Load {
+            let [ty, _, pointer] = instruction.take()?;
+            return self
+                .load(self.accessed(pointer, instruction.from(3))?.0, ty)
+                .map(Some);
+        }
+        if !is_access_chain(instruction.op) {
+            return Ok(None);
+        }
         let base = self.value(instruction.take::<3>()?[2])?;
-        let (mut ty, mut address, mut offset) =
-            (self.module.pointer(base.ty)?.1, base.only()?.val, 0_u64);
-        for (level, &index) in instruction.from(3).iter().enumerate() {
+        Ok(Some(vec![self.follow_chain(
+            instruction,
+            base.ty,
+            base.only()?.val,
+        )?]))
+    }
+
+    /// [`Value::within`] for an instruction's result.
+    pub(super) fn result_within(
+        &self,
+        instruction: Instruction,
+    ) -> Result<Option<(Name, Val<'c>)>> {
+        let [ty, id] = instruction.take()?;
+        if instruction.op == Op::Variable {
+            return Ok(self.privates.get(&id).map(|name| self.start_of(name)));
+        }
+        let is_cast = instruction.op == Op::Bitcast && self.module.pointer(ty).is_ok();
+        if !is_cast && !is_access_chain(instruction.op) {
+            return Ok(None);
+        }
+        let base = self.value(instruction.take::<3>()?[2])?;
+        match base.within {
+            Some((variable, offset)) if !is_cast => Ok(Some((
+                variable,
+                self.follow_chain(instruction, base.ty, offset)?,
+            ))),
+            within => Ok(within),
+        }
+    }
+
+    /// Where the indices of an access chain lead from `address`, a pointer of type `pointer_type`.
+    fn follow_chain(
+        &self,
+        chain: Instruction,
+        pointer_type: Id,
+        mut address: Val<'c>,
+    ) -> Result<Val<'c>> {
+        let has_element = matches!(chain.op, Op::PtrAccessChain | Op::InBoundsPtrAccessChain);
+        let (mut ty, mut offset) = (self.module.pointer(pointer_type)?.1, 0_u64);
+        for (level, &index) in chain.from(3).iter().enumerate() {
             ty = match self.module.ty(ty)?.kind {
                 _ if has_element && level == 0 => ty,
                 Kind::Vector(element, _) | Kind::Array(element, _) => element,
@@ -230,24 +278,21 @@ impl<'c> Translator<'c> {
                     continue;
                 }
             };
-            let (index, stride) = (
-                self.scalar(index)?.signed().resize(Type::S64).unsigned(),
-                self.module.ty(ty)?.bytes,
-            );
-            match (index.as_constant(), stride) {
-                (Some(index), _) => offset = offset.wrapping_add(index.wrapping_mul(stride)),
+            let index = self.scalar(index)?.signed().resize(Type::S64).unsigned();
+            match (index.as_constant(), self.module.ty(ty)?.bytes) {
+                (Some(index), stride) => offset = offset.wrapping_add(index.wrapping_mul(stride)),
                 (None, 1) => address = address + index,
-                (None, _) => address = address + index * stride,
+                (None, stride) => address = address + index * stride,
             }
         }
-        Ok(Some(vec![if offset == 0 {
-            address
-        } else {
-            address + offset
-        }]))
+        Ok(match address.as_constant() {
+            Some(start) => address.number(start.wrapping_add(offset)),
+            None if offset == 0 => address,
+            None => address + offset,
+        })
     }
 
-    pub(super) fn write_memory(&self, instruction: Instruction) -> Result {
+    pub(super) fn write_memory(&mut self, instruction: Instruction) -> Result {
         let [target, source] = instruction.take()?;
         let operands = instruction.from(if instruction.op == Op::CopyMemorySized {
             3
@@ -256,11 +301,57 @@ impl<'c> Translator<'c> {
         });
         let (place, ty) = self.accessed(target, operands)?;
         let bytes = match instruction.op {
-            Op::Store => return self.store(place, &self.value(source)?),
+            Op::Store => return self.store_changes(place, target, &self.value(source)?),
             Op::CopyMemory => self.code.constant(Type::U64, self.module.ty(ty)?.bytes),
             _ => self.scalar(instruction.take::<3>()?[2])?.unsigned(),
         };
         place.copy_from(self.accessed(source, operands)?.0, bytes);
         Ok(())
     }
+
+    /// `clang` sets one element of a vector by loading and storing all. Other work-items may own the
+    /// rest, so what has not changed is left alone.
+    fn store_changes(&mut self, place: Place<'c>, pointer: Id, value: &Value<'c>) -> Result {
+        let known = self
+            .known_vectors
+            .remove(&pointer)
+            .map(|(_, vals)| vals)
+            .unwrap_or_default();
+        let is_there = |index: usize| {
+            let register = value.parts[index].val.register();
+            register.is_some() && known.get(index).is_some_and(|it| it.register() == register)
+        };
+        if (0..value.parts.len()).any(is_there) {
+            let parts = value
+                .parts
+                .iter()
+                .zip(self.module.parts(value.ty)?)
+                .enumerate();
+            for (_, (&part, (_, offset))) in parts.filter(|&(index, _)| !is_there(index)) {
+                place.store(offset, part);
+            }
+        } else {
+            self.store(place, value)?;
+        }
+        let (class, _) = self.module.pointer(self.value(pointer)?.ty)?;
+        self.known_vectors.retain(|_, (other, _)| *other != class);
+        self.note_vector(pointer, value)
+    }
+
+    /// Notes that `pointer` points to `value`, if that is a vector.
+    pub(super) fn note_vector(&mut self, pointer: Id, value: &Value<'c>) -> Result {
+        if matches!(self.module.ty(value.ty)?.kind, Kind::Vector(..)) {
+            let (class, _) = self.module.pointer(self.value(pointer)?.ty)?;
+            self.known_vectors.insert(pointer, (class, value.vals()));
+        }
+        Ok(())
+    }
+}
+
+fn is_access_chain(op: Op) -> bool {
+    use Op::*;
+    matches!(
+        op,
+        AccessChain | InBoundsAccessChain | PtrAccessChain | InBoundsPtrAccessChain
+    )
 }

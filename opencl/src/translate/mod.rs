@@ -52,6 +52,8 @@ pub(crate) fn module(file_name: &str, module: &Module) -> Result<String> {
             values: FxHashMap::default(),
             inputs: FxHashMap::default(),
             privates: FxHashMap::default(),
+            known_vectors: FxHashMap::default(),
+            own_file: None,
             declarations: String::new(),
         };
         let kernel = translator.kernel(name, *function);
@@ -78,6 +80,23 @@ fn identifier(name: &str) -> String {
         .collect()
 }
 
+/// Whether memory may change during the instruction, other than by a plain store.
+fn may_write_unseen(op: Op) -> bool {
+    use Op::*;
+    matches!(
+        op,
+        CopyMemory
+            | CopyMemorySized
+            | FunctionCall
+            | ExtInst
+            | ControlBarrier
+            | MemoryBarrier
+            | GroupAsyncCopy
+            | GroupWaitEvents
+            | AtomicStore
+    ) || work_group::atomic_operation(op).is_some()
+}
+
 /// Translates one kernel.
 struct Translator<'c> {
     module: &'c Module<'c>,
@@ -92,6 +111,10 @@ struct Translator<'c> {
     inputs: FxHashMap<Id, (BuiltIn, Option<Val<'c>>)>,
     /// The private variables by name. All copies of a function share its own.
     privates: FxHashMap<Id, String>,
+    /// The vectors that this block has loaded or stored and that are still there, by their pointers.
+    known_vectors: FxHashMap<Id, (StorageClass, Vec<Val<'c>>)>,
+    /// The file in which the kernel begins.
+    own_file: Option<Id>,
     declarations: String,
 }
 
@@ -174,6 +197,7 @@ impl<'c> Translator<'c> {
                     target,
                     Place {
                         segment: "kernarg",
+                        variable: None,
                         base,
                         alignment,
                     },
@@ -213,6 +237,9 @@ impl<'c> Translator<'c> {
     fn instruction(&mut self, instruction: Instruction<'c>) -> Result {
         use Op::*;
         self.spend(1)?;
+        if may_write_unseen(instruction.op) {
+            self.known_vectors.clear();
+        }
         let results = match instruction.op {
             Nop | Phi | LifetimeStart | LifetimeStop | LoopMerge | SelectionMerge
             | AssumeTrueKHR => None,
@@ -231,7 +258,14 @@ impl<'c> Translator<'c> {
         };
         if let Some(results) = results {
             let [ty, id] = instruction.take()?;
-            self.values.insert(id, self.typed(ty, results)?);
+            let value = Value {
+                within: self.result_within(instruction)?,
+                ..self.typed(ty, results)?
+            };
+            if instruction.op == Load {
+                self.note_vector(instruction.take::<3>()?[2], &value)?;
+            }
+            self.values.insert(id, value);
         }
         if self.code.length() > MAX_STATEMENTS {
             return Err(unsupported!(
@@ -264,11 +298,14 @@ impl<'c> Translator<'c> {
 
     fn locate(&mut self, location: Option<Location>) {
         let line = |it: Option<Location>| it.map(|it| (it.file, it.line));
-        if let Some(Location { column, .. }) = location
+        if let Some(Location { file, column, .. }) = location
             && line(location) != line(self.location)
         {
             self.location = location;
-            if let Some((file, line)) = self.place() {
+            // Reports give a line and no file, so a header's code counts for the line before it.
+            if *self.own_file.get_or_insert(file) == file
+                && let Some((file, line)) = self.place()
+            {
                 self.code.locate(&file, line, column);
             }
         }

@@ -4,7 +4,7 @@ use hsail::Type;
 use spirv::Op;
 
 use super::Translator;
-use crate::code::Val;
+use crate::code::{Name, Val};
 use crate::error::Result;
 use crate::reader::{self, Id, Instruction, Scalar};
 
@@ -62,6 +62,9 @@ pub(super) struct Value<'c> {
     pub(super) parts: Vec<Part<'c>>,
     /// What a vector has beyond its end. The sizes of a grid are 1 there.
     pub(super) beyond: u64,
+    /// The group or private variable that a pointer is known to point into, and the offset there.
+    /// An access then names the variable, and the checks know its bounds.
+    pub(super) within: Option<(Name, Val<'c>)>,
 }
 
 impl<'c> Value<'c> {
@@ -118,6 +121,7 @@ impl<'c> Translator<'c> {
             ty,
             parts,
             beyond: 0,
+            within: None,
         })
     }
 
@@ -151,25 +155,34 @@ impl<'c> Translator<'c> {
         self.spend(1)?;
         self.descend()?;
         let number = |bits| self.each_part(ty, |holder| self.code.constant(holder, bits));
+        let mut within = None;
         let vals = match global.op {
             Op::ConstantTrue | Op::SpecConstantTrue => number(1)?,
             Op::Constant | Op::SpecConstant => number(reader::literal(global.from(2)))?,
             Op::ConstantComposite | Op::SpecConstantComposite => self.joined(global.from(2))?,
-            Op::Variable => vec![self.global_variable(id)?],
+            Op::Variable => {
+                within = self.group_variable_start(id);
+                vec![self.global_variable(id)?]
+            }
             Op::SpecConstantOp => {
                 let [_, _, code] = global.take()?;
                 let op = Op::from_u32(code).ok_or_else(|| invalid!("there is no opcode {code}"))?;
                 let words = [&[ty, id], global.from(3)].concat();
-                self.compute(Instruction {
+                let instruction = Instruction {
                     op,
                     words: &words,
                     location: None,
-                })?
+                };
+                within = self.result_within(instruction)?;
+                self.compute(instruction)?
             }
             _ => number(0)?,
         };
         self.ascend();
-        self.typed(ty, vals)
+        Ok(Value {
+            within,
+            ..self.typed(ty, vals)?
+        })
     }
 
     pub(super) fn scalar(&self, id: Id) -> Result<Part<'c>> {

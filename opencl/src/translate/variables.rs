@@ -8,7 +8,7 @@ use spirv::{Decoration, Op, StorageClass};
 
 use super::memory::{Place, segment_pointer};
 use super::{Translator, identifier};
-use crate::code::{Operand, Val};
+use crate::code::{Name, Operand, Val};
 use crate::error::Result;
 use crate::reader::{Id, Instruction, Module, literal};
 
@@ -77,8 +77,9 @@ impl Variables {
                 }
                 let (mut contents, addresses) = (vec![0; bytes as usize], self.addresses.len());
                 self.lay_out(module, [id, initializer, ty], 0, &mut contents)?;
-                let is_const =
-                    class == StorageClass::UniformConstant && addresses == self.addresses.len();
+                let has_addresses = addresses < self.addresses.len();
+                let alignment = alignment.max(if has_addresses { 8 } else { 1 });
+                let is_const = class == StorageClass::UniformConstant && !has_addresses;
                 let qualifier = if is_const { "const " } else { "" };
                 let list = format!("{contents:?}");
                 let list = list.trim_matches(['[', ']']);
@@ -160,18 +161,45 @@ impl<'c> Translator<'c> {
         }
     }
 
-    /// Every work-item stores the same values, so it does not matter which comes first.
+    pub(super) fn group_variable_start(&self, id: Id) -> Option<(Name, Val<'c>)> {
+        let (name, _) = self
+            .variables
+            .names
+            .get(&id)
+            .filter(|(_, is_group)| *is_group)?;
+        Some(self.start_of(name))
+    }
+
+    pub(super) fn start_of(&self, variable: &str) -> (Name, Val<'c>) {
+        (self.code.name(variable), self.code.constant(Type::U64, 0))
+    }
+
+    /// Whichever work-item comes first writes them. A compare-and-swap keeps that from being a race.
     pub(super) fn store_addresses_in_constants(&self) -> Result {
         for &(variable, offset, value) in &self.variables.addresses {
-            let base = self.global_variable(variable)? + offset;
-            self.store(
-                Place {
-                    segment: "global",
-                    base,
-                    alignment: 1,
-                },
-                &self.value(value)?,
-            )?;
+            let (base, value) = (
+                self.global_variable(variable)? + offset,
+                self.scalar(value)?,
+            );
+            let place = Place {
+                segment: "global",
+                variable: None,
+                base,
+                alignment: 1 << (offset | 8).trailing_zeros(),
+            };
+            if place.alignment < 8 || value.bits() != 64 {
+                place.store(0, value);
+                continue;
+            }
+            self.code
+                .when(place.load(0, value.scalar).ne(value.val), || {
+                    let operands = vec![place.address(0), base.number(0).into(), value.val.into()];
+                    self.code.obtain(
+                        Type::U64,
+                        "atomic_cas_global_rlx_agent_b64".into(),
+                        operands,
+                    )
+                });
         }
         Ok(())
     }
@@ -189,6 +217,7 @@ impl<'c> Translator<'c> {
         });
         Ok(Place {
             segment: "private",
+            variable: None,
             base: self.address_of("private", &self.privates[&id]),
             alignment,
         })

@@ -30,7 +30,7 @@ fn query(builtin: BuiltIn) -> Result<(Option<&'static str>, u64)> {
 }
 
 /// HSAIL's name for an atomic operation, and the letter of its type.
-fn atomic_operation(op: Op) -> Option<(&'static str, char)> {
+pub(super) fn atomic_operation(op: Op) -> Option<(&'static str, char)> {
     use Op::*;
     Some(match op {
         AtomicLoad => ("ld", 'b'),
@@ -107,7 +107,12 @@ impl<'c> Translator<'c> {
             }
         };
         let parts = (0..if has_axes { 3 } else { 1 }).map(along).collect();
-        let all = super::Value { ty, parts, beyond };
+        let all = super::Value {
+            ty,
+            parts,
+            beyond,
+            within: None,
+        };
         let vals = match index {
             Some(index) => vec![pick(&all, index)?],
             None => all
@@ -142,7 +147,8 @@ impl<'c> Translator<'c> {
         [pointer, semantics]: [Id; 2],
         strong_order: &str,
     ) -> Result<(String, Operand)> {
-        let (Place { segment, base, .. }, _) = self.pointee(&self.value(pointer)?)?;
+        let (place, _) = self.pointee(&self.value(pointer)?)?;
+        let segment = place.segment;
         let orders = MemorySemantics::ACQUIRE
             | MemorySemantics::RELEASE
             | MemorySemantics::ACQUIRE_RELEASE
@@ -153,7 +159,7 @@ impl<'c> Translator<'c> {
             .is_ok_and(|bits| bits & u64::from(orders.bits()) == 0);
         let order = if is_relaxed { "rlx" } else { strong_order };
         let scope = if segment == "group" { "wg" } else { "agent" };
-        Ok((format!("{segment}_{order}_{scope}"), base.address(0)))
+        Ok((format!("{segment}_{order}_{scope}"), place.address(0)))
     }
 
     pub(super) fn synchronize(&self, instruction: Instruction) -> Result {

@@ -147,8 +147,9 @@ impl TrafficGenerator {
         power_of_two("cursors", traffic.cursors, 1..=traffic.units().min(256))?;
         within("burst", traffic.burst, 1..=256)?;
         within("outstanding", traffic.outstanding, 1..=256)?;
-        within("engines", traffic.engines, 1..=self.engines)?;
         within("channels", traffic.channels, 1..=self.channels)?;
+        within("engines", traffic.engines, 1..=self.engines)
+            .map_err(|error| format!("{error}; the platform's `traffic.engines` is the limit"))?;
         let spare = self.channels - traffic.channels;
         within("first_channel", traffic.first_channel, 0..=spare)?;
         if traffic.writes && traffic.pattern == Pattern::Chase {

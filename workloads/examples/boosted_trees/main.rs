@@ -36,8 +36,13 @@ struct Options {
 fn main() -> Result<()> {
     let options = Options::parse();
     let columns = data::read_columns(&options.features)?;
-    let labels = data::read_columns(&options.labels)?.concat();
-    println!("held-out AUC {:.5}", train(&options, &columns, &labels)?);
+    let [labels] = &data::read_columns(&options.labels)?[..] else {
+        anyhow::bail!(
+            "{} must have one column of labels",
+            options.labels.display()
+        );
+    };
+    println!("held-out AUC {:.5}", train(&options, &columns, labels)?);
     Ok(())
 }
 

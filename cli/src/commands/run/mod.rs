@@ -53,10 +53,15 @@ impl Run {
         let (agent, executable) = match &self.builtin {
             Some(name) => {
                 let (agent, _) = runtime.builtin_kernel(name)?;
+                if chosen.instruments.checks != hsa_runtime::Checks::NONE {
+                    log::warn!("{name} is built into hardware, so its accesses are not checked");
+                }
                 (agent, agent.builtin_kernels()?)
             }
             None => {
-                let code = self.sources.compile(runtime.platform())?;
+                let code = self
+                    .sources
+                    .compile(runtime.platform(), chosen.instruments.checks)?;
                 (runtime.agent(), runtime.agent().load(&code)?)
             }
         };

@@ -90,7 +90,7 @@ impl SubjectOptions {
             if builds.iter().any(|(built, _)| *built == options) {
                 continue;
             }
-            let code = self.sources.compile(&platform)?;
+            let code = self.sources.compile(&platform, hsa_runtime::Checks::NONE)?;
             // A code object may suit only some of the floating-point units.
             if !matches!(call, Some(Ok(_))) {
                 let builder = Runtime::builder().platform(platform).mode(Mode::Fast);

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
-use hsa_runtime::{CodeObject, Executable, Grid, Kernel, Runtime};
+use hsa_runtime::{Checks, CodeObject, Executable, Grid, Kernel, Runtime};
 
 use super::suite::{Case, Several};
 use crate::array::{Array, Element, Kind};
@@ -20,6 +20,7 @@ const DEFAULT_TIMEOUT_SECONDS: f64 = 60.0;
 /// What the cases of one file share.
 pub(super) struct Setting<'a> {
     runtime: &'a Runtime,
+    checks: Checks,
     /// Where their data files are.
     folder: &'a Path,
     /// By the modules, and whether addresses are exact.
@@ -27,9 +28,10 @@ pub(super) struct Setting<'a> {
 }
 
 impl<'a> Setting<'a> {
-    pub(super) fn new(runtime: &'a Runtime, file: &'a Path) -> Self {
+    pub(super) fn new(runtime: &'a Runtime, checks: Checks, file: &'a Path) -> Self {
         Self {
             runtime,
+            checks,
             folder: file.parent().unwrap_or(file),
             finalized: HashMap::new(),
         }
@@ -51,7 +53,7 @@ impl<'a> Setting<'a> {
                         no_vectorize: false,
                         preprocessor: Default::default(),
                     }
-                    .compile(self.runtime.platform())?,
+                    .compile(self.runtime.platform(), self.checks)?,
                 )
             }
         };

@@ -7,7 +7,6 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use clap::Args;
-use hsa_runtime::Runtime;
 use serde_json::json;
 
 use crate::instruments::{Gathered, InstrumentOptions};
@@ -66,7 +65,8 @@ impl Test {
         let runtime = self.system.start_watched(&chosen.instruments)?;
         let mut verdicts = Vec::new();
         for file in &files {
-            verdicts.extend(self.run_file(&runtime, file)?);
+            let setting = case::Setting::new(&runtime, chosen.instruments.checks, file);
+            verdicts.extend(self.run_file(setting, file)?);
         }
         let failed = verdicts.iter().filter(|it| it.problem.is_some()).count();
         let passed = verdicts.len() - failed;
@@ -83,7 +83,7 @@ impl Test {
         chosen.present(&gathered, !self.json)
     }
 
-    fn run_file(&self, runtime: &Runtime, file: &Path) -> Result<Vec<Verdict>> {
+    fn run_file(&self, mut setting: case::Setting, file: &Path) -> Result<Vec<Verdict>> {
         let judge = |case: Option<&str>, outcome: Result<()>| {
             let verdict = Verdict {
                 file: file.display().to_string(),
@@ -95,7 +95,6 @@ impl Test {
             }
             Ok(verdict)
         };
-        let mut setting = case::Setting::new(runtime, file);
         match suite::read(file) {
             Ok(cases) => (cases.iter())
                 .map(|case| judge(Some(&case.name), case.check(&mut setting)))

@@ -1,5 +1,6 @@
 //! Kernels in OpenCL C and SPIR-V. The command's tests run those of `tests/opencl`.
 
+mod checks;
 mod math;
 mod spirv;
 
@@ -137,6 +138,48 @@ fn what_is_not_supported_is_named_with_its_line() {
         assert!(
             phrases.iter().all(|phrase| message.contains(phrase)),
             "{message}"
+        );
+    }
+}
+
+/// Each body computes `o[i]`, as the function does.
+#[test]
+#[ignore = "needs clang-15 and llvm-spirv-15"]
+fn what_the_optimiser_brings_in_keeps_its_meaning() {
+    type Expected = fn(u32) -> u32;
+    let cases: [(&str, Expected); 4] = [
+        ("o[i] = (ulong)(i << 14) * (i << 12) > UINT_MAX;", |i| {
+            (i >= 8).into()
+        }),
+        (
+            "ulong x = (ulong)(i + 1) << 30; o[i] = x << 1 > ULONG_MAX / x;",
+            |i| (i >= 2).into(),
+        ),
+        (
+            "switch (i & 3) { case 0: o[i] = 5; break; case 2: o[i] = i * i; break; case 3: o[i] = 99 / i; }",
+            |i| [5, 0, i * i, 99 / i.max(1)][i as usize & 3],
+        ),
+        (
+            "global uint2 *v = (global uint2 *)o + i / 2; if (i & 1) v->y = i; else v->x = i;",
+            |i| i,
+        ),
+    ];
+    let runtime = start("default");
+    for (body, expected) in cases {
+        let source =
+            format!("kernel void k(global uint *o) {{ uint i = get_global_id(0); {body} }}");
+        let module = Compiler::new().compile("k.cl", source.as_bytes()).unwrap();
+        assert!(
+            !module.to_string().contains("private"),
+            "not optimised: {body}"
+        );
+        let executable = runtime.agent().compile("k.brig", module.to_brig()).unwrap();
+        let out = runtime.buffer::<u32>(32).unwrap();
+        dispatch(&runtime, &executable.kernels()[0], 32, &args![&out]);
+        assert_eq!(
+            out.to_vec(),
+            Vec::from_iter((0..32).map(expected)),
+            "{body}"
         );
     }
 }
