@@ -163,8 +163,20 @@ impl Unplaced {
         described.group_bytes = self.segments.group.bytes;
         described.private_bytes = self.segments.private.bytes;
         described.has_dynamic_stack = self.segments.is_dynamic;
+        described.required_group = kernel.body.iter().find_map(required_group);
         described
     }
+}
+
+fn required_group(statement: &hsail::Statement) -> Option<[u32; 3]> {
+    let hsail::Statement::Control(control) = statement else {
+        return None;
+    };
+    let side = |axis: usize| match control.operands[axis] {
+        hsail::Operand::Constant(side) => side.bits as u32,
+        _ => nyuzi_isa::LANES as u32,
+    };
+    (control.kind == hsail::ControlKind::RequiredWorkGroupSize).then(|| std::array::from_fn(side))
 }
 
 fn describe_variables(program: &Program<'_>) -> Vec<Variable> {

@@ -1,6 +1,6 @@
 //! The work-items of a dispatch.
 
-use crate::{Error, Result};
+use crate::{Error, Kernel, Result};
 
 /// A grid of work-items in one to three dimensions, and how it divides into work-groups.
 ///
@@ -16,6 +16,7 @@ pub struct Grid {
     size: Extent,
     group: Option<Extent>,
     pub(crate) dynamic_group_bytes: u32,
+    pub(crate) stack_bytes: u32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,6 +42,7 @@ impl Grid {
             size: Extent::new(size.as_ref()),
             group: None,
             dynamic_group_bytes: 0,
+            stack_bytes: 0,
         }
     }
 
@@ -55,6 +57,13 @@ impl Grid {
     #[must_use]
     pub fn with_dynamic_group_bytes(mut self, bytes: u32) -> Self {
         self.dynamic_group_bytes = bytes;
+        self
+    }
+
+    /// Gives each work-item so many bytes for recursion and `alloca`, beyond the 8 KiB that it has.
+    #[must_use]
+    pub fn with_stack_bytes(mut self, bytes: u32) -> Self {
+        self.stack_bytes = bytes;
         self
     }
 
@@ -78,6 +87,20 @@ impl Grid {
     pub fn work_items(&self) -> u64 {
         let sides = self.size.sides.into_iter();
         sides.fold(1, |items, side| items.saturating_mul(side.into()))
+    }
+
+    /// The grid with the work-group that a kernel demands, unless it has another.
+    pub(crate) fn suited_to(self, kernel: &Kernel) -> Result<Self> {
+        match (kernel.required_group(), self.group) {
+            (Some(required), None) => Ok(self.with_group(required)),
+            (Some(required), Some(Extent { sides, .. })) if sides != required => {
+                Err(Error::Dimensions(format!(
+                    "{} requires work-groups of {required:?}, not {sides:?}",
+                    kernel.name()
+                )))
+            }
+            _ => Ok(self),
+        }
     }
 
     pub(crate) fn dimensions(&self) -> Result<u16> {

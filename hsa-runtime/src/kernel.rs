@@ -104,6 +104,11 @@ impl Kernel {
         self.0.description.private_bytes
     }
 
+    /// The size of work-group that it demands, if any. A grid that sets none gets this one.
+    pub fn required_group(&self) -> Option<[u32; 3]> {
+        self.0.description.required_group
+    }
+
     /// What stands for it in a dispatch packet's `kernel_object`.
     pub fn object(&self) -> u64 {
         let offset = u64::from(self.0.description.descriptor_offset);

@@ -45,6 +45,7 @@ pub(crate) struct Resources {
 impl<'a> Launch<'a> {
     pub(crate) fn new(kernel: &Kernel, grid: Grid, arguments: &[Argument<'a>]) -> Result<Self> {
         check_arguments(kernel, arguments)?;
+        let grid = grid.suited_to(kernel)?;
         let mut group_bytes = u64::from(kernel.group_bytes()) + u64::from(grid.dynamic_group_bytes);
         let resources = Resources::new(kernel, arguments, &mut group_bytes)?;
         let packet = KernelDispatchPacket {
@@ -54,7 +55,7 @@ impl<'a> Launch<'a> {
                 .group_size()
                 .map(|side| side.try_into().unwrap_or(u16::MAX)),
             grid_size: grid.size(),
-            private_segment_size: kernel.private_bytes(),
+            private_segment_size: kernel.private_bytes().saturating_add(grid.stack_bytes),
             group_segment_size: group_bytes.try_into().unwrap_or(u32::MAX),
             kernel_object: kernel.object(),
             kernarg_address: resources.kernarg.host_address(),

@@ -59,10 +59,7 @@ impl Request {
 
 fn one_or_more<'de, D: serde::Deserializer<'de>>(input: D) -> Result<Vec<u32>, D::Error> {
     #[derive(Deserialize)]
-    #[serde(
-        untagged,
-        expecting = "`size` must be a whole number or a list of them"
-    )]
+    #[serde(untagged, expecting = "expected a whole number or a list of them")]
     enum Size {
         One(u32),
         More(Vec<u32>),

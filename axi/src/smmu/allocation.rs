@@ -6,7 +6,9 @@ use std::{fmt, ptr, slice};
 
 use memmap2::{MmapMut, MmapRaw};
 
-use super::{GUARD_BYTES, IO_BASE, MapError, PAGE_BYTES, Permissions, Smmu, Window, copy};
+use super::{
+    GUARD_BYTES, IO_BASE, LEAD_BYTES, MapError, PAGE_BYTES, Permissions, Run, Smmu, Window, copy,
+};
 
 /// Zeroed memory with a window of its own, unmapped when dropped.
 ///
@@ -28,17 +30,21 @@ impl Allocation {
         }
         let mapped = bytes.max(1).next_multiple_of(PAGE_BYTES as usize);
         // Host addresses need a guard too, as large-model kernels compute with them.
-        let memory: MmapRaw = MmapMut::map_anon(mapped + GUARD_BYTES as usize)
+        let memory: MmapRaw = MmapMut::map_anon(mapped + (LEAD_BYTES + GUARD_BYTES) as usize)
             .map_err(|error| MapError::Host(bytes as u64, error))?
             .into();
-        let host = memory.as_mut_ptr().expose_provenance() as u64;
-        let hosts = host..host + mapped as u64;
+        let start = memory.as_mut_ptr().expose_provenance() as u64;
+        let host = start + u64::from(LEAD_BYTES);
+        let run = Run {
+            hosts: host..host + mapped as u64,
+            read_only: Vec::new(),
+        };
         let mut state = smmu.state.lock();
-        smmu.vacate(&mut state, &(host..hosts.end + u64::from(GUARD_BYTES)));
+        smmu.vacate(&mut state, &(start..start + memory.len() as u64));
         if !state.free.has_room(mapped as u64 + u64::from(GUARD_BYTES)) {
             smmu.close_idle_windows(&mut state);
         }
-        let window = smmu.map(&mut state, hosts, permissions, true, Some(memory))?;
+        let window = smmu.map(&mut state, &run, permissions, true, Some(memory))?;
         Ok(Self {
             smmu: Arc::clone(smmu),
             window,

@@ -1,6 +1,7 @@
 //! What the operating system has mapped into this process.
 #![allow(unsafe_code)]
 
+use std::collections::VecDeque;
 use std::fs::File;
 use std::io::{self, Read, Seek};
 use std::ops::Range;
@@ -36,6 +37,13 @@ impl Area {
         let hosts = address(start)?..address(end)?;
         Some(Self::new(hosts, readable, writable))
     }
+}
+
+/// Areas that can be read and follow one another.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) struct Run {
+    pub(super) hosts: Range<u64>,
+    pub(super) read_only: Vec<Range<u64>>,
 }
 
 /// The start of Linux's `struct procmap_query`, which may be cut short.
@@ -89,31 +97,32 @@ impl HostMap {
         listing.get(index).cloned()
     }
 
-    /// The readable memory around `host` that is mapped alike, as far as it lies within `bounds`.
-    /// One object may span several areas, as static data does that is only partly initialized.
-    pub(super) fn run_around(
-        &mut self,
-        host: u64,
-        bounds: Range<u64>,
-    ) -> Option<(Range<u64>, Permissions)> {
-        let mut at = |host| (self.at_or_above(host)).filter(|area| area.hosts.contains(&host));
-        let Area {
-            mut hosts,
-            permissions,
-        } = at(host)?;
-        let is_alike = |area: &Area| permissions.is_some() && area.permissions == permissions;
-        while hosts.start > bounds.start
-            && let Some(below) = at(hosts.start - 1).filter(is_alike)
+    /// The readable memory around `host` that has no gap, as far as it lies within `bounds`. An
+    /// object may span areas of different permissions, and a pointer to its end lies in the next.
+    pub(super) fn run_around(&mut self, host: u64, bounds: Range<u64>) -> Option<Run> {
+        let is_readable_at =
+            |area: &Area, host| area.hosts.contains(&host) && area.permissions.is_some();
+        let mut at = |host| {
+            self.at_or_above(host)
+                .filter(|area| is_readable_at(area, host))
+        };
+        let mut areas = VecDeque::from([at(host)?]);
+        while areas[0].hosts.start > bounds.start
+            && let Some(below) = at(areas[0].hosts.start - 1)
         {
-            hosts.start = below.hosts.start;
+            areas.push_front(below);
         }
-        while hosts.end < bounds.end
-            && let Some(above) = at(hosts.end).filter(is_alike)
+        while let end = areas.back()?.hosts.end
+            && end < bounds.end
+            && let Some(above) = at(end)
         {
-            hosts.end = above.hosts.end;
+            areas.push_back(above);
         }
-        let hosts = hosts.start.max(bounds.start)..hosts.end.min(bounds.end);
-        Some((hosts, permissions?))
+        let clip = |hosts: Range<u64>| hosts.start.max(bounds.start)..hosts.end.min(bounds.end);
+        let hosts = clip(areas[0].hosts.start..areas.back()?.hosts.end);
+        areas.retain(|area| area.permissions == Some(Permissions::READ));
+        let read_only = areas.into_iter().map(|area| clip(area.hosts)).collect();
+        Some(Run { hosts, read_only })
     }
 
     fn query(&self, address: u64) -> Option<Area> {

@@ -20,6 +20,7 @@ use memmap2::MmapRaw;
 use parking_lot::Mutex;
 
 pub use allocation::Allocation;
+use host_map::Run;
 use page_table::PageTable;
 pub use page_table::{PAGE_BYTES, PAGE_COUNT, Permissions};
 pub use process::Lease;
@@ -37,6 +38,10 @@ const FIRST_WINDOW: u32 = 0x0100_0000;
 /// Unmapped bytes after each window, so that an overrun faults before it reaches a neighbour.
 const GUARD_BYTES: u32 = 0x1_0000;
 
+/// Host bytes before an allocation that belong to nobody. So a pointer to the end of another object
+/// is never taken for one to the allocation's start.
+const LEAD_BYTES: u32 = PAGE_BYTES;
+
 /// Whole pages of host memory, and where the device sees them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -47,7 +52,7 @@ pub struct Window {
     pub device: u32,
     /// The length, a multiple of [`PAGE_BYTES`].
     pub bytes: u32,
-    /// What the device may do there.
+    /// What the device may do there. Pages that the program has made read-only stay so.
     pub permissions: Permissions,
     /// Whether every object that it shows a byte of lies in it. If not, it is a piece of the
     /// program's memory, and the next host address may have any device address.
@@ -202,6 +207,14 @@ impl Smmu {
         Some(Translation { device, window })
     }
 
+    /// Whether the program's memory at `host` can be read. A [lookup](Self::lookup) then fails only
+    /// for want of device addresses.
+    pub fn could_borrow(&self, host: u64) -> bool {
+        let mut state = self.state.lock();
+        let run = self.with_process(&mut state, |state, process| process.run_around(state, host));
+        run.flatten().is_some()
+    }
+
     /// The device address of a byte of an [`Allocation`], which lasts as long as that does.
     pub fn allocated_address(&self, host: u64) -> Option<u32> {
         let state = self.state.lock();
@@ -226,11 +239,12 @@ impl Smmu {
     fn map(
         &self,
         state: &mut State,
-        hosts: Range<u64>,
+        run: &Run,
         permissions: Permissions,
         is_whole: bool,
         owned: Option<MmapRaw>,
     ) -> Result<Window, MapError> {
+        let hosts = &run.hosts;
         let bytes = hosts.end - hosts.start;
         let device = u32::try_from(bytes + u64::from(GUARD_BYTES))
             .ok()
@@ -243,7 +257,15 @@ impl Smmu {
             permissions,
             is_whole,
         };
-        self.table.map(&window);
+        let mut next = hosts.start;
+        for read_only in &run.read_only {
+            self.table
+                .map(&window.part(next..read_only.start), permissions);
+            self.table
+                .map(&window.part(read_only.clone()), Permissions::READ);
+            next = read_only.end;
+        }
+        self.table.map(&window.part(next..hosts.end), permissions);
         state
             .mappings
             .insert(window.host, Mapping { window, owned });

@@ -58,9 +58,9 @@ impl PageTable {
         unsafe { &*self.0.as_mut_ptr().cast() }
     }
 
-    pub(super) fn map(&self, window: &Window) {
+    pub(super) fn map(&self, window: &Window, permissions: Permissions) {
         let distance = window.host.wrapping_sub(window.device.into());
-        self.fill(window, distance | window.permissions.bits());
+        self.fill(window, distance | permissions.bits());
     }
 
     pub(super) fn unmap(&self, window: &Window) {

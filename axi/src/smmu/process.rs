@@ -10,8 +10,8 @@
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::host_map::HostMap;
-use super::{GUARD_BYTES, Mapping, Smmu, State, Window};
+use super::host_map::{HostMap, Run};
+use super::{GUARD_BYTES, LEAD_BYTES, Mapping, Permissions, Smmu, State, Window};
 
 /// A window that this many commands in a row have not looked up is closed.
 const IDLE_COMMANDS: u64 = 4;
@@ -40,6 +40,8 @@ pub(super) struct Process {
 /// A window onto the program's memory.
 struct Loan {
     window: Window,
+    /// What it showed when it was opened.
+    run: Run,
     /// No command later than this one knows its device addresses.
     last_use: u64,
     /// Whether lookups no longer lead to it.
@@ -56,6 +58,13 @@ impl Process {
         if let Ok(index) = self.position(window) {
             self.loans[index].last_use = self.latest;
         }
+    }
+
+    /// The program's own memory around `host`.
+    pub(super) fn run_around(&mut self, state: &State, host: u64) -> Option<Run> {
+        let bounds = state.gap_around(host, |mapping| mapping.owned.is_some());
+        self.map
+            .run_around(host, Some(bounds).filter(|it| it.contains(&host))?)
     }
 
     fn position(&self, window: &Window) -> Result<usize, usize> {
@@ -111,7 +120,7 @@ impl Smmu {
         }
     }
 
-    fn with_process<T>(
+    pub(super) fn with_process<T>(
         &self,
         state: &mut State,
         work: impl FnOnce(&mut State, &mut Process) -> T,
@@ -148,7 +157,7 @@ impl Smmu {
         }
         let is_held = process.is_held(loan);
         if is_held {
-            self.revoke_lost_pages(&mut process.map, &window);
+            self.revoke_lost_pages(&mut process.map, loan);
         } else {
             let owned = None;
             self.retire(state, Mapping { window, owned });
@@ -156,16 +165,20 @@ impl Smmu {
         is_held
     }
 
-    fn revoke_lost_pages(&self, map: &mut HostMap, window: &Window) {
+    fn revoke_lost_pages(&self, map: &mut HostMap, Loan { window, run, .. }: &Loan) {
         let (mut next, end) = (window.host, window.host_end());
         while let Some(area) = map.at_or_above(next).filter(|it| it.hosts.start < end) {
-            let is_kept = (area.permissions).is_some_and(|it| it.allow(window.permissions));
+            let seen = area.hosts.start.max(next)..area.hosts.end.min(end);
+            let was_read_only =
+                || (run.read_only.iter()).any(|it| it.start <= seen.start && seen.end <= it.end);
+            let is_kept = (area.permissions)
+                .is_some_and(|it| it.allow(window.permissions) || was_read_only());
             let lost_until = match is_kept {
-                true => area.hosts.start.max(next),
-                false => area.hosts.end.min(end),
+                true => seen.start,
+                false => seen.end,
             };
             self.table.unmap(&window.part(next..lost_until));
-            next = area.hosts.end.min(end);
+            next = seen.end;
             if next == end {
                 return;
             }
@@ -194,22 +207,26 @@ impl Smmu {
     /// Opens a window onto the program's memory at `host`, which none holds yet.
     pub(super) fn borrow(&self, state: &mut State, host: u64) -> Option<Window> {
         let window = self.with_process(state, |state, process| {
-            let bounds = state.gap_around(host, |mapping| mapping.owned.is_some());
-            let bounds = Some(bounds).filter(|bounds| bounds.contains(&host))?;
-            let (run, permissions) = process.map.run_around(host, bounds)?;
-            let gap = state.gap_around(host, |_| true);
-            let free = run.start.max(gap.start)..run.end.min(gap.end);
+            let whole = process.run_around(state, host)?;
+            let (hosts, gap) = (whole.hosts.clone(), state.gap_around(host, |_| true));
+            let free = hosts.start.max(gap.start)..hosts.end.min(gap.end);
             // A quarter is left for the command's other memory.
             let is_whole =
-                free == run && run.end - run.start <= u64::from(state.free.longest() / 4 * 3);
+                free == hosts && hosts.end - hosts.start <= u64::from(state.free.longest() / 4 * 3);
             let piece = host / PIECE_BYTES * PIECE_BYTES;
-            let hosts = match is_whole {
-                true => run,
-                false => free.start.max(piece)..free.end.min(piece + PIECE_BYTES),
+            let run = match is_whole {
+                true => whole,
+                false => process.map.run_around(
+                    host,
+                    free.start.max(piece)..free.end.min(piece + PIECE_BYTES),
+                )?,
             };
-            let window = self.map(state, hosts, permissions, is_whole, None).ok()?;
+            let window = self
+                .map(state, &run, Permissions::READ_WRITE, is_whole, None)
+                .ok()?;
             let loan = Loan {
                 window,
+                run,
                 last_use: process.latest,
                 is_outdated: false,
             };
@@ -224,12 +241,11 @@ impl Smmu {
 /// Whether a window still shows what a lookup should find there.
 fn is_current(state: &State, map: &mut HostMap, loan: &Loan) -> bool {
     let window = &loan.window;
-    let hosts = window.host..window.host_end();
     let bounds = match window.is_whole {
         true => state.gap_around(window.host, |mapping| mapping.owned.is_some()),
-        false => hosts.clone(),
+        false => loan.run.hosts.clone(),
     };
-    !loan.is_outdated && map.run_around(window.host, bounds) == Some((hosts, window.permissions))
+    !loan.is_outdated && map.run_around(window.host, bounds).as_ref() == Some(&loan.run)
 }
 
 fn overlaps(window: &Window, hosts: &Range<u64>) -> bool {
@@ -237,8 +253,8 @@ fn overlaps(window: &Window, hosts: &Range<u64>) -> bool {
 }
 
 impl State {
-    /// The host addresses between the chosen mappings below and above `host`. An allocation's guard
-    /// counts as part of it, so `host` itself may lie outside. Page 0 always does.
+    /// The host addresses between the chosen mappings below and above `host`. An allocation's guards
+    /// count as part of it, so `host` itself may lie outside. Page 0 always does.
     fn gap_around(&self, host: u64, chosen: impl Fn(&Mapping) -> bool) -> Range<u64> {
         let below = self.mappings.range(..=host).rev().map(|(_, it)| it);
         let above = self.mappings.range(host..).map(|(_, it)| it);
@@ -246,8 +262,12 @@ impl State {
             let guard = mapping.owned.as_ref().map_or(0, |_| GUARD_BYTES);
             mapping.window.host_end() + u64::from(guard)
         };
+        let begin = |mapping: &Mapping| {
+            let lead = mapping.owned.as_ref().map_or(0, |_| LEAD_BYTES);
+            mapping.window.host - u64::from(lead)
+        };
         let start = { below }.find(|it| chosen(it)).map(end);
-        let end = { above }.find(|it| chosen(it)).map(|it| it.window.host);
+        let end = { above }.find(|it| chosen(it)).map(begin);
         start.unwrap_or(super::PAGE_BYTES.into())..end.unwrap_or(u64::MAX)
     }
 }

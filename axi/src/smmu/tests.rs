@@ -145,8 +145,38 @@ fn a_held_window_loses_the_pages_that_the_program_protects() {
         let _memory = memory.make_read_only().unwrap();
         let _next = smmu.begin_command();
         let new = smmu.lookup(host).unwrap();
-        assert_eq!(new.window.permissions, Permissions::READ);
+        assert_eq!(smmu.view().load_word(new.device), Some(0));
+        assert!(smmu.view().word(new.device).is_none());
         assert_ne!(new.device, old);
         assert!(smmu.view().word(old).is_none());
+    }
+}
+
+#[test]
+#[allow(unsafe_code)]
+fn a_window_spans_pages_of_different_permissions() {
+    for smmu in sharing() {
+        let memory = memmap2::MmapMut::map_anon(3 * 4096).unwrap();
+        let middle = memory[4096..].as_ptr();
+        // SAFETY: the page is this test's own, and nothing writes to it.
+        let status = unsafe { libc::mprotect(middle.cast_mut().cast(), 4096, libc::PROT_READ) };
+        assert_eq!(status, 0);
+        let _running = smmu.begin_command();
+        let host = middle.expose_provenance() as u64;
+        let device = smmu.lookup(host).unwrap().device;
+        assert_eq!(smmu.lookup(host - 4).unwrap().device, device - 4);
+        let is_writable =
+            [device - 4, device, device + 4096].map(|at| smmu.view().word(at).is_some());
+        assert_eq!(is_writable, [true, false, true]);
+    }
+}
+
+#[test]
+fn no_other_object_ends_where_an_allocation_begins() {
+    for smmu in sharing() {
+        let (memory, _running) = (smmu.allocate(4, DATA).unwrap(), smmu.begin_command());
+        assert_eq!(smmu.lookup(memory.host_address() - 1), None);
+        assert!(!smmu.could_borrow(memory.host_address() - 1));
+        assert!(smmu.could_borrow(std::ptr::from_ref(&memory).addr() as u64));
     }
 }

@@ -21,10 +21,14 @@ fn a_change_is_proposed_above_the_threshold_and_written_only_on_request() {
             .iter()
             .all(|it| it["nyuzi"]["cores"].as_u64() <= Some(2))
     );
-    let refusal = folder.run(&format!("{advise} --threshold 1e6 -o next.toml"));
+    let (refusal, note) = folder.output(&format!("{advise} --threshold 1e6 -o next.toml"), 0);
+    assert!(note.starts_with("next.toml is not written"), "{note}");
     assert!(refusal.ends_with("Proposal: change nothing\n"), "{refusal}");
     assert_eq!(folder.file_count(), 1);
-    folder.run(&format!("{advise} -o next.toml"));
+    assert_eq!(
+        folder.output(&format!("{advise} -o next.toml"), 0).1,
+        "Wrote next.toml\n"
+    );
     let next = folder.json("info --platform next.toml");
     assert_eq!(next["platform"]["nyuzi"][0], report["proposal"]["nyuzi"]);
 }

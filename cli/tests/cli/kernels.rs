@@ -149,3 +149,34 @@ fn a_failure_names_its_cause_and_keeps_existing_files() {
     folder.refuses("run floats.bin -g 4", 1, "a binary file");
     assert_eq!(folder.read("old.npy"), b"precious");
 }
+
+#[test]
+fn a_required_work_group_is_the_default_and_no_other_is_taken() {
+    let text = "module &m:1:0:$full:$large:$default; prog kernel &k(kernarg_u64 %out) {
+        requiredworkgroupsize 3, 1, 1; ld_kernarg_u64 $d0, [%out]; workitemabsid_u64 $d1, 0;
+        add_u64 $d0, $d0, $d1; workitemid_u32 $s0, 0; st_global_u8 $s0, [$d0]; ret; };";
+    let folder = Folder::new().with("k.hsail", text);
+    folder.run("finalize k.hsail -o k.hsaco");
+    let run = "run k.hsaco --grid 6 --arg zeros:u8";
+    assert_eq!(folder.run(&format!("{run} --print out")), "0 1 2 0 1 2\n");
+    folder.refuses(
+        &format!("{run} --group 6"),
+        1,
+        "requires work-groups of [3, 1, 1]",
+    );
+}
+
+#[test]
+fn a_deep_recursion_can_be_given_more_stack() {
+    let folder = Folder::new().with(
+        "k.hsail",
+        include_str!("../../../tests/conformance/recursion.hsail"),
+    );
+    let run = "run k.hsail --kernel deep --grid 24 --arg out=zeros:u32 --arg depth=1000";
+    folder.refuses(run, 1, "stack overflow");
+    assert!(
+        folder
+            .run(&format!("{run} --stack 200000 --print out"))
+            .ends_with(" 1000 0 0\n")
+    );
+}

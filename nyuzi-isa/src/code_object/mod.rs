@@ -102,6 +102,9 @@ pub struct Kernel {
     pub private_bytes: u32,
     /// Whether it recurses or uses `alloca`, and so may need more private memory than that.
     pub has_dynamic_stack: bool,
+    /// The work-group that its `requiredworkgroupsize` names.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub required_group: Option<[u32; 3]>,
 }
 
 /// A kernel's argument.

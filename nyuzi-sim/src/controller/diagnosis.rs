@@ -70,6 +70,15 @@ impl Port<'_, '_> {
                 .is_some()
         };
         match fault {
+            FAILED_LOOKUP
+                if self
+                    .translator
+                    .view
+                    .smmu()
+                    .could_borrow(self.host_address()) =>
+            {
+                "the device's 4 GiB of addresses are used up by an access"
+            }
             FAILED_LOOKUP => "access to unmapped memory",
             Fault::Bus(Purpose::Store, address) if is_mapped(address) => {
                 "store to read-only memory"

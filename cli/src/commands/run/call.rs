@@ -17,12 +17,15 @@ pub(crate) struct CallOptions {
     /// The work-items in each dimension
     #[arg(short, long, value_name = "X[,Y,Z]")]
     pub(crate) grid: Option<Extent>,
-    /// The size of a work-group [default: up to 256 work-items, in rows of 16 or more]
+    /// The size of a work-group [default: what the kernel requires, or up to 256 work-items]
     #[arg(long, alias = "workgroup", value_name = "X[,Y,Z]")]
     pub(crate) group: Option<Extent>,
     /// Dynamic group memory, after the kernel's own
     #[arg(long, value_name = "BYTES", value_parser = number)]
     pub(crate) group_memory: Option<u32>,
+    /// More stack for each work-item, for recursion and alloca
+    #[arg(long, value_name = "BYTES", value_parser = number)]
+    pub(crate) stack: Option<u32>,
     /// The kernel's next argument, or the named one; see below
     #[arg(
         short,
@@ -39,14 +42,17 @@ impl CallOptions {
     }
 
     pub(crate) fn grid(&self) -> Grid {
-        let grid =
-            Grid::new(self.extent()).with_dynamic_group_bytes(self.group_memory.unwrap_or(0));
+        let grid = Grid::new(self.extent())
+            .with_dynamic_group_bytes(self.group_memory.unwrap_or(0))
+            .with_stack_bytes(self.stack.unwrap_or(0));
         self.group.as_ref().map_or(grid, |g| grid.with_group(&g.0))
     }
 
     /// Whether it has anything that a workload decides for itself.
     pub(crate) fn concerns_own_kernel(&self) -> bool {
-        self.kernel.is_some() || self.group_memory.is_some() || !self.arguments.is_empty()
+        self.kernel.is_some()
+            || self.group_memory.or(self.stack).is_some()
+            || !self.arguments.is_empty()
     }
 
     pub(crate) fn choose_kernel(&self, executable: &Executable) -> Result<Kernel> {

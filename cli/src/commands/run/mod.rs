@@ -130,15 +130,16 @@ impl Run {
         files::write_all(&encoded)
     }
 
-    fn group(&self) -> Vec<u32> {
-        self.call.grid().group_size()[..self.call.extent().len()].to_vec()
+    fn group(&self, call: &Call) -> Vec<u32> {
+        let size = call.kernel.required_group();
+        size.unwrap_or(self.call.grid().group_size())[..self.call.extent().len()].to_vec()
     }
 
     fn summary(&self, call: &Call, finished: &Finished) -> String {
         let mut rows = vec![
             vec!["kernel".into(), call.kernel.name().into()],
             vec!["grid".into(), report::extent(self.call.extent())],
-            vec!["work-group".into(), report::extent(&self.group())],
+            vec!["work-group".into(), report::extent(&self.group(call))],
         ];
         let buffers = call.buffers();
         rows.extend(buffers.map(|(name, array)| vec![name.into(), array.to_string()]));
@@ -165,7 +166,7 @@ impl Run {
         Ok(json!({
             "kernel": call.kernel.name(),
             "grid": self.call.extent(),
-            "group": self.group(),
+            "group": self.group(call),
             "buffers": buffers.collect::<Vec<_>>(),
             "values": values,
         }))

@@ -129,6 +129,9 @@ impl Subjects<'_> {
         if let Some(bytes) = call.group_memory {
             choices += &format!(", group memory {bytes}");
         }
+        if let Some(bytes) = call.stack {
+            choices += &format!(", stack {bytes}");
+        }
         if sources.no_vectorize {
             choices += ", scalar";
         }

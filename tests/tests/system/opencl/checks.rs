@@ -32,7 +32,7 @@ fn mistakes_that_an_optimiser_would_hide_are_found() {
         (Check::Uninitialized, "int sum;\n sum += i; o[i] = sum;"),
         (
             Check::Barrier,
-            "if (i < 16)\n barrier(CLK_LOCAL_MEM_FENCE); else barrier(CLK_LOCAL_MEM_FENCE); o[i] = 1;",
+            "if (i < 16)\n barrier(CLK_LOCAL_MEM_FENCE);\n else barrier(CLK_LOCAL_MEM_FENCE); o[i] = 1;",
         ),
         (
             Check::Bounds,
