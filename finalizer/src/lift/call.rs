@@ -182,17 +182,21 @@ impl<'b> Lifter<'b> {
         }
         let arguments: Vec<Val<'b>> = arguments.map(|&id| self.offset_in_frame(id)).collect();
         let calls = self.source.calls;
+        // This holds for a copy too, as the bodies that it calls would join it to the other copies.
+        let family = match calls.needs_lanes_together(self.owner) {
+            true => self.shared.new_family(),
+            false => self.family,
+        };
         if !calls.is_shared(function) {
             let arguments = arguments.into_iter().map(Offset::holding).collect();
-            let copy = self.callee(function, Offset::holding(self.frame_end()), arguments);
+            let copy = Self {
+                family,
+                ..self.callee(function, Offset::holding(self.frame_end()), arguments)
+            };
             copy.lift_body().map_err(Refusal::InCallee)?;
         } else if calls.may_reenter(self.owner, function) {
             self.call_recursively(&self.shared_body(self.family, function), &arguments);
         } else {
-            let family = match calls.needs_lanes_together(self.owner) {
-                true => self.shared.new_family(),
-                false => self.family,
-            };
             self.jump_to_shared(
                 &self.shared_body(family, function),
                 self.frame_end(),
