@@ -9,7 +9,7 @@
 //! its calls.
 
 use hsail::{Instruction, Opcode, Operand};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::analysis::components;
 use crate::program::{ExecutableRef, InModule, Program};
@@ -48,7 +48,7 @@ impl CallGraph {
         while let Some(&caller) = found.get(next) {
             let calls = program
                 .instructions(caller)
-                .flat_map(|call| targets(program, caller.module, call));
+                .flat_map(|call| without_repeats(targets(program, caller.module, call)));
             let callees: Vec<_> = calls.flatten().collect();
             for &callee in &callees {
                 let node = nodes.entry(callee).or_default();
@@ -142,6 +142,14 @@ fn involves_other_lanes(instruction: &Instruction) -> bool {
             | ActiveLaneMask
             | ActiveLanePermute
     )
+}
+
+/// A function that a table names several times is still called from one place.
+pub(crate) fn without_repeats(
+    targets: impl IntoIterator<Item = Option<ExecutableRef>>,
+) -> Vec<Option<ExecutableRef>> {
+    let mut seen = FxHashSet::default();
+    targets.into_iter().filter(|&it| seen.insert(it)).collect()
 }
 
 /// The functions that an instruction chooses among, in the order of its index or of their handles.

@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use super::frame::{Frame, Offset};
 use super::registers::Registers;
 use super::{Lifted, Lifter, Refusal};
-use crate::call_graph::targets;
+use crate::call_graph::{targets, without_repeats};
 use crate::ir::{Block, Builder, Heat, Type, Val, Var};
 use crate::kernel::refuse;
 use crate::program::ExecutableRef;
@@ -152,11 +152,16 @@ impl<'b> Lifter<'b> {
                 index.unless(index.gt(count), count)
             }
         };
-        let arms: Vec<Block> = functions.iter().map(|_| b.block(Heat::Hot)).collect();
+        let distinct = without_repeats(functions.iter().copied());
+        let blocks: FxHashMap<_, _> = distinct
+            .iter()
+            .map(|&it| (it, b.block(Heat::Hot)))
+            .collect();
+        let arms: Vec<Block> = functions.iter().map(|it| blocks[it]).collect();
         let (join, line) = (b.block(Heat::Hot), b.line());
         self.switch(index.resize(Type::Word, false), 0, &arms);
-        for (arm, function) in arms.into_iter().zip(functions) {
-            b.switch_to(arm);
+        for function in distinct {
+            b.switch_to(blocks[&function]);
             b.set_line(line);
             match function {
                 Some(function) => self.call(function, outputs.iter().chain(inputs))?,

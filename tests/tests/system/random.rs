@@ -11,6 +11,16 @@ fn random_kernels_agree_with_the_reference() {
     }
 }
 
+/// One has barriers between calls of a recursive function, and one a barrier under tables of calls.
+#[test]
+fn rare_patterns_of_calls_agree_too() {
+    for seed in [5763, 9752] {
+        if let Err(failure) = Checker::default().check(seed) {
+            panic!("{}", failure.summary());
+        }
+    }
+}
+
 #[test]
 fn a_miscompiled_instruction_is_caught_and_isolated() {
     let mut checker = Checker::with_assembler(|text| text.replace("xor_b32", "or_b32").into());
