@@ -22,7 +22,7 @@ pub(crate) struct InstrumentOptions {
     /// The same, after so many Nyuzi instructions
     #[arg(long, value_name = "COUNT", value_parser = Instruments::parse_count)]
     max_instructions: Option<u64>,
-    /// Print each HSAIL instruction with its mask and results. WHO is all, group=X[,Y,Z] or item=X[,Y,Z]
+    /// Print each HSAIL instruction with its mask and results. WHO is all, group=X,Y,Z or item=X,Y,Z
     #[arg(long, value_name = "WHO")]
     trace_instructions: Option<Traced>,
     /// Print cycles, stalls and misses by source line. This and the next two imply --mode timed
