@@ -6,7 +6,7 @@ use hsa_runtime::{Check, Checks, Grid, Instruments, Runtime, args};
 fn findings(body: &str) -> Vec<(Check, u32)> {
     let source = format!(
         "typedef struct {{ char tag; int value; }} Padded;
-        constant int one = 1, two = 2; constant int *constant table[] = {{ &one, &two }};
+        constant int one = 1, two = 2;
         kernel void k(global int *o) {{ int i = get_local_id(0); local int a[32], b[32], flag;
         {body} }}"
     );
@@ -57,7 +57,7 @@ fn correct_kernels_get_no_report() {
     for body in [
         "if (i == 0) flag = 3; o[i] = i == 0 ? flag : 0;",
         "Padded p; p.tag = 1; p.value = i; ((global Padded *)o)[i] = p;",
-        "o[i] = *table[i & 1];",
+        "constant int *constant table[] = { &one, &two }; o[i] = *table[i & 1];",
         "global int2 *v = (global int2 *)o; if (i & 1) v[i / 2].y = 1; else v[i / 2].x = 2;",
         "float4 v; v.x = i; v.y = 2; o[i] = v.x * v.y;",
         "int3 v = (int3)(i); int3 w = v + 1; o[i] = w.z;",
