@@ -62,3 +62,15 @@ fn a_missing_tool_is_named_with_its_package() {
     );
     folder.refuses("compile bad.spv -o k.brig", 1, "bad.spv: invalid SPIR-V");
 }
+
+#[test]
+#[ignore = "needs clang-15 and llvm-spirv-15"]
+fn lines_are_the_kernels_own_even_if_it_begins_in_a_header() {
+    let source = "#include \"id.h\"\nkernel void k(global int *o) {\nint i = id();\n\no[i] = i; }";
+    let folder = Folder::new()
+        .with("id.h", "int id(void) { return get_global_id(0) * 3; }")
+        .with("k.cl", source);
+    folder.run("compile k.cl -o k.hsail");
+    let text = String::from_utf8(folder.read("k.hsail")).unwrap();
+    assert!(text.contains("loc 5 ") && !text.contains("id.h"), "{text}");
+}

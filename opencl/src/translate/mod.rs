@@ -113,7 +113,7 @@ struct Translator<'c> {
     privates: FxHashMap<Id, String>,
     /// The vectors that this block has loaded or stored and that are still there, by their pointers.
     known_vectors: FxHashMap<Id, (StorageClass, Vec<Val<'c>>)>,
-    /// The file in which the kernel begins.
+    /// The file that has the kernel itself.
     own_file: Option<Id>,
     declarations: String,
 }
@@ -135,12 +135,14 @@ impl<'c> Translator<'c> {
             .iter()
             .find(|(id, _)| self.module.name(**id) == Some(name));
         let blocks = &namesake.map_or(function, |(_, function)| function).blocks;
-        self.locate(
-            blocks
-                .iter()
-                .flat_map(|(_, block)| block)
-                .find_map(|it| it.location),
-        );
+        let instructions = || blocks.iter().flat_map(|(_, block)| block);
+        // The first instruction may be a header's, but the return is the kernel's own.
+        let returns = instructions().filter(|it| it.op == Op::Return);
+        self.own_file = returns
+            .chain(instructions())
+            .find_map(|it| Some(it.location?.file));
+        let mut locations = instructions().filter_map(|it| it.location);
+        self.locate(locations.find(|it| Some(it.file) == self.own_file));
 
         let (mut formals, mut arguments) = (Vec::new(), Vec::new());
         let mut taken = rustc_hash::FxHashSet::default();
