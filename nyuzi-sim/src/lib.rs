@@ -11,10 +11,7 @@ mod fast;
 mod machine;
 mod semantics;
 mod timed;
-mod timed_accelerator;
-mod translate;
 
-pub use accelerator::Nyuzi;
+pub use accelerator::{Nyuzi, TimedNyuzi};
 pub use config::{CacheConfig, Config, ConfigError, IoBus, Translation};
 pub use machine::{Machine, MachineError, Summary};
-pub use timed_accelerator::TimedNyuzi;

@@ -12,14 +12,14 @@ use axi::MemoryView;
 use nyuzi_isa::Fpu;
 use rustc_hash::FxHashMap;
 
+use super::interpret::op::{Frame, Op, Ops};
+use super::interpret::predecode::Predecoder;
+use super::interpret::simd::SimdLevel;
+use super::jit::{CHECKPOINT_BYTES, Stop, Workspace};
 use super::memory::Place;
-use super::op::{Frame, Op, Ops};
-use super::predecode::Predecoder;
 use super::profile::{Policy, Profile, Survey};
 use super::region::Region;
-use super::simd::SimdLevel;
 use crate::semantics::Thread;
-use crate::translate::{CHECKPOINT_BYTES, Stop, Workspace};
 
 /// The cache starts afresh when it has taken this much memory, whether or not it still holds that.
 const MAX_BYTES: usize = 16 << 20;

@@ -10,8 +10,8 @@ use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, fence};
 use axi::{MemoryView, Permissions};
 use nyuzi_isa::{CacheOperation, LINE_BYTES};
 
+use super::interpret::simd::Simd;
 use super::reservations::{Reservation, Reservations};
-use super::simd::Simd;
 use crate::semantics::alu::Portable;
 use crate::semantics::{Lanes, Memory};
 

@@ -6,14 +6,12 @@
 //! joined into regions, and translated to host code.
 
 mod blocks;
-mod handlers;
+mod interpret;
+mod jit;
 mod memory;
-mod op;
-mod predecode;
 mod profile;
 mod region;
 mod reservations;
-mod simd;
 mod tally;
 #[cfg(test)]
 mod tests;
@@ -26,11 +24,11 @@ use crate::Translation;
 use crate::controller::Preview;
 use crate::semantics::{Board, Core, Counts, Event, Execution, Fault, Thread, Width};
 use blocks::BlockCache;
+use interpret::op::Frame;
+use interpret::simd::SimdLevel;
 use memory::FlatMemory;
-use op::Frame;
 use profile::Policy;
 pub(crate) use reservations::Reservations;
-use simd::SimdLevel;
 
 pub(crate) use tally::Tally;
 

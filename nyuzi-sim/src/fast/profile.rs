@@ -11,8 +11,8 @@ use nyuzi_isa::Instruction;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::blocks::Block;
+use super::jit::{Site, Target};
 use crate::Translation;
-use crate::translate::{Site, Target};
 
 // Costs are in interpreted instructions.
 const COST_OF_REGION: u64 = 1 << 16;

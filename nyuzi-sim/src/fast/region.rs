@@ -5,14 +5,14 @@ use std::iter;
 
 use axi::MemoryView;
 
-use super::memory::Place;
-use super::op::{Frame, Ops};
-use super::predecode::Predecoder;
-use crate::controller::Preview;
-use crate::semantics::{Counts, Registers, Reserved};
-use crate::translate::{
+use super::interpret::op::{Frame, Ops};
+use super::interpret::predecode::Predecoder;
+use super::jit::{
     Interpreter, Progress, Site, Stop, Target, TranslateError, Translated, Workspace, translate,
 };
+use super::memory::Place;
+use crate::controller::Preview;
+use crate::semantics::{Counts, Registers, Reserved};
 
 struct Source {
     pc: u32,

@@ -6,9 +6,9 @@ mod programs;
 use axi::{Allocation, Smmu, Statistics, TestbenchMemory};
 use nyuzi_isa::Image;
 
+use super::jit::Target;
 use super::*;
 use crate::semantics::Registers;
-use crate::translate::Target;
 use crate::{Config, Machine};
 use programs::{MEMORY_BYTES, random_program};
 

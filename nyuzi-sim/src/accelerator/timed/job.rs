@@ -6,7 +6,7 @@ use axi::{
 };
 
 use super::{Recorder, TimedNyuzi, Waiter};
-use crate::accelerator::{COMMANDS, tag_in_use};
+use crate::accelerator::fast::{COMMANDS, tag_in_use};
 use crate::controller::{Dispatch, Placement};
 use crate::timed::Maintenance;
 

@@ -12,7 +12,7 @@ use std::ptr::NonNull;
 use axi::MemoryView;
 use nyuzi_isa::{Opcode, Scalar};
 
-use super::InlineIo;
+use crate::fast::InlineIo;
 
 use super::simd::Simd;
 
@@ -23,10 +23,10 @@ use crate::semantics::{Counts, Lanes, Registers, Reserved};
 ///
 /// # Safety
 /// The op must be one of a living [`Ops`], and the pointer good for all of those.
-pub(super) type Handler = unsafe fn(&mut Registers, &mut Frame<'_>, NonNull<Op>) -> Exit;
+pub(in crate::fast) type Handler = unsafe fn(&mut Registers, &mut Frame<'_>, NonNull<Op>) -> Exit;
 
 /// What a kind of op does.
-pub(super) trait Action {
+pub(in crate::fast) trait Action {
     /// Gives `None`, having done nothing, if the instruction needs a step.
     fn attempt(
         simd: impl Simd,
@@ -37,7 +37,7 @@ pub(super) trait Action {
 }
 
 /// Where an op leads.
-pub(super) enum Flow {
+pub(in crate::fast) enum Flow {
     Next,
     Jump(u32),
     /// The op stands for no instruction, and marks the end of its block.
@@ -45,9 +45,9 @@ pub(super) enum Flow {
 }
 
 /// How a block ended.
-pub(super) struct Exit {
+pub(in crate::fast) struct Exit {
     /// What it ran.
-    pub(super) counts: Counts,
+    pub(in crate::fast) counts: Counts,
     /// The next program counter, plus [`Self::STEP`] or not. Two words return in registers.
     next: u64,
 }
@@ -55,11 +55,11 @@ pub(super) struct Exit {
 impl Exit {
     const STEP: u64 = 1 << 32;
 
-    pub(super) fn pc(&self) -> u32 {
+    pub(in crate::fast) fn pc(&self) -> u32 {
         self.next as u32
     }
 
-    pub(super) fn needs_step(&self) -> bool {
+    pub(in crate::fast) fn needs_step(&self) -> bool {
         self.next >= Self::STEP
     }
 }
@@ -98,19 +98,19 @@ impl<T> Slot<T> {
 
 /// A register number, scaled ahead of time for use as either a scalar or a vector.
 #[derive(Clone, Copy)]
-pub(super) struct Operand {
+pub(in crate::fast) struct Operand {
     scalar: Slot<u32>,
     vector: Slot<Lanes>,
 }
 
 impl Operand {
     /// Reads as the scalar 0.
-    pub(super) const ZERO: Self = Self {
+    pub(in crate::fast) const ZERO: Self = Self {
         scalar: Slot::ZERO,
         ..Self::new(0)
     };
 
-    pub(super) const fn new(number: u8) -> Self {
+    pub(in crate::fast) const fn new(number: u8) -> Self {
         let number = number as usize % 32;
         let scalar = offset_of!(Registers, scalars) + number * size_of::<u32>();
         let vector = offset_of!(Registers, vectors) + number * size_of::<Lanes>();
@@ -121,45 +121,45 @@ impl Operand {
     }
 
     #[inline(always)]
-    pub(super) fn scalar(&self, registers: &Registers) -> u32 {
+    pub(in crate::fast) fn scalar(&self, registers: &Registers) -> u32 {
         *self.scalar.get(registers)
     }
 
     #[inline(always)]
-    pub(super) fn vector<'a>(&self, registers: &'a Registers) -> &'a Lanes {
+    pub(in crate::fast) fn vector<'a>(&self, registers: &'a Registers) -> &'a Lanes {
         self.vector.get(registers)
     }
 
     #[inline(always)]
-    pub(super) fn set_scalar(&self, registers: &mut Registers, value: u32) {
+    pub(in crate::fast) fn set_scalar(&self, registers: &mut Registers, value: u32) {
         self.scalar.set(registers, value);
     }
 
     #[inline(always)]
-    pub(super) fn set_vector(&self, registers: &mut Registers, value: Lanes) {
+    pub(in crate::fast) fn set_vector(&self, registers: &mut Registers, value: Lanes) {
         self.vector.set(registers, value);
     }
 }
 
 /// One instruction of a block.
-pub(super) struct Op {
-    pub(super) handler: Handler,
+pub(in crate::fast) struct Op {
+    pub(in crate::fast) handler: Handler,
     /// What the block has run before this op.
-    pub(super) before: Counts,
-    pub(super) pc: u32,
+    pub(in crate::fast) before: Counts,
+    pub(in crate::fast) pc: u32,
     /// A constant operand, an offset or a branch target.
-    pub(super) constant: u32,
+    pub(in crate::fast) constant: u32,
     /// The destination, or what a store writes.
-    pub(super) data: Operand,
+    pub(in crate::fast) data: Operand,
     /// The first operand, a base address or what a branch tests.
-    pub(super) a: Operand,
-    pub(super) b: Operand,
-    pub(super) mask: Scalar,
-    pub(super) opcode: Opcode,
+    pub(in crate::fast) a: Operand,
+    pub(in crate::fast) b: Operand,
+    pub(in crate::fast) mask: Scalar,
+    pub(in crate::fast) opcode: Opcode,
     /// How often the block has ended here since it was last translated. It wraps.
-    pub(super) exits: Cell<u32>,
+    pub(in crate::fast) exits: Cell<u32>,
     /// The controller's register that it last used, or the address that it last jumped to, or 0.
-    pub(super) hint: Cell<u32>,
+    pub(in crate::fast) hint: Cell<u32>,
 }
 
 impl Op {
@@ -168,7 +168,7 @@ impl Op {
     /// # Safety
     /// As for a handler.
     #[inline(always)]
-    pub(super) unsafe fn perform<A: Action>(
+    pub(in crate::fast) unsafe fn perform<A: Action>(
         simd: impl Simd,
         registers: &mut Registers,
         frame: &mut Frame<'_>,
@@ -202,7 +202,7 @@ impl Op {
     }
 
     /// An op without operands.
-    pub(super) fn new(handler: Handler, pc: u32, before: Counts) -> Self {
+    pub(in crate::fast) fn new(handler: Handler, pc: u32, before: Counts) -> Self {
         let unused = Operand::new(0);
         Self {
             handler,
@@ -229,45 +229,45 @@ impl Action for End {
 }
 
 /// The ops of a block. The last one always ends it.
-pub(super) struct Ops(Vec<Op>);
+pub(in crate::fast) struct Ops(Vec<Op>);
 
 impl Ops {
     /// Ends `ops`, which run `counts` and then go on at `pc`.
-    pub(super) fn new(mut ops: Vec<Op>, pc: u32, counts: Counts) -> Self {
+    pub(in crate::fast) fn new(mut ops: Vec<Op>, pc: u32, counts: Counts) -> Self {
         ops.push(Op::new(Portable.handler::<End>(), pc, counts));
         Self(ops)
     }
 
-    pub(super) fn iter(&self) -> impl Iterator<Item = &Op> {
+    pub(in crate::fast) fn iter(&self) -> impl Iterator<Item = &Op> {
         self.0.iter()
     }
 
     #[inline]
-    pub(super) fn run(&self, registers: &mut Registers, frame: &mut Frame<'_>) -> Exit {
+    pub(in crate::fast) fn run(&self, registers: &mut Registers, frame: &mut Frame<'_>) -> Exit {
         // SAFETY: the entry is good for all these ops, which are alive.
         unsafe { (self.0[0].handler)(registers, frame, self.entry()) }
     }
 
     /// The first op, which stays where it is when `self` moves.
-    pub(super) fn entry(&self) -> NonNull<Op> {
+    pub(in crate::fast) fn entry(&self) -> NonNull<Op> {
         NonNull::from_ref(self.0.as_slice()).cast()
     }
 }
 
 /// What ops need beside registers, and what they count.
-pub(super) struct Frame<'a> {
-    pub(super) view: &'a MemoryView<'a>,
-    pub(super) io: &'a mut dyn InlineIo,
-    pub(super) reserved: Reserved,
+pub(in crate::fast) struct Frame<'a> {
+    pub(in crate::fast) view: &'a MemoryView<'a>,
+    pub(in crate::fast) io: &'a mut dyn InlineIo,
+    pub(in crate::fast) reserved: Reserved,
     /// What the blocks before the current one have run.
-    pub(super) counts: Counts,
+    pub(in crate::fast) counts: Counts,
     /// The enabled lanes so far, less `wavefront_lanes` for each unmasked instruction. It wraps.
     enabled_lanes: u64,
     wavefront_lanes: u32,
 }
 
 impl<'a> Frame<'a> {
-    pub(super) fn new(
+    pub(in crate::fast) fn new(
         view: &'a MemoryView<'a>,
         io: &'a mut dyn InlineIo,
         reserved: Reserved,
@@ -284,19 +284,19 @@ impl<'a> Frame<'a> {
     }
 
     #[inline(always)]
-    pub(super) fn count_mask(&mut self, mask: u16) {
+    pub(in crate::fast) fn count_mask(&mut self, mask: u16) {
         self.count_lanes(mask.count_ones().into());
     }
 
     /// Adds the enabled lanes of masked instructions.
     #[inline(always)]
-    pub(super) fn count_lanes(&mut self, lanes: u64) {
+    pub(in crate::fast) fn count_lanes(&mut self, lanes: u64) {
         self.enabled_lanes = self.enabled_lanes.wrapping_add(lanes);
     }
 
     /// Counts unmasked instructions as `lanes` wide from `op` on.
     #[inline(always)]
-    pub(super) fn set_wavefront_lanes(&mut self, lanes: u32, op: &Op) {
+    pub(in crate::fast) fn set_wavefront_lanes(&mut self, lanes: u32, op: &Op) {
         if lanes != self.wavefront_lanes {
             let narrowing = u64::from(self.wavefront_lanes).wrapping_sub(lanes.into());
             let correction = (self.counts + op.before).unmasked().wrapping_mul(narrowing);
@@ -306,7 +306,7 @@ impl<'a> Frame<'a> {
     }
 
     /// What has run, and the sum of its enabled lanes.
-    pub(super) fn finish(self) -> (Counts, u64) {
+    pub(in crate::fast) fn finish(self) -> (Counts, u64) {
         let unmasked = self.counts.unmasked() * u64::from(self.wavefront_lanes);
         (self.counts, self.enabled_lanes.wrapping_add(unmasked))
     }

@@ -224,7 +224,7 @@ fn load_idle_loop(smmu: &Arc<Smmu>) -> Result<Allocation, ConfigError> {
 
 impl Accelerator for TimedNyuzi {
     fn limits(&self) -> Limits {
-        crate::accelerator::limits()
+        crate::accelerator::fast::limits()
     }
 
     fn read(&mut self, offset: u32) -> u32 {

@@ -5,9 +5,9 @@ use std::sync::atomic::{Ordering, fence};
 
 use nyuzi_isa::{Access, LANES, LINE_BYTES, Opcode, Scalar};
 
-use super::memory::Place;
 use super::op::{Action, Flow, Frame, Op};
 use super::simd::Simd;
+use crate::fast::memory::Place;
 use crate::semantics::alu;
 use crate::semantics::float::{FloatUnit, Ieee, Rtl};
 use crate::semantics::{ALL_LANES, Registers, enabled_lanes, extend};

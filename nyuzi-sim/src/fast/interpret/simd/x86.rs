@@ -10,7 +10,7 @@ use std::mem::transmute;
 use std::ptr::NonNull;
 
 use super::Simd;
-use crate::fast::op::{Action, Exit, Frame, Handler, Op};
+use crate::fast::interpret::op::{Action, Exit, Frame, Handler, Op};
 use crate::semantics::alu::CrossLane;
 use crate::semantics::{ALL_LANES, Lanes, Registers};
 

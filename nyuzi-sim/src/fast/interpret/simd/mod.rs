@@ -8,14 +8,14 @@ use std::ptr::NonNull;
 use std::sync::atomic::{AtomicU32, Ordering, fence};
 
 #[cfg(target_arch = "x86_64")]
-pub(super) use x86::{Avx2, Avx512};
+pub(in crate::fast) use x86::{Avx2, Avx512};
 
 use super::op::{Action, Exit, Frame, Handler, Op};
 use crate::semantics::alu::{CrossLane, Portable};
 use crate::semantics::{Lanes, Registers, enabled_lanes};
 
 /// A set of host instructions. Holding a value proves that the host has them.
-pub(super) trait Simd: CrossLane {
+pub(in crate::fast) trait Simd: CrossLane {
     /// `A`, compiled for these instructions.
     fn handler<A: Action>(self) -> Handler;
 
@@ -63,7 +63,7 @@ impl Simd for Portable {
 
 /// One of the implementations of [`Simd`].
 #[derive(Clone, Copy)]
-pub(super) enum SimdLevel {
+pub(in crate::fast) enum SimdLevel {
     Portable,
     #[cfg(target_arch = "x86_64")]
     Avx2(Avx2),
@@ -73,7 +73,7 @@ pub(super) enum SimdLevel {
 
 impl SimdLevel {
     /// Those that this host has, from the slowest to the fastest.
-    pub(super) fn available() -> impl Iterator<Item = Self> {
+    pub(in crate::fast) fn available() -> impl Iterator<Item = Self> {
         let levels = [
             Some(Self::Portable),
             #[cfg(target_arch = "x86_64")]
@@ -84,11 +84,11 @@ impl SimdLevel {
         levels.into_iter().flatten()
     }
 
-    pub(super) fn best() -> Self {
+    pub(in crate::fast) fn best() -> Self {
         Self::available().last().unwrap_or(Self::Portable)
     }
 
-    pub(super) fn handler<A: Action>(self) -> Handler {
+    pub(in crate::fast) fn handler<A: Action>(self) -> Handler {
         match self {
             Self::Portable => Portable.handler::<A>(),
             #[cfg(target_arch = "x86_64")]

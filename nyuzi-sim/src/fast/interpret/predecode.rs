@@ -10,9 +10,9 @@ use crate::semantics::alu::{self, Portable};
 
 /// Chooses handlers for one kind of processor and host.
 #[derive(Clone, Copy)]
-pub(super) struct Predecoder {
-    pub(super) fpu: Fpu,
-    pub(super) simd: SimdLevel,
+pub(in crate::fast) struct Predecoder {
+    pub(in crate::fast) fpu: Fpu,
+    pub(in crate::fast) simd: SimdLevel,
 }
 
 /// Whether the instruction after an op can run next in the same block.
@@ -31,7 +31,11 @@ impl Predecoder {
     /// The block at `pc`, and the words of `code` that it was made from.
     ///
     /// A block runs on past conditional branches, up to a jump or an instruction that needs a step.
-    pub(super) fn block(self, mut pc: u32, code: impl Iterator<Item = u32>) -> (Ops, Vec<u32>) {
+    pub(in crate::fast) fn block(
+        self,
+        mut pc: u32,
+        code: impl Iterator<Item = u32>,
+    ) -> (Ops, Vec<u32>) {
         let (mut ops, mut words, mut counts) = (Vec::new(), Vec::new(), Counts::default());
         for word in code {
             let instruction = Instruction::decode(word);
