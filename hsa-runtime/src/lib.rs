@@ -16,63 +16,49 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+// Imports run one way. Each module may use those that follow it here:
+//
+//     runtime     builds the system, and owns it
+//     dispatch    grids, arguments, packets and queues
+//     code        programs, executables and kernels
+//     agent       accelerators as the host sees them, and their swaps
+//     monitor     checks, profiles and limits
+//     memory      buffers and kernarg blocks
+//     error
+//     platform, accelerator, requests
+
 pub mod accelerator;
 mod agent;
-mod argument;
-mod buffer;
+mod code;
 mod dispatch;
 mod error;
-mod executable;
-mod factory;
-mod fault;
-mod function;
-mod grid;
-mod instruments;
-mod kernel;
-mod launch;
 mod memory;
-mod mode;
 mod monitor;
 pub mod platform;
-mod program;
-mod queue;
 mod requests;
 mod runtime;
-mod slot;
-mod symbol;
-mod tracker;
 
-pub use agent::Agent;
-pub use argument::Argument;
+pub use agent::{Agent, Mode, SwapOptions};
 pub use axi::{
     Activity, Address, CacheCounters, Clock, Counters, FaultKind, Limits, Statistics, ThreadCycles,
     Time, Timing,
 };
-pub use buffer::Buffer;
 pub use bytemuck::Pod;
 pub use checker::{Checks, Finding, Kind as Check, ParseError as ChoiceError, Place, Traced};
-pub use dispatch::{Dispatch, Progress};
-pub use error::{Error, Result};
-pub use executable::Executable;
-pub use fault::{KernelFault, Neighbour};
+pub use code::{Executable, IndirectFunction, Kernel, Parameter, Program};
+pub use dispatch::{Argument, Dispatch, Grid, Launch, Progress, Queue};
+pub use error::{Error, KernelFault, Neighbour, Result};
 pub use finalizer::Options as FinalizeOptions;
-pub use function::IndirectFunction;
-pub use grid::Grid;
-pub use instruments::{Instruments, OnDeadlock, ProfileOutputs};
-pub use kernel::{Kernel, Parameter};
-pub use launch::Launch;
-pub use mode::Mode;
+pub use memory::Buffer;
+pub use monitor::{Instruments, OnDeadlock, ProfileOutputs};
 pub use nyuzi_isa::Fpu;
 pub use nyuzi_isa::code_object::CodeObject;
 pub use opencl::Compiler as OpenClCompiler;
 pub use packet_processor::{Condition, Signal};
 pub use platform::Platform;
 pub use profiler::Profile;
-pub use program::Program;
-pub use queue::Queue;
 pub use requests::{LogError, Request, RequestLog};
 pub use runtime::{Runtime, RuntimeBuilder};
-pub use slot::SwapOptions;
 
 /// Packets and ring buffers, for programs that follow the AQL protocol themselves.
 pub mod aql {

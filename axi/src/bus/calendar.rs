@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 
-use crate::Time;
+use crate::time::Time;
 
 /// Masters are simulated in turns, so one may ask for a time that another has passed, but never
 /// for one from before this many bookings.

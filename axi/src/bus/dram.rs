@@ -1,7 +1,7 @@
 //! DRAM: channels, each with banks that keep a row open, data pins that they share, and refresh.
 
 use super::calendar::Calendar;
-use crate::Time;
+use crate::time::Time;
 
 /// How much of a row [`AddressMapping::RowColumnBank`] takes before it moves to the next bank.
 const BANK_TURN_BYTES: u32 = 64;

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use super::{Burst, Direction, Interconnect, MemoryPort, TestbenchMemory};
-use crate::{Clock, Time};
+use crate::time::{Clock, Time};
 
 /// An AXI4 burst has at most this many beats,
 const MAX_BEATS: u32 = 256;

@@ -15,7 +15,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use crate::{Clock, Time};
+use crate::time::{Clock, Time};
 pub use burst::{Burst, Direction, MemoryPort};
 use dram::Dram;
 pub use dram::{AddressMapping, DramConfig};

@@ -4,20 +4,13 @@ mod builtin;
 mod command;
 pub mod register;
 mod register_file;
-mod report;
-mod sideband;
-mod timing;
 
 pub use builtin::{BuiltinKernel, BuiltinParameter};
 pub use command::{ExecutionCommand, FenceScope};
 pub use register_file::{RegisterFile, Request};
-pub use report::{Address, Fault, FaultKind, Outcome, Report, Statistics};
-pub use sideband::{
-    Attachment, Cost, Event, Observer, Recording, Stint, Survey, Traffic, Wavefront, WavefrontState,
-};
-pub use timing::{Activity, CacheCounters, Counters, ThreadCycles, Timing};
 
-use crate::Time;
+use crate::observe::{Attachment, Report, Survey};
+use crate::time::Time;
 
 /// Names one of the commands that an accelerator holds. It is below [`Limits::commands`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -3,7 +3,8 @@
 use std::collections::VecDeque;
 
 use super::register::{self, COMMAND_WORDS};
-use super::{ExecutionCommand, Outcome, Report, Tag};
+use super::{ExecutionCommand, Tag};
+use crate::observe::{Outcome, Report};
 
 /// What a register write asks the accelerator to do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -7,11 +7,11 @@ use checker::{Launch, Watch};
 use nyuzi_isa::code_object::Kernel;
 use nyuzi_isa::convention::MAX_PRIVATE_BYTES;
 
-use super::Listing;
-use crate::memory::Memory;
+use super::{Listing, Monitor};
 
 pub(crate) struct Follower {
-    memory: Arc<Memory>,
+    monitor: Arc<Monitor>,
+    smmu: Arc<Smmu>,
     agent: usize,
     running: Vec<Followed>,
 }
@@ -25,24 +25,24 @@ struct Followed {
 
 impl Follower {
     /// None if nothing is checked, traced or profiled.
-    pub(crate) fn new(memory: &Arc<Memory>, agent: usize) -> Option<Self> {
-        let monitor = &memory.monitor;
+    pub(crate) fn new(monitor: &Arc<Monitor>, smmu: &Arc<Smmu>, agent: usize) -> Option<Self> {
         (monitor.checker.is_some() || monitor.profile.is_some()).then(|| Self {
-            memory: Arc::clone(memory),
+            monitor: Arc::clone(monitor),
+            smmu: Arc::clone(smmu),
             agent,
             running: Vec::new(),
         })
     }
 
     pub(crate) fn begin(&mut self, queue: u64, command: &ExecutionCommand) -> Attachment {
-        let monitor = &self.memory.monitor;
+        let monitor = &self.monitor;
         let listing = monitor.listings.around(command.kernel);
         let listing =
             listing.filter(|it| !command.is_empty() && it.kernel(command.kernel).is_some());
         let watch = monitor.checker.as_ref().map(|checker| {
             let launch = listing
                 .as_deref()
-                .and_then(|it| launch(it, command, &self.memory.smmu));
+                .and_then(|it| launch(it, command, &self.smmu));
             Arc::new(checker.begin(self.agent, command, launch))
         });
         let mut attachment = Attachment::default();
@@ -69,7 +69,7 @@ impl Follower {
             watch,
         } = self.running.swap_remove(index);
         watch.inspect(|watch| watch.end());
-        let monitor = &self.memory.monitor;
+        let monitor = &self.monitor;
         let (Some(profile), Some(names)) = (&monitor.profile, monitor.names.get()) else {
             return;
         };

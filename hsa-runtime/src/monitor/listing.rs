@@ -6,13 +6,13 @@ use std::sync::{Arc, Weak};
 
 use axi::Allocation;
 use checker::Checks;
-use finalizer::Probing;
-use nyuzi_isa::code_object::{Kernel, Metadata};
+use finalizer::{Options as FinalizeOptions, Probing};
+use nyuzi_isa::code_object::{CodeObject, Kernel, Metadata};
 use nyuzi_isa::convention::{KernelDescriptor, Probe};
 use parking_lot::Mutex;
 
 use super::Monitor;
-use crate::{CodeObject, Error, FinalizeOptions, Result};
+use crate::error::{Error, Result};
 
 pub(crate) struct Listing {
     /// Without a profile, this has only the kernels and their lines.

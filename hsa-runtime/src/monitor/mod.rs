@@ -1,8 +1,8 @@
 //! Connects a runtime's [`Instruments`] with its code, its memory and its queues.
 
 mod follower;
+mod instruments;
 mod listing;
-mod results;
 mod waits;
 mod watchdog;
 
@@ -16,8 +16,8 @@ use checker::{Checker, Checks};
 use parking_lot::Mutex;
 use profiler::Profile;
 
-use crate::{Error, Instruments, Mode, Result};
 pub(crate) use follower::Follower;
+pub use instruments::{Instruments, OnDeadlock, ProfileOutputs};
 pub(crate) use listing::{Listing, Listings};
 pub(crate) use watchdog::Watchdog;
 
@@ -36,22 +36,6 @@ pub(crate) struct Names {
 }
 
 impl Monitor {
-    /// The mode to run in, if `chosen` goes with the instruments.
-    pub(crate) fn mode_for(instruments: &Instruments, chosen: Option<Mode>) -> Result<Mode> {
-        if !instruments.needs_timed_mode() {
-            return chosen.map_or_else(Mode::from_env, Ok);
-        }
-        let problem = if chosen == Some(Mode::Fast) {
-            "a profile counts cycles, which fast mode does not have"
-        } else if instruments.checks != Checks::NONE || instruments.traced.is_some() {
-            "checks and instruction traces add code to a kernel, so its profile would mislead; \
-             take them in separate runs"
-        } else {
-            return Ok(Mode::Timed);
-        };
-        Err(Error::Instruments(problem.into()))
-    }
-
     pub(crate) fn new(instruments: Instruments, smmu: &Arc<Smmu>) -> Self {
         let Instruments { checks, traced, .. } = instruments;
         let has_probes = checks != Checks::NONE || traced.is_some();

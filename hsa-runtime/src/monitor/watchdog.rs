@@ -10,8 +10,7 @@ use axi::{Fault, FaultKind};
 use packet_processor::{Inspector, Obstacle, QueueStanding, RunningPacket};
 
 use super::waits::{find, has_spun};
-use crate::OnDeadlock;
-use crate::memory::Memory;
+use super::{Monitor, OnDeadlock};
 
 const INTERVAL: Duration = Duration::from_millis(25);
 /// Every wavefront gets a turn in this time, however many there are.
@@ -29,7 +28,7 @@ pub(crate) struct Watchdog {
 type Key = (u64, u64);
 
 struct Round {
-    memory: Arc<Memory>,
+    monitor: Arc<Monitor>,
     inspector: Inspector,
     first_seen: HashMap<Key, Instant>,
     /// How things stood at the start of this deadlock interval.
@@ -41,16 +40,16 @@ struct Round {
 impl Watchdog {
     /// None if it would have nothing to do.
     pub(crate) fn start(
-        memory: &Arc<Memory>,
+        monitor: &Arc<Monitor>,
         inspector: Inspector,
     ) -> std::io::Result<Option<Self>> {
-        let instruments = &memory.monitor.instruments;
+        let instruments = &monitor.instruments;
         let has_limit = instruments.time_limit.is_some() || instruments.instruction_limit.is_some();
         if !has_limit && instruments.on_deadlock == OnDeadlock::Wait {
             return Ok(None);
         }
         let mut round = Round {
-            memory: Arc::clone(memory),
+            monitor: Arc::clone(monitor),
             inspector,
             first_seen: HashMap::new(),
             earlier: Vec::new(),
@@ -92,7 +91,7 @@ fn active(queues: &[QueueStanding]) -> impl Iterator<Item = (Key, u64)> {
 impl Round {
     fn look(&mut self) {
         let (queues, now) = (self.inspector.standings(), Instant::now());
-        let instruments = self.memory.monitor.instruments.clone();
+        let instruments = self.monitor.instruments.clone();
         let since = |key: Key| (key, self.first_seen.get(&key).copied().unwrap_or(now));
         self.first_seen = active(&queues).map(|(key, _)| since(key)).collect();
         if let Some(limit) = instruments.time_limit {
@@ -174,10 +173,7 @@ impl Round {
     fn tell(&self, cause: &str, queues: &[QueueStanding]) {
         // A moment later it shows who spins.
         thread::sleep(INTERVAL);
-        let waits = self
-            .memory
-            .monitor
-            .describe(&self.inspector.standings(), queues);
+        let waits = self.monitor.describe(&self.inspector.standings(), queues);
         super::print(&format!("hang: {cause}\n{waits}"));
     }
 }

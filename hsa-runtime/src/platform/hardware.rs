@@ -1,11 +1,12 @@
 //! The tables of a platform. Fast mode reads only an accelerator's count, cores, threads and FPU.
 
 use axi::{BusConfig, Clock, DramConfig, Interconnect, Time};
-use nyuzi_sim::{CacheConfig, Machine, MachineError};
+use finalizer::Options as FinalizeOptions;
+use nyuzi_isa::Fpu;
+use nyuzi_sim::CacheConfig;
 use serde::{Deserialize, Serialize};
 
 use super::Platform;
-use crate::{FinalizeOptions, Fpu, Mode};
 
 /// One Nyuzi accelerator, or several alike.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -160,18 +161,6 @@ pub enum MemoryModel {
 }
 
 impl Platform {
-    /// Its first accelerator without the controller, for a bare-metal program.
-    pub fn bare_machine(&self, mode: Mode) -> Result<Machine, MachineError> {
-        let (nyuzi, platform) = (self.nyuzi[0], self.clone());
-        let config = nyuzi.emulator_config(&self.bus);
-        match mode {
-            Mode::Fast => Machine::new(&config),
-            Mode::Timed => Machine::timed(&config, move || {
-                Box::new(platform.interconnect().port(nyuzi.clock()))
-            }),
-        }
-    }
-
     pub(crate) fn interconnect(&self) -> Interconnect {
         let (memory, time) = (&self.memory, Time::from_nanoseconds);
         if memory.model == MemoryModel::Testbench {

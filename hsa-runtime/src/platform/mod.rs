@@ -10,12 +10,11 @@ use std::io::Read;
 use std::path::Path;
 use std::sync::LazyLock;
 
+use nyuzi_isa::Fpu;
 use serde::{Deserialize, Serialize};
 
 pub use hardware::{AddressMapping, Bus, IoBus, Memory, MemoryModel, Nyuzi};
 pub use stream::{Histogram, TrafficGenerator};
-
-use crate::Fpu;
 
 /// The version of the file format.
 const VERSION: u32 = 1;

@@ -8,8 +8,6 @@ use axi::Allocation;
 use bytemuck::Pod;
 use checker::Checker;
 
-use crate::Argument;
-
 /// An array in shared memory. It begins on a page.
 ///
 /// A kernel with a wild address can write to any buffer of its runtime, whether it was given that
@@ -96,15 +94,6 @@ impl<T: Pod> Buffer<T> {
         }
     }
 
-    /// An argument that points to the element at `index` rather than to the first.
-    ///
-    /// # Panics
-    /// If `index` is more than the length.
-    #[track_caller]
-    pub fn at(&self, index: usize) -> Argument<'_> {
-        Argument::buffer(&self.allocation, self.offset(index, 0))
-    }
-
     /// The same memory as as many whole elements of another type as fit.
     pub fn cast<U: Pod>(self) -> Buffer<U> {
         Buffer::new(self.allocation, self.checker)
@@ -121,7 +110,7 @@ impl<T: Pod> Buffer<T> {
     }
 
     #[track_caller]
-    fn offset(&self, first: usize, count: usize) -> usize {
+    pub(crate) fn offset(&self, first: usize, count: usize) -> usize {
         let length = self.len();
         assert!(
             first <= length && count <= length - first,

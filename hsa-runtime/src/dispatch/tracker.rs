@@ -8,9 +8,9 @@ use axi::{Attachment, ExecutionCommand, Lease, Outcome, Report, Smmu, Statistics
 use packet_processor::{Listener, OnFault, QueueError, Signal};
 use parking_lot::Mutex;
 
-use crate::launch::Resources;
+use super::launch::Resources;
+use crate::error::{Error, KernelFault, Result};
 use crate::monitor::Follower;
-use crate::{Error, KernelFault, Result};
 
 pub(crate) struct Tracker {
     /// By packet id.

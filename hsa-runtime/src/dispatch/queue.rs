@@ -6,9 +6,14 @@ use std::sync::Arc;
 use axi::Statistics;
 use packet_processor::{BarrierPacket, Condition, Packet, Producers, QueueError, Ring, Signal};
 
+use super::tracker::{ErrorHandler, Pending, Reporter, Ticket, Tracker};
+use super::{Argument, Dispatch, Grid, Launch};
+use crate::agent::Agent;
+use crate::code::Kernel;
+use crate::error::{Error, Result};
 use crate::monitor::Follower;
-use crate::tracker::{ErrorHandler, Pending, Reporter, Ticket, Tracker};
-use crate::{Agent, Argument, Dispatch, Error, Grid, Kernel, Launch, Result};
+
+const DEFAULT_QUEUE_SIZE: u32 = 256;
 
 /// An AQL queue of one agent. Threads may share it.
 ///
@@ -21,8 +26,32 @@ pub struct Queue {
     agent: Agent,
 }
 
+impl Agent {
+    /// A new queue that any number of threads may share.
+    pub fn queue(&self) -> Result<Queue> {
+        self.queue_with(DEFAULT_QUEUE_SIZE, Producers::Multiple)
+    }
+
+    /// A new queue of `size` packets, a power of two, or of
+    /// [`MIN_QUEUE_SIZE`](crate::aql::MIN_QUEUE_SIZE) if that is more.
+    pub fn queue_with(&self, size: u32, producers: Producers) -> Result<Queue> {
+        Queue::new(self.clone(), size, producers, None)
+    }
+
+    /// As [`Self::queue_with`], and calls `on_error` if a raw packet stops the queue. That happens
+    /// on the packet processor's thread, so it must not block.
+    pub fn queue_with_handler(
+        &self,
+        size: u32,
+        producers: Producers,
+        on_error: impl FnOnce(&QueueError) + Send + 'static,
+    ) -> Result<Queue> {
+        Queue::new(self.clone(), size, producers, Some(Box::new(on_error)))
+    }
+}
+
 impl Queue {
-    pub(crate) fn new(
+    fn new(
         agent: Agent,
         size: u32,
         producers: Producers,
@@ -33,7 +62,7 @@ impl Queue {
             tracker: Arc::clone(&tracker),
             smmu: Arc::clone(&agent.memory.smmu),
             leases: Vec::new(),
-            follower: Follower::new(&agent.memory, agent.index),
+            follower: Follower::new(&agent.monitor, &agent.memory.smmu, agent.index),
             on_error,
         };
         let raw = agent

@@ -5,7 +5,7 @@ use std::ops::AddAssign;
 use std::sync::Arc;
 
 use super::ThreadCycles;
-use crate::Time;
+use crate::time::Time;
 
 /// The tools that follow one command.
 #[derive(Clone, Default)]

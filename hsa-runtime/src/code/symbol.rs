@@ -2,7 +2,7 @@
 
 use nyuzi_isa::code_object::Symbol;
 
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 
 pub(crate) fn bare(name: &str) -> &str {
     name.strip_prefix('&').unwrap_or(name)

@@ -1,19 +1,20 @@
 //! A runtime's shared memory, and its pool of kernarg blocks.
 
+mod buffer;
+
 use std::sync::Arc;
 
 use axi::{Allocation, PAGE_BYTES, Permissions, Smmu};
 use parking_lot::Mutex;
 
-use crate::monitor::Monitor;
-use crate::{Instruments, Result};
+use crate::error::Result;
+pub use buffer::Buffer;
 
 /// Mapping a block takes longer than a small dispatch, so this many are kept for reuse.
 const SPARE_KERNARG_BLOCKS: usize = 64;
 
 pub(crate) struct Memory {
     pub(crate) smmu: Arc<Smmu>,
-    pub(crate) monitor: Monitor,
     /// One page each.
     spare_kernargs: Mutex<Vec<Allocation>>,
 }
@@ -25,12 +26,17 @@ pub(crate) struct Kernarg {
     block: Option<Allocation>,
 }
 
+/// Memory that a kernel knows by name.
+#[derive(Clone, Copy)]
+pub(crate) struct Region<'a> {
+    pub(crate) name: &'a str,
+    pub(crate) allocation: &'a Allocation,
+}
+
 impl Memory {
-    pub(crate) fn new(instruments: Instruments) -> Arc<Self> {
-        let smmu = Smmu::new();
+    pub(crate) fn new() -> Arc<Self> {
         Arc::new(Self {
-            monitor: Monitor::new(instruments, &smmu),
-            smmu,
+            smmu: Smmu::new(),
             spare_kernargs: Mutex::default(),
         })
     }

@@ -1,6 +1,10 @@
 //! From HSAIL and BRIG modules to a code object.
 
-use crate::{CodeObject, FinalizeOptions, OpenClCompiler, Result};
+use finalizer::Options as FinalizeOptions;
+use nyuzi_isa::code_object::CodeObject;
+use opencl::Compiler as OpenClCompiler;
+
+use crate::error::Result;
 
 /// HSAIL modules that are linked and finalized together.
 #[derive(Clone, Debug, Default)]

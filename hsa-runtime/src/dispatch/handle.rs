@@ -8,8 +8,8 @@ use std::time::Duration;
 use axi::Statistics;
 use packet_processor::{Condition, Signal};
 
-use crate::Result;
-use crate::tracker::Ticket;
+use super::tracker::Ticket;
+use crate::error::Result;
 
 /// A dispatch that has been put into a queue. Dropping it lets the kernel run on.
 #[must_use = "only waiting for a dispatch shows whether it failed"]

@@ -5,7 +5,7 @@ use std::ops::Range;
 use checker::Finding;
 use profiler::Profile;
 
-use crate::Runtime;
+use super::Runtime;
 
 /// Long enough for a spinning wavefront to be seen going round.
 const MOMENT: std::time::Duration = std::time::Duration::from_millis(25);
@@ -13,13 +13,13 @@ const MOMENT: std::time::Duration = std::time::Duration::from_millis(25);
 impl Runtime {
     /// What its [checks](crate::Instruments::checks) have found so far.
     pub fn findings(&self) -> Vec<Finding> {
-        let checker = self.memory.monitor.checker.as_ref();
+        let checker = self.monitor.checker.as_ref();
         checker.map_or_else(Vec::new, |checker| checker.findings())
     }
 
     /// The cycles of the packets that have ended, if it [profiles](crate::Instruments::profiles).
     pub fn profile(&self) -> Option<Profile> {
-        Some(self.memory.monitor.profile.as_ref()?.lock().clone())
+        Some(self.monitor.profile.as_ref()?.lock().clone())
     }
 
     /// What each queue, packet and wavefront is waiting for, as lines of text. It needs no instruments.
@@ -28,15 +28,13 @@ impl Runtime {
         let inspector = self.agent().processor.inspector();
         let earlier = inspector.standings();
         std::thread::sleep(MOMENT);
-        self.memory
-            .monitor
-            .describe(&inspector.standings(), &earlier)
+        self.monitor.describe(&inspector.standings(), &earlier)
     }
 
     /// Gives its checks the bounds of an object in the [shared](Self::share_process_memory) process.
     /// An empty range takes back those of the object that begins there.
     pub fn declare_object(&self, addresses: Range<u64>) {
-        if let Some(checker) = &self.memory.monitor.checker {
+        if let Some(checker) = &self.monitor.checker {
             checker.register(addresses);
         }
     }
@@ -44,7 +42,7 @@ impl Runtime {
     /// For a program that reads memory directly, and is ending: reports writes that were never released,
     /// writes the [profile's outputs](crate::Instruments::outputs), and gives all findings.
     pub fn conclude(&self) -> Vec<Finding> {
-        let monitor = &self.memory.monitor;
+        let monitor = &self.monitor;
         monitor
             .checker
             .iter()
@@ -56,6 +54,6 @@ impl Runtime {
 
 impl Drop for Runtime {
     fn drop(&mut self) {
-        self.memory.monitor.finish();
+        self.monitor.finish();
     }
 }

@@ -4,15 +4,15 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-use axi::Allocation;
-use packet_processor::{Header, KernelDispatchPacket, PacketError, PacketType};
+use axi::{Allocation, FenceScope};
+use packet_processor::{Header, KernelDispatchPacket, PacketError, PacketType, Signal};
 
-use crate::aql::FenceScope;
-use crate::argument::Value;
-use crate::fault::Region;
-use crate::memory::Kernarg;
-use crate::slot::FpuClaim;
-use crate::{Argument, Error, Grid, Kernel, Parameter, Result, Signal};
+use super::argument::Value;
+use super::{Argument, Grid};
+use crate::agent::FpuClaim;
+use crate::code::{Kernel, Parameter};
+use crate::error::{Error, Result};
+use crate::memory::{Kernarg, Region};
 
 /// Group memory that an argument asks for begins at a multiple of this, the size of a `b128`.
 const GROUP_ARGUMENT_ALIGNMENT: u64 = 16;
@@ -42,8 +42,19 @@ pub(crate) struct Resources {
     pub(crate) fpu_claim: Option<FpuClaim>,
 }
 
+impl Kernel {
+    /// Checks the grid and the arguments, and makes the packet and kernarg block of a dispatch.
+    pub fn prepare<'a>(
+        &self,
+        grid: impl Into<Grid>,
+        arguments: &[Argument<'a>],
+    ) -> Result<Launch<'a>> {
+        Launch::new(self, grid.into(), arguments)
+    }
+}
+
 impl<'a> Launch<'a> {
-    pub(crate) fn new(kernel: &Kernel, grid: Grid, arguments: &[Argument<'a>]) -> Result<Self> {
+    fn new(kernel: &Kernel, grid: Grid, arguments: &[Argument<'a>]) -> Result<Self> {
         check_arguments(kernel, arguments)?;
         let grid = grid.suited_to(kernel)?;
         let mut group_bytes = u64::from(kernel.group_bytes()) + u64::from(grid.dynamic_group_bytes);

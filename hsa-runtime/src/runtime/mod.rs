@@ -1,20 +1,23 @@
 //! Builds the system from a platform.
 
+mod builder;
+mod results;
+
 use std::fmt;
-use std::num::NonZeroUsize;
 use std::sync::Arc;
 
-use axi::{Accelerator, Clock};
+use axi::Clock;
 use bytemuck::Pod;
-
 use packet_processor::PacketProcessor;
 
-use crate::accelerator::{Guest, Socket};
-use crate::factory::Factory;
-use crate::memory::Memory;
+use crate::accelerator::Guest;
+use crate::agent::{Agent, Factory, Mode, Slot};
+use crate::code::{Kernel, bare};
+use crate::error::{Error, Result};
+use crate::memory::{Buffer, Memory};
 use crate::monitor::{Monitor, Names, Watchdog};
-use crate::slot::Slot;
-use crate::{Agent, Buffer, Error, Instruments, Kernel, Mode, Platform, Result};
+use crate::platform::Platform;
+pub use builder::RuntimeBuilder;
 
 /// One HSA system: shared memory, a packet processor and the accelerators of a platform.
 ///
@@ -22,78 +25,10 @@ use crate::{Agent, Buffer, Error, Instruments, Kernel, Mode, Platform, Result};
 pub struct Runtime {
     platform: Platform,
     mode: Mode,
-    pub(crate) memory: Arc<Memory>,
+    memory: Arc<Memory>,
+    monitor: Arc<Monitor>,
     agents: Vec<Agent>,
     _watchdog: Option<Watchdog>,
-}
-
-/// Chooses how a [`Runtime`] is built.
-#[derive(Clone, Debug, Default)]
-#[must_use]
-pub struct RuntimeBuilder {
-    platform: Option<Platform>,
-    mode: Option<Mode>,
-    instruments: Option<Instruments>,
-    host_threads: Option<NonZeroUsize>,
-    guests: Vec<Guest>,
-}
-
-impl RuntimeBuilder {
-    /// The platform, instead of [`Platform::from_env`].
-    pub fn platform(mut self, platform: Platform) -> Self {
-        self.platform = Some(platform);
-        self
-    }
-
-    /// The mode, instead of [`Mode::from_env`].
-    pub fn mode(mut self, mode: Mode) -> Self {
-        self.mode = Some(mode);
-        self
-    }
-
-    /// The checks, limits and profiles, instead of [`Instruments::from_env`].
-    pub fn instruments(mut self, instruments: Instruments) -> Self {
-        self.instruments = Some(instruments);
-        self
-    }
-
-    /// The most host threads that an accelerator may use. The default, and 0, is one per processor.
-    pub fn host_threads(mut self, count: usize) -> Self {
-        self.host_threads = NonZeroUsize::new(count);
-        self
-    }
-
-    /// Adds an agent after the platform's, with an [accelerator](crate::accelerator) of one's own.
-    pub fn accelerator<A: Accelerator + 'static>(
-        mut self,
-        name: impl Into<String>,
-        build: impl Fn(&Socket) -> A + Send + Sync + 'static,
-    ) -> Self {
-        self.guests.push(Guest {
-            name: name.into(),
-            build: Arc::new(move |socket| Box::new(build(socket))),
-        });
-        self
-    }
-
-    /// Builds the system and starts its packet processor.
-    pub fn start(mut self) -> Result<Runtime> {
-        let platform = self.platform.take().map_or_else(Platform::from_env, Ok)?;
-        platform.validate()?;
-        let instruments = self
-            .instruments
-            .take()
-            .map_or_else(Instruments::from_env, Ok)?;
-        let mode = Monitor::mode_for(&instruments, self.mode)?;
-        let memory = Memory::new(instruments);
-        let factory = Factory {
-            interconnect: (mode == Mode::Timed).then(|| platform.interconnect()),
-            smmu: Arc::clone(&memory.smmu),
-            host_threads: self.host_threads,
-            platform,
-        };
-        Runtime::assemble(Arc::new(factory), &self.guests, mode, memory)
-    }
 }
 
 impl Runtime {
@@ -118,6 +53,7 @@ impl Runtime {
         guests: &[Guest],
         mode: Mode,
         memory: Arc<Memory>,
+        monitor: Arc<Monitor>,
     ) -> Result<Self> {
         let platform = factory.platform.clone();
         let (descriptions, accelerators): (Vec<_>, Vec<_>) =
@@ -142,19 +78,21 @@ impl Runtime {
                 builtins,
                 limits,
                 memory: Arc::clone(&memory),
+                monitor: Arc::clone(&monitor),
                 processor: Arc::clone(&processor),
             })
             .collect();
         log::info!("started platform {} in {mode} mode", platform.name);
-        memory.monitor.names.get_or_init(|| Names {
+        monitor.names.get_or_init(|| Names {
             platform: platform.name.clone(),
             agents: agents.iter().map(Agent::name).collect(),
         });
         Ok(Self {
-            _watchdog: Watchdog::start(&memory, processor.inspector()).map_err(Error::Thread)?,
+            _watchdog: Watchdog::start(&monitor, processor.inspector()).map_err(Error::Thread)?,
             platform,
             mode,
             memory,
+            monitor,
             agents,
         })
     }
@@ -193,7 +131,7 @@ impl Runtime {
 
     /// The first agent that has a built-in kernel of this name, and that kernel.
     pub fn builtin_kernel(&self, name: &str) -> Result<(&Agent, Kernel)> {
-        let name = crate::symbol::bare(name);
+        let name = bare(name);
         let has_it = |agent: &&Agent| agent.builtins.iter().any(|it| it.name == name);
         let agent = self.agents.iter().find(has_it).ok_or_else(|| {
             Error::Symbol(format!(
@@ -209,7 +147,7 @@ impl Runtime {
     pub fn buffer<T: Pod>(&self, length: usize) -> Result<Buffer<T>> {
         let bytes = length.saturating_mul(size_of::<T>());
         let allocation = Arc::new(self.memory.allocate(bytes, axi::Permissions::READ_WRITE)?);
-        let checker = self.memory.monitor.checker.clone();
+        let checker = self.monitor.checker.clone();
         checker
             .iter()
             .for_each(|checker| checker.track(&allocation, None));

@@ -1,6 +1,7 @@
 //! The work-items of a dispatch.
 
-use crate::{Error, Kernel, Result};
+use crate::code::Kernel;
+use crate::error::{Error, Result};
 
 /// A grid of work-items in one to three dimensions, and how it divides into work-groups.
 ///

@@ -4,11 +4,11 @@ use std::num::NonZeroUsize;
 use std::sync::Arc;
 
 use axi::{Accelerator, Interconnect, Smmu};
-use nyuzi_sim::{ConfigError, TimedNyuzi};
+use nyuzi_sim::{ConfigError, Machine, MachineError, TimedNyuzi};
 
-use crate::Platform;
+use super::Mode;
 use crate::accelerator::{Guest, Socket};
-use crate::platform::{Nyuzi, PlatformError};
+use crate::platform::{Nyuzi, Platform, PlatformError};
 
 pub(crate) struct Factory {
     pub(crate) platform: Platform,
@@ -57,5 +57,19 @@ impl Factory {
             Some(bus) => Box::new(TimedNyuzi::new(&config, hardware.clock(), smmu, bus)?),
             None => Box::new(nyuzi_sim::Nyuzi::new(config, smmu)?),
         })
+    }
+}
+
+impl Platform {
+    /// Its first accelerator without the controller, for a bare-metal program.
+    pub fn bare_machine(&self, mode: Mode) -> Result<Machine, MachineError> {
+        let (nyuzi, platform) = (self.nyuzi[0], self.clone());
+        let config = nyuzi.emulator_config(&self.bus);
+        match mode {
+            Mode::Fast => Machine::new(&config),
+            Mode::Timed => Machine::timed(&config, move || {
+                Box::new(platform.interconnect().port(nyuzi.clock()))
+            }),
+        }
     }
 }

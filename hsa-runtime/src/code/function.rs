@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use crate::executable::Loaded;
+use super::executable::Loaded;
 
 /// An `indirect function` of an [`Executable`](crate::Executable), whose kernels can `icall` it.
 #[derive(Clone)]

@@ -4,8 +4,10 @@ use std::sync::Arc;
 
 use axi::Allocation;
 use bytemuck::Pod;
+use packet_processor::Signal;
 
-use crate::{Buffer, IndirectFunction, Parameter, Signal};
+use crate::code::{IndirectFunction, Parameter};
+use crate::memory::Buffer;
 
 /// Makes an array of [`Argument`]s from buffers (`&` or `&mut`), numbers and other arguments.
 ///
@@ -59,6 +61,17 @@ impl<'a> Argument<'a> {
 
     pub(crate) fn buffer(allocation: &'a Arc<Allocation>, offset: usize) -> Self {
         Self(Value::Buffer { allocation, offset })
+    }
+}
+
+impl<T: Pod> Buffer<T> {
+    /// An argument that points to the element at `index` rather than to the first.
+    ///
+    /// # Panics
+    /// If `index` is more than the length.
+    #[track_caller]
+    pub fn at(&self, index: usize) -> Argument<'_> {
+        Argument::buffer(self.allocation(), self.offset(index, 0))
     }
 }
 

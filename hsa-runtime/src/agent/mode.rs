@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 
 /// How the accelerators are simulated.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize)]

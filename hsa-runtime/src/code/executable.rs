@@ -5,15 +5,16 @@ use std::sync::Arc;
 
 use axi::{Allocation, Limits, PAGE_BYTES, Permissions};
 use bytemuck::Pod;
-use nyuzi_isa::code_object::{self, Symbol};
+use nyuzi_isa::Fpu;
+use nyuzi_isa::code_object::{self, CodeObject, Symbol};
 use nyuzi_isa::convention::{KernelDescriptor, VariableSlot};
 
-use crate::fault::Region;
-use crate::memory::Memory;
-use crate::monitor::Listing;
-use crate::slot::FpuClaim;
-use crate::symbol::{bare, find, is_named};
-use crate::{Agent, Buffer, CodeObject, Error, Fpu, IndirectFunction, Kernel, Result};
+use super::symbol::{bare, find, is_named};
+use super::{IndirectFunction, Kernel};
+use crate::agent::{Agent, FpuClaim};
+use crate::error::{Error, Result};
+use crate::memory::{Buffer, Memory, Region};
+use crate::monitor::{Listing, Monitor};
 
 /// The most bytes of arguments that a kernel may have.
 const MAX_KERNARG_BYTES: u32 = 1 << 24;
@@ -30,6 +31,7 @@ pub struct Executable {
 /// What the kernels of an executable share.
 pub(crate) struct Loaded {
     pub(crate) memory: Arc<Memory>,
+    monitor: Arc<Monitor>,
     pub(crate) limits: Limits,
     pub(crate) fpu: Fpu,
     _fpu_claim: Option<FpuClaim>,
@@ -58,12 +60,12 @@ impl Executable {
     ) -> Result<Self> {
         let _fpu_claim = agent.claim_fpu(code.metadata.fpu)?;
         check(code, host.unwrap_or_default())?;
-        let (code, probes) = agent.memory.monitor.instrument(code)?;
+        let (code, probes) = agent.monitor.instrument(code)?;
         let (memory, metadata) = (&agent.memory, &code.metadata);
         let image = memory.allocate(code.image.len(), Permissions::READ_EXECUTE)?;
         image.write(0, &code.image);
         let variables = (metadata.variables.iter())
-            .map(|variable| Variable::place(variable, &image, memory, host))
+            .map(|variable| Variable::place(variable, &image, agent, host))
             .collect::<Result<_>>()?;
         log::debug!(
             "loaded {} bytes of code at {:#x}",
@@ -72,10 +74,11 @@ impl Executable {
         );
         let loaded = Arc::new(Loaded {
             memory: Arc::clone(memory),
+            monitor: Arc::clone(&agent.monitor),
             limits: agent.limits,
             fpu: metadata.fpu,
             _fpu_claim,
-            _listing: Some(memory.monitor.list(&code, probes, &image)),
+            _listing: Some(agent.monitor.list(&code, probes, &image)),
             large_model: metadata.large_model,
             image,
             variables,
@@ -97,6 +100,7 @@ impl Executable {
     pub(crate) fn builtin(agent: &Agent) -> Result<Self> {
         let loaded = Arc::new(Loaded {
             memory: Arc::clone(&agent.memory),
+            monitor: Arc::clone(&agent.monitor),
             limits: agent.limits,
             fpu: Fpu::None,
             _fpu_claim: None,
@@ -154,7 +158,7 @@ impl Executable {
         }
         Ok(Buffer::new(
             Arc::clone(allocation),
-            self.loaded.memory.monitor.checker.clone(),
+            self.loaded.monitor.checker.clone(),
         ))
     }
 
@@ -230,19 +234,17 @@ impl Variable {
     fn place(
         variable: &code_object::Variable,
         image: &Allocation,
-        memory: &Memory,
+        agent: &Agent,
         host: Option<&Definitions>,
     ) -> Result<Self> {
+        let memory = &agent.memory;
         let allocation = match host {
             _ if variable.is_definition => Arc::new(allocate(variable, memory)?),
             Some(host) => host_definition(variable, memory, host)?,
             None => Arc::new(memory.allocate(0, Permissions::READ)?),
         };
-        if let Some(checker) = memory
-            .monitor
-            .checker
-            .as_ref()
-            .filter(|_| variable.is_definition)
+        if let Some(checker) = &agent.monitor.checker
+            && variable.is_definition
         {
             checker.track(&allocation, Some(&variable.symbol.name));
         }

@@ -1,12 +1,14 @@
 //! Everything that can go wrong.
 
+mod fault;
+
 use std::fmt;
 
 use nyuzi_isa::Fpu;
 use packet_processor::{CreateQueueError, PacketError, QueueError};
 
-use crate::KernelFault;
 use crate::platform::{PlatformError, fpu_name};
+pub use fault::{KernelFault, Neighbour};
 
 /// The result of a runtime call.
 pub type Result<T, E = Error> = std::result::Result<T, E>;

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::ops::{AddAssign, Index, IndexMut, Sub};
 
-use crate::{Clock, Time};
+use crate::time::{Clock, Time};
 
 /// What timed mode measures of a command.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -4,10 +4,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axi::Time;
+use nyuzi_isa::Fpu;
 use parking_lot::Mutex;
 
+use super::Agent;
+use crate::error::{Error, Result};
 use crate::platform::{Nyuzi, fpu_name};
-use crate::{Agent, Error, Fpu, Result};
 
 /// Far beyond any FPGA's, and small enough that the clock outlasts many swaps.
 const MAX_OUTAGE: Duration = Duration::from_secs(60);

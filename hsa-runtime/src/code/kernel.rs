@@ -6,8 +6,7 @@ use std::sync::Arc;
 use axi::BuiltinKernel;
 use nyuzi_isa::code_object::{self, Symbol};
 
-use crate::executable::Loaded;
-use crate::{Argument, Grid, Launch, Result};
+use super::executable::Loaded;
 
 /// A kernel of an [`Executable`](crate::Executable). It prints as its signature.
 ///
@@ -114,15 +113,6 @@ impl Kernel {
         let offset = u64::from(self.0.description.descriptor_offset);
         let descriptor = self.loaded().image.host_address() + offset;
         self.builtin().map_or(descriptor, |builtin| builtin.object)
-    }
-
-    /// Checks the grid and the arguments, and makes the packet and kernarg block of a dispatch.
-    pub fn prepare<'a>(
-        &self,
-        grid: impl Into<Grid>,
-        arguments: &[Argument<'a>],
-    ) -> Result<Launch<'a>> {
-        Launch::new(self, grid.into(), arguments)
     }
 }
 

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use checker::{Checks, Traced};
 
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 
 /// What a [`Runtime`](crate::Runtime) watches as kernels run. By default nothing, at no cost.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -1,0 +1,12 @@
+//! What the host and its tools learn of a command beside the bus: events while it runs, and a report
+//! when it has ended. None of it exists in hardware.
+
+mod report;
+mod sideband;
+mod timing;
+
+pub use report::{Address, Fault, FaultKind, Outcome, Report, Statistics};
+pub use sideband::{
+    Attachment, Cost, Event, Observer, Recording, Stint, Survey, Traffic, Wavefront, WavefrontState,
+};
+pub use timing::{Activity, CacheCounters, Counters, ThreadCycles, Timing};

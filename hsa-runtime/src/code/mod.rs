@@ -1,0 +1,14 @@
+//! Code, from source text to the kernels in an agent's memory.
+
+mod executable;
+mod function;
+mod kernel;
+mod load;
+mod program;
+mod symbol;
+
+pub use executable::Executable;
+pub use function::IndirectFunction;
+pub use kernel::{Kernel, Parameter};
+pub use program::Program;
+pub(crate) use symbol::bare;
