@@ -20,6 +20,7 @@ mod histogram_paper;
 mod instance;
 mod job;
 mod linear;
+pub mod ordinary;
 mod paper;
 
 pub use histogram::STREAMING_HISTOGRAM;

@@ -3,6 +3,7 @@
 #[path = "../../benches/handwritten/baselines.rs"]
 mod baselines;
 mod gbdt;
+mod ordinary;
 
 use baselines::Style;
 use hsa_runtime::{Platform, Runtime};
