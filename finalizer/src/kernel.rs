@@ -9,15 +9,16 @@ use nyuzi_isa::convention::{Shape, register};
 use crate::Error;
 use crate::analysis::{Graph, Loops};
 use crate::codegen::{Code, generate};
+use crate::idioms::{
+    batch_iterations, has_word_blocks, rotate_sums, separate_aligned_loops, separate_interior,
+};
 use crate::ir::{Function, Op, verify};
+use crate::legalize::{make_reducible, split_wide, yield_in_polling_loops};
 use crate::lift::{Source, lift};
-use crate::passes::{
-    convert_ifs, make_reducible, reduce_strength, relieve_pressure, rotate_sums, simplify,
-    split_wide, tidy, unroll_loops, yield_in_polling_loops,
+use crate::optimize::{
+    clean_up, convert_ifs, reduce_strength, relieve_pressure, simplify, unroll_loops,
 };
-use crate::vectorize::{
-    batch_rounds, has_word_blocks, separate_aligned_loops, separate_interior, vectorize,
-};
+use crate::vectorize::vectorize;
 
 #[derive(Default)]
 pub(crate) struct Compiled {
@@ -122,7 +123,7 @@ impl Versions<'_> {
 /// The kernel as one work-item sees it.
 fn prepare(source: Source<'_>, shape: Shape) -> Result<Function, Error> {
     let mut function = after("lift", lift(source, shape)?);
-    tidy(&mut function);
+    clean_up(&mut function);
     make_reducible(&mut function).map_err(|why| refuse(source, why))?;
     let function = after("make reducible", function);
     Ok(after(
@@ -156,7 +157,7 @@ fn optimize_row(function: Function) -> Function {
     }
     let function = after("separate interior", separate_interior(function));
     let function = after("separate aligned loops", separate_aligned_loops(function));
-    after("batch rounds", batch_rounds(function))
+    after("batch rounds", batch_iterations(function))
 }
 
 /// `RUST_LOG=finalizer=trace` shows the function after each pass.

@@ -7,12 +7,14 @@
 mod analysis;
 mod call_graph;
 mod codegen;
+mod idioms;
 mod image;
 mod ir;
 mod kernel;
+mod legalize;
 mod library;
 mod lift;
-mod passes;
+mod optimize;
 mod program;
 mod segments;
 mod vectorize;

@@ -23,7 +23,7 @@ impl<'f> Alignments<'f> {
                 for &value in &function[block].insts {
                     found.zeros[value] = found.transfer(value);
                 }
-                for edge in function[block].exit.edges() {
+                for edge in function[block].terminator.edges() {
                     for (&param, &arg) in function[edge.target].params.iter().zip(&edge.args) {
                         changed |= found.zeros(arg) < found.zeros[param];
                         found.zeros[param] = found.zeros(arg).min(found.zeros[param]);

@@ -9,7 +9,7 @@ use crate::ir::{Block, Function};
 
 pub(crate) struct Layout {
     blocks: Vec<Block>,
-    places: SecondaryMap<Block, u32>,
+    positions: SecondaryMap<Block, u32>,
     anchors: SecondaryMap<Block, Option<Block>>,
 }
 
@@ -26,16 +26,16 @@ impl Layout {
             children[parent][usize::from(left.is_some())].push(block);
         }
         let mut blocks = Vec::with_capacity(graph.order().len());
-        let mut places = SecondaryMap::new();
+        let mut positions = SecondaryMap::new();
         let mut waiting = vec![Function::ENTRY];
         while let Some(block) = waiting.pop() {
-            places[block] = blocks.len() as u32;
+            positions[block] = blocks.len() as u32;
             blocks.push(block);
             waiting.extend(children[block].iter().flatten().rev());
         }
         Self {
             blocks,
-            places,
+            positions,
             anchors,
         }
     }
@@ -44,8 +44,8 @@ impl Layout {
         &self.blocks
     }
 
-    pub(crate) fn place(&self, block: Block) -> u32 {
-        self.places[block]
+    pub(crate) fn position(&self, block: Block) -> u32 {
+        self.positions[block]
     }
 
     /// The nearest dominator of `block` that is in no loop without it.

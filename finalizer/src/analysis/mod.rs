@@ -2,18 +2,18 @@
 
 mod alignment;
 mod components;
-mod graph;
+mod divergence;
 mod layout;
 mod linear;
-mod loops;
-mod shaped_loop;
+
+mod canonical_loop;
 mod variance;
 
+pub(crate) use crate::ir::{Graph, Loop, Loops};
 pub(crate) use alignment::Alignments;
+pub(crate) use canonical_loop::{CanonicalLoop, Counter};
 pub(crate) use components::components;
-pub(crate) use graph::Graph;
+pub(crate) use divergence::{Divergence, DivergenceAnalysis};
 pub(crate) use layout::Layout;
 pub(crate) use linear::{Linear, Term, weighted_sum};
-pub(crate) use loops::{Loop, Loops};
-pub(crate) use shaped_loop::{Counter, ShapedLoop};
 pub(crate) use variance::varying_values;

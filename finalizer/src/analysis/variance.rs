@@ -18,7 +18,7 @@ pub(crate) fn varying_values(function: &Function, order: &[Block]) -> SecondaryM
                     _ => inst.args.iter().any(|&arg| varies[arg]),
                 };
             }
-            for edge in function[block].exit.edges() {
+            for edge in function[block].terminator.edges() {
                 for (&param, &arg) in function[edge.target].params.iter().zip(&edge.args) {
                     changed |= varies[arg] && !std::mem::replace(&mut varies[param], true);
                 }

@@ -8,7 +8,7 @@ use regalloc2::{
 use smallvec::SmallVec;
 
 use super::machine::{CONTROLLER, Form, Machine, MachineInst, SCALAR, SCRATCH, STACK, VECTOR};
-use super::spare_moves::remove_spare_moves;
+use super::redundant_moves::remove_redundant_moves;
 
 /// The size of a spill slot. A vector takes one for each lane.
 pub(super) const SLOT_BYTES: u32 = 4;
@@ -71,7 +71,7 @@ pub(super) fn allocate(machine: &Machine) -> Result<Allocated<'_>, String> {
         let start = Inst::new(function.insts.len());
         function
             .insts
-            .extend(block.insts.iter().chain([&block.exit]));
+            .extend(block.insts.iter().chain([&block.terminator]));
         function
             .ranges
             .push(InstRange::new(start, Inst::new(function.insts.len())));
@@ -96,7 +96,7 @@ pub(super) fn allocate(machine: &Machine) -> Result<Allocated<'_>, String> {
     };
     match regalloc2::run(&function, &environment, &options) {
         Ok(mut output) => {
-            remove_spare_moves(&function, &mut output);
+            remove_redundant_moves(&function, &mut output);
             Ok(Allocated { function, output })
         }
         Err(error) => Err(format!("registers cannot be allocated: {error}")),

@@ -7,7 +7,9 @@ use nyuzi_isa::{Access, Instruction, Kind, LINE_BYTES, Opcode, Operand, Register
 use regalloc2::{Allocation, Block, Edit, InstOrEdit, PReg, SpillSlot};
 
 use super::allocate::{Allocated, SLOT_BYTES};
-use super::machine::{Blame, CONTROLLER, Form, Machine, MachineInst, SCRATCH, STACK, VECTOR};
+use super::machine::{
+    CONTROLLER, FaultOperands, Form, Machine, MachineInst, SCRATCH, STACK, VECTOR,
+};
 use crate::ir::Heat;
 
 /// In words.
@@ -175,7 +177,7 @@ impl Emitter<'_> {
     /// of nothing: on the way back to a loop's start, or on to the next block.
     fn order(&self, destinations: &[Block]) -> Vec<Block> {
         let blocks = &self.machine.blocks;
-        let is_branch = |index: usize| matches!(blocks[index].exit.form, Form::Branch { .. });
+        let is_branch = |index: usize| matches!(blocks[index].terminator.form, Form::Branch { .. });
         let is_edge = |index: usize| (index.saturating_sub(2)..index).any(is_branch);
         let remains = |index: usize| destinations[index].index() == index;
         let mut keys = Vec::new();
@@ -223,14 +225,14 @@ impl Emitter<'_> {
             };
             let (inst, allocations) = (function.insts[inst.index()], output.inst_allocs(inst));
             match inst.form {
-                // Repeating a loop's test at its end saves a jump in each round.
+                // Repeating a loop's test at its end saves a jump in each iteration.
                 Form::Jump if successor(0) < block && self.is_short_test(successor(0)) => {
                     self.emit_block(successor(0), next, destinations)?
                 }
                 Form::Jump => self.jump(successor(0), next),
                 Form::Branch { if_zero } => {
                     let test = scalar_in(allocations[0]).expect("a branch tests a register");
-                    // Otherwise, branching backwards saves the jump that would follow in each round.
+                    // Otherwise, branching backwards saves the jump that would follow in each iteration.
                     let is_turned = Some(successor(0)) == next
                         || (Some(successor(1)) != next && successor(1) <= block);
                     self.branch_if(
@@ -248,7 +250,9 @@ impl Emitter<'_> {
 
     fn is_short_test(&self, block: Block) -> bool {
         let block = &self.machine.blocks[block.index()];
-        !self.is_long && block.insts.len() <= 3 && matches!(block.exit.form, Form::Branch { .. })
+        !self.is_long
+            && block.insts.len() <= 3
+            && matches!(block.terminator.form, Form::Branch { .. })
     }
 
     fn emit_inst(&mut self, inst: &MachineInst, allocations: &[Allocation]) -> Result<(), String> {
@@ -262,7 +266,7 @@ impl Emitter<'_> {
         {
             self.code.lines.push((offset, inst.line));
         }
-        if let Some(Blame {
+        if let Some(FaultOperands {
             lanes,
             first_address,
             served,

@@ -4,7 +4,7 @@ use nyuzi_isa::{Instruction, Register, Scalar};
 use regalloc2::{Operand, OperandKind, PReg, RegClass, VReg};
 use smallvec::SmallVec;
 
-use crate::ir::{Effect, Heat, Served};
+use crate::ir::{Effect, Heat, LaneLayout};
 
 pub(super) const SCALAR: RegClass = RegClass::Int;
 pub(super) const VECTOR: RegClass = RegClass::Vector;
@@ -39,10 +39,10 @@ pub(super) enum Form {
 
 /// The operands that tell which work-item an access served.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Blame {
+pub(super) struct FaultOperands {
     pub(super) lanes: Option<u8>,
     pub(super) first_address: Option<u8>,
-    pub(super) served: Served,
+    pub(super) served: LaneLayout,
 }
 
 #[derive(Clone)]
@@ -51,7 +51,7 @@ pub(super) struct MachineInst {
     pub(super) operands: SmallVec<[Operand; 4]>,
     pub(super) effect: Effect,
     /// Is there if the instruction can fault.
-    pub(super) blame: Option<Blame>,
+    pub(super) blame: Option<FaultOperands>,
     pub(super) line: u32,
 }
 
@@ -97,7 +97,7 @@ impl MachineInst {
     }
 
     /// Keeps `register` alive, wherever it happens to be.
-    pub(super) fn witness(&mut self, register: VReg) -> u8 {
+    pub(super) fn keep_alive(&mut self, register: VReg) -> u8 {
         self.push(Operand::any_use(register)).number()
     }
 
@@ -113,7 +113,7 @@ impl MachineInst {
 pub(super) struct MachineBlock {
     pub(super) params: Vec<VReg>,
     pub(super) insts: Vec<MachineInst>,
-    pub(super) exit: MachineInst,
+    pub(super) terminator: MachineInst,
     pub(super) successors: SmallVec<[regalloc2::Block; 2]>,
     /// What a jump gives its successor.
     pub(super) args: Vec<VReg>,
@@ -140,7 +140,7 @@ impl Machine {
         let mut is_used = vec![false; self.register_count];
         for block in self.blocks.iter_mut().rev() {
             for register in block
-                .exit
+                .terminator
                 .registers(OperandKind::Use)
                 .chain(block.args.iter().copied())
             {

@@ -4,9 +4,9 @@ mod allocate;
 mod emit;
 mod machine;
 mod operands;
+mod redundant_moves;
 mod schedule;
 mod select;
-mod spare_moves;
 
 pub(crate) use emit::Code;
 

@@ -71,7 +71,7 @@ pub(super) struct Registers<'f> {
     pub(super) block: Block,
     pub(super) line: u32,
     varies: SecondaryMap<Value, bool>,
-    homes: SecondaryMap<Value, Option<(VReg, Block)>>,
+    defining_blocks: SecondaryMap<Value, Option<(VReg, Block)>>,
     /// Constants and broadcasts, by value and the block that they were put in.
     copies: FxHashMap<(Value, RegClass, Block), VReg>,
     long_lived: [usize; 2],
@@ -88,7 +88,7 @@ impl<'f> Registers<'f> {
             block: Function::ENTRY,
             line: 0,
             varies: varying_values(function, graph.order()),
-            homes: SecondaryMap::new(),
+            defining_blocks: SecondaryMap::new(),
             copies: FxHashMap::default(),
             long_lived: [0; 2],
         }
@@ -107,11 +107,11 @@ impl<'f> Registers<'f> {
     }
 
     pub(super) fn alias(&mut self, value: Value, register: VReg) {
-        self.homes[value] = Some((register, self.block));
+        self.defining_blocks[value] = Some((register, self.block));
     }
 
     pub(super) fn is_local(&self, value: Value) -> bool {
-        self.homes[value].is_some_and(|(_, home)| home == self.block)
+        self.defining_blocks[value].is_some_and(|(_, defining_block)| defining_block == self.block)
     }
 
     pub(super) fn push(&mut self, inst: MachineInst) {
@@ -146,7 +146,7 @@ impl<'f> Registers<'f> {
 
     /// The register of `value` if it has one of its own, and of that class.
     pub(super) fn own(&self, value: Value, class: RegClass) -> Option<VReg> {
-        let register = self.homes[value].map(|(register, _)| register);
+        let register = self.defining_blocks[value].map(|(register, _)| register);
         register.filter(|register| register.class() == class)
     }
 
@@ -179,16 +179,18 @@ impl<'f> Registers<'f> {
 
     /// The current block, and the preheaders of the loops that `value` does not change in.
     fn places_for(&self, value: Value) -> smallvec::SmallVec<[Block; 4]> {
-        let home = self.homes[value].map_or(Function::ENTRY, |(_, home)| home);
+        let defining_block = self.defining_blocks[value]
+            .map_or(Function::ENTRY, |(_, defining_block)| defining_block);
         let may_move = self.function[self.block].heat != Heat::Cold
             && self.function[value].op != Op::Undefined;
         let preheaders = self
             .loops
-            .left(self.block, home)
+            .left(self.block, defining_block)
             .map(|left| &self.loops[left])
             .take_while(|left| self.function[left.header].heat >= self.function[self.block].heat)
             .map(|left| left.preheader);
-        let outer = preheaders.filter(|&place| may_move && self.graph.dominates(home, place));
+        let outer =
+            preheaders.filter(|&place| may_move && self.graph.dominates(defining_block, place));
         std::iter::once(self.block).chain(outer).collect()
     }
 
@@ -205,7 +207,10 @@ impl<'f> Registers<'f> {
             inst.write(register, None);
             inst
         };
-        let source = match (self.homes[value], self.function.as_constant(value)) {
+        let source = match (
+            self.defining_blocks[value],
+            self.function.as_constant(value),
+        ) {
             (Some((scalar, _)), _) => {
                 assert_eq!(scalar.class(), SCALAR, "{value} is not uniform");
                 Source::Register(scalar)

@@ -5,11 +5,11 @@ use nyuzi_isa::convention::register;
 use nyuzi_isa::{Access, Instruction, Kind, Opcode};
 use regalloc2::VReg;
 
-use super::machine::{Blame, Form, Machine, MachineBlock, MachineInst, SCALAR, VECTOR};
+use super::machine::{FaultOperands, Form, Machine, MachineBlock, MachineInst, SCALAR, VECTOR};
 use super::operands::{Arithmetic, Registers, Source};
 use crate::analysis::{Graph, Layout, Loops};
 use crate::ir::{
-    Block, Edge, Effect, Exit, Function, Heat, Op, Order, Relation, Served, Type, Value,
+    Block, Edge, Effect, Function, Heat, LaneLayout, Op, Order, Relation, Terminator, Type, Value,
 };
 
 pub(super) fn select(function: &Function) -> Machine {
@@ -30,7 +30,7 @@ pub(super) fn select(function: &Function) -> Machine {
     let mut count = 0;
     for &block in layout.blocks() {
         numbers[block] = count;
-        count += if function[block].exit.condition().is_some() {
+        count += if function[block].terminator.condition().is_some() {
             3
         } else {
             1
@@ -117,17 +117,17 @@ impl Selector<'_> {
         }
         let mut main = self.leave(Form::Return, data.heat);
         let mut edge_blocks = Vec::new();
-        match &data.exit {
-            Exit::Return => {}
-            Exit::Fallback => main.exit.form = Form::Fallback,
-            Exit::Jump(edge) => {
+        match &data.terminator {
+            Terminator::Return => {}
+            Terminator::Fallback => main.terminator.form = Form::Fallback,
+            Terminator::Jump(edge) => {
                 main = self.jump(edge, numbers, data.heat);
                 self.registers.insts[block].append(&mut main.insts);
             }
-            Exit::Branch(condition, edges) => {
+            Terminator::Branch(condition, edges) => {
                 let (tested, if_zero) = self.test(*condition);
-                main.exit.form = Form::Branch { if_zero };
-                main.exit.read(tested);
+                main.terminator.form = Form::Branch { if_zero };
+                main.terminator.read(tested);
                 main.successors
                     .extend([1, 2].map(|index| regalloc2::Block::new(numbers[block] + index)));
                 let heat = |edge: &Edge| data.heat.max(self.function[edge.target].heat);
@@ -148,7 +148,7 @@ impl Selector<'_> {
         MachineBlock {
             params: Vec::new(),
             insts: Vec::new(),
-            exit: self.inst(form, Effect::Writes),
+            terminator: self.inst(form, Effect::Writes),
             successors: Default::default(),
             args: Vec::new(),
             heat,
@@ -352,13 +352,18 @@ impl Selector<'_> {
         self.registers.push(load);
     }
 
-    fn blame(&self, inst: &mut MachineInst, lanes: Value, first: Option<(Value, Served)>) -> Blame {
+    fn blame(
+        &self,
+        inst: &mut MachineInst,
+        lanes: Value,
+        first: Option<(Value, LaneLayout)>,
+    ) -> FaultOperands {
         let mut witness = |value: Value| {
             self.registers
                 .own(value, SCALAR)
-                .map(|own| inst.witness(own))
+                .map(|own| inst.keep_alive(own))
         };
-        Blame {
+        FaultOperands {
             lanes: witness(lanes),
             first_address: first.and_then(|(first, _)| witness(first)),
             served: first.map(|(_, served)| served).unwrap_or_default(),
@@ -425,7 +430,7 @@ impl Selector<'_> {
             Op::BlockLoad(served) | Op::BlockStore(served) => {
                 self.blame(&mut inst, arg(3), Some((arg(4), served)))
             }
-            _ => Blame::default(),
+            _ => FaultOperands::default(),
         });
         self.registers.push(inst);
     }

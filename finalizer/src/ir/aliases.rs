@@ -39,7 +39,7 @@ impl Aliases {
                     *arg = self.resolve(*arg);
                 }
             }
-            data.exit.map_values(|value| self.resolve(value));
+            data.terminator.map_values(|value| self.resolve(value));
         }
     }
 }

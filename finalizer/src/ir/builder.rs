@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use nyuzi_isa::LANES;
 
 use super::variables::Variables;
-use super::{Block, Editor, Exit, Function, Heat, Op, Type, Val, Value, Values, Var};
+use super::{Block, Editor, Function, Heat, Op, Terminator, Type, Val, Value, Values, Var};
 
 /// Is shared by the [`Val`]s that it makes, so that expressions can nest.
 pub(crate) struct Builder(RefCell<State>);
@@ -139,18 +139,18 @@ impl Builder {
         self.0.borrow_mut().editor.block = block;
     }
 
-    pub(crate) fn exit(&self, exit: Exit) {
+    pub(crate) fn terminate(&self, terminator: Terminator) {
         let editor = &mut self.0.borrow_mut().editor;
-        editor.function[editor.block].exit = exit;
+        editor.function[editor.block].terminator = terminator;
     }
 
     pub(crate) fn jump(&self, target: Block) {
-        self.exit(Exit::Jump(target.into()));
+        self.terminate(Terminator::Jump(target.into()));
     }
 
     pub(crate) fn branch(&self, condition: Val<'_>, if_true: Block, if_false: Block) {
         let edges = [if_true.into(), if_false.into()];
-        self.exit(Exit::Branch(condition.value(), edges));
+        self.terminate(Terminator::Branch(condition.value(), edges));
     }
 
     /// `if condition { then() } else { otherwise() }`, where the first arm has the given heat.

@@ -4,7 +4,7 @@ use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
 use super::{Block, Effect, Function, Heat, Op, Type, Value, Values};
-use crate::analysis::{Graph, Loops};
+use super::{Graph, Loops};
 
 /// Rules that build on one another stop at this depth, so that a long chain cannot fill the stack.
 const MAX_FOLD_DEPTH: u32 = 32;
@@ -22,7 +22,7 @@ pub(crate) struct Editor {
 struct Numbering {
     graph: Graph,
     loops: Loops,
-    home: SecondaryMap<Value, Block>,
+    defining_block: SecondaryMap<Value, Block>,
     computed: FxHashMap<(Op, Values), Value>,
 }
 
@@ -39,10 +39,10 @@ impl Editor {
 
     /// An editor that computes each pure value once, outside as many loops as it can.
     pub(crate) fn numbering(function: Function, graph: Graph, loops: Loops) -> Self {
-        let mut home = SecondaryMap::with_default(Function::ENTRY);
+        let mut defining_block = SecondaryMap::with_default(Function::ENTRY);
         for &block in graph.order() {
             for &param in &function[block].params {
-                home[param] = block;
+                defining_block[param] = block;
             }
         }
         let computed = FxHashMap::with_capacity_and_hasher(128, Default::default());
@@ -50,7 +50,7 @@ impl Editor {
             numbering: Some(Numbering {
                 graph,
                 loops,
-                home,
+                defining_block,
                 computed,
             }),
             ..Self::new(function)
@@ -77,7 +77,9 @@ impl Editor {
             key.1.sort_unstable();
         }
         if let Some(&value) = numbering.computed.get(&key)
-            && numbering.graph.dominates(numbering.home[value], self.block)
+            && numbering
+                .graph
+                .dominates(numbering.defining_block[value], self.block)
         {
             return value;
         }
@@ -103,7 +105,7 @@ impl Editor {
         let depth = self
             .numbering
             .as_ref()
-            .map_or(0, |it| it.loops.around(it.home[value]).count());
+            .map_or(0, |it| it.loops.around(it.defining_block[value]).count());
         (self.function[value].follows_lane_id, depth)
     }
 
@@ -111,7 +113,7 @@ impl Editor {
         let value = self.function.make(op, ty, args, self.line);
         self.function[block].insts.push(value);
         if let Some(numbering) = &mut self.numbering {
-            numbering.home[value] = block;
+            numbering.defining_block[value] = block;
         }
         value
     }
@@ -130,7 +132,7 @@ impl Numbering {
             may_leave(loops[around].header)
                 && args
                     .iter()
-                    .all(|&arg| !loops.contains(around, self.home[arg]))
+                    .all(|&arg| !loops.contains(around, self.defining_block[arg]))
         };
         let left = loops.around(block).take_while(is_invariant).last();
         left.map_or(block, |left| loops[left].preheader)

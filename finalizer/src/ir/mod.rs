@@ -2,9 +2,12 @@
 
 mod aliases;
 mod builder;
+mod copier;
 mod editor;
 mod fold;
+mod graph;
 mod known_bits;
+mod loops;
 mod op;
 mod print;
 mod val;
@@ -17,9 +20,12 @@ use smallvec::SmallVec;
 
 pub(crate) use aliases::Aliases;
 pub(crate) use builder::Builder;
+pub(crate) use copier::Copier;
 pub(crate) use editor::Editor;
 pub(crate) use fold::evaluate;
-pub(crate) use op::{Access, Effect, Op, Order, Relation, Served, Type};
+pub(crate) use graph::{Graph, IncomingEdges, incoming_edges};
+pub(crate) use loops::{Loop, Loops};
+pub(crate) use op::{Access, Effect, LaneLayout, Op, Order, Relation, Type};
 pub(crate) use val::Val;
 pub(crate) use variables::Var;
 pub(crate) use verify::verify;
@@ -63,7 +69,7 @@ impl From<Block> for Edge {
 
 /// How a block ends.
 #[derive(Clone, Default)]
-pub(crate) enum Exit {
+pub(crate) enum Terminator {
     /// The work-item is done; once vectorized, the context is.
     #[default]
     Return,
@@ -74,7 +80,7 @@ pub(crate) enum Exit {
     Fallback,
 }
 
-impl Exit {
+impl Terminator {
     pub(crate) fn edges(&self) -> &[Edge] {
         match self {
             Self::Return | Self::Fallback => &[],
@@ -133,7 +139,7 @@ pub(crate) enum Heat {
 pub(crate) struct BlockData {
     pub(crate) params: Vec<Value>,
     pub(crate) insts: Vec<Value>,
-    pub(crate) exit: Exit,
+    pub(crate) terminator: Terminator,
     pub(crate) heat: Heat,
 }
 
@@ -203,14 +209,14 @@ impl Function {
     }
 
     /// The block that defines each value.
-    pub(crate) fn homes(&self, blocks: &[Block]) -> SecondaryMap<Value, Option<Block>> {
-        let mut homes = SecondaryMap::with_capacity(self.insts.len());
+    pub(crate) fn defining_blocks(&self, blocks: &[Block]) -> SecondaryMap<Value, Option<Block>> {
+        let mut defining_blocks = SecondaryMap::with_capacity(self.insts.len());
         for &block in blocks {
             for &value in self[block].params.iter().chain(&self[block].insts) {
-                homes[value] = Some(block);
+                defining_blocks[value] = Some(block);
             }
         }
-        homes
+        defining_blocks
     }
 
     /// How often each value is used.
@@ -218,7 +224,7 @@ impl Function {
         let mut uses = SecondaryMap::with_capacity(self.insts.len());
         for data in blocks.iter().map(|&block| &self[block]) {
             let args = data.insts.iter().flat_map(|&inst| &self[inst].args);
-            for value in args.copied().chain(data.exit.values()) {
+            for value in args.copied().chain(data.terminator.values()) {
                 uses[value] += 1;
             }
         }

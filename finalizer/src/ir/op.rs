@@ -11,7 +11,7 @@ pub(crate) enum Type {
     Bool,
     /// 32 bits, integer or float.
     Word,
-    /// 64 bits. [`split_wide`](crate::passes::split_wide) turns these into pairs of words.
+    /// 64 bits. [`split_wide`](crate::optimize::split_wide) turns these into pairs of words.
     Wide,
 }
 
@@ -105,13 +105,13 @@ pub(crate) struct Access {
 /// Whom a block access serves, which only tells who caused a fault. The fields are those of a
 /// [`FaultSite`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub(crate) struct Served {
+pub(crate) struct LaneLayout {
     pub(crate) stride: u8,
     pub(crate) reach: u8,
     pub(crate) anchor: u16,
 }
 
-impl Served {
+impl LaneLayout {
     pub(crate) fn at_stride(stride: u32) -> Self {
         Self {
             stride: stride as u8,
@@ -232,9 +232,9 @@ pub(crate) enum Op {
     /// `address, value, lanes`: 1 if the reservation held, else 0.
     StoreConditional,
     /// `line, words wanted, the other words, lanes, first`
-    BlockLoad(Served),
+    BlockLoad(LaneLayout),
     /// `line, words to write, value, lanes, first`
-    BlockStore(Served),
+    BlockStore(LaneLayout),
     /// `addresses, lanes`
     Gather,
     /// `addresses, value, lanes`

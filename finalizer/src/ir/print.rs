@@ -2,8 +2,8 @@
 
 use std::fmt;
 
-use super::{Edge, Exit, Function, Op, Type, Value};
-use crate::analysis::Graph;
+use super::Graph;
+use super::{Edge, Function, Op, Terminator, Type, Value};
 
 impl Function {
     fn list(&self, values: &[Value]) -> String {
@@ -33,11 +33,11 @@ impl fmt::Display for Function {
                     ty => writeln!(f, "    {value}: {ty:?} = {op:?} {args}  ; line {line}")?,
                 }
             }
-            match &data.exit {
-                Exit::Return => writeln!(f, "    return")?,
-                Exit::Fallback => writeln!(f, "    fall back")?,
-                Exit::Jump(edge) => writeln!(f, "    jump {}", self.edge(edge))?,
-                Exit::Branch(condition, [yes, no]) => {
+            match &data.terminator {
+                Terminator::Return => writeln!(f, "    return")?,
+                Terminator::Fallback => writeln!(f, "    fall back")?,
+                Terminator::Jump(edge) => writeln!(f, "    jump {}", self.edge(edge))?,
+                Terminator::Branch(condition, [yes, no]) => {
                     let (condition, yes, no) =
                         (self.list(&[*condition]), self.edge(yes), self.edge(no));
                     writeln!(f, "    branch {condition}, {yes}, {no}")?;

@@ -4,8 +4,8 @@ use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use super::Graph;
 use super::{Aliases, Block, Function, Op, Type, Value};
-use crate::analysis::Graph;
 
 /// Something that can be assigned many times.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -46,7 +46,7 @@ impl Variables {
         self.usages.entry((var, block)).or_default().assigned = Some(value);
     }
 
-    /// Some of the parameters are needless; [`tidy`](crate::passes::tidy) removes them.
+    /// Some of the parameters are needless; [`clean_up`](crate::optimize::clean_up) removes them.
     pub(super) fn resolve(self, function: &mut Function) {
         if self.usages.is_empty() {
             return;
@@ -160,7 +160,7 @@ impl Resolver<'_> {
         let mut values = vec![(Function::ENTRY, self.function.undefined(ty))];
         for (block, step) in steps.drain(..) {
             while values
-                .pop_if(|&mut (home, _)| !self.graph.dominates(home, block))
+                .pop_if(|&mut (defining_block, _)| !self.graph.dominates(defining_block, block))
                 .is_some()
             {}
             let current = values[values.len() - 1].1;
@@ -168,7 +168,7 @@ impl Resolver<'_> {
                 Step::Receive(value) | Step::Assign(value) => values.push((block, value)),
                 Step::Read(placeholder) => self.aliases.insert(placeholder, current),
                 Step::Pass(target) => {
-                    let edges = self.function[block].exit.edges_mut().iter_mut();
+                    let edges = self.function[block].terminator.edges_mut().iter_mut();
                     edges
                         .filter(|edge| edge.target == target)
                         .for_each(|edge| edge.args.push(current));

@@ -8,16 +8,17 @@
 
 use cranelift_entity::SecondaryMap;
 
+use super::Graph;
 use super::{Block, Function, Op, Type, Value};
-use crate::analysis::Graph;
 
 pub(crate) fn verify(function: &Function) -> Result<(), String> {
     let graph = Graph::of(function);
-    let mut home: SecondaryMap<Value, Option<Block>> = SecondaryMap::new();
+    let mut defining_block: SecondaryMap<Value, Option<Block>> = SecondaryMap::new();
     for &block in graph.order() {
         let data = &function[block];
-        let check_use = |home: &SecondaryMap<_, Option<Block>>, value: Value| {
-            let is_defined = home[value].is_some_and(|home| graph.dominates(home, block));
+        let check_use = |defining_block: &SecondaryMap<_, Option<Block>>, value: Value| {
+            let is_defined = defining_block[value]
+                .is_some_and(|defining_block| graph.dominates(defining_block, block));
             let is_available = is_defined || function[value].op.is_literal();
             require(is_available, || {
                 format!("{value} does not dominate its use in {block}")
@@ -27,25 +28,25 @@ pub(crate) fn verify(function: &Function) -> Result<(), String> {
             function[value]
                 .args
                 .iter()
-                .try_for_each(|&arg| check_use(&home, arg))?;
+                .try_for_each(|&arg| check_use(&defining_block, arg))?;
             require(is_well_typed(function, value), || {
                 format!("{value} has wrong types")
             })?;
-            let earlier = home[value].replace(block);
+            let earlier = defining_block[value].replace(block);
             require(earlier.is_none(), || format!("{value} is defined twice"))?;
         }
-        data.exit
+        data.terminator
             .values()
-            .try_for_each(|value| check_use(&home, value))?;
+            .try_for_each(|value| check_use(&defining_block, value))?;
         let types = |values: &[Value]| values.iter().map(|&v| function[v].ty).collect::<Vec<_>>();
-        for edge in data.exit.edges() {
+        for edge in data.terminator.edges() {
             let fits = types(&edge.args) == types(&function[edge.target].params);
             require(fits, || {
                 format!("{block} gives {} wrong arguments", edge.target)
             })?;
         }
         let is_truth = data
-            .exit
+            .terminator
             .condition()
             .is_none_or(|v| function[v].ty == Type::Bool);
         require(is_truth, || format!("{block} branches on a number"))?;

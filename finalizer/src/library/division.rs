@@ -40,10 +40,10 @@ fn divide_by_constant(x: Val<'_>, divisor: u64) -> Val<'_> {
 /// Newton's method approaches `2^width / y` from below, as in Rodeheffer's "Software Integer
 /// Division". That part depends on the divisor alone, so it often leaves loops and vector registers.
 pub(super) fn divide_by_reciprocal<'b>(x: Val<'b>, y: Val<'b>) -> (Val<'b>, Val<'b>) {
-    let rounds = if x.ty() == Type::Wide { 6 } else { 5 };
+    let iterations = if x.ty() == Type::Wide { 6 } else { 5 };
     let negated = -y;
     let mut reciprocal = y.like(1) << y.leading_zeros();
-    for _ in 0..rounds {
+    for _ in 0..iterations {
         reciprocal = reciprocal + multiply_high(reciprocal, negated * reciprocal, false);
     }
     let mut quotient = multiply_high(x, reciprocal, false);

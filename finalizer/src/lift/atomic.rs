@@ -105,7 +105,7 @@ pub(super) fn operation_of(instruction: &Instruction) -> AtomicOperation {
 
 impl<'b> Lifter<'b> {
     pub(super) fn lift_atomic(&self, instruction: &Instruction) -> Lifted {
-        let (b, ty) = (self.builder, super::registers::holder(instruction.ty));
+        let (b, ty) = (self.builder, super::registers::ir_type(instruction.ty));
         let is_address = |operand: &Operand| matches!(operand, Operand::Address(_));
         let position = instruction
             .operands

@@ -4,7 +4,7 @@ use hsail::{Instruction, Opcode, Operand};
 use nyuzi_isa::convention::{Abort, register};
 
 use super::{Lifted, Lifter, Refusal};
-use crate::ir::{Block, Exit, Heat, Op, Type, Val};
+use crate::ir::{Block, Heat, Op, Terminator, Type, Val};
 
 impl<'b> Lifter<'b> {
     pub(super) fn lift_control(&self, instruction: &Instruction) -> Lifted {
@@ -24,7 +24,10 @@ impl<'b> Lifter<'b> {
                     .collect();
                 self.switch(read(index).resize(Type::Word, false), 0, &targets);
             }
-            (Opcode::Ret, _) => b.exit(self.end.map_or(Exit::Return, |end| Exit::Jump(end.into()))),
+            (Opcode::Ret, _) => b.terminate(
+                self.end
+                    .map_or(Terminator::Return, |end| Terminator::Jump(end.into())),
+            ),
             (Opcode::DebugTrap, _) => {
                 self.abort_if(b.truth(true), Abort::DebugTrap);
                 b.jump(next);
@@ -45,10 +48,10 @@ impl<'b> Lifter<'b> {
     pub(super) fn switch(&self, index: Val<'b>, first: u32, targets: &[Block]) {
         let b = self.builder;
         if targets.iter().all(|&target| target == targets[0]) {
-            return b.exit(
+            return b.terminate(
                 targets
                     .first()
-                    .map_or(Exit::Return, |&only| Exit::Jump(only.into())),
+                    .map_or(Terminator::Return, |&only| Terminator::Jump(only.into())),
             );
         }
         let (lower, upper) = targets.split_at(targets.len() / 2);

@@ -5,7 +5,7 @@ use nyuzi_isa::Fpu;
 
 use super::float::{flush_if, format_of};
 use super::integer::order_of;
-use super::registers::holder;
+use super::registers::ir_type;
 use super::{Lifted, Lifter};
 use crate::ir::{Op, Relation, Type, Val};
 use crate::library::float::{Direction, Exception, Format, unit};
@@ -35,7 +35,7 @@ fn from_truth(truth: Val<'_>, ty: hsail::Type) -> Val<'_> {
     } else {
         u64::MAX
     };
-    truth.select(truth.builder().constant(holder(ty), one), 0)
+    truth.select(truth.builder().constant(ir_type(ty), one), 0)
 }
 
 impl<'b> Lifter<'b> {
@@ -93,7 +93,7 @@ impl<'b> Lifter<'b> {
         if from == hsail::Type::B1 {
             let truth = self.registers.read(operand, from);
             return Ok(if to.is_integer() {
-                truth.to_number(holder(to))
+                truth.to_number(ir_type(to))
             } else {
                 from_truth(truth, to)
             });
@@ -111,7 +111,7 @@ impl<'b> Lifter<'b> {
             hsail::Type::B1 => x.ne(0),
             _ if to.is_float() => self.convert_integer(x, instruction),
             _ => x
-                .resize(holder(to), from.is_signed())
+                .resize(ir_type(to), from.is_signed())
                 .extend_from(to.bits(), to.is_signed()),
         })
     }

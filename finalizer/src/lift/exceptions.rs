@@ -74,7 +74,7 @@ impl<'b> Lifter<'b> {
                 let flags = self
                     .builder
                     .op(Op::IoRead(register::EXCEPTIONS), Type::Word, &[]);
-                return self.give(instruction, Ok(flags));
+                return self.write_result(instruction, Ok(flags));
             }
         };
         let flags = self

@@ -5,7 +5,7 @@ use nyuzi_isa::LANES;
 use nyuzi_isa::convention::{RECIPROCAL_SHIFT, Shape, register};
 
 use super::Lifter;
-use super::registers::holder;
+use super::registers::ir_type;
 use crate::ir::{Op, Type, Val};
 
 impl<'b> Lifter<'b> {
@@ -23,7 +23,7 @@ impl<'b> Lifter<'b> {
             Opcode::WorkItemFlatAbsId => self.flatten(
                 Self::absolute_id,
                 register::GRID_SIZE,
-                holder(instruction.ty),
+                ir_type(instruction.ty),
             ),
             Opcode::WorkItemFlatId => {
                 self.flatten(Self::local_id, register::GROUP_SIZE, Type::Word)

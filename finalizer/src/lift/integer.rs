@@ -53,7 +53,7 @@ impl<'b> Lifter<'b> {
             BitSelect => select_bits(source(1), source(2), source(3)),
             BitMask => {
                 low_bits(
-                    self.builder.constant(super::registers::holder(ty), 0),
+                    self.builder.constant(super::registers::ir_type(ty), 0),
                     count(2),
                 ) << count(1)
             }

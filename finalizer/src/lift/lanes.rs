@@ -13,10 +13,12 @@ impl<'b> Lifter<'b> {
         let active = self.active();
         let votes = || (self.registers.read(&operands[1], hsail::Type::B1) & active).ballot();
         match instruction.opcode {
-            Opcode::ActiveLaneCount => self.give(instruction, Ok(population_count(votes()))),
+            Opcode::ActiveLaneCount => {
+                self.write_result(instruction, Ok(population_count(votes())))
+            }
             Opcode::ActiveLaneId => {
                 let before = active.ballot() & low_bits(b.word(0), b.lane_id());
-                self.give(instruction, Ok(population_count(before)))
+                self.write_result(instruction, Ok(population_count(before)))
             }
             Opcode::ActiveLaneMask => {
                 let parts = [votes(), b.word(0), b.word(0), b.word(0)];
@@ -37,7 +39,7 @@ impl<'b> Lifter<'b> {
             [1, 3].map(|index| self.registers.read_words(&operands[index], ty));
         if ty == hsail::Type::B1 {
             let fetched = source[0].to_number(Type::Word).shuffle(lane).ne(0);
-            return self.give(instruction, Ok(uses_identity.select(identity[0], fetched)));
+            return self.write_result(instruction, Ok(uses_identity.select(identity[0], fetched)));
         }
         let choose = |(word, identity)| uses_identity.select(identity, Val::shuffle(word, lane));
         let words: Words<'b> = source.into_iter().zip(identity).map(choose).collect();

@@ -18,7 +18,7 @@ pub(super) type PromotedWords = RefCell<FxHashMap<u32, Var>>;
 
 /// Where the pieces of an access lie.
 #[derive(Clone, Copy)]
-enum Place<'b> {
+enum Storage<'b> {
     /// From this device address on.
     Device(Val<'b>),
     /// From this offset on in memory that is only accessed in whole words. No piece crosses one.
@@ -69,11 +69,11 @@ impl<'b> Lifter<'b> {
     pub(super) fn lift_load(&self, instruction: &Instruction) -> Lifted {
         let (destination, ty) = (&instruction.operands[0], instruction.ty);
         let pieces = Pieces::of(instruction);
-        let place = self.place(instruction, &pieces)?;
-        if let (Place::Words(WordStore::Arguments, offset), 2, 64) =
-            (place, pieces.count, ty.bits())
+        let storage = self.storage(instruction, &pieces)?;
+        if let (Storage::Words(WordStore::Arguments, offset), 2, 64) =
+            (storage, pieces.count, ty.bits())
         {
-            return self.give(
+            return self.write_result(
                 instruction,
                 Ok(self
                     .builder
@@ -81,7 +81,7 @@ impl<'b> Lifter<'b> {
             );
         }
         let load = |offset| {
-            self.load(place, offset, pieces.access)
+            self.load(storage, offset, pieces.access)
                 .extend_from(ty.bits(), ty.is_signed())
         };
         let words: Words<'b> = pieces.offsets().map(load).collect();
@@ -91,17 +91,17 @@ impl<'b> Lifter<'b> {
 
     pub(super) fn lift_store(&self, instruction: &Instruction) -> Lifted {
         let pieces = Pieces::of(instruction);
-        let place = self.place(instruction, &pieces)?;
+        let storage = self.storage(instruction, &pieces)?;
         let words = self
             .registers
             .read_words(&instruction.operands[0], instruction.ty);
         for (offset, word) in pieces.offsets().zip(words) {
-            self.store(place, offset, pieces.access, word);
+            self.store(storage, offset, pieces.access, word);
         }
         Ok(())
     }
 
-    fn place(&self, instruction: &Instruction, pieces: &Pieces) -> Lifted<Place<'b>> {
+    fn storage(&self, instruction: &Instruction, pieces: &Pieces) -> Lifted<Storage<'b>> {
         let (segment, Operand::Address(address)) = (instruction.segment, &instruction.operands[1])
         else {
             return Err(Refusal::Unsupported);
@@ -109,32 +109,32 @@ impl<'b> Lifter<'b> {
         if segment == Segment::Kernarg
             && let Some(offset) = self.argument_offset(address, pieces)
         {
-            return Ok(Place::Words(
+            return Ok(Storage::Words(
                 WordStore::Arguments,
                 self.builder.word(offset),
             ));
         }
-        Ok(self.place_of(
+        Ok(self.storage_of(
             self.segment_address(address, segment)?,
             segment,
             pieces.access,
         ))
     }
 
-    fn place_of(&self, address: Val<'b>, segment: Segment, access: Access) -> Place<'b> {
+    fn storage_of(&self, address: Val<'b>, segment: Segment, access: Access) -> Storage<'b> {
         let segments = self.source.segments;
         if segments.is_promoted(segment) {
-            Place::Words(WordStore::Promoted, address)
+            Storage::Words(WordStore::Promoted, address)
         } else if is_private(segment) && segments.is_interleaved {
-            Place::Words(WordStore::Interleaved, address)
+            Storage::Words(WordStore::Interleaved, address)
         } else {
-            Place::Device(self.device_address(address, segment, access))
+            Storage::Device(self.device_address(address, segment, access))
         }
     }
 
     pub(super) fn load_private_word(&self, offset: Val<'b>) -> Val<'b> {
         self.load(
-            self.place_of(offset, Segment::Private, WHOLE_WORD),
+            self.storage_of(offset, Segment::Private, WHOLE_WORD),
             0,
             WHOLE_WORD,
         )
@@ -142,7 +142,7 @@ impl<'b> Lifter<'b> {
 
     pub(super) fn store_private_word(&self, offset: Val<'b>, word: Val<'b>) {
         self.store(
-            self.place_of(offset, Segment::Private, WHOLE_WORD),
+            self.storage_of(offset, Segment::Private, WHOLE_WORD),
             0,
             WHOLE_WORD,
             word,
@@ -205,26 +205,26 @@ impl<'b> Lifter<'b> {
     }
 
     /// The result may have other bytes above those asked for.
-    fn load(&self, place: Place<'b>, offset: u32, access: Access) -> Val<'b> {
-        match place {
-            Place::Device(start) => (start + offset).unary(Op::Load(access), Type::Word),
-            Place::Words(store, start) if access.bytes == 4 => {
+    fn load(&self, storage: Storage<'b>, offset: u32, access: Access) -> Val<'b> {
+        match storage {
+            Storage::Device(start) => (start + offset).unary(Op::Load(access), Type::Word),
+            Storage::Words(store, start) if access.bytes == 4 => {
                 self.load_word(store, start + offset)
             }
-            Place::Words(store, start) => {
+            Storage::Words(store, start) => {
                 self.load_word(store, start + offset) >> ((start + offset) << 3)
             }
         }
     }
 
-    fn store(&self, place: Place<'b>, offset: u32, access: Access, mut value: Val<'b>) {
+    fn store(&self, storage: Storage<'b>, offset: u32, access: Access, mut value: Val<'b>) {
         let b = self.builder;
-        let (store, offset) = match place {
-            Place::Device(start) => {
+        let (store, offset) = match storage {
+            Storage::Device(start) => {
                 b.op(Op::Store(access), Type::Void, &[start + offset, value]);
                 return;
             }
-            Place::Words(store, start) => (store, start + offset),
+            Storage::Words(store, start) => (store, start + offset),
         };
         if access.bytes < 4 {
             // No other work-item has a share in this word, so it may be read and written whole.

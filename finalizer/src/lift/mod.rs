@@ -188,7 +188,7 @@ impl<'b> Lifter<'b> {
                 self.lift_control(instruction)
             }
             Call | Scall | Icall => self.lift_call(instruction),
-            Alloca => self.give(instruction, Ok(self.lift_alloca(instruction))),
+            Alloca => self.write_result(instruction, Ok(self.lift_alloca(instruction))),
             InitFbar | JoinFbar | WaitFbar | ArriveFbar | LeaveFbar | ReleaseFbar | Ldf => {
                 self.lift_fbarrier(instruction)
             }
@@ -198,7 +198,7 @@ impl<'b> Lifter<'b> {
             }
             Signal | SignalNoRet => self.lift_signal(instruction),
             MemFence => self.lift_fence(instruction),
-            Clock => self.give(instruction, Ok(self.clock())),
+            Clock => self.write_result(instruction, Ok(self.clock())),
             Mov | Combine | Expand => self.lift_move(instruction),
             ActiveLaneCount | ActiveLaneId | ActiveLaneMask | ActiveLanePermute => {
                 self.lift_cross_lane(instruction)
@@ -206,26 +206,28 @@ impl<'b> Lifter<'b> {
             Ld => self.lift_load(instruction),
             St => self.lift_store(instruction),
             Lda | Stof | Ftos | SegmentP | NullPtr | GroupBasePtr | KernargBasePtr => {
-                self.give(instruction, self.lift_address(instruction))
+                self.write_result(instruction, self.lift_address(instruction))
             }
             GetDetectExcept | SetDetectExcept | ClearDetectExcept => {
                 self.lift_exception_flags(instruction)
             }
             Unpack | UnpackCvt | Sad => self.lift_packed(instruction),
             _ if instruction.ty.is_packed() => self.lift_packed(instruction),
-            Class => self.give(instruction, Ok(self.lift_class(instruction))),
-            Cmp => self.give(instruction, self.lift_comparison(instruction)),
-            Cvt => self.give(instruction, self.lift_conversion(instruction)),
-            _ if instruction.ty.is_float() => self.give(instruction, self.lift_float(instruction)),
+            Class => self.write_result(instruction, Ok(self.lift_class(instruction))),
+            Cmp => self.write_result(instruction, self.lift_comparison(instruction)),
+            Cvt => self.write_result(instruction, self.lift_conversion(instruction)),
+            _ if instruction.ty.is_float() => {
+                self.write_result(instruction, self.lift_float(instruction))
+            }
             _ => match self.lift_id(instruction) {
-                Some(id) => self.give(instruction, Ok(id)),
-                None => self.give(instruction, self.lift_integer(instruction)),
+                Some(id) => self.write_result(instruction, Ok(id)),
+                None => self.write_result(instruction, self.lift_integer(instruction)),
             },
         }
     }
 
     /// Writes the result of an instruction to its destination.
-    fn give(&self, instruction: &Instruction, result: Lifted<Val<'b>>) -> Lifted {
+    fn write_result(&self, instruction: &Instruction, result: Lifted<Val<'b>>) -> Lifted {
         let result = result?;
         self.registers.write(&instruction.operands[0], result);
         Ok(())
@@ -240,7 +242,7 @@ impl<'b> Lifter<'b> {
             instruction.source_type
         };
         if instruction.opcode == Opcode::Mov && source_type.bits() <= 64 {
-            return self.give(instruction, Ok(self.registers.read(source, source_type)));
+            return self.write_result(instruction, Ok(self.registers.read(source, source_type)));
         }
         self.registers
             .write_words(destination, &self.registers.read_words(source, source_type));

@@ -5,7 +5,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::float::{flush_if, format_of};
 use super::integer::order_of;
-use super::registers::{Words, holder};
+use super::registers::{Words, ir_type};
 use super::{Lifted, Lifter, Refusal};
 use crate::ir::{Order, Type, Val};
 use crate::library::bits::multiply_high;
@@ -129,14 +129,14 @@ impl<'b> Lifter<'b> {
                 pairs.flat_map(<[Val<'b>; 2]>::from).take(count).collect()
             }
             Opcode::Pack => {
-                let new = read(2, source_type)[0].resize(holder(ty.element()), ty.is_signed());
+                let new = read(2, source_type)[0].resize(ir_type(ty.element()), ty.is_signed());
                 let place = word(3) & (count as u32 - 1);
                 let replace = |(index, old): (u32, Val<'b>)| old.unless(place.eq(index), new);
                 (0..).zip(read(1, ty)).map(replace).collect()
             }
             Opcode::Unpack => {
                 let element = element_at(&read(1, source_type), word(2));
-                smallvec![element.resize(holder(ty), ty.is_signed())]
+                smallvec![element.resize(ir_type(ty), ty.is_signed())]
             }
             _ => {
                 let [conditions, if_set, if_clear] = [1, 2, 3].map(|index| read(index, ty));

@@ -20,11 +20,11 @@ pub(super) struct Registers<'b> {
 }
 
 /// The type that holds an HSAIL value, or half of one of 128 bits.
-pub(super) fn holder(ty: hsail::Type) -> Type {
-    holder_of_kind(RegisterKind::holding(ty))
+pub(super) fn ir_type(ty: hsail::Type) -> Type {
+    ir_type_of_kind(RegisterKind::holding(ty))
 }
 
-fn holder_of_kind(kind: RegisterKind) -> Type {
+fn ir_type_of_kind(kind: RegisterKind) -> Type {
     match kind {
         RegisterKind::C => Type::Bool,
         RegisterKind::S => Type::Word,
@@ -39,7 +39,7 @@ impl<'b> Registers<'b> {
     }
 
     fn var(&self, register: Register, half: u8) -> Var {
-        let new = || self.builder.var(holder_of_kind(register.kind));
+        let new = || self.builder.var(ir_type_of_kind(register.kind));
         *self
             .vars
             .borrow_mut()
@@ -81,9 +81,9 @@ impl<'b> Registers<'b> {
             Operand::Constant(constant) => constant.bits,
             _ => self.builder.lanes().into(),
         };
-        match holder(ty) {
+        match ir_type(ty) {
             Type::Bool => self.builder.truth(bits != 0),
-            holder => self.builder.constant(holder, (bits >> (64 * half)) as u64),
+            ir_type => self.builder.constant(ir_type, (bits >> (64 * half)) as u64),
         }
     }
 
@@ -105,7 +105,7 @@ impl<'b> Registers<'b> {
     /// Truncates or extends `value` with zeros to the size of the register.
     pub(super) fn write(&self, operand: &Operand, value: Val<'b>) {
         if let Operand::Register(register) = operand {
-            let value = value.resize(holder_of_kind(register.kind), false);
+            let value = value.resize(ir_type_of_kind(register.kind), false);
             self.builder.set(self.var(*register, 0), value);
         }
     }

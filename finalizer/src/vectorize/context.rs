@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use nyuzi_isa::convention::register;
 
-use crate::ir::{Block, Builder, Exit, Function, Heat, Op, Type, Val};
+use crate::ir::{Block, Builder, Function, Heat, Op, Terminator, Type, Val};
 
 pub(super) struct Context<'b> {
     /// The lanes of the wavefront, as a word.
@@ -66,7 +66,7 @@ fn translate_argument(b: &Builder, offset: u32, align: u8) -> Val<'_> {
         let (fallback, onward) = (b.block(Heat::Cold), b.block(Heat::Hot));
         b.branch(fails, fallback, onward);
         b.switch_to(fallback);
-        b.exit(Exit::Fallback);
+        b.terminate(Terminator::Fallback);
         b.switch_to(onward);
     }
     target.unary(Op::MultipleOf(align), Type::Word)

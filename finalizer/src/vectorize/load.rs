@@ -2,10 +2,10 @@
 
 use super::memory::Lanes;
 use super::span::{Span, part_of_word};
-use crate::ir::{Access, Heat, Op, Served, Type, Val};
+use crate::ir::{Access, Heat, LaneLayout, Op, Type, Val};
 
 /// Outside the hot path, it is not worth testing for the best case.
-pub(super) fn load<'b>(address: Lanes<'b>, access: Access, mask: Val<'b>, heat: Heat) -> Val<'b> {
+pub(crate) fn load<'b>(address: Lanes<'b>, access: Access, mask: Val<'b>, heat: Heat) -> Val<'b> {
     let b = mask.builder();
     let anywhere = || {
         b.choose(
@@ -21,7 +21,7 @@ pub(super) fn load<'b>(address: Lanes<'b>, access: Access, mask: Val<'b>, heat: 
         {
             let whole_line = || {
                 b.op(
-                    Op::BlockLoad(Served::at_stride(4)),
+                    Op::BlockLoad(LaneLayout::at_stride(4)),
                     Type::Word,
                     &[first, b.truth(true), b.undefined(Type::Word), mask, first],
                 )

@@ -7,7 +7,7 @@ use crate::ir::{Access, Op, Type, Val};
 
 /// A value across the wavefront.
 #[derive(Clone, Copy)]
-pub(super) enum Lanes<'b> {
+pub(crate) enum Lanes<'b> {
     /// Lane 0's value, and what each further lane adds.
     Strided(Val<'b>, u32),
     Varying(Val<'b>),
@@ -15,21 +15,21 @@ pub(super) enum Lanes<'b> {
 
 impl<'b> Lanes<'b> {
     /// The value of every lane. It is a scalar if they are all the same.
-    pub(super) fn all(self) -> Val<'b> {
+    pub(crate) fn all(self) -> Val<'b> {
         match self {
             Self::Strided(value, 0) | Self::Varying(value) => value,
             Self::Strided(first, stride) => first + first.builder().lane_id() * stride,
         }
     }
 
-    pub(super) fn form(self, in_lane_0: bool) -> Val<'b> {
+    pub(crate) fn form(self, in_lane_0: bool) -> Val<'b> {
         match self {
             Self::Strided(first, _) if in_lane_0 => first,
             _ => self.all(),
         }
     }
 
-    pub(super) fn in_lane(self, lane: Val<'b>) -> Val<'b> {
+    pub(crate) fn in_lane(self, lane: Val<'b>) -> Val<'b> {
         match self {
             Self::Strided(value, 0) => value,
             Self::Strided(first, stride) => first + lane * stride,
@@ -38,7 +38,7 @@ impl<'b> Lanes<'b> {
     }
 
     /// Applies a function that need not keep a stride.
-    pub(super) fn map(self, function: impl FnOnce(Val<'b>) -> Val<'b>) -> Self {
+    pub(crate) fn map(self, function: impl FnOnce(Val<'b>) -> Val<'b>) -> Self {
         match self {
             Self::Strided(value, 0) => Self::Strided(function(value), 0),
             _ => Self::Varying(function(self.all())),
@@ -46,7 +46,7 @@ impl<'b> Lanes<'b> {
     }
 
     /// Whether lane 0's address, `first`, is not at the start of a line.
-    pub(super) fn is_off_line(first: Val<'b>, access: Access) -> Val<'b> {
+    pub(crate) fn is_off_line(first: Val<'b>, access: Access) -> Val<'b> {
         match u32::from(access.align) {
             LINE_BYTES => first.builder().truth(false),
             _ => (first & (LINE_BYTES - 1)).ne(0),
@@ -54,7 +54,7 @@ impl<'b> Lanes<'b> {
     }
 
     /// Whether an active lane's address is no multiple of the size of the access.
-    pub(super) fn is_misaligned(self, access: Access, mask: Val<'b>) -> Val<'b> {
+    pub(crate) fn is_misaligned(self, access: Access, mask: Val<'b>) -> Val<'b> {
         let low_bits = u32::from(access.bytes - 1);
         match self {
             _ if access.align >= access.bytes => mask.builder().truth(false),
@@ -64,16 +64,16 @@ impl<'b> Lanes<'b> {
     }
 }
 
-pub(super) fn first_lane(mask: Val<'_>) -> Val<'_> {
+pub(crate) fn first_lane(mask: Val<'_>) -> Val<'_> {
     mask.ballot().trailing_zeros()
 }
 
-pub(super) fn last_lane(mask: Val<'_>) -> Val<'_> {
+pub(crate) fn last_lane(mask: Val<'_>) -> Val<'_> {
     mask.ballot().leading_zeros() ^ 31
 }
 
 /// The device address of each lane's host address. One lookup serves all lanes in the same window.
-pub(super) fn translate<'b>(low: Lanes<'b>, high: Lanes<'b>, mask: Val<'b>) -> Val<'b> {
+pub(crate) fn translate<'b>(low: Lanes<'b>, high: Lanes<'b>, mask: Val<'b>) -> Val<'b> {
     let b = mask.builder();
     let look_up = |low: Val<'b>, high: Val<'b>, lanes: Val<'b>| {
         low.unary(Op::IoWrite(register::HOST_ADDRESS), Type::Void);

@@ -4,53 +4,45 @@
 //! runs in all lanes; masks guard memory accesses and the merging of values. A strided value is
 //! computed for lane 0 alone.
 
-mod aligned_loops;
-mod batches;
 mod context;
-mod interior;
-mod load;
-mod memory;
-mod plan;
+pub(crate) mod load;
+pub(crate) mod memory;
 mod records;
-mod span;
-mod stencil;
+pub(crate) mod span;
 mod store;
 
 use cranelift_entity::SecondaryMap;
 use smallvec::SmallVec;
 
 use crate::analysis::Alignments;
+use crate::analysis::{Divergence, DivergenceAnalysis};
+use crate::idioms::stencil::{Finder, Windows};
 use crate::ir::{
-    Access, Block, Builder, Edge, Effect, Exit, Function, Heat, Op, Type, Val, Value, Var,
+    Access, Block, Builder, Edge, Effect, Function, Heat, Op, Terminator, Type, Val, Value, Var,
 };
-pub(crate) use aligned_loops::{has_word_blocks, separate_aligned_loops};
-pub(crate) use batches::batch_rounds;
 use context::Context;
-pub(crate) use interior::separate_interior;
 use memory::Lanes;
-use plan::{Plan, Spread};
 use records::find_records;
-use stencil::{Finder, Windows};
 
 pub(crate) fn vectorize(mut function: Function) -> Result<Function, String> {
-    crate::passes::shape_loops(&mut function);
+    crate::optimize::canonicalize_loops(&mut function);
     let builder = Builder::new();
-    let plan = Plan::of(&function)?;
-    let context = Context::begin(&builder, &function, plan.layout.blocks());
-    Vectorizer::new(&builder, &function, &plan, context).run();
+    let analysis = DivergenceAnalysis::of(&function)?;
+    let context = Context::begin(&builder, &function, analysis.layout.blocks());
+    Vectorizer::new(&builder, &function, &analysis, context).run();
     Ok(builder.finish())
 }
 
 struct Vectorizer<'b> {
     builder: &'b Builder,
     source: &'b Function,
-    plan: &'b Plan<'b>,
+    analysis: &'b DivergenceAnalysis<'b>,
     context: Context<'b>,
     alignments: Alignments<'b>,
     uses: SecondaryMap<Value, u32>,
-    reunions: SecondaryMap<Block, bool>,
+    reconvergence_points: SecondaryMap<Block, bool>,
     /// Where the wavefront goes to run a source block.
-    doors: SecondaryMap<Block, Option<Block>>,
+    entries: SecondaryMap<Block, Option<Block>>,
     /// The lanes that have arrived at a source block.
     arrivals: SecondaryMap<Block, Option<Var>>,
     /// The lanes with which a source block ran.
@@ -59,7 +51,7 @@ struct Vectorizer<'b> {
     values: SecondaryMap<Value, Option<Val<'b>>>,
     params: SecondaryMap<Value, Option<Var>>,
     /// For a value that is used after a divergent loop, what each lane last computed.
-    keepsakes: SecondaryMap<Value, Option<Var>>,
+    live_outs: SecondaryMap<Value, Option<Var>>,
     /// The variables that start afresh in a source block, and whether they are masks.
     resets: SecondaryMap<Block, Vec<(Var, bool)>>,
 }
@@ -68,31 +60,31 @@ impl<'b> Vectorizer<'b> {
     fn new(
         builder: &'b Builder,
         source: &'b Function,
-        plan: &'b Plan<'b>,
+        analysis: &'b DivergenceAnalysis<'b>,
         context: Context<'b>,
     ) -> Self {
         Self {
             builder,
             source,
-            plan,
+            analysis,
             context,
-            alignments: Alignments::of(source, plan.layout.blocks()),
-            uses: source.uses(plan.layout.blocks()),
-            reunions: plan.reunions(),
-            doors: SecondaryMap::new(),
+            alignments: Alignments::of(source, analysis.layout.blocks()),
+            uses: source.uses(analysis.layout.blocks()),
+            reconvergence_points: analysis.reconvergence_points(),
+            entries: SecondaryMap::new(),
             arrivals: SecondaryMap::new(),
             masks: SecondaryMap::new(),
             values: SecondaryMap::new(),
             params: SecondaryMap::new(),
-            keepsakes: SecondaryMap::new(),
+            live_outs: SecondaryMap::new(),
             resets: SecondaryMap::new(),
         }
     }
 
     fn run(mut self) {
-        let blocks = self.plan.layout.blocks();
+        let blocks = self.analysis.layout.blocks();
         blocks.iter().for_each(|&block| self.declare_block(block));
-        self.declare_keepsakes();
+        self.declare_live_outs();
         self.builder.set(
             self.arrivals(Function::ENTRY),
             self.context.wavefront.lane_mask(),
@@ -101,20 +93,20 @@ impl<'b> Vectorizer<'b> {
         for &block in blocks {
             let mask = self.enter(block);
             self.masks[block] = Some(mask);
-            self.translate_body(block, mask);
-            self.translate_exit(block, mask);
+            self.vectorize_body(block, mask);
+            self.vectorize_terminator(block, mask);
         }
     }
 
     fn declare_block(&mut self, block: Block) {
         let b = self.builder;
         let anchor = self
-            .plan
+            .analysis
             .layout
             .anchor(block)
-            .filter(|_| self.plan.is_masked(block));
+            .filter(|_| self.analysis.is_masked(block));
         // The test for lanes lies on the path of whoever may send them.
-        self.doors[block] = Some(b.block(self.source[anchor.unwrap_or(block)].heat));
+        self.entries[block] = Some(b.block(self.source[anchor.unwrap_or(block)].heat));
         let arrivals = b.var(Type::Bool);
         self.arrivals[block] = Some(arrivals);
         let mut vars = vec![(arrivals, true)];
@@ -128,22 +120,22 @@ impl<'b> Vectorizer<'b> {
         }
     }
 
-    fn declare_keepsakes(&mut self) {
-        let (source, plan) = (self.source, self.plan);
+    fn declare_live_outs(&mut self) {
+        let (source, analysis) = (self.source, self.analysis);
         let mut escapes = Vec::new();
-        for &block in plan.layout.blocks() {
+        for &block in analysis.layout.blocks() {
             let args = source[block]
                 .insts
                 .iter()
                 .flat_map(|&inst| source[inst].args.iter().copied());
-            let used = args.chain(source[block].exit.values());
-            escapes.extend(used.filter_map(|value| Some((value, plan.escape(value, block)?))));
+            let used = args.chain(source[block].terminator.values());
+            escapes.extend(used.filter_map(|value| Some((value, analysis.escape(value, block)?))));
         }
-        escapes.sort_by_key(|&(value, preheader)| (value, plan.layout.place(preheader)));
+        escapes.sort_by_key(|&(value, preheader)| (value, analysis.layout.position(preheader)));
         escapes.dedup_by_key(|&mut (value, _)| value);
         for (value, preheader) in escapes {
             let var = self.builder.var(source[value].ty);
-            self.keepsakes[value] = Some(var);
+            self.live_outs[value] = Some(var);
             self.resets[preheader].push((var, false));
         }
     }
@@ -152,44 +144,44 @@ impl<'b> Vectorizer<'b> {
         self.arrivals[block].expect("every block is declared")
     }
 
-    fn door(&self, block: Option<Block>) -> Block {
-        let door = block.and_then(|block| self.doors[block]);
-        door.unwrap_or(self.context.next_wavefront)
+    fn entry(&self, block: Option<Block>) -> Block {
+        let entry = block.and_then(|block| self.entries[block]);
+        entry.unwrap_or(self.context.next_wavefront)
     }
 
     fn go_to(&self, block: Option<Block>) {
-        self.builder.jump(self.door(block));
+        self.builder.jump(self.entry(block));
     }
 
     /// Passes the block by if no lane has come, and gives its mask.
     fn enter(&self, block: Block) -> Val<'b> {
         let b = self.builder;
-        b.switch_to(self.door(Some(block)));
+        b.switch_to(self.entry(Some(block)));
         b.set_line(0);
         let first = self.source[block].insts.first();
         if first.is_some_and(|&it| self.source[it].op == Op::AllActive)
-            && !self.plan.is_masked(block)
+            && !self.analysis.is_masked(block)
         {
             return b.truth(true);
         }
         let anchor = self
-            .plan
+            .analysis
             .layout
             .anchor(block)
-            .filter(|_| self.reunions[block]);
+            .filter(|_| self.reconvergence_points[block]);
         if let Some(mask) = anchor.and_then(|anchor| self.masks[anchor]) {
             return mask;
         }
         let mask = b.get(self.arrivals(block));
-        if self.plan.is_masked(block) {
+        if self.analysis.is_masked(block) {
             let body = b.block(self.source[block].heat);
-            b.branch(mask.any(), body, self.door(self.plan.next(block, [])));
+            b.branch(mask.any(), body, self.entry(self.analysis.next(block, [])));
             b.switch_to(body);
         }
         mask
     }
 
-    fn translate_body(&mut self, block: Block, mask: Val<'b>) {
+    fn vectorize_body(&mut self, block: Block, mask: Val<'b>) {
         let b = self.builder;
         for &(var, is_mask) in &self.resets[block] {
             match is_mask {
@@ -200,20 +192,20 @@ impl<'b> Vectorizer<'b> {
         let data = &self.source[block];
         let finder = Finder {
             function: self.source,
-            plan: self.plan,
+            analysis: self.analysis,
             alignments: &self.alignments,
             uses: &self.uses,
             block,
         };
         let (stencils, mut windows) = (finder.find(), Vec::new());
-        let records = find_records(self.source, self.plan, block);
+        let records = find_records(self.source, self.analysis, block);
         for &param in &data.params {
-            self.define(param, self.translate(param, block, mask), block, mask);
+            self.define(param, self.vectorize_inst(param, block, mask), block, mask);
         }
         for (place, &value) in data.insts.iter().enumerate() {
             let next = stencils.all.get(windows.len());
-            if let Some(stencil) = next.filter(|it| it.places.start == place) {
-                self.translate_ahead(&data.insts[stencil.places.clone()], block, mask);
+            if let Some(stencil) = next.filter(|it| it.positions.start == place) {
+                self.translate_ahead(&data.insts[stencil.positions.clone()], block, mask);
                 b.set_line(self.source[value].line);
                 windows.push(Windows::load(stencil, |it| self.lanes(it, block), mask));
             }
@@ -230,15 +222,15 @@ impl<'b> Vectorizer<'b> {
                 });
                 self.define(value, Some(total), block, mask);
             } else {
-                self.define(value, self.translate(value, block, mask), block, mask);
+                self.define(value, self.vectorize_inst(value, block, mask), block, mask);
             }
         }
     }
 
-    fn define(&mut self, value: Value, translated: Option<Val<'b>>, block: Block, mask: Val<'b>) {
+    fn define(&mut self, value: Value, vectorized: Option<Val<'b>>, block: Block, mask: Val<'b>) {
         let b = self.builder;
-        self.values[value] = translated;
-        if let Some(var) = self.keepsakes[value] {
+        self.values[value] = vectorized;
+        if let Some(var) = self.live_outs[value] {
             b.set(var, mask.select(self.lanes(value, block).all(), b.get(var)));
         }
     }
@@ -251,12 +243,12 @@ impl<'b> Vectorizer<'b> {
                 |&it: &Value| self.values[it].is_some() || self.source[it].op.is_literal();
             if inst.op.effect() == Effect::Pure && inst.args.iter().all(is_there) {
                 self.builder.set_line(inst.line);
-                self.values[value] = self.translate(value, block, mask);
+                self.values[value] = self.vectorize_inst(value, block, mask);
             }
         }
     }
 
-    fn translate(&self, value: Value, block: Block, mask: Val<'b>) -> Option<Val<'b>> {
+    fn vectorize_inst(&self, value: Value, block: Block, mask: Val<'b>) -> Option<Val<'b>> {
         let b = self.builder;
         let inst = &self.source[value];
         let arg = |index: usize| self.lanes(inst.args[index], block);
@@ -281,7 +273,8 @@ impl<'b> Vectorizer<'b> {
                 return None;
             }
             op => {
-                let in_lane_0 = self.plan.spread(value) != Spread::Varying && op != Op::Ballot;
+                let in_lane_0 =
+                    self.analysis.divergence(value) != Divergence::Varying && op != Op::Ballot;
                 let args = (0..inst.args.len()).map(|index| arg(index).form(in_lane_0));
                 b.op(op, inst.ty, &args.collect::<SmallVec<[_; 3]>>())
             }
@@ -313,34 +306,38 @@ impl<'b> Vectorizer<'b> {
     /// `value` as `user` sees it.
     fn lanes(&self, value: Value, user: Block) -> Lanes<'b> {
         let b = self.builder;
-        if let Some(var) = self.keepsakes[value].filter(|_| self.plan.escape(value, user).is_some())
+        if let Some(var) =
+            self.live_outs[value].filter(|_| self.analysis.escape(value, user).is_some())
         {
             return Lanes::Varying(b.get(var));
         }
         let inst = &self.source[value];
-        let translated = match inst.op {
+        let vectorized = match inst.op {
             Op::Const(bits) => b.constant(inst.ty, bits),
             _ => self.values[value].unwrap_or_else(|| b.undefined(inst.ty)),
         };
-        match self.plan.spread(value).stride() {
-            Some(stride) => Lanes::Strided(translated, stride),
-            None => Lanes::Varying(translated),
+        match self.analysis.divergence(value).stride() {
+            Some(stride) => Lanes::Strided(vectorized, stride),
+            None => Lanes::Varying(vectorized),
         }
     }
 
-    fn translate_exit(&self, block: Block, mask: Val<'b>) {
+    fn vectorize_terminator(&self, block: Block, mask: Val<'b>) {
         let b = self.builder;
-        match &self.source[block].exit {
-            Exit::Return | Exit::Fallback => self.go_to(self.plan.next(block, [])),
-            Exit::Jump(edge) => self.follow(block, edge, mask),
-            Exit::Branch(condition, edges) if self.plan.diverges(block) => {
+        match &self.source[block].terminator {
+            Terminator::Return | Terminator::Fallback => self.go_to(self.analysis.next(block, [])),
+            Terminator::Jump(edge) => self.follow(block, edge, mask),
+            Terminator::Branch(condition, edges) if self.analysis.diverges(block) => {
                 let condition = self.lanes(*condition, block).all();
                 let taken = mask & condition;
                 self.send(block, &edges[0], taken);
                 self.send(block, &edges[1], mask ^ taken);
-                self.go_to(self.plan.next(block, edges.iter().map(|edge| edge.target)));
+                self.go_to(
+                    self.analysis
+                        .next(block, edges.iter().map(|edge| edge.target)),
+                );
             }
-            Exit::Branch(condition, edges) => {
+            Terminator::Branch(condition, edges) => {
                 let arms = [Heat::Hot; 2].map(|heat| b.block(heat));
                 b.branch(self.lanes(*condition, block).all(), arms[0], arms[1]);
                 for (arm, edge) in arms.into_iter().zip(edges) {
@@ -353,13 +350,13 @@ impl<'b> Vectorizer<'b> {
 
     fn follow(&self, block: Block, edge: &Edge, mask: Val<'b>) {
         self.send(block, edge, mask);
-        self.go_to(self.plan.next(block, [edge.target]));
+        self.go_to(self.analysis.next(block, [edge.target]));
     }
 
     /// Lets the lanes of `mask` arrive at the edge's target with its arguments.
     fn send(&self, block: Block, edge: &Edge, mask: Val<'b>) {
         let b = self.builder;
-        let joins_others = self.plan.is_masked(edge.target);
+        let joins_others = self.analysis.is_masked(edge.target);
         let arrivals = self.arrivals(edge.target);
         b.set(
             arrivals,
@@ -373,7 +370,7 @@ impl<'b> Vectorizer<'b> {
             let var = self.params[param].expect("every parameter is declared");
             let value = self
                 .lanes(arg, block)
-                .form(self.plan.spread(param) != Spread::Varying);
+                .form(self.analysis.divergence(param) != Divergence::Varying);
             b.set(
                 var,
                 if joins_others {

@@ -2,13 +2,13 @@
 
 use rustc_hash::FxHashMap;
 
-use super::plan::{Plan, Spread};
+use crate::analysis::{Divergence, DivergenceAnalysis};
 use crate::ir::{Block, Effect, Function, Op, Type, Value, Values};
 
 /// For each store that writes a word of consecutive records, all the stores of that record in order.
 pub(super) fn find_records(
     function: &Function,
-    plan: &Plan<'_>,
+    analysis: &DivergenceAnalysis<'_>,
     block: Block,
 ) -> FxHashMap<Value, Values> {
     let has_effect = |value: &Value| function[*value].op.effect() != Effect::Pure;
@@ -24,7 +24,8 @@ pub(super) fn find_records(
     };
     let record_at = |start: usize| {
         let (base, offset) = word_stored(effects[start])?;
-        let Spread::Strided(stride @ (8 | 12 | 16)) = plan.spread_in(base, block) else {
+        let Divergence::Strided(stride @ (8 | 12 | 16)) = analysis.divergence_in(base, block)
+        else {
             return None;
         };
         let stores = effects.get(start..start + stride as usize / 4)?;

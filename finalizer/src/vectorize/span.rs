@@ -7,7 +7,7 @@ use nyuzi_isa::convention::FaultSite;
 use nyuzi_isa::{LANES, LINE_BYTES};
 
 use super::memory::{Lanes, first_lane, last_lane};
-use crate::ir::{Heat, Op, Order, Served, Type, Val};
+use crate::ir::{Heat, LaneLayout, Op, Order, Type, Val};
 
 /// For this many spans, it pays to test whether they have a second line.
 const MIN_SPANS_TO_TEST: usize = 3;
@@ -17,13 +17,13 @@ type Line<'b> = (Val<'b>, u16);
 
 /// An element for each lane, `stride` bytes apart, and the `reach` bytes after the last.
 #[derive(Clone, Copy)]
-pub(super) struct Span<'b> {
+pub(crate) struct Span<'b> {
     first_line: Val<'b>,
     /// Only a span of more than 16 words has one.
     second_line: Option<Val<'b>>,
     last_line: Val<'b>,
     /// Lane 0's place in its line.
-    pub(super) phase: Val<'b>,
+    pub(crate) phase: Val<'b>,
     stride: u32,
     reach: u32,
     mask: Val<'b>,
@@ -31,13 +31,13 @@ pub(super) struct Span<'b> {
 
 impl<'b> Span<'b> {
     /// `first` is lane 0's address.
-    pub(super) fn of_lanes(first: Val<'b>, stride: u32, reach: u32, mask: Val<'b>) -> Self {
+    pub(crate) fn of_lanes(first: Val<'b>, stride: u32, reach: u32, mask: Val<'b>) -> Self {
         let needed = [first_lane(mask) * stride, last_lane(mask) * stride + reach];
         Self::between(first, needed, stride, reach, mask)
     }
 
     /// Only the elements from `first + start` to `first + end` are needed.
-    pub(super) fn between(
+    pub(crate) fn between(
         first: Val<'b>,
         [start, end]: [Val<'b>; 2],
         stride: u32,
@@ -58,7 +58,7 @@ impl<'b> Span<'b> {
     }
 
     /// The like span that lies `bytes` further on, which is a whole number of lines.
-    pub(super) fn moved(self, bytes: Val<'b>) -> Self {
+    pub(crate) fn moved(self, bytes: Val<'b>) -> Self {
         Self {
             first_line: self.first_line + bytes,
             second_line: self.second_line.map(|line| line + bytes),
@@ -68,7 +68,7 @@ impl<'b> Span<'b> {
     }
 
     /// The first 16 words, each at its place in its line.
-    pub(super) fn words(&self) -> Val<'b> {
+    pub(crate) fn words(&self) -> Val<'b> {
         let next = match self.second_line {
             Some(line) => (line, FaultSite::SECOND_LINE),
             None => (self.last_line, FaultSite::LAST_LINE),
@@ -77,7 +77,7 @@ impl<'b> Span<'b> {
     }
 
     /// The [words](Self::words) of spans that lie whole lines apart.
-    pub(super) fn words_of_alike(spans: &[Self]) -> Vec<Val<'b>> {
+    pub(crate) fn words_of_alike(spans: &[Self]) -> Vec<Val<'b>> {
         let (first, b) = (spans[0], spans[0].mask.builder());
         if spans.len() < MIN_SPANS_TO_TEST || first.second_line.is_some() {
             return spans.iter().map(Self::words).collect();
@@ -106,7 +106,7 @@ impl<'b> Span<'b> {
     }
 
     /// The element of each lane, and the one 16 further on. `words` is what [`Self::words`] gave.
-    pub(super) fn elements(&self, words: Val<'b>) -> [Val<'b>; 2] {
+    pub(crate) fn elements(&self, words: Val<'b>) -> [Val<'b>; 2] {
         let bytes = self.stride as u8;
         let far = match self.second_line {
             Some(line) => self.join(
@@ -123,7 +123,7 @@ impl<'b> Span<'b> {
     }
 
     /// For each lane, the `bytes` that lie `further` words after its address.
-    pub(super) fn extract(&self, words: Val<'b>, further: u32, bytes: u8) -> Val<'b> {
+    pub(crate) fn extract(&self, words: Val<'b>, further: u32, bytes: u8) -> Val<'b> {
         let places = Lanes::Strided(self.phase, self.stride).all();
         let index = match self.stride {
             4 => words.builder().lane_id() + (self.phase >> 2),
@@ -149,7 +149,7 @@ impl<'b> Span<'b> {
     }
 
     fn load(&self, (line, anchor): Line<'b>, wanted: Val<'b>, others: Val<'b>) -> Val<'b> {
-        let served = Served {
+        let served = LaneLayout {
             stride: self.stride as u8,
             reach: self.reach as u8,
             anchor,
@@ -160,7 +160,7 @@ impl<'b> Span<'b> {
 }
 
 /// The `bytes` at `address`, from the word that holds them.
-pub(super) fn part_of_word<'b>(word: Val<'b>, address: Val<'b>, bytes: u8) -> Val<'b> {
+pub(crate) fn part_of_word<'b>(word: Val<'b>, address: Val<'b>, bytes: u8) -> Val<'b> {
     match bytes {
         4 => word,
         _ => (word >> (address << 3)).extend_from(8 * u32::from(bytes), false),

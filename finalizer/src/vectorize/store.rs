@@ -6,7 +6,7 @@
 use nyuzi_isa::{LANES, LINE_BYTES};
 
 use super::memory::{Lanes, last_lane};
-use crate::ir::{Access, Heat, Op, Served, Type, Val};
+use crate::ir::{Access, Heat, LaneLayout, Op, Type, Val};
 use crate::library::division::divide;
 
 pub(super) fn store<'b>(address: Lanes<'b>, value: Lanes<'b>, access: Access, mask: Val<'b>) {
@@ -118,7 +118,7 @@ struct Run<'b> {
 impl<'b> Run<'b> {
     fn store_line(self, line: Val<'b>, words: Val<'b>, value: Val<'b>) {
         let (served, args) = (
-            Served::at_stride(self.stride),
+            LaneLayout::at_stride(self.stride),
             [line, words, value, self.mask, self.first],
         );
         line.builder().op(Op::BlockStore(served), Type::Void, &args);

@@ -1,45 +1,34 @@
 //! Transformations of the SSA form that keep its meaning.
 
+mod canonical_loops;
 mod control_flow;
-mod copier;
 mod dead_code;
 mod if_conversion;
-mod induction;
-mod loop_shape;
 mod params;
-mod pointers;
 mod pressure;
-mod reducible;
-mod rotated_sums;
-mod split_wide;
+mod strength_reduction;
 mod unroll;
-mod values;
-mod yielding;
+mod value_numbering;
 
-pub(crate) use copier::Copier;
+pub(crate) use canonical_loops::canonicalize_loops;
 pub(crate) use if_conversion::convert_ifs;
-pub(crate) use induction::reduce_strength;
-pub(crate) use loop_shape::shape_loops;
 pub(crate) use pressure::relieve_pressure;
-pub(crate) use reducible::make_reducible;
-pub(crate) use rotated_sums::rotate_sums;
-pub(crate) use split_wide::split_wide;
+pub(crate) use strength_reduction::reduce_strength;
 pub(crate) use unroll::unroll_loops;
-pub(crate) use yielding::yield_in_polling_loops;
 
 use crate::ir::Function;
 
 /// Folds, merges and hoists values, and drops the parameters, code and blocks that become needless.
 pub(crate) fn simplify(mut function: Function) -> Function {
-    tidy(&mut function);
-    shape_loops(&mut function);
-    let mut function = values::number_values(function);
-    tidy(&mut function);
+    clean_up(&mut function);
+    canonicalize_loops(&mut function);
+    let mut function = value_numbering::number_values(function);
+    clean_up(&mut function);
     function
 }
 
 /// Removes what is needless, without looking at what instructions compute.
-pub(crate) fn tidy(function: &mut Function) {
+pub(crate) fn clean_up(function: &mut Function) {
     control_flow::fold_branches(function);
     params::remove_trivial_params(function);
     dead_code::remove_dead_code(function);

@@ -2,8 +2,9 @@
 
 use cranelift_entity::SecondaryMap;
 
-use super::params::{incoming_edges, retain_params};
+use super::params::retain_params;
 use crate::analysis::Graph;
+use crate::ir::incoming_edges;
 use crate::ir::{Block, Effect, Function, Value};
 
 pub(super) fn remove_dead_code(function: &mut Function) {
@@ -18,7 +19,7 @@ pub(super) fn remove_dead_code(function: &mut Function) {
         }
         let has_effect = |&&value: &&Value| function[value].op.effect() == Effect::Writes;
         needed.extend(data.insts.iter().filter(has_effect));
-        needed.extend(data.exit.condition());
+        needed.extend(data.terminator.condition());
     }
 
     let mut is_live: SecondaryMap<Value, bool> = SecondaryMap::new();
@@ -30,7 +31,7 @@ pub(super) fn remove_dead_code(function: &mut Function) {
         needed.extend(&function[value].args);
         if let Some((block, position)) = param_places[value] {
             let arg = |&(source, edge): &(Block, usize)| {
-                function[source].exit.edges()[edge].args[position as usize]
+                function[source].terminator.edges()[edge].args[position as usize]
             };
             needed.extend(incoming[block].iter().map(arg));
         }

@@ -4,7 +4,7 @@ use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::ir::{Block, Builder, Exit, Function, Heat, Val, Value, Var};
+use super::{Block, Builder, Function, Heat, Terminator, Val, Value, Var};
 
 /// A value that is used outside its region passes through a variable, which every copy assigns.
 pub(crate) struct Copier {
@@ -23,12 +23,12 @@ impl Copier {
         regions: impl Iterator<Item = &'a [Block]>,
     ) -> Self {
         let mut region_of: SecondaryMap<Block, Option<usize>> = SecondaryMap::new();
-        let mut homes: FxHashMap<Value, Block> = FxHashMap::default();
+        let mut defining_blocks: FxHashMap<Value, Block> = FxHashMap::default();
         for (index, region) in regions.enumerate() {
             for &block in region {
                 region_of[block] = Some(index);
                 let data = &function[block];
-                homes.extend(
+                defining_blocks.extend(
                     data.params
                         .iter()
                         .chain(&data.insts)
@@ -39,9 +39,9 @@ impl Copier {
         let b = Builder::editing(function);
         let mut exports = FxHashMap::default();
         for &block in order {
-            let mut import = |value: Value| match homes.get(&value) {
-                Some(&home) if region_of[home] != region_of[block] => {
-                    b.switch_to(home);
+            let mut import = |value: Value| match defining_blocks.get(&value) {
+                Some(&defining_block) if region_of[defining_block] != region_of[block] => {
+                    b.switch_to(defining_block);
                     let var = *exports
                         .entry(value)
                         .or_insert_with(|| b.var_of(b.val(value)));
@@ -56,7 +56,7 @@ impl Copier {
                 let args = args.into_iter().map(&mut import).collect();
                 b.with_function(|function| function.insts[value].args = args);
             }
-            data.exit.map_values(import);
+            data.terminator.map_values(import);
             b.with_function(|function| function[block] = data);
         }
         Self {
@@ -101,18 +101,18 @@ impl Copier {
                     b.set(var, new);
                 }
             }
-            data.exit
+            data.terminator
                 .map_values(|value| *values.get(&value).unwrap_or(&value));
-            for edge in data.exit.edges_mut() {
+            for edge in data.terminator.edges_mut() {
                 edge.target = *copy.get(&edge.target).unwrap_or(&edge.target);
             }
-            b.exit(data.exit);
+            b.terminate(data.terminator);
         }
         copy
     }
 
-    pub(crate) fn change_exit(&self, block: Block, change: impl FnOnce(&mut Exit)) {
+    pub(crate) fn change_terminator(&self, block: Block, change: impl FnOnce(&mut Terminator)) {
         self.builder
-            .with_function(|function| change(&mut function[block].exit));
+            .with_function(|function| change(&mut function[block].terminator));
     }
 }

@@ -3,12 +3,12 @@
 use cranelift_entity::SecondaryMap;
 
 use crate::analysis::Graph;
-use crate::ir::{Aliases, Block, Edge, Exit, Function, Op};
+use crate::ir::{Aliases, Block, Edge, Function, Op, Terminator};
 
 /// Turns branches that can only go one way into jumps.
 pub(super) fn fold_branches(function: &mut Function) {
     for data in function.blocks.values_mut() {
-        let Exit::Branch(condition, [yes, no]) = &data.exit else {
+        let Terminator::Branch(condition, [yes, no]) = &data.terminator else {
             continue;
         };
         let taken = match function.insts[*condition].op {
@@ -17,7 +17,7 @@ pub(super) fn fold_branches(function: &mut Function) {
             _ if yes == no => yes,
             _ => continue,
         };
-        data.exit = Exit::Jump(taken.clone());
+        data.terminator = Terminator::Jump(taken.clone());
     }
 }
 
@@ -26,14 +26,14 @@ pub(super) fn skip_empty_blocks(function: &mut Function) {
     let order = Graph::order_of(function);
     // Backwards, so that an empty block's own edge has been shortened before it is copied.
     for &block in order.iter().rev() {
-        for index in 0..function[block].exit.edges().len() {
-            let target = &function[function[block].exit.edges()[index].target];
-            if let Exit::Jump(onward) = &target.exit
+        for index in 0..function[block].terminator.edges().len() {
+            let target = &function[function[block].terminator.edges()[index].target];
+            if let Terminator::Jump(onward) = &target.terminator
                 && target.params.is_empty()
                 && target.insts.is_empty()
             {
                 let onward = onward.clone();
-                function[block].exit.edges_mut()[index] = onward;
+                function[block].terminator.edges_mut()[index] = onward;
             }
         }
     }
@@ -45,13 +45,13 @@ pub(super) fn merge_blocks(function: &mut Function) {
     let mut ways_in: SecondaryMap<Block, u32> = SecondaryMap::new();
     for target in order
         .iter()
-        .flat_map(|&block| function[block].exit.targets())
+        .flat_map(|&block| function[block].terminator.targets())
     {
         ways_in[target] += 1;
     }
     let mut aliases = Aliases::default();
     for &block in &order {
-        while let Exit::Jump(Edge { target, args }) = function[block].exit.clone()
+        while let Terminator::Jump(Edge { target, args }) = function[block].terminator.clone()
             && ways_in[target] == 1
         {
             let next = std::mem::take(&mut function[target]);
@@ -59,7 +59,7 @@ pub(super) fn merge_blocks(function: &mut Function) {
                 aliases.insert(param, arg);
             }
             function[block].insts.extend(next.insts);
-            function[block].exit = next.exit;
+            function[block].terminator = next.terminator;
         }
     }
     aliases.apply(function, &order);

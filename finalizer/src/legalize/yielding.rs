@@ -8,9 +8,9 @@ use std::collections::BTreeMap;
 
 use nyuzi_isa::convention::register;
 
-use super::shape_loops;
 use crate::analysis::{Graph, Loops};
 use crate::ir::{Block, Builder, Function, Heat, Op, Type};
+use crate::optimize::canonicalize_loops;
 
 #[derive(Default)]
 struct Habits {
@@ -23,7 +23,7 @@ pub(crate) fn yield_in_polling_loops(mut function: Function) -> Function {
     if !function.insts.values().any(|inst| is_marker(inst.op)) {
         return function;
     }
-    shape_loops(&mut function);
+    canonicalize_loops(&mut function);
     let graph = Graph::of(&function);
     let loops = Loops::of(&graph);
     // By header.
@@ -52,7 +52,7 @@ pub(crate) fn yield_in_polling_loops(mut function: Function) -> Function {
     let b = Builder::editing(function);
     for (header, habits) in habits.into_iter().filter(|(_, habits)| habits.polls) {
         let &[preheader, latch] = graph.predecessors(header) else {
-            unreachable!("the loops have been shaped");
+            unreachable!("the loops are canonical");
         };
         let keeps_nothing = b.with_function(|function| function[header].params.is_empty());
         let mut question = register::OTHERS_WAITING;
@@ -63,13 +63,13 @@ pub(crate) fn yield_in_polling_loops(mut function: Function) -> Function {
             question = register::STILL_WAITING;
         }
         b.switch_to(latch);
-        let jump_back = b.with_function(|function| std::mem::take(&mut function[latch].exit));
+        let jump_back = b.with_function(|function| std::mem::take(&mut function[latch].terminator));
         b.set_line(line_of(&b, header));
         let others_wait = b.op(Op::IoRead(question), Type::Word, &[]).ne(0);
         b.if_then(others_wait, Heat::Cold, || {
             _ = b.op(Op::Park(register::YIELD), Type::Void, &[])
         });
-        b.exit(jump_back);
+        b.terminate(jump_back);
     }
     b.finish()
 }

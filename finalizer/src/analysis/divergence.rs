@@ -9,55 +9,55 @@ use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
-use crate::analysis::{Graph, Layout, Loop, Loops};
-use crate::ir::{Block, Exit, Function, Op, Value};
+use super::{Graph, Layout, Loop, Loops};
+use crate::ir::{Block, Function, Op, Terminator, Value};
 
 /// How a value differs among the active lanes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) enum Spread {
+pub(crate) enum Divergence {
     /// Nothing is known yet, or the value is undefined.
     #[default]
-    Unseen,
+    Unknown,
     /// Each lane has this much more than the one before.
     Strided(u32),
     Varying,
 }
 
-impl Spread {
-    pub(super) const UNIFORM: Self = Self::Strided(0);
+impl Divergence {
+    pub(crate) const UNIFORM: Self = Self::Strided(0);
 
     fn meet(self, other: Self) -> Self {
         match (self, other) {
-            (Self::Unseen, spread) | (spread, Self::Unseen) => spread,
+            (Self::Unknown, divergence) | (divergence, Self::Unknown) => divergence,
             _ if self == other => self,
             _ => Self::Varying,
         }
     }
 
-    pub(super) fn stride(self) -> Option<u32> {
+    pub(crate) fn stride(self) -> Option<u32> {
         match self {
-            Self::Unseen => Some(0),
+            Self::Unknown => Some(0),
             Self::Strided(stride) => Some(stride),
             Self::Varying => None,
         }
     }
 }
 
-/// Each place at which lanes may wait keeps a mask alive, and time and memory grow with the square
+/// Each position at which lanes may wait keeps a mask alive, and time and memory grow with the square
 /// of their number.
-const MAX_WAITING_PLACES: usize = 1000;
+const MAX_WAITING_BLOCKS: usize = 1000;
 
-/// Places in the layout, in order.
-type Places = SmallVec<[u32; 6]>;
+/// Positions in the layout, in order.
+type Positions = SmallVec<[u32; 6]>;
 
-pub(super) struct Plan<'f> {
+pub(crate) struct DivergenceAnalysis<'f> {
     function: &'f Function,
-    pub(super) layout: Layout,
+    pub(crate) layout: Layout,
     loops: Loops,
-    homes: SecondaryMap<Value, Option<Block>>,
-    spreads: SecondaryMap<Value, Spread>,
+    defining_blocks: SecondaryMap<Value, Option<Block>>,
+    divergences: SecondaryMap<Value, Divergence>,
     /// The later blocks at which lanes may be waiting while a block runs.
-    waiting: SecondaryMap<Block, Places>,
+    waiting: SecondaryMap<Block, Positions>,
     /// Blocks at which lanes may wait.
     is_masked: SecondaryMap<Block, bool>,
     /// Loops that lanes may leave at different times.
@@ -65,116 +65,122 @@ pub(super) struct Plan<'f> {
     changed: bool,
 }
 
-impl<'f> Plan<'f> {
-    /// The function's loops must have been shaped.
-    pub(super) fn of(function: &'f Function) -> Result<Self, String> {
+impl<'f> DivergenceAnalysis<'f> {
+    /// The function's loops must be canonical.
+    pub(crate) fn of(function: &'f Function) -> Result<Self, String> {
         let graph = Graph::of(function);
         let loops = Loops::of(&graph);
-        let homes = function.homes(graph.order());
-        let mut plan = Self {
+        let defining_blocks = function.defining_blocks(graph.order());
+        let mut analysis = Self {
             function,
             layout: Layout::of(&graph, &loops),
             loops,
-            homes,
-            spreads: SecondaryMap::new(),
+            defining_blocks,
+            divergences: SecondaryMap::new(),
             waiting: SecondaryMap::new(),
             is_masked: SecondaryMap::new(),
             divergent_loops: FxHashSet::default(),
             changed: true,
         };
-        let blocks = plan.layout.blocks().to_vec();
-        while std::mem::take(&mut plan.changed) {
+        let blocks = analysis.layout.blocks().to_vec();
+        while std::mem::take(&mut analysis.changed) {
             for &block in &blocks {
-                if plan.waiting[block].len() > MAX_WAITING_PLACES {
+                if analysis.waiting[block].len() > MAX_WAITING_BLOCKS {
                     return Err(format!(
-                        "divergent branches nest more than {MAX_WAITING_PLACES} deep"
+                        "divergent branches nest more than {MAX_WAITING_BLOCKS} deep"
                     ));
                 }
-                plan.visit_values(block);
-                plan.visit_exit(block);
+                analysis.visit_values(block);
+                analysis.visit_exit(block);
             }
         }
-        Ok(plan)
+        Ok(analysis)
     }
 
-    /// The spread of `value` where it is defined.
-    pub(super) fn spread(&self, value: Value) -> Spread {
+    /// The divergence of `value` where it is defined.
+    pub(crate) fn divergence(&self, value: Value) -> Divergence {
         match self.function[value].op {
-            Op::Const(_) => Spread::UNIFORM,
-            _ => self.spreads[value],
+            Op::Const(_) => Divergence::UNIFORM,
+            _ => self.divergences[value],
         }
     }
 
-    /// The spread of `value` as `user` sees it.
-    pub(super) fn spread_in(&self, value: Value, user: Block) -> Spread {
+    /// The divergence of `value` as `user` sees it.
+    pub(crate) fn divergence_in(&self, value: Value, user: Block) -> Divergence {
         match self.escape(value, user) {
-            Some(_) => Spread::Varying,
-            None => self.spread(value),
+            Some(_) => Divergence::Varying,
+            None => self.divergence(value),
         }
     }
 
-    /// If lanes reach `user` with `value` from different rounds of a loop, the preheader of the
+    /// If lanes reach `user` with `value` from different iterations of a loop, the preheader of the
     /// outermost such loop.
-    pub(super) fn escape(&self, value: Value, user: Block) -> Option<Block> {
-        let home = self.homes[value].filter(|&home| home != user)?;
-        let left = self.loops.left(home, user);
+    pub(crate) fn escape(&self, value: Value, user: Block) -> Option<Block> {
+        let defining_block =
+            self.defining_blocks[value].filter(|&defining_block| defining_block != user)?;
+        let left = self.loops.left(defining_block, user);
         let outermost = left
             .filter(|left| self.divergent_loops.contains(left))
             .last()?;
         Some(self.loops[outermost].preheader)
     }
 
-    pub(super) fn is_masked(&self, block: Block) -> bool {
+    pub(crate) fn is_masked(&self, block: Block) -> bool {
         self.is_masked[block]
     }
 
-    pub(super) fn diverges(&self, block: Block) -> bool {
-        let condition = self.function[block].exit.condition();
-        condition.is_some_and(|condition| self.spread_in(condition, block) == Spread::Varying)
+    pub(crate) fn diverges(&self, block: Block) -> bool {
+        let condition = self.function[block].terminator.condition();
+        condition
+            .is_some_and(|condition| self.divergence_in(condition, block) == Divergence::Varying)
     }
 
     /// Where the wavefront goes from `block` when its lanes have gone to `targets`; nowhere if no
     /// lane is left.
-    pub(super) fn next(
+    pub(crate) fn next(
         &self,
         block: Block,
         targets: impl IntoIterator<Item = Block>,
     ) -> Option<Block> {
-        let places = targets.into_iter().map(|target| self.layout.place(target));
-        let place = places.chain(self.waiting[block].first().copied()).min()?;
-        Some(self.layout.blocks()[place as usize])
+        let positions = targets
+            .into_iter()
+            .map(|target| self.layout.position(target));
+        let position = positions
+            .chain(self.waiting[block].first().copied())
+            .min()?;
+        Some(self.layout.blocks()[position as usize])
     }
 
     /// The blocks that are reached by all the lanes that ran their anchor, and so need no mask of
     /// their own. That holds if no edge in between leads past them.
-    pub(super) fn reunions(&self) -> SecondaryMap<Block, bool> {
-        let mut reunions = SecondaryMap::new();
+    pub(crate) fn reconvergence_points(&self) -> SecondaryMap<Block, bool> {
+        let mut reconvergence_points = SecondaryMap::new();
         let mut leaps: Vec<(u32, u32)> = Vec::new();
-        for (place, &block) in (0..).zip(self.layout.blocks()) {
-            while leaps.pop_if(|&mut (_, to)| to <= place).is_some() {}
+        for (position, &block) in (0..).zip(self.layout.blocks()) {
+            while leaps.pop_if(|&mut (_, to)| to <= position).is_some() {}
             if let Some(anchor) = self.layout.anchor(block) {
                 let is_passed = leaps
                     .last()
-                    .is_some_and(|&(from, _)| from >= self.layout.place(anchor));
-                reunions[block] = self.is_masked[block] && !is_passed;
+                    .is_some_and(|&(from, _)| from >= self.layout.position(anchor));
+                reconvergence_points[block] = self.is_masked[block] && !is_passed;
             }
-            let targets = self.function[block].exit.targets();
-            let farthest = targets.map(|target| self.layout.place(target)).max();
-            leaps.push((place, farthest.unwrap_or(u32::MAX)));
+            let targets = self.function[block].terminator.targets();
+            let farthest = targets.map(|target| self.layout.position(target)).max();
+            leaps.push((position, farthest.unwrap_or(u32::MAX)));
         }
-        reunions
+        reconvergence_points
     }
 
-    fn lower(&mut self, value: Value, spread: Spread) -> bool {
-        let spread = self.spreads[value].meet(spread);
-        std::mem::replace(&mut self.spreads[value], spread) != spread
+    fn lower(&mut self, value: Value, divergence: Divergence) -> bool {
+        let divergence = self.divergences[value].meet(divergence);
+        std::mem::replace(&mut self.divergences[value], divergence) != divergence
     }
 
     fn visit_values(&mut self, block: Block) {
         let data = &self.function[block];
         for &param in &data.params {
             if self.is_masked[block] {
-                self.lower(param, Spread::Varying);
+                self.lower(param, Divergence::Varying);
             }
         }
         for &value in &data.insts {
@@ -182,10 +188,10 @@ impl<'f> Plan<'f> {
         }
     }
 
-    fn transfer(&self, value: Value, block: Block) -> Spread {
+    fn transfer(&self, value: Value, block: Block) -> Divergence {
         let inst = &self.function[value];
-        let spread = |index: usize| self.spread_in(inst.args[index], block);
-        let stride = |index: usize| spread(index).stride();
+        let divergence = |index: usize| self.divergence_in(inst.args[index], block);
+        let stride = |index: usize| divergence(index).stride();
         let constant = || {
             self.function
                 .as_constant(inst.args[1])
@@ -200,20 +206,20 @@ impl<'f> Plan<'f> {
             Op::Sub => stride(0).zip(stride(1)).map(|(a, b)| a.wrapping_sub(b)),
             Op::Mul => stride(0).zip(constant()).map(|(a, b)| a.wrapping_mul(b)),
             Op::Shl => stride(0).zip(constant()).map(|(a, b)| a.wrapping_shl(b)),
-            Op::Select if stride(0) == Some(0) => spread(1).meet(spread(2)).stride(),
+            Op::Select if stride(0) == Some(0) => divergence(1).meet(divergence(2)).stride(),
             _ => None,
         };
-        strided.map_or(Spread::Varying, Spread::Strided)
+        strided.map_or(Divergence::Varying, Divergence::Strided)
     }
 
     fn visit_exit(&mut self, block: Block) {
-        let exit = &self.function[block].exit;
+        let terminator = &self.function[block].terminator;
         let diverges = self.diverges(block);
         let first_waiting = self.next(block, []);
-        for edge in exit.edges() {
-            let is_back_edge = self.layout.place(edge.target) <= self.layout.place(block);
+        for edge in terminator.edges() {
+            let is_back_edge = self.layout.position(edge.target) <= self.layout.position(block);
             for (&param, &arg) in self.function[edge.target].params.iter().zip(&edge.args) {
-                self.changed |= self.lower(param, self.spread_in(arg, block)) && is_back_edge;
+                self.changed |= self.lower(param, self.divergence_in(arg, block)) && is_back_edge;
             }
             for left in self.loops.left(block, edge.target) {
                 let others_stay =
@@ -225,10 +231,10 @@ impl<'f> Plan<'f> {
         }
 
         // With no lane here, or none left, the wavefront passes on.
-        if self.is_masked[block] || matches!(exit, Exit::Return) {
+        if self.is_masked[block] || matches!(terminator, Terminator::Return) {
             self.route(block, &[]);
         }
-        let targets: SmallVec<[Block; 2]> = exit.targets().collect();
+        let targets: SmallVec<[Block; 2]> = terminator.targets().collect();
         if diverges {
             targets
                 .iter()
@@ -246,18 +252,18 @@ impl<'f> Plan<'f> {
         let Some(next) = self.next(block, targets.iter().copied()) else {
             return;
         };
-        let next_place = self.layout.place(next);
-        let mut places = self.waiting[next].clone();
-        let before = places.len();
-        places.extend_from_slice(&self.waiting[block]);
+        let next_position = self.layout.position(next);
+        let mut positions = self.waiting[next].clone();
+        let before = positions.len();
+        positions.extend_from_slice(&self.waiting[block]);
         for &target in targets.iter().filter(|&&target| target != next) {
             self.is_masked[target] = true;
-            places.push(self.layout.place(target));
+            positions.push(self.layout.position(target));
         }
-        places.retain(|place| *place != next_place);
-        places.sort();
-        places.dedup();
-        self.changed |= places.len() > before && next_place <= self.layout.place(block);
-        self.waiting[next] = places;
+        positions.retain(|position| *position != next_position);
+        positions.sort();
+        positions.dedup();
+        self.changed |= positions.len() > before && next_position <= self.layout.position(block);
+        self.waiting[next] = positions;
     }
 }

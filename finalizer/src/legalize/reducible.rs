@@ -5,9 +5,11 @@
 
 use rustc_hash::FxHashMap;
 
-use super::params::{IncomingEdges, incoming_edges};
 use crate::analysis::{Graph, components};
-use crate::ir::{Block, Edge, Exit, Function, Heat, Op, Order, Relation, Type, Value, Values};
+use crate::ir::{
+    Block, Edge, Function, Heat, Op, Order, Relation, Terminator, Type, Value, Values,
+};
+use crate::ir::{IncomingEdges, incoming_edges};
 
 /// Analyses take time in proportion to how deeply loops nest.
 pub(crate) const MAX_LOOP_DEPTH: usize = 200;
@@ -18,11 +20,11 @@ pub(crate) fn make_reducible(function: &mut Function) -> Result<(), String> {
     let mut incoming = incoming_edges(function, &order);
     let mut regions = vec![(order, 0)];
     while let Some((region, depth)) = regions.pop() {
-        let found = components(&region, |block| function[block].exit.targets());
+        let found = components(&region, |block| function[block].terminator.targets());
         for mut cycle in found {
             if cycle.len() == 1
                 && function[cycle[0]]
-                    .exit
+                    .terminator
                     .targets()
                     .all(|target| target != cycle[0])
             {
@@ -77,7 +79,7 @@ fn add_header(function: &mut Function, entries: &[Block], incoming: &mut Incomin
     for (index, (&entry, places)) in entries.iter().zip(&places).enumerate() {
         let number = function.constant(Type::Word, index as u64);
         for (source, edge) in std::mem::take(&mut incoming[entry]) {
-            let edge = &mut function[source].exit.edges_mut()[edge];
+            let edge = &mut function[source].terminator.edges_mut()[edge];
             let given = std::mem::replace(&mut edge.args, blank.clone());
             edge.target = header;
             edge.args[0] = number;
@@ -90,13 +92,13 @@ fn add_header(function: &mut Function, entries: &[Block], incoming: &mut Incomin
             args: places.iter().map(|&place| params[place]).collect(),
         };
         if index + 1 == entries.len() {
-            function[chooser].exit = Exit::Jump(onward);
+            function[chooser].terminator = Terminator::Jump(onward);
         } else {
             let equal = Op::Compare(Relation::Eq, Order::Unsigned);
             let is_chosen = function.make(equal, Type::Bool, &[choice, number], 0);
             let next = function.add_block(Heat::Hot);
             function[chooser].insts.push(is_chosen);
-            function[chooser].exit = Exit::Branch(is_chosen, [onward, next.into()]);
+            function[chooser].terminator = Terminator::Branch(is_chosen, [onward, next.into()]);
             chooser = next;
         }
     }

@@ -5,7 +5,7 @@
 use cranelift_entity::SecondaryMap;
 use smallvec::SmallVec;
 
-use crate::ir::{Block, Function};
+use super::{Block, Function};
 
 #[derive(Clone)]
 pub(crate) struct Graph {
@@ -32,7 +32,7 @@ impl Graph {
         nodes.resize(function.blocks.len());
         for (rank, &block) in (0..).zip(&order) {
             nodes[block].rank = rank;
-            for target in function[block].exit.targets() {
+            for target in function[block].terminator.targets() {
                 nodes[target].predecessors.push(block);
             }
         }
@@ -46,11 +46,14 @@ impl Graph {
     pub(crate) fn order_of(function: &Function) -> Vec<Block> {
         let mut order = Vec::with_capacity(function.blocks.len());
         let mut seen: SecondaryMap<Block, bool> = SecondaryMap::new();
-        let mut path = vec![(Function::ENTRY, function[Function::ENTRY].exit.targets())];
+        let mut path = vec![(
+            Function::ENTRY,
+            function[Function::ENTRY].terminator.targets(),
+        )];
         while let Some((block, targets)) = path.last_mut() {
             match targets.next_back() {
                 Some(target) if std::mem::replace(&mut seen[target], true) => {}
-                Some(target) => path.push((target, function[target].exit.targets())),
+                Some(target) => path.push((target, function[target].terminator.targets())),
                 None => {
                     order.push(*block);
                     path.pop();
@@ -135,4 +138,17 @@ impl Graph {
         let dominator = &self.nodes[dominator];
         self.nodes[block].number.wrapping_sub(dominator.number) < dominator.dominated
     }
+}
+
+/// For each block, the blocks that lead to it and the indices of their edges.
+pub(crate) type IncomingEdges = SecondaryMap<Block, SmallVec<[(Block, usize); 2]>>;
+
+pub(crate) fn incoming_edges(function: &Function, order: &[Block]) -> IncomingEdges {
+    let mut incoming = IncomingEdges::with_capacity(function.blocks.len());
+    for &block in order {
+        for (index, target) in function[block].terminator.targets().enumerate() {
+            incoming[target].push((block, index));
+        }
+    }
+    incoming
 }

@@ -1,22 +1,25 @@
-//! Runs the rounds of a short counted loop in batches of four, with one test for each batch.
+//! Runs the iterations of a short counted loop in batches of four, with one test for each batch.
 //!
-//! The loop itself stays, for the rounds that are left over. A walk through rows of a multiple of
+//! The loop itself stays, for the iterations that are left over. A walk through rows of a multiple of
 //! 16 bytes meets the same place in a line once in each batch, so what an unaligned access computes
 //! from that place leaves the loop.
 
 use nyuzi_isa::LINE_BYTES;
 
-use super::plan::{Plan, Spread};
-use crate::analysis::{Counter, Graph, Loops, ShapedLoop};
-use crate::ir::{Block, Edge, Effect, Exit, Function, Heat, Op, Order, Relation, Type, Val, Value};
-use crate::passes::{Copier, shape_loops, simplify};
+use crate::analysis::{CanonicalLoop, Counter, Graph, Loops};
+use crate::analysis::{Divergence, DivergenceAnalysis};
+use crate::ir::Copier;
+use crate::ir::{
+    Block, Edge, Effect, Function, Heat, Op, Order, Relation, Terminator, Type, Val, Value,
+};
+use crate::optimize::{canonicalize_loops, simplify};
 
-const ROUNDS: u32 = 4;
+const BATCH: u32 = 4;
 /// In a longer loop, the test is a small share of the work.
 const MAX_LOOP_SIZE: usize = 32;
 
 struct CountedLoop {
-    shaped: ShapedLoop,
+    the_loop: CanonicalLoop,
     /// The only block that leaves the loop, and the index of its edge that does not.
     tester: Block,
     stay: usize,
@@ -32,33 +35,38 @@ struct CountedLoop {
     walks: Vec<Value>,
 }
 
-pub(crate) fn batch_rounds(mut function: Function) -> Function {
-    shape_loops(&mut function);
+pub(crate) fn batch_iterations(mut function: Function) -> Function {
+    canonicalize_loops(&mut function);
     let graph = Graph::of(&function);
-    let mut loops = ShapedLoop::all(&graph, &Loops::of(&graph));
-    loops.retain(|shaped| shaped.is_innermost && shaped.size(&function) <= MAX_LOOP_SIZE);
-    let Some(Ok(plan)) = (!loops.is_empty()).then(|| Plan::of(&function)) else {
+    let mut loops = CanonicalLoop::all(&graph, &Loops::of(&graph));
+    loops.retain(|the_loop| the_loop.is_innermost && the_loop.size(&function) <= MAX_LOOP_SIZE);
+    let Some(Ok(analysis)) = (!loops.is_empty()).then(|| DivergenceAnalysis::of(&function)) else {
         return function;
     };
-    let count = |shaped| CountedLoop::of(&function, &graph, &plan, shaped);
+    let count = |the_loop| CountedLoop::of(&function, &graph, &analysis, the_loop);
     let counted: Vec<_> = loops.into_iter().filter_map(count).collect();
     if counted.is_empty() {
         return function;
     }
-    let regions = counted.iter().map(|it| it.shaped.blocks.as_slice());
+    let regions = counted.iter().map(|it| it.the_loop.blocks.as_slice());
     let copier = Copier::new(function, graph.order(), regions);
     counted.iter().for_each(|it| it.batch(&copier));
     simplify(simplify(copier.builder.finish()))
 }
 
 impl CountedLoop {
-    fn of(function: &Function, graph: &Graph, plan: &Plan<'_>, shaped: ShapedLoop) -> Option<Self> {
-        let blocks = &shaped.blocks;
+    fn of(
+        function: &Function,
+        graph: &Graph,
+        analysis: &DivergenceAnalysis<'_>,
+        the_loop: CanonicalLoop,
+    ) -> Option<Self> {
+        let blocks = &the_loop.blocks;
         let insts = || blocks.iter().flat_map(|&block| &function[block].insts);
         let params = || blocks.iter().flat_map(|&block| &function[block].params);
         let is_fixed = |value: Value| !insts().chain(params()).any(|&it| it == value);
         let leaves = |edge: &Edge| !blocks.contains(&edge.target);
-        let can_leave = |block: &&Block| function[**block].exit.edges().iter().any(leaves);
+        let can_leave = |block: &&Block| function[**block].terminator.edges().iter().any(leaves);
         let &[&tester] = blocks
             .iter()
             .filter(can_leave)
@@ -67,12 +75,13 @@ impl CountedLoop {
         else {
             return None;
         };
-        let Exit::Branch(condition, edges) = &function[tester].exit else {
+        let Terminator::Branch(condition, edges) = &function[tester].terminator else {
             return None;
         };
         let waits = insts().any(|&it| matches!(function[it].op, Op::Park(_) | Op::IoRead(_)));
-        let is_rare = function[shaped.header()].heat == Heat::Cold;
-        if waits || is_rare || plan.diverges(tester) || !graph.dominates(tester, shaped.latch) {
+        let is_rare = function[the_loop.header()].heat == Heat::Cold;
+        if waits || is_rare || analysis.diverges(tester) || !graph.dominates(tester, the_loop.latch)
+        {
             return None;
         }
         let test = &function[*condition];
@@ -84,7 +93,7 @@ impl CountedLoop {
         let relation = [relation, relation.negated()][stay];
         let relation = [relation.swapped(), relation][bound_side];
         let (counter, offset) = function.base_and_offset(test.args[1 - bound_side]);
-        let steady: Vec<_> = shaped
+        let steady: Vec<_> = the_loop
             .counters(function)
             .filter(|it| is_fixed(it.step))
             .collect();
@@ -96,8 +105,11 @@ impl CountedLoop {
         };
         let is_walk = |counter: &&Counter| {
             function.as_constant(counter.step).is_none()
-                && plan.spread(counter.step) == Spread::UNIFORM
-                && matches!(plan.spread(counter.param), Spread::Strided(1..=4))
+                && analysis.divergence(counter.step) == Divergence::UNIFORM
+                && matches!(
+                    analysis.divergence(counter.param),
+                    Divergence::Strided(1..=4)
+                )
                 && insts().any(|&it| unaligned_base(function, it) == Some(counter.param))
         };
         let walks = steady.iter().filter(is_walk).map(|it| it.param).collect();
@@ -112,7 +124,7 @@ impl CountedLoop {
             bound_side,
             steady: steady.iter().map(|it| it.param).collect(),
             walks,
-            shaped,
+            the_loop,
         })
     }
 
@@ -134,18 +146,20 @@ impl CountedLoop {
     }
 
     fn batch(&self, copier: &Copier) {
-        let (b, shaped) = (&copier.builder, &self.shaped);
+        let (b, the_loop) = (&copier.builder, &self.the_loop);
         // The copier may have renamed what comes from other loops, so these are read only now.
         let (counters, params, bound, ends_with_test) = b.with_function(|function| {
-            let (exit, latch) = (&function[self.tester].exit, &function[shaped.latch]);
-            let test = &function[exit.condition().expect("it is a branch")];
+            let (terminator, latch) =
+                (&function[self.tester].terminator, &function[the_loop.latch]);
+            let test = &function[terminator.condition().expect("it is a branch")];
             let is_pure = |&it: &Value| function[it].op.effect() == Effect::Pure;
-            let counters = shaped.counters(function);
+            let counters = the_loop.counters(function);
             (
                 Vec::from_iter(counters.filter(|it| self.steady.contains(&it.param))),
-                function[shaped.header()].params.clone(),
+                function[the_loop.header()].params.clone(),
                 test.args[self.bound_side],
-                exit.edges()[self.stay].target == shaped.latch && latch.insts.iter().all(is_pure),
+                terminator.edges()[self.stay].target == the_loop.latch
+                    && latch.insts.iter().all(is_pure),
             )
         });
         let bound = b.val(bound);
@@ -153,44 +167,45 @@ impl CountedLoop {
         let position = |it: &Counter| params.iter().position(|&param| param == it.param);
         let position = |it: &Counter| position(it).expect("a counter is a parameter");
 
-        b.switch_to(shaped.preheader);
+        b.switch_to(the_loop.preheader);
         let first_tested = b.val(counter.expect("it is steady").start) + self.offset;
-        // The test after a batch's last round is made in full, so it need not be sure.
-        let sure_rounds = self.sure_tests(first_tested, bound) + u32::from(ends_with_test);
-        let batches = sure_rounds >> ROUNDS.ilog2();
+        // The test after a batch's last iteration is made in full, so it need not be sure.
+        let sure_iterations = self.sure_tests(first_tested, bound) + u32::from(ends_with_test);
+        let batches = sure_iterations >> BATCH.ilog2();
         let walks = counters.iter().filter(|it| self.walks.contains(&it.param));
         let steps = walks.fold(b.word(0), |bits, it| bits | b.val(it.step));
-        let can_batch = batches.ne(0) & (steps & (LINE_BYTES / ROUNDS - 1)).eq(0);
+        let can_batch = batches.ne(0) & (steps & (LINE_BYTES / BATCH - 1)).eq(0);
 
-        let copies = [(); ROUNDS as usize].map(|()| copier.copy(&shaped.blocks, Heat::Hot));
-        let (start, last) = (copies[0][&shaped.header()], &copies[copies.len() - 1]);
-        let exit_of = |block: Block| b.with_function(|function| function[block].exit.clone());
-        let leave = exit_of(last[&self.tester]).edges()[1 - self.stay].clone();
+        let copies = [(); BATCH as usize].map(|()| copier.copy(&the_loop.blocks, Heat::Hot));
+        let (start, last) = (copies[0][&the_loop.header()], &copies[copies.len() - 1]);
+        let terminator_of =
+            |block: Block| b.with_function(|function| function[block].terminator.clone());
+        let leave = terminator_of(last[&self.tester]).edges()[1 - self.stay].clone();
         for copy in &copies {
-            copier.change_exit(copy[&self.tester], |exit| {
-                *exit = Exit::Jump(exit.edges()[self.stay].clone());
+            copier.change_terminator(copy[&self.tester], |terminator| {
+                *terminator = Terminator::Jump(terminator.edges()[self.stay].clone());
             });
         }
         for pair in copies.windows(2) {
-            copier.change_exit(pair[0][&shaped.latch], |exit| {
-                exit.edges_mut()[0].target = pair[1][&shaped.header()];
+            copier.change_terminator(pair[0][&the_loop.latch], |terminator| {
+                terminator.edges_mut()[0].target = pair[1][&the_loop.header()];
             });
         }
         let left = b.val(b.with_function(|function| function.add_param(start, Type::Word)));
-        copier.change_exit(shaped.preheader, |exit| {
-            let mut edges = [(); 2].map(|()| exit.edges()[0].clone());
+        copier.change_terminator(the_loop.preheader, |terminator| {
+            let mut edges = [(); 2].map(|()| terminator.edges()[0].clone());
             edges[0].target = start;
             edges[0].args.push(batches.value());
-            *exit = Exit::Branch(can_batch.value(), edges);
+            *terminator = Terminator::Branch(can_batch.value(), edges);
         });
 
-        let [mut again, mut rest] = [start, shaped.header()].map(|target| Edge {
+        let [mut again, mut rest] = [start, the_loop.header()].map(|target| Edge {
             target,
-            ..exit_of(last[&shaped.latch]).edges()[0].clone()
+            ..terminator_of(last[&the_loop.latch]).edges()[0].clone()
         });
-        b.switch_to(last[&shaped.latch]);
+        b.switch_to(last[&the_loop.latch]);
         for counter in &counters {
-            let mut stride = b.val(counter.step) * ROUNDS;
+            let mut stride = b.val(counter.step) * BATCH;
             if self.walks.contains(&counter.param) {
                 stride = stride.unary(Op::MultipleOf(LINE_BYTES as u8), Type::Word);
             }
@@ -199,21 +214,21 @@ impl CountedLoop {
         }
         let (left, done) = (left - 1, b.block(Heat::Hot));
         again.args.push(left.value());
-        b.exit(Exit::Branch(left.ne(0).value(), [again, done.into()]));
+        b.terminate(Terminator::Branch(left.ne(0).value(), [again, done.into()]));
 
         // Counters are computed afresh here, so that the batches need keep none for the rest's sake.
         b.switch_to(done);
-        let rounds = batches * ROUNDS;
+        let iterations = batches * BATCH;
         for counter in &counters {
-            let reached = b.val(counter.start) + b.val(counter.step) * rounds;
+            let reached = b.val(counter.start) + b.val(counter.step) * iterations;
             rest.args[position(counter)] = reached.value();
         }
-        b.exit(if ends_with_test {
-            let tested = first_tested + (rounds - 1) * self.step;
+        b.terminate(if ends_with_test {
+            let tested = first_tested + (iterations - 1) * self.step;
             let goes_on = tested.compare(self.relation, self.order, bound);
-            Exit::Branch(goes_on.value(), [rest, leave])
+            Terminator::Branch(goes_on.value(), [rest, leave])
         } else {
-            Exit::Jump(rest)
+            Terminator::Jump(rest)
         });
     }
 }

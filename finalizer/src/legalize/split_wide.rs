@@ -9,7 +9,9 @@ use smallvec::SmallVec;
 
 use super::pointers::{Kind, Pointers};
 use crate::analysis::Graph;
-use crate::ir::{Block, Builder, Exit, Function, Inst, Op, Order, Relation, Type, Val, Value};
+use crate::ir::{
+    Block, Builder, Function, Inst, Op, Order, Relation, Terminator, Type, Val, Value,
+};
 
 /// What a value has become: itself, or its low word, its high word and perhaps its device address.
 type Words<'b> = SmallVec<[Val<'b>; 3]>;
@@ -58,7 +60,7 @@ fn needed_alignments(
             }
         };
         for &block in order.iter().rev() {
-            for edge in function[block].exit.edges() {
+            for edge in function[block].terminator.edges() {
                 for (&param, &arg) in function[edge.target].params.iter().zip(&edge.args) {
                     let align = alignments[param];
                     raise(&mut alignments, arg, align);
@@ -130,11 +132,12 @@ impl<'b> Splitter<'b> {
             }
             self.words[value] = words;
         }
-        let mut exit = b.with_function(|function| std::mem::take(&mut function[block].exit));
-        if let Exit::Branch(condition, _) = &mut exit {
+        let mut terminator =
+            b.with_function(|function| std::mem::take(&mut function[block].terminator));
+        if let Terminator::Branch(condition, _) = &mut terminator {
             *condition = self.words(*condition)[0].value();
         }
-        for edge in exit.edges_mut() {
+        for edge in terminator.edges_mut() {
             let params = &self.old_params[edge.target];
             let words = |(&arg, &param)| self.words(arg).into_iter().take(self.words[param].len());
             edge.args = edge
@@ -145,7 +148,7 @@ impl<'b> Splitter<'b> {
                 .map(Val::value)
                 .collect();
         }
-        b.exit(exit);
+        b.terminate(terminator);
     }
 
     fn device_address(&self, pointer: Value, inst: &Inst, args: &[Words<'b>]) -> Val<'b> {

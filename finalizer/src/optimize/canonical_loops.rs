@@ -1,9 +1,9 @@
 //! Gives each loop a preheader and a latch: one block that jumps in and one that jumps back.
 
 use crate::analysis::Graph;
-use crate::ir::{Block, Edge, Exit, Function};
+use crate::ir::{Block, Edge, Function, Terminator};
 
-pub(crate) fn shape_loops(function: &mut Function) {
+pub(crate) fn canonicalize_loops(function: &mut Function) {
     let graph = Graph::of(function);
     for &header in graph.order() {
         let sources = graph.predecessors(header).iter().copied();
@@ -18,13 +18,13 @@ pub(crate) fn shape_loops(function: &mut Function) {
 
 /// Makes the edges from `sources` to `target` pass through a single jump.
 fn funnel(function: &mut Function, sources: &[Block], target: Block) {
-    if matches!(*sources, [only] if matches!(function[only].exit, Exit::Jump(_))) {
+    if matches!(*sources, [only] if matches!(function[only].terminator, Terminator::Jump(_))) {
         return;
     }
     let funnel = function.add_block(function[target].heat);
     let mut args = None;
     for &source in sources {
-        let edges = function[source].exit.edges_mut().iter_mut();
+        let edges = function[source].terminator.edges_mut().iter_mut();
         for edge in edges.filter(|edge| edge.target == target) {
             edge.target = funnel;
             // A lone edge needs no parameters, which would hide that its values are uniform.
@@ -39,5 +39,5 @@ fn funnel(function: &mut Function, sources: &[Block], target: Block) {
             .map(|param| function.add_param(funnel, function[param].ty))
             .collect()
     });
-    function[funnel].exit = Exit::Jump(Edge { target, args });
+    function[funnel].terminator = Terminator::Jump(Edge { target, args });
 }

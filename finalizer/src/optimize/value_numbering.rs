@@ -18,7 +18,7 @@ pub(super) fn number_values(function: Function) -> Function {
             aliases.insert(old, editor.op(inst.op, inst.ty, &args));
         }
         editor.function[block]
-            .exit
+            .terminator
             .map_values(|value| aliases.resolve(value));
     }
     editor.function

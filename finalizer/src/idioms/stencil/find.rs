@@ -6,8 +6,8 @@ use rustc_hash::FxHashMap;
 use super::sums::{Cell, find_sums};
 use super::{Clamp, Column, MAX_REACH, Stencil, Stencils};
 use crate::analysis::{Alignments, Linear, Term};
+use crate::analysis::{Divergence, DivergenceAnalysis};
 use crate::ir::{Block, Effect, Function, Op, Value};
-use crate::vectorize::plan::{Plan, Spread};
 
 /// Each row's window may take two registers.
 const MAX_ROWS: usize = 8;
@@ -16,18 +16,18 @@ const MAX_ROWS: usize = 8;
 const MAX_STRETCH: usize = 2000;
 const MAX_ADDRESS_STEPS: u32 = 24;
 
-pub(in crate::vectorize) struct Finder<'a> {
-    pub(in crate::vectorize) function: &'a Function,
-    pub(in crate::vectorize) plan: &'a Plan<'a>,
-    pub(in crate::vectorize) alignments: &'a Alignments<'a>,
-    pub(in crate::vectorize) uses: &'a SecondaryMap<Value, u32>,
-    pub(in crate::vectorize) block: Block,
+pub(crate) struct Finder<'a> {
+    pub(crate) function: &'a Function,
+    pub(crate) analysis: &'a DivergenceAnalysis<'a>,
+    pub(crate) alignments: &'a Alignments<'a>,
+    pub(crate) uses: &'a SecondaryMap<Value, u32>,
+    pub(crate) block: Block,
 }
 
 struct Load {
     value: Value,
-    place: usize,
-    /// The first place at which its address can be computed.
+    position: usize,
+    /// The first position at which its address can be computed.
     ready: usize,
     bytes: u8,
     /// Were its index not clamped.
@@ -36,7 +36,7 @@ struct Load {
 }
 
 impl Finder<'_> {
-    pub(in crate::vectorize) fn find(&self) -> Stencils {
+    pub(crate) fn find(&self) -> Stencils {
         let op = |value: &Value| self.function[*value].op;
         let stretches = self.function[self.block]
             .insts
@@ -58,19 +58,19 @@ impl Finder<'_> {
     fn loads(&self, stretch: &[Value], start: usize) -> Vec<Load> {
         let mut ready: FxHashMap<Value, usize> = FxHashMap::default();
         let mut loads = Vec::new();
-        for (place, &value) in (start..).zip(stretch) {
+        for (position, &value) in (start..).zip(stretch) {
             let inst = &self.function[value];
             let args_ready = inst.args.iter().filter_map(|arg| ready.get(arg)).max();
             let args_ready = args_ready.copied().unwrap_or(0);
             let is_pure = inst.op.effect() == Effect::Pure;
-            ready.insert(value, if is_pure { args_ready } else { place + 1 });
+            ready.insert(value, if is_pure { args_ready } else { position + 1 });
             if let Op::Load(access) = inst.op
                 && access.align.max(self.alignments.bytes(inst.args[0])) >= access.bytes
                 && let Some((address, clamp)) = self.locate(inst.args[0], access.bytes.into())
             {
                 loads.push(Load {
                     value,
-                    place,
+                    position,
                     ready: args_ready,
                     bytes: access.bytes,
                     address,
@@ -85,7 +85,7 @@ impl Finder<'_> {
     fn locate(&self, address: Value, bytes: u32) -> Option<(Linear, Option<Clamp>)> {
         let mut address = self.take_apart(address);
         let mut clamp = None;
-        let varies = |&((value, _), _): &(Term, u32)| self.spread(value) == Spread::Varying;
+        let varies = |&((value, _), _): &(Term, u32)| self.divergence(value) == Divergence::Varying;
         let varying = address.terms.iter().copied().find(varies);
         if let Some((term @ (index, _), factor)) = varying {
             let unclamped = self.take_apart(self.unclamped(index).filter(|_| factor == bytes)?);
@@ -95,25 +95,26 @@ impl Finder<'_> {
         }
         let mut stride = 0_u32;
         for &((value, _), factor) in &address.terms {
-            stride = stride.wrapping_add(self.spread(value).stride()?.wrapping_mul(factor));
+            stride = stride.wrapping_add(self.divergence(value).stride()?.wrapping_mul(factor));
         }
         (stride == bytes).then_some((address, clamp))
     }
 
-    fn spread(&self, value: Value) -> Spread {
-        self.plan.spread_in(value, self.block)
+    fn divergence(&self, value: Value) -> Divergence {
+        self.analysis.divergence_in(value, self.block)
     }
 
     /// Also writes a uniform `(y + 1) * width` as `y * width + width`, which shows how rows differ.
     fn take_apart(&self, value: Value) -> Linear {
         let function = self.function;
         let mut steps = 0..MAX_ADDRESS_STEPS;
-        let mut opens = |it| steps.next().is_some() && self.plan.escape(it, self.block).is_none();
+        let mut opens =
+            |it| steps.next().is_some() && self.analysis.escape(it, self.block).is_none();
         let plain = Linear::of(function, value, &mut opens);
         let mut expanded = plain.clone();
         for &(term @ (product, _), factor) in &plain.terms {
             if let Some((x, y)) = function.operands_of(product, Op::Mul)
-                && self.spread(product) == Spread::UNIFORM
+                && self.divergence(product) == Divergence::UNIFORM
             {
                 let [(x, i), (y, j)] = [x, y].map(|it| function.base_and_offset(it));
                 let (i, j) = (i as u32, j as u32);
@@ -135,13 +136,14 @@ impl Finder<'_> {
     fn unclamped(&self, mut index: Value) -> Option<Value> {
         for _ in 0..MAX_ADDRESS_STEPS {
             let inst = &self.function[index];
-            if self.spread(index) == Spread::Strided(1) {
+            if self.divergence(index) == Divergence::Strided(1) {
                 return Some(index);
-            } else if inst.op != Op::Select || self.plan.escape(index, self.block).is_some() {
+            } else if inst.op != Op::Select || self.analysis.escape(index, self.block).is_some() {
                 break;
             }
             let choices = [(inst.args[1], inst.args[2]), (inst.args[2], inst.args[1])];
-            let is_bound = |&(_, other): &(Value, Value)| self.spread(other) == Spread::UNIFORM;
+            let is_bound =
+                |&(_, other): &(Value, Value)| self.divergence(other) == Divergence::UNIFORM;
             index = choices.into_iter().find(is_bound)?.0;
         }
         None
@@ -166,7 +168,7 @@ fn form_rows(mut loads: Vec<Load>) -> Vec<Vec<Load>> {
             _ => rows.push(vec![load]),
         }
     }
-    rows.sort_by_cached_key(|row| row.iter().map(|load| load.place).min());
+    rows.sort_by_cached_key(|row| row.iter().map(|load| load.position).min());
     rows
 }
 
@@ -182,7 +184,11 @@ fn form_stencils(loads: Vec<Load>, stencils: &mut Vec<Stencil>) -> FxHashMap<Val
         let mut columns: Vec<_> = row.iter().map(column_of).collect();
         columns.dedup();
         let (start, end, ready) = row.iter().fold((usize::MAX, 0, 0), |(a, b, c), load| {
-            (load.place.min(a), load.place.max(b), load.ready.max(c))
+            (
+                load.position.min(a),
+                load.position.max(b),
+                load.ready.max(c),
+            )
         });
         if columns[columns.len() - 1].distance == 0 || ready > start {
             continue;
@@ -191,11 +197,11 @@ fn form_stencils(loads: Vec<Load>, stencils: &mut Vec<Stencil>) -> FxHashMap<Val
             let stencil = &stencils[index];
             (stencil.bytes, &stencil.columns) == (bytes, &columns)
                 && stencil.rows.len() < MAX_ROWS
-                && ready <= stencil.places.start
+                && ready <= stencil.positions.start
         };
         let index = (earlier..stencils.len()).find(has_room).unwrap_or_else(|| {
             stencils.push(Stencil {
-                places: start..end,
+                positions: start..end,
                 bytes,
                 rows: Vec::new(),
                 columns,
@@ -213,7 +219,7 @@ fn form_stencils(loads: Vec<Load>, stencils: &mut Vec<Stencil>) -> FxHashMap<Val
             };
             cells.insert(load.value, cell);
         }
-        stencil.places.end = stencil.places.end.max(end);
+        stencil.positions.end = stencil.positions.end.max(end);
         stencil.rows.push(first.clone());
     }
     cells

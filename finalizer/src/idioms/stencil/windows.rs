@@ -12,7 +12,7 @@ use crate::vectorize::span::Span;
 /// From this many rows on, mixing bytes as pairs of halves saves more than unpacking them costs.
 const MIN_ROWS_TO_PAIR: usize = 3;
 
-pub(in crate::vectorize) struct Windows<'s, 'b> {
+pub(crate) struct Windows<'s, 'b> {
     stencil: &'s Stencil,
     mask: Val<'b>,
     /// The address at which the first row's window begins, and how far each further one lies on.
@@ -29,7 +29,7 @@ pub(in crate::vectorize) struct Windows<'s, 'b> {
 }
 
 impl<'s, 'b> Windows<'s, 'b> {
-    pub(in crate::vectorize) fn load(
+    pub(crate) fn load(
         stencil: &'s Stencil,
         lanes_of: impl Fn(Value) -> Lanes<'b>,
         mask: Val<'b>,
@@ -177,7 +177,7 @@ impl<'s, 'b> Windows<'s, 'b> {
         }
     }
 
-    pub(in crate::vectorize) fn sum(&self, taps: &[Tap]) -> Val<'b> {
+    pub(crate) fn sum(&self, taps: &[Tap]) -> Val<'b> {
         let b = self.mask.builder();
         b.choose(
             self.is_scattered,

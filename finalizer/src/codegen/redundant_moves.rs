@@ -38,7 +38,7 @@ struct Code<'a> {
     places: usize,
 }
 
-pub(super) fn remove_spare_moves(function: &Numbered<'_>, output: &mut Output) {
+pub(super) fn remove_redundant_moves(function: &Numbered<'_>, output: &mut Output) {
     let places = REGISTERS + output.num_spillslots;
     if output.num_spillslots == 0 || places * function.num_blocks() > MAX_FACTS {
         return;
@@ -75,7 +75,7 @@ impl Code<'_> {
 
     /// Which moves may put a value where it is not yet.
     ///
-    /// A value's definition need not erase its copies from an earlier round of a loop: some path
+    /// A value's definition need not erase its copies from an earlier iteration of a loop: some path
     /// to it has none, so none is known there.
     fn changing_moves(&self) -> Vec<bool> {
         let mut changes = vec![true; self.output.edits.len()];

@@ -8,9 +8,10 @@ use cranelift_entity::SecondaryMap;
 use nyuzi_isa::LANES;
 use rustc_hash::FxHashMap;
 
-use super::plan::{Plan, Spread};
+use crate::analysis::{Divergence, DivergenceAnalysis};
+use crate::ir::Copier;
 use crate::ir::{Aliases, Builder, Effect, Function, Heat, Op, Order, Relation, Type, Val, Value};
-use crate::passes::{Copier, shape_loops, simplify};
+use crate::optimize::{canonicalize_loops, simplify};
 
 /// The test costs three instructions for each index that has limits.
 const MAX_INDICES: usize = 6;
@@ -39,11 +40,14 @@ struct Limit {
 }
 
 pub(crate) fn separate_interior(mut function: Function) -> Function {
-    shape_loops(&mut function);
-    let Ok(plan) = Plan::of(&function) else {
+    canonicalize_loops(&mut function);
+    let Ok(analysis) = DivergenceAnalysis::of(&function) else {
         return function;
     };
-    let (mut limits, mut order) = (find_limits(&function, &plan), plan.layout.blocks().to_vec());
+    let (mut limits, mut order) = (
+        find_limits(&function, &analysis),
+        analysis.layout.blocks().to_vec(),
+    );
     limits.sort_by_key(|limit| (limit.index, limit.offset));
     // A lone guard, such as that of the grid's end, is no sign of a border.
     let marks_border = |of_index: &&[Limit]| {
@@ -118,18 +122,18 @@ struct Origin {
 
 struct Search<'f> {
     function: &'f Function,
-    plan: &'f Plan<'f>,
+    analysis: &'f DivergenceAnalysis<'f>,
     origins: SecondaryMap<Value, Origin>,
 }
 
-fn find_limits(function: &Function, plan: &Plan<'_>) -> Vec<Limit> {
+fn find_limits(function: &Function, analysis: &DivergenceAnalysis<'_>) -> Vec<Limit> {
     let mut search = Search {
         function,
-        plan,
+        analysis,
         origins: SecondaryMap::new(),
     };
     let mut limits: FxHashMap<Value, Limit> = FxHashMap::default();
-    let blocks = plan.layout.blocks().iter();
+    let blocks = analysis.layout.blocks().iter();
     for &value in blocks.flat_map(|&block| &function[block].insts) {
         search.origins[value] = search.origin(value);
         if let Some(limit) = search.limit(value, None) {
@@ -170,14 +174,14 @@ impl Search<'_> {
     /// What `value` is in the interior and its stride there, if it moves with the work-item.
     fn as_index(&self, value: Value) -> Option<(Value, u32)> {
         let value = self.origins[value].unclamped.unwrap_or(value);
-        let stride = self.plan.spread(value).stride()?;
+        let stride = self.analysis.divergence(value).stride()?;
         (self.origins[value].follows_ids && stride <= MAX_OFFSET).then_some((value, stride))
     }
 
     /// Whether `value` can bound an index of this stride.
     fn is_bound(&self, value: Value, stride: u32) -> bool {
         let stands_still = stride > 0 || !self.origins[value].follows_ids;
-        self.plan.spread(value) == Spread::UNIFORM && stands_still
+        self.analysis.divergence(value) == Divergence::UNIFORM && stands_still
     }
 
     /// The limit that gives a comparison this outcome; without one, the likelier limit.

@@ -14,24 +14,24 @@ use rustc_hash::FxHashMap;
 
 use crate::analysis::Linear;
 use crate::ir::Value;
-pub(super) use find::Finder;
-pub(super) use windows::Windows;
+pub(crate) use find::Finder;
+pub(crate) use windows::Windows;
 
 /// In elements. A window of bytes then lies in eight words.
 const MAX_REACH: u32 = 13;
 
 /// The stencils of one block.
 #[derive(Default)]
-pub(super) struct Stencils {
+pub(crate) struct Stencils {
     /// In the order of their first loads.
-    pub(super) all: Vec<Stencil>,
+    pub(crate) all: Vec<Stencil>,
     /// The loads of the stencils, and the sums of them.
-    pub(super) sums: FxHashMap<Value, Sum>,
+    pub(crate) sums: FxHashMap<Value, Sum>,
 }
 
-pub(super) struct Stencil {
-    /// The places in the block of its first load, where all of it is loaded, and of its last.
-    pub(super) places: std::ops::Range<usize>,
+pub(crate) struct Stencil {
+    /// The positions in the block of its first load, where all of it is loaded, and of its last.
+    pub(crate) positions: std::ops::Range<usize>,
     /// The size of an element.
     bytes: u8,
     /// The address of each row's first column, were nothing clamped.
@@ -56,14 +56,14 @@ struct Clamp {
     unclamped: Linear,
 }
 
-pub(super) struct Sum {
+pub(crate) struct Sum {
     /// By the index of their stencil.
-    pub(super) taps: Vec<(usize, Vec<Tap>)>,
-    pub(super) rest: Linear,
+    pub(crate) taps: Vec<(usize, Vec<Tap>)>,
+    pub(crate) rest: Linear,
 }
 
 /// A multiple of one column of a mix.
-pub(super) struct Tap {
+pub(crate) struct Tap {
     column: usize,
     mix: usize,
     factor: u32,

@@ -5,22 +5,23 @@
 
 use nyuzi_isa::LINE_BYTES;
 
-use super::plan::{Plan, Spread};
-use crate::analysis::{Counter, Graph, Loops, ShapedLoop};
-use crate::ir::{Exit, Function, Heat, Op, Value};
-use crate::passes::{Copier, shape_loops, tidy};
+use crate::analysis::{CanonicalLoop, Counter, Graph, Loops};
+use crate::analysis::{Divergence, DivergenceAnalysis};
+use crate::ir::Copier;
+use crate::ir::{Function, Heat, Op, Terminator, Value};
+use crate::optimize::{canonicalize_loops, clean_up};
 
 const MAX_LOOP_SIZE: usize = 200;
 
 pub(crate) fn separate_aligned_loops(mut function: Function) -> Function {
-    shape_loops(&mut function);
+    canonicalize_loops(&mut function);
     let graph = Graph::of(&function);
-    let mut loops = ShapedLoop::all(&graph, &Loops::of(&graph));
-    loops.retain(|shaped| shaped.is_innermost && shaped.size(&function) <= MAX_LOOP_SIZE);
-    let Some(Ok(plan)) = (!loops.is_empty()).then(|| Plan::of(&function)) else {
+    let mut loops = CanonicalLoop::all(&graph, &Loops::of(&graph));
+    loops.retain(|the_loop| the_loop.is_innermost && the_loop.size(&function) <= MAX_LOOP_SIZE);
+    let Some(Ok(analysis)) = (!loops.is_empty()).then(|| DivergenceAnalysis::of(&function)) else {
         return function;
     };
-    let with_walks = |shaped: ShapedLoop| (walks(&function, &plan, &shaped), shaped);
+    let with_walks = |the_loop: CanonicalLoop| (walks(&function, &analysis, &the_loop), the_loop);
     let mut found: Vec<_> = loops.into_iter().map(with_walks).collect();
     found.retain(|(walks, _)| !walks.is_empty());
     if found.is_empty() {
@@ -29,59 +30,63 @@ pub(crate) fn separate_aligned_loops(mut function: Function) -> Function {
     let copier = Copier::new(
         function,
         graph.order(),
-        found.iter().map(|(_, shaped)| shaped.blocks.as_slice()),
+        found.iter().map(|(_, the_loop)| the_loop.blocks.as_slice()),
     );
-    for (walks, shaped) in &found {
-        separate(&copier, shaped, walks);
+    for (walks, the_loop) in &found {
+        separate(&copier, the_loop, walks);
     }
     let mut function = copier.builder.finish();
-    tidy(&mut function);
+    clean_up(&mut function);
     function
 }
 
 /// The accesses of consecutive words whose address is a counter plus whole lines.
-fn walks(function: &Function, plan: &Plan<'_>, shaped: &ShapedLoop) -> Vec<(Value, Value)> {
+fn walks(
+    function: &Function,
+    analysis: &DivergenceAnalysis<'_>,
+    the_loop: &CanonicalLoop,
+) -> Vec<(Value, Value)> {
     let insts = || {
-        shaped
+        the_loop
             .blocks
             .iter()
             .flat_map(|&block| &function[block].insts)
             .copied()
     };
     let is_fixed = |counter: &Counter| {
-        let mut params = shaped
+        let mut params = the_loop
             .blocks
             .iter()
             .flat_map(|&block| &function[block].params);
         !insts().any(|inst| inst == counter.step) && !params.any(|&param| param == counter.step)
     };
     let walk = |access: Value| {
-        let address = word_block_address(function, plan, access)?;
+        let address = word_block_address(function, analysis, access)?;
         let (base, offset) = function.base_and_offset(address);
-        let counter = shaped
+        let counter = the_loop
             .counters(function)
             .find(|counter| counter.param == base)
             .filter(is_fixed)?;
-        let keeps_stride = plan.spread(counter.step) == Spread::UNIFORM;
+        let keeps_stride = analysis.divergence(counter.step) == Divergence::UNIFORM;
         (keeps_stride && offset.is_multiple_of(LINE_BYTES.into())).then_some((access, base))
     };
     insts().filter_map(walk).collect()
 }
 
-fn separate(copier: &Copier, shaped: &ShapedLoop, walks: &[(Value, Value)]) {
+fn separate(copier: &Copier, the_loop: &CanonicalLoop, walks: &[(Value, Value)]) {
     let b = &copier.builder;
-    let unaligned = copier.copy(&shaped.blocks, Heat::Aside)[&shaped.header()];
-    let mut counters: Vec<_> = b.with_function(|function| shaped.counters(function).collect());
+    let unaligned = copier.copy(&the_loop.blocks, Heat::Aside)[&the_loop.header()];
+    let mut counters: Vec<_> = b.with_function(|function| the_loop.counters(function).collect());
     counters.retain(|counter| walks.iter().any(|&(_, base)| base == counter.param));
-    b.switch_to(shaped.preheader);
+    b.switch_to(the_loop.preheader);
     let low_bits = counters.iter().fold(b.word(0), |bits, counter| {
         bits | b.val(counter.start).read_lane(b.word(0)) | b.val(counter.step)
     });
     let is_aligned = (low_bits & (LINE_BYTES - 1)).eq(0).value();
-    copier.change_exit(shaped.preheader, |exit| {
-        let mut edges = [(); 2].map(|()| exit.edges()[0].clone());
+    copier.change_terminator(the_loop.preheader, |terminator| {
+        let mut edges = [(); 2].map(|()| terminator.edges()[0].clone());
         edges[1].target = unaligned;
-        *exit = Exit::Branch(is_aligned, edges);
+        *terminator = Terminator::Branch(is_aligned, edges);
     });
     b.with_function(|function| {
         for &(access, _) in walks {
@@ -95,22 +100,26 @@ fn separate(copier: &Copier, shaped: &ShapedLoop, walks: &[(Value, Value)]) {
 /// Whether knowing the alignment of the arguments could spare the function a test.
 pub(crate) fn has_word_blocks(function: &Function) -> bool {
     let mut function = function.clone();
-    shape_loops(&mut function);
-    Plan::of(&function).is_ok_and(|plan| {
-        let mut insts = plan
+    canonicalize_loops(&mut function);
+    DivergenceAnalysis::of(&function).is_ok_and(|analysis| {
+        let mut insts = analysis
             .layout
             .blocks()
             .iter()
             .flat_map(|&block| &function[block].insts);
-        insts.any(|&value| word_block_address(&function, &plan, value).is_some())
+        insts.any(|&value| word_block_address(&function, &analysis, value).is_some())
     })
 }
 
 /// The address of an access of consecutive words.
-fn word_block_address(function: &Function, plan: &Plan<'_>, access: Value) -> Option<Value> {
+fn word_block_address(
+    function: &Function,
+    analysis: &DivergenceAnalysis<'_>,
+    access: Value,
+) -> Option<Value> {
     let (Op::Load(size) | Op::Store(size)) = function[access].op else {
         return None;
     };
     let address = function[access].args[0];
-    (size.bytes == 4 && plan.spread(address) == Spread::Strided(4)).then_some(address)
+    (size.bytes == 4 && analysis.divergence(address) == Divergence::Strided(4)).then_some(address)
 }

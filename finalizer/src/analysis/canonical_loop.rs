@@ -3,7 +3,7 @@
 use super::{Graph, Loop, Loops};
 use crate::ir::{Block, Function, Op, Value};
 
-pub(crate) struct ShapedLoop {
+pub(crate) struct CanonicalLoop {
     pub(crate) id: Loop,
     pub(crate) preheader: Block,
     pub(crate) latch: Block,
@@ -12,17 +12,17 @@ pub(crate) struct ShapedLoop {
     pub(crate) is_innermost: bool,
 }
 
-/// A parameter of a loop's header, to which something is added in each round.
+/// A parameter of a loop's header, to which something is added in each iteration.
 #[derive(Clone, Copy)]
 pub(crate) struct Counter {
     pub(crate) param: Value,
     pub(crate) start: Value,
-    /// This may change from round to round.
+    /// This may change from iteration to iteration.
     pub(crate) step: Value,
 }
 
-impl ShapedLoop {
-    /// The function's loops must have been [shaped](crate::passes::shape_loops).
+impl CanonicalLoop {
+    /// The function's loops must be [canonical](crate::optimize::canonicalize_loops).
     pub(crate) fn all(graph: &Graph, loops: &Loops) -> Vec<Self> {
         let describe = |id: Loop| Self {
             id,
@@ -61,8 +61,8 @@ impl ShapedLoop {
         &self,
         function: &'f Function,
     ) -> impl Iterator<Item = Counter> + use<'f> {
-        let args = |block: Block| &function[block].exit.edges()[0].args;
-        let rounds = args(self.preheader).iter().zip(args(self.latch));
+        let args = |block: Block| &function[block].terminator.edges()[0].args;
+        let iterations = args(self.preheader).iter().zip(args(self.latch));
         let counter = |(&param, (&start, &next)): (&Value, (&Value, &Value))| {
             let (a, b) = function.operands_of(next, Op::Add)?;
             let (_, step) = [(a, b), (b, a)].into_iter().find(|pair| pair.0 == param)?;
@@ -71,7 +71,7 @@ impl ShapedLoop {
         function[self.header()]
             .params
             .iter()
-            .zip(rounds)
+            .zip(iterations)
             .filter_map(counter)
     }
 }

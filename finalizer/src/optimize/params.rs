@@ -1,23 +1,6 @@
 //! Removes block parameters that can only have one value.
 
-use cranelift_entity::SecondaryMap;
-use smallvec::SmallVec;
-
-use crate::analysis::Graph;
-use crate::ir::{Aliases, Block, Function, Op, Value};
-
-/// For each block, the blocks that lead to it and the indices of their edges.
-pub(super) type IncomingEdges = SecondaryMap<Block, SmallVec<[(Block, usize); 2]>>;
-
-pub(super) fn incoming_edges(function: &Function, order: &[Block]) -> IncomingEdges {
-    let mut incoming = IncomingEdges::with_capacity(function.blocks.len());
-    for &block in order {
-        for (index, target) in function[block].exit.targets().enumerate() {
-            incoming[target].push((block, index));
-        }
-    }
-    incoming
-}
+use crate::ir::{Aliases, Block, Function, Graph, Op, Value, incoming_edges};
 
 /// Drops the parameters that `keep` refuses, and their arguments.
 pub(super) fn retain_params(
@@ -26,13 +9,13 @@ pub(super) fn retain_params(
     keep: impl Fn(Value) -> bool,
 ) {
     for &block in order {
-        let mut exit = std::mem::take(&mut function[block].exit);
-        for edge in exit.edges_mut() {
+        let mut terminator = std::mem::take(&mut function[block].terminator);
+        for edge in terminator.edges_mut() {
             let mut params = function[edge.target].params.iter();
             edge.args
                 .retain(|_| params.next().is_some_and(|&param| keep(param)));
         }
-        function[block].exit = exit;
+        function[block].terminator = terminator;
     }
     for &block in order {
         function[block].params.retain(|&param| keep(param));
@@ -51,7 +34,7 @@ pub(super) fn remove_trivial_params(function: &mut Function) {
                     continue;
                 }
                 let args = incoming[block].iter().map(|&(source, edge)| {
-                    aliases.resolve(function[source].exit.edges()[edge].args[position])
+                    aliases.resolve(function[source].terminator.edges()[edge].args[position])
                 });
                 if let Some(only) = only_value(function, args.filter(|&arg| arg != param)) {
                     aliases.insert(param, only);

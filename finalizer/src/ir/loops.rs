@@ -2,8 +2,8 @@
 
 use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 
+use super::Block;
 use super::Graph;
-use crate::ir::Block;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct Loop(u32);
@@ -11,7 +11,7 @@ entity_impl!(Loop, "loop");
 
 pub(crate) struct LoopData {
     pub(crate) header: Block,
-    /// The header's immediate dominator. After [`shape_loops`](crate::passes::shape_loops) it is
+    /// The header's immediate dominator. After [`canonicalize_loops`](crate::optimize::canonicalize_loops) it is
     /// the only way in, and leads nowhere else.
     pub(crate) preheader: Block,
     pub(crate) parent: Option<Loop>,

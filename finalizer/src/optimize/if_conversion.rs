@@ -2,7 +2,7 @@
 
 use super::simplify;
 use crate::analysis::Graph;
-use crate::ir::{Block, Edge, Editor, Effect, Exit, Function, Heat, Op, Values};
+use crate::ir::{Block, Edge, Editor, Effect, Function, Heat, Op, Terminator, Values};
 
 /// The most instructions in both arms together, counting a choice between two values as one.
 const MAX_INSTRUCTIONS: usize = 10;
@@ -23,7 +23,7 @@ pub(crate) fn convert_ifs(function: Function) -> Function {
 
 fn convert(editor: &mut Editor, graph: &Graph, block: Block) -> Option<()> {
     let function = &mut editor.function;
-    let Exit::Branch(condition, edges) = &function[block].exit else {
+    let Terminator::Branch(condition, edges) = &function[block].terminator else {
         return None;
     };
     let (condition, [(first, yes), (second, no)]) = (
@@ -48,7 +48,7 @@ fn convert(editor: &mut Editor, graph: &Graph, block: Block) -> Option<()> {
     (editor.block, editor.line) = (block, function[condition].line);
     let choose = |(&a, &b)| editor.op(Op::Select, editor.function.insts[a].ty, &[condition, a, b]);
     let args: Values = yes.args.iter().zip(&no.args).map(choose).collect();
-    editor.function[block].exit = Exit::Jump(Edge {
+    editor.function[block].terminator = Terminator::Jump(Edge {
         target: yes.target,
         args,
     });
@@ -65,8 +65,8 @@ fn arm(function: &Function, graph: &Graph, edge: &Edge) -> (Option<Block>, Edge)
             .insts
             .iter()
             .all(|&value| function[value].op.effect() == Effect::Pure);
-    match &data.exit {
-        Exit::Jump(onward) if is_free => (Some(edge.target), onward.clone()),
+    match &data.terminator {
+        Terminator::Jump(onward) if is_free => (Some(edge.target), onward.clone()),
         _ => (None, edge.clone()),
     }
 }

@@ -11,7 +11,7 @@ use crate::ir::{Block, Function, Op, Type, Value};
 pub(super) enum Kind {
     /// Nothing is known yet.
     #[default]
-    Unseen,
+    Unknown,
     /// Built from 32-bit values.
     Offset,
     Pointer,
@@ -21,7 +21,7 @@ pub(super) enum Kind {
 impl Kind {
     fn meet(self, other: Self) -> Self {
         match (self, other) {
-            (Self::Unseen, kind) | (kind, Self::Unseen) => kind,
+            (Self::Unknown, kind) | (kind, Self::Unknown) => kind,
             _ if self == other => self,
             _ => Self::Other,
         }
@@ -51,7 +51,7 @@ impl<'f> Pointers<'f> {
                 {
                     changed |= pointers.lower(value, pointers.transfer(value));
                 }
-                for edge in function[block].exit.edges() {
+                for edge in function[block].terminator.edges() {
                     for (&param, &arg) in function[edge.target].params.iter().zip(&edge.args) {
                         changed |= pointers.lower(param, pointers.kind(arg));
                     }

@@ -7,9 +7,9 @@ use std::collections::BTreeMap;
 
 use cranelift_entity::SecondaryMap;
 
-use super::{shape_loops, simplify};
-use crate::analysis::{Graph, Linear, Loops, ShapedLoop, varying_values};
-use crate::ir::{Block, Builder, Exit, Function, Heat, Op, Type, Value};
+use crate::analysis::{CanonicalLoop, Graph, Linear, Loops, varying_values};
+use crate::ir::{Block, Builder, Function, Heat, Op, Terminator, Type, Value};
+use crate::optimize::{canonicalize_loops, simplify};
 
 /// Each takes a vector register.
 const MAX_ORDERS: usize = 8;
@@ -25,7 +25,7 @@ struct Term {
 struct Sum {
     position: usize,
     next: Value,
-    home: Block,
+    defining_block: Block,
     rest: Linear,
     /// By the indices of their shuffle.
     shuffled: BTreeMap<Value, Vec<Term>>,
@@ -33,18 +33,18 @@ struct Sum {
 
 /// The function must have been vectorized.
 pub(crate) fn rotate_sums(mut function: Function) -> Function {
-    shape_loops(&mut function);
+    canonicalize_loops(&mut function);
     let graph = Graph::of(&function);
     let loops = Loops::of(&graph);
     let search = Search {
         function: &function,
         graph: &graph,
-        homes: function.homes(graph.order()),
+        defining_blocks: function.defining_blocks(graph.order()),
         uses: function.uses(graph.order()),
         varies: varying_values(&function, graph.order()),
     };
-    let with_sum = |shaped: ShapedLoop| Some((search.sum_in(&shaped)?, shaped));
-    let all = ShapedLoop::all(&graph, &loops).into_iter();
+    let with_sum = |the_loop: CanonicalLoop| Some((search.sum_in(&the_loop)?, the_loop));
+    let all = CanonicalLoop::all(&graph, &loops).into_iter();
     let mut found: Vec<_> = all
         .filter(|it| it.is_innermost)
         .filter_map(with_sum)
@@ -54,9 +54,9 @@ pub(crate) fn rotate_sums(mut function: Function) -> Function {
     }
     let b = Builder::editing(function);
     // From the last, as a later loop may read the sum of an earlier one, which is then renamed.
-    found.sort_by_key(|(_, shaped)| std::cmp::Reverse(graph.rank(shaped.header())));
-    for ((sum, way_out), shaped) in &found {
-        rotate(&b, shaped, sum, *way_out);
+    found.sort_by_key(|(_, the_loop)| std::cmp::Reverse(graph.rank(the_loop.header())));
+    for ((sum, way_out), the_loop) in &found {
+        rotate(&b, the_loop, sum, *way_out);
     }
     simplify(b.finish())
 }
@@ -64,36 +64,37 @@ pub(crate) fn rotate_sums(mut function: Function) -> Function {
 struct Search<'f> {
     function: &'f Function,
     graph: &'f Graph,
-    homes: SecondaryMap<Value, Option<Block>>,
+    defining_blocks: SecondaryMap<Value, Option<Block>>,
     uses: SecondaryMap<Value, u32>,
     varies: SecondaryMap<Value, bool>,
 }
 
 impl Search<'_> {
     /// Also gives the block and the index of the loop's only edge out.
-    fn sum_in(&self, shaped: &ShapedLoop) -> Option<(Sum, (Block, usize))> {
+    fn sum_in(&self, the_loop: &CanonicalLoop) -> Option<(Sum, (Block, usize))> {
         let function = self.function;
-        let mut ways_out = shaped.blocks.iter().flat_map(|&block| {
-            let targets = function[block].exit.targets().enumerate();
-            let outward = targets.filter(|(_, target)| !shaped.blocks.contains(target));
+        let mut ways_out = the_loop.blocks.iter().flat_map(|&block| {
+            let targets = function[block].terminator.targets().enumerate();
+            let outward = targets.filter(|(_, target)| !the_loop.blocks.contains(target));
             outward.map(move |(index, _)| (block, index))
         });
         let way_out = ways_out.next().filter(|_| ways_out.next().is_none())?;
-        let positions = 0..function[shaped.header()].params.len();
-        let mut sums = positions.filter_map(|position| self.sum(shaped, position));
+        let positions = 0..function[the_loop.header()].params.len();
+        let mut sums = positions.filter_map(|position| self.sum(the_loop, position));
         Some((
-            sums.find(|sum| self.graph.dominates(sum.home, way_out.0))?,
+            sums.find(|sum| self.graph.dominates(sum.defining_block, way_out.0))?,
             way_out,
         ))
     }
 
-    fn sum(&self, shaped: &ShapedLoop, position: usize) -> Option<Sum> {
+    fn sum(&self, the_loop: &CanonicalLoop, position: usize) -> Option<Sum> {
         let function = self.function;
-        let param = function[shaped.header()].params[position];
-        let next = function[shaped.latch].exit.edges()[0].args[position];
-        let is_inside = |it: Value| self.homes[it].is_some_and(|at| shaped.blocks.contains(&at));
+        let param = function[the_loop.header()].params[position];
+        let next = function[the_loop.latch].terminator.edges()[0].args[position];
+        let is_inside =
+            |it: Value| self.defining_blocks[it].is_some_and(|at| the_loop.blocks.contains(&at));
         let is_private = |it: Value| self.uses[it] == 1 && is_inside(it);
-        if !is_private(param) || !is_inside(next) || self.reads_in(shaped, next) != 1 {
+        if !is_private(param) || !is_inside(next) || self.reads_in(the_loop, next) != 1 {
             return None;
         }
         let mut rest = Linear::of(function, next, |it| it == next || is_private(it));
@@ -122,49 +123,49 @@ impl Search<'_> {
         (1..=MAX_ORDERS).contains(&shuffled.len()).then_some(Sum {
             position,
             next,
-            home: self.homes[next]?,
+            defining_block: self.defining_blocks[next]?,
             rest,
             shuffled,
         })
     }
 
     /// How often the loop itself uses `value`.
-    fn reads_in(&self, shaped: &ShapedLoop, value: Value) -> usize {
+    fn reads_in(&self, the_loop: &CanonicalLoop, value: Value) -> usize {
         let reads = |&block: &Block| {
             let data = &self.function[block];
-            let inward = data.exit.edges().iter();
-            let inward = inward.filter(|edge| shaped.blocks.contains(&edge.target));
+            let inward = data.terminator.edges().iter();
+            let inward = inward.filter(|edge| the_loop.blocks.contains(&edge.target));
             let args = data.insts.iter().flat_map(|&it| &self.function[it].args);
             let args = args.chain(inward.flat_map(|edge| &edge.args));
             args.filter(|&&arg| arg == value).count()
         };
-        shaped.blocks.iter().map(reads).sum()
+        the_loop.blocks.iter().map(reads).sum()
     }
 }
 
-fn rotate(b: &Builder, shaped: &ShapedLoop, sum: &Sum, (leaver, index): (Block, usize)) {
+fn rotate(b: &Builder, the_loop: &CanonicalLoop, sum: &Sum, (leaver, index): (Block, usize)) {
     let pass = |block: Block, value: Value| {
-        b.with_function(|function| function[block].exit.edges_mut()[0].args.push(value));
+        b.with_function(|function| function[block].terminator.edges_mut()[0].args.push(value));
     };
     let (zero, line) = (
         b.word(0),
         b.with_function(|function| function[sum.next].line),
     );
     b.set_line(line);
-    b.switch_to(sum.home);
+    b.switch_to(sum.defining_block);
     let rest = sum.rest.compute(b, |value| b.val(value));
     b.with_function(|function| {
-        function[shaped.latch].exit.edges_mut()[0].args[sum.position] = rest.value()
+        function[the_loop.latch].terminator.edges_mut()[0].args[sum.position] = rest.value()
     });
     let mut parts = Vec::new();
     for (&indices, terms) in &sum.shuffled {
-        let param = b.with_function(|function| function.add_param(shaped.header(), Type::Word));
+        let param = b.with_function(|function| function.add_param(the_loop.header(), Type::Word));
         let part = terms.iter().fold(b.val(param), |part, term| {
             let words = b.val(term.words);
             part + term.scale.map_or(words, |scale| words * b.val(scale)) * term.factor
         });
-        pass(shaped.preheader, zero.value());
-        pass(shaped.latch, part.value());
+        pass(the_loop.preheader, zero.value());
+        pass(the_loop.latch, part.value());
         parts.push((part, b.val(indices)));
     }
 
@@ -175,11 +176,14 @@ fn rotate(b: &Builder, shaped: &ShapedLoop, sum: &Sum, (leaver, index): (Block, 
         .map(|(part, indices)| part.shuffle(indices));
     let total = in_order.fold(rest, |total, part| total + part).value();
     b.with_function(|function| {
-        let edge = std::mem::replace(&mut function[leaver].exit.edges_mut()[index], after.into());
-        function[after].exit = Exit::Jump(edge);
+        let edge = std::mem::replace(
+            &mut function[leaver].terminator.edges_mut()[index],
+            after.into(),
+        );
+        function[after].terminator = Terminator::Jump(edge);
         let rename = |value: Value| if value == sum.next { total } else { value };
         for data in function.blocks.values_mut() {
-            data.exit.map_values(rename);
+            data.terminator.map_values(rename);
         }
         for arg in function.insts.values_mut().flat_map(|inst| &mut inst.args) {
             *arg = rename(*arg);

@@ -3,14 +3,14 @@
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
-use super::{shape_loops, simplify};
-use crate::analysis::{Graph, Loops, ShapedLoop};
+use super::{canonicalize_loops, simplify};
+use crate::analysis::{CanonicalLoop, Graph, Loops};
 use crate::ir::{Aliases, Block, Builder, Function, Inst, Op, Type, Val, Value};
 
 /// Each new counter takes a register.
 const MAX_NEW_COUNTERS: usize = 10;
 
-/// A value that is `start` in the first round and grows by `step` in each.
+/// A value that is `start` in the first iteration and grows by `step` in each.
 #[derive(Clone, Copy)]
 struct Progression<'b> {
     start: Val<'b>,
@@ -26,27 +26,27 @@ impl Progression<'_> {
 }
 
 pub(crate) fn reduce_strength(mut function: Function) -> Function {
-    shape_loops(&mut function);
+    canonicalize_loops(&mut function);
     let graph = Graph::of(&function);
     let loops = Loops::of(&graph);
-    let all = ShapedLoop::all(&graph, &loops);
+    let all = CanonicalLoop::all(&graph, &loops);
     if all
         .iter()
-        .all(|shaped| shaped.counters(&function).next().is_none())
+        .all(|the_loop| the_loop.counters(&function).next().is_none())
     {
         return function;
     }
     let (original, builder) = (function.clone(), Builder::editing(function));
     let reducer = Reducer {
         builder: &builder,
-        homes: original.homes(graph.order()),
+        defining_blocks: original.defining_blocks(graph.order()),
         function: &original,
         graph: &graph,
         loops: &loops,
     };
     let mut aliases = Aliases::default();
-    for shaped in &all {
-        reducer.reduce(shaped, &mut aliases);
+    for the_loop in &all {
+        reducer.reduce(the_loop, &mut aliases);
     }
     let mut function = builder.finish();
     aliases.apply(&mut function, graph.order());
@@ -57,18 +57,19 @@ struct Reducer<'b> {
     builder: &'b Builder,
     /// As it was before.
     function: &'b Function,
-    homes: SecondaryMap<Value, Option<Block>>,
+    defining_blocks: SecondaryMap<Value, Option<Block>>,
     graph: &'b Graph,
     loops: &'b Loops,
 }
 
 impl<'b> Reducer<'b> {
-    fn reduce(&self, shaped: &ShapedLoop, aliases: &mut Aliases) {
+    fn reduce(&self, the_loop: &CanonicalLoop, aliases: &mut Aliases) {
         let (b, function) = (self.builder, self.function);
         let is_invariant = |value: Value| {
-            self.homes[value].is_none_or(|home| !self.loops.contains(shaped.id, home))
+            self.defining_blocks[value]
+                .is_none_or(|defining_block| !self.loops.contains(the_loop.id, defining_block))
         };
-        let counters = shaped
+        let counters = the_loop
             .counters(function)
             .filter(|counter| is_invariant(counter.step));
         let as_progression = |start, step| Progression {
@@ -80,12 +81,12 @@ impl<'b> Reducer<'b> {
             .map(|it| (it.param, as_progression(it.start, it.step)))
             .collect();
 
-        b.switch_to(shaped.preheader);
+        b.switch_to(the_loop.preheader);
         let mut wanted = Vec::new();
-        let always_run = shaped
+        let always_run = the_loop
             .blocks
             .iter()
-            .filter(|&&block| self.graph.dominates(block, shaped.latch));
+            .filter(|&&block| self.graph.dominates(block, the_loop.latch));
         for &value in always_run.flat_map(|&block| &function[block].insts) {
             let inst = &function[value];
             b.set_line(inst.line);
@@ -115,25 +116,29 @@ impl<'b> Reducer<'b> {
             aliases.insert(value, linear[&value].start.value());
         }
         for value in moving.into_iter().take(MAX_NEW_COUNTERS) {
-            aliases.insert(value, self.add_counter(shaped, linear[&value]));
+            aliases.insert(value, self.add_counter(the_loop, linear[&value]));
         }
     }
 
-    fn add_counter(&self, shaped: &ShapedLoop, form: Progression<'b>) -> Value {
+    fn add_counter(&self, the_loop: &CanonicalLoop, form: Progression<'b>) -> Value {
         let b = self.builder;
-        let param = b.with_function(|function| function.add_param(shaped.header(), Type::Word));
-        // Counting before the branch that ends a round lets that branch go straight to the header.
-        let is_bare = self.function[shaped.latch].insts.is_empty()
-            && self.graph.predecessors(shaped.latch).len() == 1;
-        let before = self.graph.dominator(shaped.latch);
-        b.switch_to(if is_bare && shaped.blocks.contains(&before) {
+        let param = b.with_function(|function| function.add_param(the_loop.header(), Type::Word));
+        // Counting before the branch that ends an iteration lets that branch go straight to the header.
+        let is_bare = self.function[the_loop.latch].insts.is_empty()
+            && self.graph.predecessors(the_loop.latch).len() == 1;
+        let before = self.graph.dominator(the_loop.latch);
+        b.switch_to(if is_bare && the_loop.blocks.contains(&before) {
             before
         } else {
-            shaped.latch
+            the_loop.latch
         });
         let next = b.val(param) + form.step;
-        for (block, arg) in [(shaped.preheader, form.start), (shaped.latch, next)] {
-            b.with_function(|function| function[block].exit.edges_mut()[0].args.push(arg.value()));
+        for (block, arg) in [(the_loop.preheader, form.start), (the_loop.latch, next)] {
+            b.with_function(|function| {
+                function[block].terminator.edges_mut()[0]
+                    .args
+                    .push(arg.value())
+            });
         }
         param
     }

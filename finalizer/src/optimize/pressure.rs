@@ -18,13 +18,13 @@ pub(crate) fn relieve_pressure(mut function: Function) -> Function {
     let order = Graph::order_of(&function);
     let mut uses = Uses::new();
     for &block in &order {
-        let (insts, exit) = (&function[block].insts, &function[block].exit);
+        let (insts, terminator) = (&function[block].insts, &function[block].terminator);
         let by_insts = insts.iter().flat_map(|&value| &function[value].args);
-        let by_edges = exit.edges().iter().flat_map(|edge| &edge.args);
+        let by_edges = terminator.edges().iter().flat_map(|edge| &edge.args);
         by_insts
             .chain(by_edges)
             .copied()
-            .chain(exit.condition())
+            .chain(terminator.condition())
             .for_each(|value| uses[value] += 1);
     }
     for block in order {
@@ -43,20 +43,20 @@ pub(crate) fn relieve_pressure(mut function: Function) -> Function {
 
 /// Moves each pure instruction that has a chosen argument in the block up to its last argument.
 fn hoisted(function: &Function, insts: &[Value], is_chosen: impl Fn(Value) -> bool) -> Vec<Value> {
-    let mut places: FxHashMap<Value, usize> = FxHashMap::default();
+    let mut positions: FxHashMap<Value, usize> = FxHashMap::default();
     for (index, &value) in insts.iter().enumerate() {
         let inst = &function[value];
         let own = || {
             inst.args
                 .iter()
-                .filter_map(|&arg| Some((arg, *places.get(&arg)?)))
+                .filter_map(|&arg| Some((arg, *positions.get(&arg)?)))
         };
         let moves = inst.op.effect() == Effect::Pure && own().any(|(arg, _)| is_chosen(arg));
-        let earliest = own().map(|(_, place)| place).max().filter(|_| moves);
-        places.insert(value, earliest.unwrap_or(index));
+        let earliest = own().map(|(_, position)| position).max().filter(|_| moves);
+        positions.insert(value, earliest.unwrap_or(index));
     }
     let mut order = insts.to_vec();
-    order.sort_by_cached_key(|value| places[value]);
+    order.sort_by_cached_key(|value| positions[value]);
     order
 }
 

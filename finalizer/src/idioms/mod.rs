@@ -1,0 +1,12 @@
+//! Optional passes that each recognise one pattern: stencils, borders, and short counted loops.
+
+mod aligned_loops;
+mod batches;
+mod interior;
+mod rotated_sums;
+pub(crate) mod stencil;
+
+pub(crate) use aligned_loops::{has_word_blocks, separate_aligned_loops};
+pub(crate) use batches::batch_iterations;
+pub(crate) use interior::separate_interior;
+pub(crate) use rotated_sums::rotate_sums;
