@@ -3,8 +3,11 @@
 //! The image holds, in order: the lane numbers, the variable slots, the kernel descriptors, the fault
 //! sites and the code.
 
+use hsail::source_info;
 use hsail::{Allocation, Linkage, MachineModel, Module, Profile, Segment};
-use nyuzi_isa::code_object::{Argument, CodeObject, Kernel, Metadata, Variable};
+use nyuzi_isa::code_object::{
+    AddressSpace, Argument, CodeObject, Declaration, Kernel, Metadata, Variable,
+};
 use nyuzi_isa::convention::{KernelDescriptor, SEGMENT_ALIGNMENT, VariableSlot};
 use nyuzi_isa::{LANES, LINE_BYTES};
 
@@ -144,28 +147,49 @@ impl Unplaced {
 
     fn describe(&self, program: &Program<'_>, descriptor_offset: u32, code_offset: u32) -> Kernel {
         let (module, kernel) = (self.place.module, program.executable(self.place));
-        let argument = |&id| {
+        let argument = |(&id, declared): (_, Option<source_info::Argument>)| {
             let variable = program.variable(InModule { module, id });
             let mut argument = Argument::default();
             argument.name = variable.name.clone();
             argument.type_name = variable.ty.name().to_owned();
             argument.offset = self.segments.offset(InModule { module, id }).unwrap_or(0);
             argument.bytes = variable.byte_size() as u32;
+            argument.declaration = declared.map(declaration);
             argument
         };
         let mut described = Kernel::default();
         described.symbol = program.symbol(module, &kernel.name, kernel.linkage);
         described.descriptor_offset = descriptor_offset;
         described.code = code_offset + self.code.start..code_offset + self.code.end;
-        described.arguments = kernel.inputs.iter().map(argument).collect();
+        let inputs = kernel.inputs.iter().zip(source_info::arguments(kernel));
+        described.arguments = inputs.map(argument).collect();
         described.kernarg_bytes = self.segments.kernarg.bytes;
         described.kernarg_alignment = self.segments.kernarg.alignment;
         described.group_bytes = self.segments.group.bytes;
         described.private_bytes = self.segments.private.bytes;
         described.has_dynamic_stack = self.segments.is_dynamic;
         described.required_group = kernel.body.iter().find_map(required_group);
+        described.needs_uniform_groups = source_info::needs_uniform_groups(kernel);
         described
     }
+}
+
+fn declaration(argument: source_info::Argument) -> Declaration {
+    let mut declaration = Declaration::default();
+    declaration.address_space = match argument.address_space {
+        source_info::AddressSpace::Private => AddressSpace::Private,
+        source_info::AddressSpace::Global => AddressSpace::Global,
+        source_info::AddressSpace::Constant => AddressSpace::Constant,
+        source_info::AddressSpace::Local => AddressSpace::Local,
+    };
+    declaration.type_name = argument.type_name;
+    declaration.is_const = argument.is_const;
+    declaration.is_restrict = argument.is_restrict;
+    declaration.is_volatile = argument.is_volatile;
+    declaration.element = argument.element.map(|(ty, _)| ty.name().to_owned());
+    declaration.vector_length = argument.element.map_or(0, |(_, length)| length);
+    declaration.alignment = argument.alignment;
+    declaration
 }
 
 fn required_group(statement: &hsail::Statement) -> Option<[u32; 3]> {
@@ -180,6 +204,7 @@ fn required_group(statement: &hsail::Statement) -> Option<[u32; 3]> {
 }
 
 fn describe_variables(program: &Program<'_>) -> Vec<Variable> {
+    let printf_buffers = Vec::from_iter(program.modules.iter().map(source_info::printf_buffer));
     let describe = |(index, &place): (u32, &InModule<_>)| {
         let variable = program.variable(place);
         let mut described = Variable::default();
@@ -193,6 +218,7 @@ fn describe_variables(program: &Program<'_>) -> Vec<Variable> {
         described.is_const = variable.is_const;
         described.is_per_agent = variable.allocation == Allocation::Agent;
         described.is_local = variable.linkage == Linkage::Function;
+        described.is_printf_buffer = printf_buffers[place.module] == Some(place.id);
         described
     };
     (0..).zip(&program.slots).map(describe).collect()

@@ -20,6 +20,8 @@ mod limits;
 mod model;
 mod parse;
 mod print;
+#[doc(hidden)]
+pub mod source_info;
 mod table;
 mod validate;
 

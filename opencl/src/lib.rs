@@ -49,15 +49,18 @@ fn has_extension(file_name: &str, wanted: &str) -> bool {
 pub fn translate(file_name: &str, spirv: &[u8]) -> Result<hsail::Module, Error> {
     let translate = || {
         let words = reader::words(spirv)?;
-        let text = translate::module(file_name, &reader::Module::read(&words)?)?;
+        let module = reader::Module::read(&words)?;
+        let text = translate::module(file_name, &module)?;
         log::trace!("{file_name} becomes:\n{text}");
         // The validator finds what the translator has no need to check, such as mixed types.
-        hsail::parse(file_name, text.as_bytes()).map_err(|error| {
+        let mut translated = hsail::parse(file_name, text.as_bytes()).map_err(|error| {
             invalid!(
                 "the types of an instruction do not fit: {}",
                 error.message()
             )
-        })
+        })?;
+        translate::add_facts(&module, &mut translated)?;
+        Ok::<_, error::Problem>(translated)
     };
     translate().map_err(|problem| problem.in_file(file_name))
 }

@@ -7,7 +7,7 @@
 use std::iter::Peekable;
 
 /// The name of the variable. Its number is the version of its layout.
-pub const BUFFER: &str = "&__opencl_printf_1";
+pub const BUFFER: &str = hsail::source_info::PRINTF_BUFFER_NAME;
 
 /// The doublewords that the records may take: 1 MiB, as OpenCL demands.
 pub(crate) const CAPACITY: u32 = 1 << 17;
@@ -15,11 +15,16 @@ pub(crate) const CAPACITY: u32 = 1 << 17;
 /// A wider field or a greater precision is cut down to this.
 const MAX_WIDTH: usize = 4096;
 
-/// The text of the records in the variable. `string_at` gives the bytes of the string at an address.
+/// As [`render_bytes`], with U+FFFD for bytes that are not UTF-8.
 pub fn render(buffer: &[u8], string_at: impl Fn(u64) -> Option<Vec<u8>>) -> String {
+    String::from_utf8_lossy(&render_bytes(buffer, string_at)).into_owned()
+}
+
+/// The text of the records in the variable. `string_at` gives the bytes of the string at an address.
+pub fn render_bytes(buffer: &[u8], string_at: impl Fn(u64) -> Option<Vec<u8>>) -> Vec<u8> {
     let words = Vec::from_iter(buffer.as_chunks().0.iter().copied().map(u64::from_le_bytes));
     let Some((&used, mut rest)) = words.split_first() else {
-        return String::new();
+        return Vec::new();
     };
     let mut text = Vec::new();
     while let Some(&length) = rest.first()
@@ -36,7 +41,7 @@ pub fn render(buffer: &[u8], string_at: impl Fn(u64) -> Option<Vec<u8>>) -> Stri
     if used > CAPACITY.into() {
         text.extend(b"\n[the buffer of printf was full, and the rest is lost]\n");
     }
-    String::from_utf8_lossy(&text).into_owned()
+    text
 }
 
 fn format_record(

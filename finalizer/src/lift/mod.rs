@@ -18,6 +18,7 @@ mod probes;
 mod registers;
 mod signal;
 
+use hsail::source_info::AccessMarks;
 use hsail::{Annotation, Instruction, Module, Opcode, Statement};
 use nyuzi_isa::convention::Shape;
 
@@ -139,12 +140,12 @@ impl<'b> Lifter<'b> {
         self.enter_frame();
         // To the user of a compiler, the lines of HSAIL that it has added mean nothing.
         let mut located = self.kernel_has_locs.then(|| self.builder.line());
-        let mut previous = None;
-        for statement in &self.source.program.executable(self.owner).body {
+        let body = &self.source.program.executable(self.owner).body;
+        for (index, statement) in body.iter().enumerate() {
             match statement {
                 Statement::Instruction(instruction) => {
                     self.builder.set_line(located.unwrap_or(instruction.line));
-                    self.probe_before(instruction, previous);
+                    self.probe_before(instruction, AccessMarks::of(body, index));
                     self.lift_instruction(instruction)
                         .map_err(|why| self.explain(why, instruction))?;
                     self.probe_after(instruction);
@@ -156,7 +157,6 @@ impl<'b> Lifter<'b> {
                 }
                 _ => {}
             }
-            previous = Some(statement);
         }
         if let Some(end) = self.end {
             self.builder.jump(end);

@@ -2,9 +2,10 @@
 
 use std::cell::RefCell;
 
+use hsail::source_info::AccessMarks;
 use hsail::{
-    Address, Annotation, AtomicOperation, Instruction, MemoryOrder, MemoryScope, Opcode, Operand,
-    PragmaOperand, Register, RegisterKind, Segment, Statement,
+    Address, AtomicOperation, Instruction, MemoryOrder, MemoryScope, Opcode, Operand, Register,
+    RegisterKind, Segment,
 };
 use nyuzi_isa::convention::{Access, AccessKind, Notation, Probe, Scope, Space, Subject, register};
 use rustc_hash::FxHashMap;
@@ -96,13 +97,6 @@ fn access_of(instruction: &Instruction) -> Option<(Access, &Address)> {
     Some((access, address?))
 }
 
-fn announces_copy(statement: &Statement) -> bool {
-    let Statement::Annotation(Annotation::Pragma(operands)) = statement else {
-        return false;
-    };
-    matches!(&operands[..], [PragmaOperand::String(text)] if text == b"nyuzi.copy")
-}
-
 /// Whether the first operand is a source, though it may be a register.
 fn has_no_result(opcode: Opcode) -> bool {
     use Opcode::*;
@@ -139,7 +133,7 @@ impl<'b> Lifter<'b> {
         self.source.probes.map(|it| it.probing).unwrap_or_default()
     }
 
-    pub(super) fn probe_before(&self, instruction: &Instruction, previous: Option<&Statement>) {
+    pub(super) fn probe_before(&self, instruction: &Instruction, marks: AccessMarks) {
         if self.probing().traces {
             self.trace_start(instruction);
         }
@@ -148,7 +142,7 @@ impl<'b> Lifter<'b> {
         }
         match (instruction.opcode, access_of(instruction)) {
             (_, Some((access, address))) => {
-                let is_copy = previous.is_some_and(announces_copy);
+                let is_copy = marks.is_copy;
                 self.probe_access(Access { is_copy, ..access }, address, instruction.segment);
             }
             (Opcode::Barrier, _) => self.probe(Subject::BarrierReached, None),

@@ -44,6 +44,7 @@ pub(crate) struct Loaded {
 struct Variable {
     symbol: Symbol,
     is_local: bool,
+    is_printf_buffer: bool,
     slot_offset: usize,
     allocation: Arc<Allocation>,
 }
@@ -64,9 +65,10 @@ impl Executable {
         let (memory, metadata) = (&agent.memory, &code.metadata);
         let image = memory.allocate(code.image.len(), Permissions::READ_EXECUTE)?;
         image.write(0, &code.image);
-        let variables = (metadata.variables.iter())
-            .map(|variable| Variable::place(variable, &image, agent, host))
-            .collect::<Result<_>>()?;
+        let mut variables = Vec::new();
+        for variable in &metadata.variables {
+            variables.push(Variable::place(variable, &image, agent, host, &variables)?);
+        }
         log::debug!(
             "loaded {} bytes of code at {:#x}",
             image.bytes(),
@@ -163,8 +165,13 @@ impl Executable {
     }
 
     /// What its kernels have written with OpenCL C's `printf` since the last call. None of them may
-    /// be running.
+    /// be running. Bytes that are not UTF-8 become U+FFFD; [`Self::take_printed_bytes`] keeps them.
     pub fn take_printed(&self) -> String {
+        String::from_utf8_lossy(&self.take_printed_bytes()).into_owned()
+    }
+
+    /// As [`Self::take_printed`], but byte for byte.
+    pub fn take_printed_bytes(&self) -> Vec<u8> {
         let variables = &self.loaded.variables;
         let string_at = |address: u64| {
             variables.iter().find_map(|Variable { allocation, .. }| {
@@ -185,12 +192,12 @@ impl Executable {
             let mut records = vec![0; allocation.bytes()];
             allocation.read(0, &mut records);
             allocation.write(0, &vec![0; records.len()]);
-            opencl::printf::render(&records, string_at)
+            opencl::printf::render_bytes(&records, string_at)
         };
         variables
             .iter()
-            .filter(|it| it.symbol.name == opencl::printf::BUFFER)
-            .map(take)
+            .filter(|it| it.is_printf_buffer)
+            .flat_map(take)
             .collect()
     }
 
@@ -236,9 +243,20 @@ impl Variable {
         image: &Allocation,
         agent: &Agent,
         host: Option<&Definitions>,
+        placed: &[Self],
     ) -> Result<Self> {
         let memory = &agent.memory;
+        // Code objects of the first release know the buffer only by its name.
+        let is_printf_buffer =
+            variable.is_printf_buffer || variable.symbol.name == opencl::printf::BUFFER;
+        let is_like_it = |other: &&Self| {
+            other.is_printf_buffer && other.allocation.bytes() as u64 == variable.bytes
+        };
         let allocation = match host {
+            // All modules print into one buffer, so that their output stays in order.
+            _ if is_printf_buffer && let Some(first) = placed.iter().find(is_like_it) => {
+                Arc::clone(&first.allocation)
+            }
             _ if variable.is_definition => Arc::new(allocate(variable, memory)?),
             Some(host) => host_definition(variable, memory, host)?,
             None => Arc::new(memory.allocate(0, Permissions::READ)?),
@@ -256,6 +274,7 @@ impl Variable {
         Ok(Self {
             symbol: variable.symbol.clone(),
             is_local: variable.is_local,
+            is_printf_buffer,
             slot_offset,
             allocation,
         })

@@ -1,10 +1,10 @@
 //! Loaded kernels and their parameters.
 
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, Once};
 
 use axi::BuiltinKernel;
-use nyuzi_isa::code_object::{self, Symbol};
+use nyuzi_isa::code_object::{self, Declaration, Symbol};
 
 use super::executable::Loaded;
 
@@ -20,6 +20,7 @@ struct Inner {
     description: code_object::Kernel,
     parameters: Vec<Parameter>,
     builtin: Option<BuiltinKernel>,
+    partial_groups_warning: Once,
 }
 
 /// One of a kernel's parameters. It prints as `u32 %count`, or `u8 %key[16]` for an array.
@@ -58,6 +59,7 @@ impl Kernel {
             parameters: description.arguments.iter().map(Parameter::new).collect(),
             description,
             builtin,
+            partial_groups_warning: Once::new(),
         }))
     }
 
@@ -108,6 +110,23 @@ impl Kernel {
         self.0.description.required_group
     }
 
+    /// Whether it relies on work-groups that divide the grid. That is so for OpenCL C that could
+    /// tell a partial work-group from a whole one.
+    pub fn needs_uniform_groups(&self) -> bool {
+        self.0.description.needs_uniform_groups
+    }
+
+    /// Warns, once, that it relies on whole work-groups and gets partial ones.
+    pub(crate) fn warn_of_partial_groups(&self, grid: [u32; 3], group: [u32; 3]) {
+        self.0.partial_groups_warning.call_once(|| {
+            log::warn!(
+                "work-groups of {group:?} do not divide the grid of {grid:?}, as OpenCL C demands; \
+                 {} can tell that the last ones are smaller, so its results may be wrong",
+                self.name()
+            );
+        });
+    }
+
     /// What stands for it in a dispatch packet's `kernel_object`.
     pub fn object(&self) -> u64 {
         let offset = u64::from(self.0.description.descriptor_offset);
@@ -144,6 +163,11 @@ impl Parameter {
     /// Its whole size.
     pub fn bytes(&self) -> usize {
         self.description.bytes as usize
+    }
+
+    /// How the source declares it, if that is OpenCL C or SPIR-V.
+    pub fn declaration(&self) -> Option<&Declaration> {
+        self.description.declaration.as_ref()
     }
 
     /// Whether it is one number of this size, of a type that begins with one of these letters.

@@ -3,6 +3,9 @@
 use crate::code::Kernel;
 use crate::error::{Error, Result};
 
+/// The most work-items in a work-group whose size nobody has chosen.
+const DEFAULT_GROUP_ITEMS: u32 = 256;
+
 /// A grid of work-items in one to three dimensions, and how it divides into work-groups.
 ///
 /// A number, an array or a slice converts into one. Work-groups at the grid's edges may be partial,
@@ -74,10 +77,11 @@ impl Grid {
     }
 
     /// The size of a whole work-group. Unless it was set, that is at most 256 work-items in rows of
-    /// whole wavefronts: 256 in one dimension, and 16 by 16 in two.
+    /// whole wavefronts: 256 in one dimension, and 16 by 16 in two. A kernel may
+    /// [need another](Kernel::group_size_for).
     pub fn group_size(&self) -> [u32; 3] {
         self.group.map(|group| group.sides).unwrap_or_else(|| {
-            const ROWS: u32 = 16;
+            const ROWS: u32 = DEFAULT_GROUP_ITEMS / nyuzi_isa::LANES as u32;
             let y = self.size.sides[1].clamp(1, ROWS);
             let z = self.size.sides[2].clamp(1, ROWS / y);
             [nyuzi_isa::LANES as u32 * (ROWS / (y * z)), y, z]
@@ -90,18 +94,64 @@ impl Grid {
         sides.fold(1, |items, side| items.saturating_mul(side.into()))
     }
 
-    /// The grid with the work-group that a kernel demands, unless it has another.
-    pub(crate) fn suited_to(self, kernel: &Kernel) -> Result<Self> {
-        match (kernel.required_group(), self.group) {
-            (Some(required), None) => Ok(self.with_group(required)),
-            (Some(required), Some(Extent { sides, .. })) if sides != required => {
-                Err(Error::Dimensions(format!(
-                    "{} requires work-groups of {required:?}, not {sides:?}",
-                    kernel.name()
-                )))
-            }
-            _ => Ok(self),
+    /// See [`Kernel::group_size_for`].
+    fn group_size_for(&self, kernel: &Kernel) -> [u32; 3] {
+        match (self.group, kernel.required_group()) {
+            (Some(given), _) => given.sides,
+            (None, Some(required)) => required,
+            (None, None) if kernel.needs_uniform_groups() => self.dividing_group_size(),
+            (None, None) => self.group_size(),
         }
+    }
+
+    /// The usual default, cut down to the grid, if that divides it. Otherwise the largest
+    /// work-group that does, and among equals the one with the longest rows.
+    fn dividing_group_size(&self) -> [u32; 3] {
+        let size = self.size().map(|side| side.max(1));
+        let usual = self.group_size();
+        let usual = std::array::from_fn(|axis| usual[axis].min(size[axis]));
+        if self.is_divided_by(usual) {
+            return usual;
+        }
+        let divisors = |axis: usize, most: u32| {
+            (1..=most).filter(move |&side| size[axis].is_multiple_of(side))
+        };
+        let mut best = (1, [1; 3]);
+        for x in divisors(0, DEFAULT_GROUP_ITEMS) {
+            for y in divisors(1, DEFAULT_GROUP_ITEMS / x) {
+                for z in divisors(2, DEFAULT_GROUP_ITEMS / (x * y)) {
+                    best = best.max((x * y * z, [x, y, z]));
+                }
+            }
+        }
+        best.1
+    }
+
+    fn is_divided_by(&self, group: [u32; 3]) -> bool {
+        let mut sides = self.size().into_iter().zip(group);
+        sides.all(|(grid, group)| grid.is_multiple_of(group))
+    }
+
+    /// The grid with the work-group in which a kernel will run it.
+    pub(crate) fn suited_to(self, kernel: &Kernel) -> Result<Self> {
+        let group = self.group_size_for(kernel);
+        if let Some(required) = kernel.required_group()
+            && group != required
+        {
+            return Err(Error::Dimensions(format!(
+                "{} requires work-groups of {required:?}, not {group:?}",
+                kernel.name()
+            )));
+        }
+        Ok(match self.group {
+            Some(_) => self,
+            None => self.with_group(group),
+        })
+    }
+
+    /// Whether some of its work-groups are smaller than the others are meant to be.
+    pub(crate) fn has_partial_groups(&self) -> bool {
+        self.work_items() > 0 && !self.is_divided_by(self.group_size())
     }
 
     pub(crate) fn dimensions(&self) -> Result<u16> {
@@ -118,6 +168,15 @@ impl Grid {
             return Ok(dimensions as u16);
         };
         Err(Error::Dimensions(problem))
+    }
+}
+
+impl Kernel {
+    /// The size of the work-groups in which it runs a grid: the grid's own, else the one that it
+    /// [requires](Self::required_group), else a default. That divides the grid if it
+    /// [must](Self::needs_uniform_groups).
+    pub fn group_size_for(&self, grid: impl Into<Grid>) -> [u32; 3] {
+        grid.into().group_size_for(self)
     }
 }
 

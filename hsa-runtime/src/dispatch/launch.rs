@@ -14,7 +14,8 @@ use crate::code::{Kernel, Parameter};
 use crate::error::{Error, Result};
 use crate::memory::{Kernarg, Region};
 
-/// Group memory that an argument asks for begins at a multiple of this, the size of a `b128`.
+/// Group memory that an argument asks for begins at a multiple of this, the size of a `b128`, or
+/// of its type's alignment if that is greater.
 const GROUP_ARGUMENT_ALIGNMENT: u64 = 16;
 
 /// A checked dispatch that has not been submitted, from [`Kernel::prepare`].
@@ -81,6 +82,9 @@ impl<'a> Launch<'a> {
             }
             let kernel = kernel.name().into();
             return Err(Error::Launch { kernel, reason });
+        }
+        if kernel.needs_uniform_groups() && grid.has_partial_groups() {
+            kernel.warn_of_partial_groups(grid.size(), grid.group_size());
         }
         Ok(Self {
             packet,
@@ -177,7 +181,9 @@ impl Resources {
                 }
                 Value::Function(function) => &u64::from(function.handle).to_le_bytes(),
                 Value::GroupMemory(bytes) => {
-                    let start = group_bytes.next_multiple_of(GROUP_ARGUMENT_ALIGNMENT);
+                    let declared = parameter.declaration().map_or(0, |it| it.alignment);
+                    let alignment = GROUP_ARGUMENT_ALIGNMENT.max(declared.into());
+                    let start = group_bytes.next_multiple_of(alignment);
                     *group_bytes = start + u64::from(bytes);
                     &start.to_le_bytes()
                 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use axi::{Attachment, ExecutionCommand, Report, Smmu};
 use checker::{Launch, Watch};
-use nyuzi_isa::code_object::Kernel;
+use nyuzi_isa::code_object::{AddressSpace, Argument, Kernel};
 use nyuzi_isa::convention::MAX_PRIVATE_BYTES;
 
 use super::{Listing, Monitor};
@@ -110,12 +110,24 @@ fn launch(listing: &Listing, command: &ExecutionCommand, smmu: &Smmu) -> Option<
     })
 }
 
-/// The arguments that have the size and the type of an address.
+/// Whether an argument is a buffer's address. HSAIL does not say, so there any may be that has the
+/// size and the type of one.
+fn may_be_pointer(argument: &Argument, address_bytes: u32) -> bool {
+    let points = match &argument.declaration {
+        Some(declared) => matches!(
+            declared.address_space,
+            AddressSpace::Global | AddressSpace::Constant
+        ),
+        None => argument.type_name.starts_with(['u', 'b']),
+    };
+    points && argument.bytes == address_bytes
+}
+
+/// The names and values of the arguments that may point to buffers.
 fn pointers(kernel: &Kernel, kernarg: u64, bytes: u32, smmu: &Smmu) -> Vec<(String, u64)> {
     let view = smmu.view();
     let arguments = kernel.arguments.iter();
-    let arguments =
-        arguments.filter(|it| it.bytes == bytes && it.type_name.starts_with(['u', 'b']));
+    let arguments = arguments.filter(|it| may_be_pointer(it, bytes));
     let values = arguments.filter_map(|argument| {
         let (mut value, at) = (
             [0; 8],

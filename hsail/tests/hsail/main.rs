@@ -5,6 +5,7 @@ mod errors;
 mod meaning;
 mod reference;
 mod round_trip;
+mod source_info;
 
 use hsail::{Instruction, Module, Statement};
 

@@ -1,5 +1,6 @@
 //! The finalizer's output: a position-independent image, and what a loader must know about it.
 
+mod declaration;
 mod elf;
 mod validate;
 
@@ -7,6 +8,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::declaration::{AddressSpace, Declaration};
 use crate::Fpu;
 
 /// Finalized kernels, ready to load.
@@ -105,6 +107,9 @@ pub struct Kernel {
     /// The work-group that its `requiredworkgroupsize` names.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub required_group: Option<[u32; 3]>,
+    /// Whether it relies on all its work-groups being whole, as OpenCL C's are.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub needs_uniform_groups: bool,
 }
 
 /// A kernel's argument.
@@ -119,6 +124,9 @@ pub struct Argument {
     pub offset: u32,
     /// Its whole size.
     pub bytes: u32,
+    /// How its source declares it, if that is OpenCL C or SPIR-V.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub declaration: Option<Declaration>,
 }
 
 /// A variable in the global or readonly segment.
@@ -145,4 +153,7 @@ pub struct Variable {
     pub is_per_agent: bool,
     /// Whether it is declared inside a kernel or function, where the host cannot name it.
     pub is_local: bool,
+    /// Whether OpenCL C's `printf` writes its records into it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_printf_buffer: bool,
 }

@@ -28,6 +28,7 @@ pub(super) struct Place<'c> {
     pub(super) variable: Option<Name>,
     pub(super) base: Val<'c>,
     pub(super) alignment: u64,
+    pub(super) is_volatile: bool,
 }
 
 /// The greatest power of two that divides both.
@@ -72,6 +73,12 @@ impl<'c> Place<'c> {
             return (self.load(offset, Scalar::Integer(8)) & 1).ne(0);
         }
         let mnemonic = self.mnemonic("ld", offset, scalar);
+        if self.is_volatile {
+            let code = self.base.code();
+            let address = self.address(offset);
+            code.pragma("volatile");
+            return code.obtain(scalar.holder(), mnemonic, vec![address]);
+        }
         self.base
             .code()
             .compute(scalar.holder(), mnemonic, vec![self.address(offset)])
@@ -84,6 +91,9 @@ impl<'c> Place<'c> {
             _ => val.view(scalar.holder()),
         };
         let operands = vec![val.into(), self.address(offset)];
+        if self.is_volatile {
+            self.base.code().pragma("volatile");
+        }
         self.base
             .code()
             .perform(self.mnemonic("st", offset, scalar), operands);
@@ -155,6 +165,7 @@ impl<'c> Translator<'c> {
                 variable,
                 base,
                 alignment,
+                is_volatile: false,
             },
             target,
         ))
@@ -163,7 +174,18 @@ impl<'c> Translator<'c> {
     fn accessed(&self, pointer: Id, operands: &[u32]) -> Result<(Place<'c>, Id)> {
         let (place, target) = self.pointee(&self.value(pointer)?)?;
         let alignment = stated_alignment(operands).unwrap_or(place.alignment);
-        Ok((Place { alignment, ..place }, target))
+        let is_volatile = place.segment != "private"
+            && operands
+                .first()
+                .is_some_and(|mask| mask & MemoryAccess::VOLATILE.bits() != 0);
+        Ok((
+            Place {
+                alignment,
+                is_volatile,
+                ..place
+            },
+            target,
+        ))
     }
 
     /// The pieces in which a value is moved, if not its scalars: words for a vector of small

@@ -7,6 +7,7 @@ mod arithmetic;
 mod composite;
 mod control;
 mod convert;
+mod declaration;
 mod extended;
 mod integer;
 mod memory;
@@ -67,6 +68,54 @@ pub(crate) fn module(file_name: &str, module: &Module) -> Result<String> {
     Ok(format!(
         "module &{name}.cl:1:0:$full:$large:$default;\n{variables}{library}{kernels}"
     ))
+}
+
+/// Adds to the translation of `module` what HSAIL has no words for.
+pub(crate) fn add_facts(module: &Module, translated: &mut hsail::Module) -> Result {
+    use hsail::Opcode::*;
+    use hsail::source_info::{self, Fact};
+    use hsail::{Annotation, Statement};
+    let executables = translated.executables.iter_mut();
+    let kernels = executables.filter(|it| it.kind == hsail::ExecutableKind::Kernel);
+    for (kernel, (name, id)) in kernels.zip(&module.kernels) {
+        let arguments = declaration::describe(module, name, &module.function(*id)?.parameters)?;
+        let arguments = kernel.inputs.iter().zip(arguments);
+        let mut facts = Vec::from_iter(arguments.map(|(&id, it)| Fact::Argument(id, it)));
+        let mut sees_groups = false;
+        for statement in &mut kernel.body {
+            match statement {
+                Statement::Instruction(it) => {
+                    sees_groups |= it.segment == hsail::Segment::Group
+                        || matches!(
+                            it.opcode,
+                            WorkItemId
+                                | WorkGroupId
+                                | CurrentWorkGroupSize
+                                | WorkGroupSize
+                                | GridGroups
+                                | CurrentWorkItemFlatId
+                                | Barrier
+                        );
+                }
+                Statement::Annotation(it @ Annotation::Pragma(_)) => {
+                    *it = Fact::from_annotation(it)
+                        .unwrap_or(Fact::Volatile)
+                        .to_annotation();
+                }
+                _ => {}
+            }
+        }
+        facts.extend(sees_groups.then_some(Fact::UniformGroups));
+        let pragmas = facts
+            .iter()
+            .map(|it| Statement::Annotation(it.to_annotation()));
+        kernel.body.splice(..0, pragmas);
+    }
+    if let Some(buffer) = source_info::printf_buffer(translated) {
+        let pragma = Fact::PrintfBuffer(buffer).to_annotation();
+        translated.items.push(hsail::Item::Annotation(pragma));
+    }
+    Ok(())
 }
 
 /// The nearest name that HSAIL allows. It has no dot, unlike the names that are made up.
@@ -202,6 +251,7 @@ impl<'c> Translator<'c> {
                         variable: None,
                         base,
                         alignment,
+                        is_volatile: false,
                     },
                 )?;
                 Ok((

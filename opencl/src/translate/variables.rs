@@ -186,6 +186,7 @@ impl<'c> Translator<'c> {
                 variable: None,
                 base,
                 alignment: 1 << (offset | 8).trailing_zeros(),
+                is_volatile: false,
             };
             if place.alignment < 8 || value.bits() != 64 {
                 place.store(0, value);
@@ -219,6 +220,7 @@ impl<'c> Translator<'c> {
             segment: "private",
             variable: None,
             base: self.address_of("private", &self.privates[&id]),
+            is_volatile: false,
             alignment,
         })
     }

@@ -131,8 +131,7 @@ impl Run {
     }
 
     fn group(&self, call: &Call) -> Vec<u32> {
-        let size = call.kernel.required_group();
-        size.unwrap_or(self.call.grid().group_size())[..self.call.extent().len()].to_vec()
+        call.kernel.group_size_for(self.call.grid())[..self.call.extent().len()].to_vec()
     }
 
     fn summary(&self, call: &Call, finished: &Finished) -> String {

@@ -1,6 +1,8 @@
 //! Kernels in OpenCL C and SPIR-V. The command's tests run those of `tests/opencl`.
 
 mod checks;
+mod declarations;
+mod groups;
 mod math;
 mod spirv;
 
