@@ -12,7 +12,9 @@ mod instruction;
 mod text;
 mod trap;
 
-pub use assembler::{AssembleError, Diagnostic, assemble};
+pub use assembler::{
+    AssembleError, AssembleOptions, Assembled, Diagnostic, assemble, assemble_with,
+};
 pub use elf::is_elf;
 pub use error::FormatError;
 pub use image::{Image, Segment};

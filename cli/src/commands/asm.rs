@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum};
 
+use super::assembly::AssemblyOptions;
 use super::{Input, Kind};
 use crate::files;
 
@@ -13,7 +14,7 @@ use crate::files;
 Examples:
   nyuzi-hsa asm kernels.hsail -o kernels.brig
   nyuzi-hsa asm hello.s -o hello.hex
-  nyuzi-hsa asm hello.s -o hello.elf")]
+  nyuzi-hsa asm hello.s -o hello.elf --link-address 0x1000 -I macros")]
 pub(crate) struct Asm {
     /// HSAIL text (.hsail) or Nyuzi assembly (.s)
     file: PathBuf,
@@ -23,6 +24,8 @@ pub(crate) struct Asm {
     /// The output's format [default: by its name; else BRIG for HSAIL, and ELF for assembly]
     #[arg(long)]
     format: Option<Format>,
+    #[command(flatten)]
+    assembly: AssemblyOptions,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -35,7 +38,6 @@ enum Format {
 impl Asm {
     pub(crate) fn execute(self) -> Result<()> {
         let input = Input::read(&self.file)?;
-        files::check_outputs([&self.output], &[self.file])?;
         let by_name = Format::from_str(&files::extension(&self.output), true).ok();
         let format = self.format.or(by_name);
         let bytes = if input.kind == Kind::Module {
@@ -43,10 +45,13 @@ impl Asm {
                 format.is_none_or(|format| format == Format::Brig),
                 "HSAIL assembles to BRIG; for Nyuzi code, use `nyuzi-hsa finalize`"
             );
+            self.assembly.check(&input)?;
+            files::check_outputs([&self.output], &[self.file])?;
             input.module()?.to_brig()
         } else {
             ensure!(format != Some(Format::Brig), "only HSAIL assembles to BRIG");
-            let image = input.image()?;
+            let (image, sources) = self.assembly.image(&input)?;
+            files::check_outputs([&self.output], &sources)?;
             match format {
                 Some(Format::Hex) => image.to_hex()?.into_bytes(),
                 _ => image.to_elf(),

@@ -11,6 +11,7 @@ use nyuzi_sim::{Machine, Summary};
 use serde_json::json;
 
 use super::Input;
+use super::assembly::AssemblyOptions;
 use crate::options::{SystemOptions, number};
 use crate::progress::{Finished, InstructionCounter};
 use crate::{files, report, timing};
@@ -42,6 +43,8 @@ pub(crate) struct Exec {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
+    assembly: AssemblyOptions,
+    #[command(flatten)]
     system: SystemOptions,
 }
 
@@ -70,11 +73,12 @@ impl FromStr for Dump {
 
 impl Exec {
     pub(crate) fn execute(self) -> Result<()> {
-        let (platform, mode) = (self.system.platform.load()?, self.system.mode()?);
-        let mut machine = self.load(&platform, mode)?;
+        let platform = self.system.platform.load()?;
+        let mode = self.system.mode()?;
+        let (mut machine, sources) = self.load(&platform, mode)?;
         self.read_dumps(&machine)?;
         let paths = self.dumps.iter().map(|dump| &dump.path);
-        files::check_outputs(paths, std::slice::from_ref(&self.image))?;
+        files::check_outputs(paths, &sources)?;
 
         let mut console = Vec::new();
         let finished = self.run(&mut machine, platform.nyuzi[0].clock(), &mut console)?;
@@ -92,7 +96,8 @@ impl Exec {
         Ok(())
     }
 
-    fn load(&self, platform: &Platform, mode: Mode) -> Result<Machine> {
+    /// A machine with the program in it, and the files that the program is made from.
+    fn load(&self, platform: &Platform, mode: Mode) -> Result<(Machine, Vec<PathBuf>)> {
         let input = Input::read(&self.image)?;
         ensure!(
             input.code_object()?.is_none(),
@@ -100,8 +105,9 @@ impl Exec {
             input.name
         );
         let mut machine = platform.bare_machine(mode)?;
-        machine.load(&input.image()?).context(input.name)?;
-        Ok(machine)
+        let (image, sources) = self.assembly.image(&input)?;
+        machine.load(&image).context(input.name)?;
+        Ok((machine, sources))
     }
 
     fn read_dumps(&self, machine: &Machine) -> Result<Vec<(&Path, Vec<u8>)>> {
@@ -115,7 +121,8 @@ impl Exec {
 
     /// Runs to the end. Without `--json`, the console is printed as it comes.
     fn run(&self, machine: &mut Machine, clock: Clock, console: &mut Vec<u8>) -> Result<Finished> {
-        let (start, mut counter) = (Instant::now(), InstructionCounter::new());
+        let start = Instant::now();
+        let mut counter = InstructionCounter::new();
         let limit = self.max_instructions.unwrap_or(u64::MAX);
         let mut done = 0;
         loop {
@@ -154,7 +161,8 @@ fn statistics(summary: &Summary, clock: Clock) -> Statistics {
     let mut statistics = summary.statistics;
     statistics.timing = summary.cycles.map(|cycles| {
         let mut timing = Timing::new(clock, Time::ZERO);
-        (timing.execution, timing.counters) = (clock.time(cycles), summary.counters);
+        timing.execution = clock.time(cycles);
+        timing.counters = summary.counters;
         timing
     });
     statistics

@@ -2,6 +2,7 @@
 
 pub(crate) mod advise;
 pub(crate) mod asm;
+mod assembly;
 pub(crate) mod bench;
 pub(crate) mod compile;
 pub(crate) mod disasm;
@@ -13,7 +14,7 @@ pub(crate) mod run;
 pub(crate) mod sweep;
 pub(crate) mod test;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use nyuzi_isa::Image;
@@ -22,6 +23,7 @@ use crate::files;
 
 /// A file of source or code, of whichever kind it turns out to be.
 struct Input {
+    path: PathBuf,
     name: String,
     contents: Vec<u8>,
     kind: Kind,
@@ -76,6 +78,7 @@ impl Input {
     fn read(path: &Path) -> Result<Self> {
         let (name, contents) = files::read_program(path)?;
         Ok(Self {
+            path: path.to_owned(),
             kind: Kind::of(path, &contents),
             name,
             contents,
@@ -93,7 +96,10 @@ impl Input {
         let image = match self.kind {
             Kind::Elf => Image::from_elf(&self.contents),
             Kind::Hex => Image::from_hex(&self.contents),
-            Kind::Assembly => return Ok(nyuzi_isa::assemble(&self.name, &self.contents)?),
+            Kind::Assembly => {
+                let options = nyuzi_isa::AssembleOptions::default();
+                return Ok(nyuzi_isa::assemble_with(&self.path, &self.contents, &options)?.image);
+            }
             Kind::Module => bail!("{} holds HSA kernels; use `nyuzi-hsa run`", self.name),
         };
         image.with_context(|| self.name.clone())

@@ -38,6 +38,60 @@ fn a_program_runs_in_every_format() {
     assert_eq!(folder.json("exec hello.s")["console"], "héllo\n");
 }
 
+/// It maps only the console, and the pages where LLVM's linker puts code and data.
+const PAGED: &str = "
+_start: li s0, 0x1000; or s1, s0, 5; itlbinsert s0, s1
+        li s0, 0x2000; or s1, s0, 1; dtlbinsert s0, s1
+        li s0, 0xffff0000; or s1, s0, 3; dtlbinsert s0, s1
+        move s0, 6; setcr s0, 4; b 1f
+1:      lea s0, letter; load_u8 s2, (s0)
+        li s1, 0xffff0048; store_32 s2, (s1)
+        move s0, -1; setcr s0, 20; b .
+        .data
+letter: .byte 'k'
+";
+
+#[test]
+fn a_program_is_linked_where_it_expects_to_be() {
+    let folder = Folder::new().with("paged.s", PAGED);
+    folder.refuses("exec paged.s", 1, "TLB miss");
+    folder.run("asm paged.s -o paged.hex --link-address 0x1000");
+    folder.run("asm paged.s -o paged.elf --link-address 4096");
+    for file in ["paged.s --link-address 0x1000", "paged.hex", "paged.elf"] {
+        for mode in ["fast", "timed"] {
+            let report = folder.json(&format!("exec {file} --mode {mode}"));
+            assert_eq!(report["console"], "k", "{file} {mode}");
+        }
+    }
+    for (line, cause) in [
+        ("exec paged.hex --link-address 0x1000", "for Nyuzi assembly"),
+        ("exec paged.s --link-address 0x1002", "multiple of 4"),
+        ("exec paged.s --link-address 0x1000000", "16 MiB"),
+        (
+            "asm paged.s -o a --link-address 0xfffffff0",
+            "address space",
+        ),
+    ] {
+        folder.refuses(line, 1, cause);
+    }
+}
+
+#[test]
+fn an_included_file_is_found_and_never_replaced() {
+    let folder = Folder::new().with("main.s", ".include \"hello.inc\"");
+    std::fs::create_dir(folder.0.path().join("library")).unwrap();
+    let folder = folder.with("library/hello.inc", HELLO);
+    folder.refuses("exec main.s", 1, "no file `hello.inc`");
+    assert_eq!(folder.run("exec main.s -I library"), "héllo\n");
+    folder.refuses("asm main.s -I library -o library/hello.inc", 1, "input");
+    folder.refuses(
+        "exec main.s -I library -d library/hello.inc,0,4",
+        1,
+        "input",
+    );
+    assert_eq!(folder.read("library/hello.inc"), HELLO.as_bytes());
+}
+
 #[test]
 fn memory_is_dumped() {
     let folder = Folder::new().with("hello.s", HELLO);

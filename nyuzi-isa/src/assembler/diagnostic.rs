@@ -1,11 +1,15 @@
 //! Mistakes in the source, and how they are shown.
 
+use std::path::{Path, PathBuf};
+
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
+
+use super::sources::Sources;
 
 /// Assembly stops after this many.
 const MAX_MISTAKES: usize = 20;
 
-/// Byte offsets in the source.
+/// Byte offsets that count through all [`Sources`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Span {
     pub(super) start: u32,
@@ -13,15 +17,20 @@ pub(super) struct Span {
 }
 
 impl Span {
+    /// Tokens that lie this far apart do not belong to one span.
+    pub(super) const LONGEST_GAP: u32 = 100;
+
     pub(super) fn new(start: usize, end: usize) -> Self {
-        let (start, end) = (start as u32, end as u32);
-        Self { start, end }
+        Self {
+            start: start as u32,
+            end: end as u32,
+        }
     }
 
     /// From here to the end of `last`. A macro's argument may lie far away, and is then left out.
     pub(super) fn to(self, last: Self) -> Self {
         match last.start.checked_sub(self.end) {
-            Some(0..100) => Self {
+            Some(0..Self::LONGEST_GAP) => Self {
                 end: last.end,
                 ..self
             },
@@ -58,13 +67,13 @@ impl Mistakes {
         self.0.len() >= MAX_MISTAKES
     }
 
-    pub(super) fn into_result(mut self, file_name: &str, text: &str) -> Result<(), AssembleError> {
+    pub(super) fn into_result(mut self, sources: &Sources) -> Result<(), AssembleError> {
         if self.0.is_empty() {
             return Ok(());
         }
         self.0.sort();
         self.0.dedup();
-        let show = |mistake| show(mistake, file_name, text);
+        let show = |mistake| show(mistake, sources);
         let (diagnostics, excerpts): (_, Vec<_>) = self.0.into_iter().map(show).unzip();
         Err(AssembleError {
             diagnostics,
@@ -73,19 +82,22 @@ impl Mistakes {
     }
 }
 
-fn show(Mistake { span, message }: Mistake, file_name: &str, text: &str) -> (Diagnostic, String) {
-    let start = span.start as usize;
+fn show(Mistake { span, message }: Mistake, sources: &Sources) -> (Diagnostic, String) {
+    let file = sources.file_of(span);
+    let text = &file.text;
+    let start = span.start as usize - file.start;
     let line_start = text[..start].rfind('\n').map_or(0, |newline| newline + 1);
     let excerpt = text[line_start..].lines().next().unwrap_or("");
-    let within = |offset: u32| (offset as usize - line_start).min(excerpt.len());
+    let within = |offset: u32| (offset as usize - file.start - line_start).min(excerpt.len());
     let diagnostic = Diagnostic {
+        file: file.path.clone(),
         line: text[..start].matches('\n').count() + 1,
         column: text[line_start..start].chars().count() + 1,
         message,
     };
     let snippet = Snippet::source(excerpt)
         .line_start(diagnostic.line)
-        .path(file_name)
+        .path(file.path.to_string_lossy())
         .annotation(AnnotationKind::Primary.span(within(span.start)..within(span.end)));
     let title = Level::ERROR.primary_title(&diagnostic.message);
     let rendered = Renderer::plain().render(&[title.element(snippet)]);
@@ -96,6 +108,8 @@ fn show(Mistake { span, message }: Mistake, file_name: &str, text: &str) -> (Dia
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Diagnostic {
+    /// Its file, which may be an included one.
+    pub file: PathBuf,
     /// Its line, counted from 1.
     pub line: usize,
     /// Its column in characters, counted from 1.
@@ -113,14 +127,15 @@ pub struct AssembleError {
 }
 
 impl AssembleError {
-    pub(super) fn whole_file(file_name: &str, message: &str) -> Self {
+    pub(super) fn whole_file(path: &Path, message: &str) -> Self {
         Self {
             diagnostics: vec![Diagnostic {
+                file: path.to_owned(),
                 line: 1,
                 column: 1,
                 message: message.into(),
             }],
-            rendered: format!("error: {file_name}: {message}"),
+            rendered: format!("error: {}: {message}", path.display()),
         }
     }
 

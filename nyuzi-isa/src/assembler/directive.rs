@@ -50,9 +50,6 @@ impl Program {
             }
             ".comm" | ".lcomm" => self.common(cursor)?,
             ".error" => return Err(span.mistake(String::from_utf8_lossy(&cursor.string()?))),
-            ".include" | ".incbin" => {
-                return Err(span.mistake("a program is one file, and cannot include others"));
-            }
             _ if IGNORED.contains(&&*name) || name.starts_with(".cfi_") => return Ok(()),
             _ => self.data(&name, span, cursor)?,
         }

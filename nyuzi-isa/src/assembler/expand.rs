@@ -115,6 +115,10 @@ impl<'s> Assembler<'s> {
             self.program.assign(first, cursor).and(cursor.finish())
         } else if let Some(called) = self.macros.get(name).cloned() {
             self.call(&called, statement, depth)
+        } else if name.eq_ignore_ascii_case(".include") {
+            self.include(cursor, depth)
+        } else if name.eq_ignore_ascii_case(".incbin") {
+            self.include_bytes(cursor)
         } else if name.starts_with('.') {
             self.program.directive(statement)
         } else {

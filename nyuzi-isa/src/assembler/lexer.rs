@@ -73,7 +73,12 @@ fn is_word_character(c: char) -> bool {
 /// A label with its colon, or a directive or instruction with its operands. It is never empty.
 pub(super) type Statement<'s> = Vec<Token<'s>>;
 
-pub(super) fn statements<'s>(text: &'s str, mistakes: &mut Mistakes) -> Vec<Statement<'s>> {
+/// `origin` is the offset that a [`Span`] has at the start of `text`.
+pub(super) fn statements<'s>(
+    text: &'s str,
+    origin: usize,
+    mistakes: &mut Mistakes,
+) -> Vec<Statement<'s>> {
     let mut statements = Vec::new();
     let mut statement: Statement = Vec::new();
     let mut spaced = true;
@@ -81,7 +86,7 @@ pub(super) fn statements<'s>(text: &'s str, mistakes: &mut Mistakes) -> Vec<Stat
     while start < text.len() && !mistakes.are_too_many() {
         let rest = &text[start..];
         let (piece, length) = next_piece(rest, statement.is_empty());
-        let span = Span::new(start, start + length);
+        let span = Span::new(origin + start, origin + start + length);
         start += length;
         let mut is_complete = piece == Piece::End;
         match piece {

@@ -1,23 +1,43 @@
-//! Lays the sections out from address 0 and completes the fixups.
+//! Lays the sections out and completes the fixups.
 
 use super::program::{Contents, Fixup, Program, Source, Symbol, TEXT};
-use super::{MAX_IMAGE_BYTES, MAX_NESTING, Mistakes, Parsed, Span};
+use super::{MAX_IMAGE_BYTES, MAX_NESTING, Mistakes, Parsed};
 use crate::{Image, Instruction, Segment};
 
 const ENTRY: &str = "_start";
 
+/// The size of the pages that Nyuzi's TLBs map.
+const PAGE_BYTES: u64 = 4096;
+
 impl Program {
-    pub(super) fn link(mut self, mistakes: &mut Mistakes) -> Image {
-        let needs_reset_branch = self.needs_reset_branch();
-        let first_address = if needs_reset_branch { 4 } else { 0 };
-        if mistakes.note(self.lay_out(first_address)).is_none() {
-            return Image::default();
+    /// Notes the mistakes of single statements, and fails if the program as a whole does not fit.
+    pub(super) fn link(
+        mut self,
+        link_address: Option<u32>,
+        mistakes: &mut Mistakes,
+    ) -> Result<Image, String> {
+        let start = link_address.unwrap_or(0);
+        let alignment = self.sections[TEXT].alignment;
+        if !start.is_multiple_of(alignment) {
+            return Err(format!(
+                "the link address {start:#x} is not a multiple of {alignment}, as `.text` needs"
+            ));
         }
+        let needs_reset_branch = start == 0 && self.needs_reset_branch();
+        let first_address = if needs_reset_branch { 4 } else { start };
+        let data_alignment = if link_address.is_some() {
+            PAGE_BYTES
+        } else {
+            1
+        };
+        self.lay_out(first_address.into(), data_alignment)?;
         self.resolve_symbols(mistakes);
         for fixup in std::mem::take(&mut self.fixups) {
             mistakes.note(self.complete(&fixup));
         }
-        let entry = self.value_of(ENTRY).map_or(0, |entry| entry.offset as u32);
+        let entry = self
+            .value_of(ENTRY)
+            .map_or(start, |entry| entry.offset as u32);
         let reset = Instruction::Branch {
             offset: entry as i32,
         };
@@ -27,11 +47,11 @@ impl Program {
             is_code: true,
             ..Segment::default()
         });
-        Image {
+        Ok(Image {
             entry,
             labels: self.labels(),
             segments: reset.into_iter().chain(self.into_segments()).collect(),
-        }
+        })
     }
 
     /// The hardware starts at address 0. A program that has `_start` elsewhere gets a branch there,
@@ -47,16 +67,25 @@ impl Program {
         starts_elsewhere && !begins_with_branch && !self.sections[TEXT].has_origin
     }
 
-    fn lay_out(&mut self, mut address: u64) -> Parsed {
+    /// Gives each section its address. The first writable one goes to a multiple of `data_alignment`.
+    fn lay_out(&mut self, start: u64, mut data_alignment: u64) -> Result<(), &'static str> {
         let mut sections: Vec<_> = self.sections.iter_mut().collect();
         sections.sort_by_key(|section| section.contents);
+        let mut address = start;
         for section in sections {
+            if section.contents >= Contents::Data {
+                address = address.next_multiple_of(std::mem::replace(&mut data_alignment, 1));
+            }
             address = address.next_multiple_of(section.alignment.into());
             section.address = Some(address as u32);
             address += section.bytes.len() as u64;
-            if address > MAX_IMAGE_BYTES {
-                let problem = "with its sections aligned, the image is beyond the limit of 64 MiB";
-                return Err(Span::default().mistake(problem));
+            if address > 1 << 32 {
+                return Err(
+                    "from this link address, the image runs past the end of the address space",
+                );
+            }
+            if address - start > MAX_IMAGE_BYTES {
+                return Err("with its sections aligned, the image is beyond the limit of 64 MiB");
             }
         }
         Ok(())

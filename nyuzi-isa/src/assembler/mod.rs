@@ -12,8 +12,10 @@ mod lexer;
 mod link;
 mod mnemonic;
 mod program;
+mod sources;
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 pub use diagnostic::{AssembleError, Diagnostic};
@@ -23,13 +25,14 @@ use crate::Image;
 use diagnostic::{Mistake, Mistakes, Span};
 use expand::Macro;
 use program::Program;
+use sources::Sources;
 
 type Parsed<T = ()> = Result<T, Mistake>;
 
 const MAX_SOURCE_BYTES: usize = 32 << 20;
 const MAX_IMAGE_BYTES: u64 = 64 << 20;
 const MAX_SECTIONS: usize = 1024;
-/// For expressions, for macros and conditions, and for chains of forward references.
+/// For expressions, for macros, conditions and included files, and for chains of forward references.
 const MAX_NESTING: usize = 64;
 /// Tokens that macros and repetitions may produce in all.
 const MAX_EXPANSION: usize = 1 << 23;
@@ -40,10 +43,38 @@ struct Assembler<'s> {
     /// What `\@` stands for.
     macro_calls: usize,
     expanded_tokens: usize,
+    sources: Sources,
+    /// `None` if no files may be read.
+    include_folders: Option<&'s [PathBuf]>,
+    included: BTreeSet<PathBuf>,
+    /// What `.incbin` has read so far.
+    binary_bytes: u64,
     mistakes: Mistakes,
 }
 
-/// Assembles and links a program. `file_name` serves only for messages.
+/// The choices of [`assemble_with`].
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct AssembleOptions {
+    /// Where the code begins. Writable data then begins on a page of its own, as with LLVM's linker.
+    /// Without it, the sections follow each other from address 0.
+    pub link_address: Option<u32>,
+    /// Where `.include` and `.incbin` look after the folder of the file that has them, and before
+    /// the current folder.
+    pub include_folders: Vec<PathBuf>,
+}
+
+/// What [`assemble_with`] gives.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Assembled {
+    /// The linked program.
+    pub image: Image,
+    /// The files that `.include` and `.incbin` have read.
+    pub included: Vec<PathBuf>,
+}
+
+/// Assembles and links a program of one file. `file_name` serves only for messages.
 ///
 /// The source may have 32 MiB and the image 64 MiB. Expressions, macros and conditions nest up to 64
 /// deep, and macros and repetitions produce up to 2^23 tokens.
@@ -54,35 +85,63 @@ struct Assembler<'s> {
 /// # Ok::<(), nyuzi_isa::AssembleError>(())
 /// ```
 pub fn assemble(file_name: &str, source: &[u8]) -> Result<Image, AssembleError> {
-    let refuse = |message| Err(AssembleError::whole_file(file_name, message));
-    if source.len() > MAX_SOURCE_BYTES {
-        return refuse("the source is larger than the limit of 32 MiB");
-    }
-    if source.starts_with(b"\xff\xfe") || source.starts_with(b"\xfe\xff") {
-        return refuse("the source is saved as UTF-16; save it as UTF-8");
-    }
-    if source.contains(&0) {
-        return refuse("this is a binary file, not assembly text");
-    }
-    let text = &crate::text::decode(source);
+    Ok(build(Path::new(file_name), source, None, None)?.image)
+}
+
+/// As [`assemble`], for a program that is linked elsewhere or includes other files. `source` is the
+/// contents of `path`. The limit of 32 MiB is for all source files together.
+///
+/// ```
+/// let mut options = nyuzi_isa::AssembleOptions::default();
+/// options.link_address = Some(0x1000);
+/// let assembled = nyuzi_isa::assemble_with("spin.s".as_ref(), b"1: b 1b", &options)?;
+/// assert_eq!(assembled.image.entry, 0x1000);
+/// # Ok::<(), nyuzi_isa::AssembleError>(())
+/// ```
+pub fn assemble_with(
+    path: &Path,
+    source: &[u8],
+    options: &AssembleOptions,
+) -> Result<Assembled, AssembleError> {
+    build(
+        path,
+        source,
+        options.link_address,
+        Some(&options.include_folders),
+    )
+}
+
+fn build(
+    path: &Path,
+    source: &[u8],
+    link_address: Option<u32>,
+    include_folders: Option<&[PathBuf]>,
+) -> Result<Assembled, AssembleError> {
+    let refuse = |problem: &str| AssembleError::whole_file(path, problem);
+    let text = sources::decode(source).map_err(refuse)?;
     let mut assembler = Assembler {
         program: Program::default(),
         macros: HashMap::new(),
         macro_calls: 0,
         expanded_tokens: 0,
+        sources: Sources::new(path, &text),
+        include_folders,
+        included: BTreeSet::new(),
+        binary_bytes: 0,
         mistakes: Mistakes::default(),
     };
-    let statements = lexer::statements(text, &mut assembler.mistakes);
+    let statements = lexer::statements(&text, 0, &mut assembler.mistakes);
     assembler.block(&statements, 0);
-    let Assembler {
-        program,
-        mut mistakes,
-        ..
-    } = assembler;
-    let image = program.link(&mut mistakes);
-    mistakes.into_result(file_name, text)?;
+    let linked = assembler
+        .program
+        .link(link_address, &mut assembler.mistakes);
+    assembler.mistakes.into_result(&assembler.sources)?;
+    let image = linked.map_err(|problem| refuse(&problem))?;
     if image.segments.is_empty() {
-        return refuse("the program has no instructions and no data");
+        return Err(refuse("the program has no instructions and no data"));
     }
-    Ok(image)
+    Ok(Assembled {
+        image,
+        included: assembler.included.into_iter().collect(),
+    })
 }

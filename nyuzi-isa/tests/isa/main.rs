@@ -2,6 +2,7 @@
 
 mod assembler;
 mod formats;
+mod includes;
 mod round_trip;
 
 use std::path::{Path, PathBuf};

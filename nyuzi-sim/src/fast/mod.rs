@@ -132,7 +132,11 @@ impl Engine {
         stuck
     }
 
-    fn step<B: Board + InlineIo>(&mut self, turn: &mut Turn<'_, B>) -> Result<(), Fault> {
+    /// Runs one instruction, whatever it is.
+    pub(crate) fn step<B: Board + InlineIo>(
+        &mut self,
+        turn: &mut Turn<'_, B>,
+    ) -> Result<(), Fault> {
         turn.core.cycles = turn.tally.clock() as u32;
         let wavefront_lanes = turn.board.lanes();
         let mut memory = FlatMemory::new(turn.view, turn.reservations, turn.thread.control.id());

@@ -169,6 +169,11 @@ impl Io {
         &mut self.signals[cycle as usize % SLOTS]
     }
 
+    /// Whether a `setcr` that suspends the thread has executed, but has yet to take effect.
+    pub(super) fn is_suspending(&self, thread: u32) -> bool {
+        (self.signals.iter()).any(|signals| signals.suspended >> thread & 1 != 0)
+    }
+
     /// Whether the thread is between the two runs of an access.
     pub(super) fn is_amid_access(&self, thread: usize) -> bool {
         !matches!(self.progress[thread], Progress::None)

@@ -162,6 +162,73 @@ fn threads_that_start_together_keep_up_with_each_other() {
     assert!(machine.run(&mut Vec::new(), 100_000).unwrap().halted);
 }
 
+/// Runs a program on both engines, with 4 and with 32 threads.
+fn on_every_machine(source: &str) -> Vec<Result<Vec<u8>, String>> {
+    let image = assemble(source);
+    let mut outcomes = Vec::new();
+    for cores in [1, 8] {
+        let mut config = Config::default();
+        config.cores = cores;
+        let timed = Machine::timed(&config, || Box::<axi::TestbenchMemory>::default());
+        for mut machine in [Machine::new(&config).unwrap(), timed.unwrap()] {
+            machine.load(&image).unwrap();
+            outcomes.push(finish(&mut machine).map_err(|error| error.to_string()));
+        }
+    }
+    outcomes
+}
+
+const PRINT_K: &str = "li s1, 0xffff0048; move s2, 'k'; store_32 s2, (s1)";
+
+#[test]
+fn threads_that_all_wake_each_other_can_all_suspend() {
+    // A loop has short blocks and straight code long ones, yet both must advance at one rate.
+    for length in [0, 3, 40, 700, 5000] {
+        let source = format!(
+            "   li s0, {length} + 1
+             1: sub_i s0, s0, 1; bnz s0, 1b
+                move s5, -1; setcr s5, 21
+                getcr s6, 0; bnz s6, 2f
+                {PRINT_K}
+             2: move s0, 0
+                .rept 4 * {length}; add_i s0, s0, 1; .endr
+                move s7, 1; shl s7, s7, s6; setcr s7, 20; b ."
+        );
+        for outcome in on_every_machine(&source) {
+            assert_eq!(outcome, Ok(b"k".into()), "{length}");
+        }
+    }
+}
+
+#[test]
+fn what_follows_a_suspend_cannot_fault() {
+    for after in [
+        "store_32 s0, (s3)",
+        "load_32 s0, (s4)",
+        "break",
+        "nop; break",
+        ".long -1",
+    ] {
+        let source = format!("{PRINT_K}; move s3, 0x401; li s4, 1 << 30; {HALT} {after}; b .");
+        for outcome in on_every_machine(&source) {
+            assert_eq!(outcome, Ok(b"k".into()), "{after}");
+        }
+    }
+}
+
+#[test]
+fn a_thread_that_is_resumed_meets_the_fault_after_its_suspend() {
+    let source = "getcr s0, 0; move s1, 2; bz s0, 1f
+            setcr s1, 20; break
+         1: setcr s1, 21; move s0, 200
+         2: sub_i s0, s0, 1; bnz s0, 2b
+            setcr s1, 21; b .";
+    for outcome in on_every_machine(source) {
+        let error = outcome.unwrap_err();
+        assert_eq!(error, "thread 1 stopped at pc 0x00000010: breakpoint");
+    }
+}
+
 #[test]
 fn endless_programs_return_at_the_limit() {
     for source in ["1: b 1b", "lea s0, 1f\n setcr s0, 1\n 1: break"] {

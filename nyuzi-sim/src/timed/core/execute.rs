@@ -199,8 +199,11 @@ impl Core {
         let thread = &mut self.threads[local];
         let is_handled =
             matches!(fault, Fault::Trap(trap) if thread.take_trap(trap, &mut self.shared));
-        if !is_handled {
-            let thread = thread.control.id();
+        // Instructions behind a suspending `setcr` are already in the pipeline, though the program
+        // does not mean them to run. One that faults does so again if its thread is ever resumed.
+        let thread = thread.control.id();
+        let is_suspended = self.enabled >> local & 1 == 0 || around.io.is_suspending(thread);
+        if !is_handled && !is_suspended {
             around.io.notices.push_back(Notice::Fault { thread, fault });
             self.set_enabled(self.enabled & !(1 << local));
         }
