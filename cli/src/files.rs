@@ -1,10 +1,16 @@
 //! Reading files within a limit, and replacing them all at once or not at all.
+//!
+//! Every file that the command reads or is to write is noted here. So no output replaces an input,
+//! whichever option names it, by whatever link, and whichever of the two comes first.
 
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
+use std::os::fd::AsFd;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use tempfile::NamedTempFile;
 
 use crate::report;
@@ -14,6 +20,43 @@ const MAX_PROGRAM_BYTES: u64 = 256 << 20;
 
 /// The most symbolic links in a chain, as on Linux.
 const MAX_LINKS: usize = 40;
+
+/// What tells a file from all others, under any of its names.
+#[derive(PartialEq, Eq)]
+enum Identity {
+    /// Its device and inode.
+    Existing(u64, u64),
+    /// Where it will be.
+    Future(PathBuf),
+}
+
+impl Identity {
+    fn of_existing(metadata: &fs::Metadata) -> Self {
+        Self::Existing(metadata.dev(), metadata.ino())
+    }
+
+    fn of(path: &Path) -> io::Result<Self> {
+        match fs::metadata(path) {
+            Ok(metadata) => Ok(Self::of_existing(&metadata)),
+            Err(_) => resolve(path).map(Self::Future),
+        }
+    }
+}
+
+/// The files of this run of the command.
+struct Usage {
+    inputs: Vec<Identity>,
+    /// Each with the name that the user gave it.
+    outputs: Vec<(Identity, PathBuf)>,
+}
+
+fn usage() -> MutexGuard<'static, Usage> {
+    static USAGE: Mutex<Usage> = Mutex::new(Usage {
+        inputs: Vec::new(),
+        outputs: Vec::new(),
+    });
+    USAGE.lock().unwrap_or_else(PoisonError::into_inner)
+}
 
 /// The part of the name after its last dot, in lower case.
 pub(crate) fn extension(path: &Path) -> String {
@@ -27,6 +70,7 @@ pub(crate) fn read_program(path: &Path) -> Result<(String, Vec<u8>)> {
 }
 
 pub(crate) fn read(path: &Path, limit: u64) -> Result<Vec<u8>> {
+    protect(path)?;
     let read = || {
         let file = File::open(path)?;
         let length = file.metadata()?.len();
@@ -39,32 +83,79 @@ pub(crate) fn read(path: &Path, limit: u64) -> Result<Vec<u8>> {
     read().with_context(|| format!("cannot read {}", path.display()))
 }
 
-/// Fails now, rather than after a long run, if an output cannot be written or would replace another
-/// output or one of the `programs` that are being read.
-pub(crate) fn check_outputs<'a>(
-    outputs: impl IntoIterator<Item = &'a PathBuf>,
-    programs: &[PathBuf],
-) -> Result<()> {
-    let mut taken: Vec<_> = programs.iter().flat_map(|path| resolve(path)).collect();
-    for path in outputs {
-        if let Some((_, target)) = stage(path, &[]).with_context(|| refusal(path))? {
-            let is_free = !taken.contains(&target);
-            ensure!(
-                is_free,
-                "{}: it is already an input or an output",
-                refusal(path)
-            );
-            taken.push(target);
-        }
+/// Keeps outputs from replacing an input that is not read through [`read`].
+pub(crate) fn protect(input: &Path) -> Result<()> {
+    let Ok(metadata) = fs::metadata(input) else {
+        return Ok(());
+    };
+    let identity = Identity::of_existing(&metadata);
+    let mut usage = usage();
+    if let Some((_, output)) = usage.outputs.iter().find(|(it, _)| *it == identity) {
+        bail!(clash(output));
+    }
+    if !usage.inputs.contains(&identity) {
+        usage.inputs.push(identity);
     }
     Ok(())
 }
 
+/// Fails now, rather than after a long run, if an output cannot be written or would replace another
+/// output, a file that has been read, or one of `inputs`.
+pub(crate) fn check_outputs<'a>(
+    outputs: impl IntoIterator<Item = &'a PathBuf>,
+    inputs: &[PathBuf],
+) -> Result<()> {
+    inputs.iter().try_for_each(|input| protect(input))?;
+    outputs.into_iter().try_for_each(|path| claim(path, false))
+}
+
+/// As [`check_outputs`], for an input that the user asks to have brought up to date.
+pub(crate) fn check_update(path: &Path) -> Result<()> {
+    claim(path, true)
+}
+
+fn claim(output: &Path, may_be_input: bool) -> Result<()> {
+    if stage(output, &[])
+        .with_context(|| refusal(output))?
+        .is_none()
+    {
+        return Ok(());
+    }
+    note_output(output, may_be_input)
+}
+
+/// As [`check_outputs`], but without a trial, for a file that other processes may be writing.
+pub(crate) fn reserve(output: &Path) -> Result<()> {
+    note_output(output, false)
+}
+
+fn note_output(output: &Path, may_be_input: bool) -> Result<()> {
+    let identity = Identity::of(output).with_context(|| refusal(output))?;
+    let mut usage = usage();
+    let is_input = usage.inputs.contains(&identity);
+    let is_output = usage.outputs.iter().any(|(it, _)| *it == identity);
+    ensure!(!is_output && (may_be_input || !is_input), clash(output));
+    usage.outputs.push((identity, output.into()));
+    Ok(())
+}
+
+/// Whether any output that has been checked exists already.
+pub(crate) fn replaces_any() -> bool {
+    let outputs = &usage().outputs;
+    outputs
+        .iter()
+        .any(|(it, _)| matches!(it, Identity::Existing(..)))
+}
+
+pub(crate) fn are_same(a: &Path, b: &Path) -> bool {
+    matches!((Identity::of(a), Identity::of(b)), (Ok(a), Ok(b)) if a == b)
+}
+
 /// Writes every file in full before any of them replaces an existing one.
-pub(crate) fn write_all(files: &[(&Path, Vec<u8>)]) -> Result<()> {
+pub(crate) fn write_all(files: &[(&Path, impl AsRef<[u8]>)]) -> Result<()> {
     let mut staged = Vec::new();
     for (path, bytes) in files {
-        staged.push(stage(path, bytes).with_context(|| refusal(path))?);
+        staged.push(stage(path, bytes.as_ref()).with_context(|| refusal(path))?);
     }
     // Devices go first, as writing to them can still fail.
     let mut steps: Vec<_> = staged.into_iter().zip(files).collect();
@@ -73,7 +164,7 @@ pub(crate) fn write_all(files: &[(&Path, Vec<u8>)]) -> Result<()> {
         let outcome = match staged {
             Some((temporary, target)) => temporary.persist(target).map(drop).map_err(|e| e.error),
             None if is_standard_output(path) => {
-                report::write(bytes)?;
+                report::write(bytes.as_ref())?;
                 continue;
             }
             None => fs::write(path, bytes),
@@ -84,26 +175,20 @@ pub(crate) fn write_all(files: &[(&Path, Vec<u8>)]) -> Result<()> {
 }
 
 /// Whether `path` is where standard output goes, as `/dev/stdout` is.
-#[cfg(unix)]
 pub(crate) fn is_standard_output(path: &Path) -> bool {
-    use std::os::fd::AsFd;
-    use std::os::unix::fs::MetadataExt;
-
-    let identity = |metadata: fs::Metadata| (metadata.dev(), metadata.ino());
     let compare = || {
         let output = File::from(io::stdout().as_fd().try_clone_to_owned()?);
-        io::Result::Ok(identity(output.metadata()?) == identity(fs::metadata(path)?))
+        io::Result::Ok(Identity::of_existing(&output.metadata()?) == Identity::of(path)?)
     };
     compare().unwrap_or(false)
 }
 
-#[cfg(not(unix))]
-pub(crate) fn is_standard_output(_: &Path) -> bool {
-    false
+pub(crate) fn refusal(path: &Path) -> String {
+    format!("cannot write {}", path.display())
 }
 
-fn refusal(path: &Path) -> String {
-    format!("cannot write {}", path.display())
+fn clash(output: &Path) -> String {
+    format!("{}: it is already an input or an output", refusal(output))
 }
 
 /// A finished temporary file and the path that it is to take. A device, a pipe and standard output,

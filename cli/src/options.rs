@@ -32,6 +32,12 @@ impl PlatformOptions {
     pub(crate) fn parts(&self) -> Result<(Platform, &[String])> {
         let chosen = self.platform.as_ref();
         let platform = chosen.map_or_else(Platform::from_env, Platform::load)?;
+        let from_env = || std::env::var_os("NYUZI_HSA_PLATFORM").map(PathBuf::from);
+        if let Some(name) = chosen.cloned().or_else(from_env)
+            && Platform::preset_names().all(|preset| name.as_os_str() != preset)
+        {
+            crate::files::protect(&name)?;
+        }
         Ok((platform, &self.set))
     }
 
@@ -83,9 +89,10 @@ impl SystemOptions {
 
     /// The mode, which is timed by default if there is to be a profile.
     pub(crate) fn mode_for(&self, instruments: &Instruments) -> Result<Mode> {
-        match instruments.needs_timed_mode() {
-            true => Ok(self.mode.unwrap_or(Mode::Timed)),
-            false => self.mode(),
+        if instruments.needs_timed_mode() {
+            Ok(self.mode.unwrap_or(Mode::Timed))
+        } else {
+            self.mode()
         }
     }
 

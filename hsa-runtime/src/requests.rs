@@ -208,9 +208,25 @@ fn scan(path: &Path, mut visit: impl FnMut(Request)) -> Result<Ending, LogError>
     }
 }
 
-fn interpret(value: serde_json::Value) -> Result<Request, String> {
+/// JSON has one kind of number, and some programs write 16 as 16.0.
+fn restore_integers(value: &mut serde_json::Value) {
+    if let Some(items) = value.as_array_mut() {
+        items.iter_mut().for_each(restore_integers);
+    } else if let Some(number) = value.as_f64()
+        && number == f64::from(number as u32)
+    {
+        *value = (number as u32).into();
+    }
+}
+
+fn interpret(mut value: serde_json::Value) -> Result<Request, String> {
     if !value.is_object() {
         return Err("it is not a JSON object".into());
+    }
+    for field in ["version", "size"] {
+        if let Some(field) = value.get_mut(field) {
+            restore_integers(field);
+        }
     }
     if let Some(other) = value.get("version").filter(|&it| it != VERSION) {
         return Err(format!(

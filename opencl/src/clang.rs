@@ -89,6 +89,33 @@ impl Compiler {
         Ok(self.build(file_name, source)?.0)
     }
 
+    /// The files that OpenCL C includes, directly or not, as far as the preprocessor gets.
+    pub fn included_files(&self, file_name: &str, source: &[u8]) -> Vec<PathBuf> {
+        let listing = || {
+            let folder = tempfile::tempdir()?;
+            let beside = Path::new(".").join(file_name).with_file_name("");
+            let mut clang = tool("NYUZI_HSA_CLANG", "clang-15");
+            clang.args(COMMON_OPTIONS).args(CLANG_OPTIONS);
+            clang.arg("-iquote").arg(beside).args(&self.options);
+            clang.args(["-E", "-H", "-o", "/dev/null", "-x", "cl"]);
+            clang.arg(path_for_clang(file_name, source, folder.path())?);
+            clang.stdin(Stdio::null()).output()
+        };
+        let listing = listing().map(|output| output.stderr).unwrap_or_default();
+        // A line has a dot for each level of inclusion, and then a path with C's escapes.
+        let path = |line: &str| {
+            let path = line
+                .strip_prefix('.')?
+                .trim_start_matches('.')
+                .strip_prefix(' ')?;
+            Some(path.replace("\\\"", "\"").replace("\\\\", "\\").into())
+        };
+        String::from_utf8_lossy(&listing)
+            .lines()
+            .filter_map(path)
+            .collect()
+    }
+
     fn build(&self, file_name: &str, source: &[u8]) -> Result<(Vec<u8>, hsail::Module), Error> {
         let unwritable = |error| Error::Tool(format!("cannot use a temporary file: {error}"));
         let folder = tempfile::tempdir().map_err(unwritable)?;

@@ -38,7 +38,7 @@ pub(super) struct Journal {
 impl Journal {
     pub(super) fn open(folder: &Path, shard: Shard, plan: &Plan) -> Result<Self, Error> {
         fs::create_dir_all(folder).map_err(|error| Error::file(folder, error))?;
-        let path = folder.join(format!("journal-{}-of-{}.jsonl", shard.number, shard.count));
+        let path = folder.join(file_name(shard));
         let file = open_locked(&path, plan).map_err(|error| Error::file(&path, error))?;
         Ok(Self {
             path,
@@ -56,6 +56,10 @@ impl Journal {
         *slot = Some(file);
         Ok(())
     }
+}
+
+pub(super) fn file_name(shard: Shard) -> String {
+    format!("journal-{}-of-{}.jsonl", shard.number, shard.count)
 }
 
 fn open_locked(path: &Path, plan: &Plan) -> io::Result<File> {

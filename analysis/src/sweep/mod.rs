@@ -162,3 +162,8 @@ impl Sweep {
         measured.map_or_else(|reason| Outcome::Failed { reason }, Outcome::Ok)
     }
 }
+
+/// The files that a shard of a sweep, and then its report, write in a folder.
+pub fn files_in(folder: &Path, shard: Shard) -> [std::path::PathBuf; 4] {
+    [&journal::file_name(shard), JSON_FILE, CSV_FILE, PLOT_FILE].map(|name| folder.join(name))
+}

@@ -20,6 +20,13 @@ pub(crate) struct Element {
     pub(crate) bytes: usize,
 }
 
+/// A value of any element type.
+#[derive(Clone, Copy)]
+pub(super) enum Number {
+    Integer(i128),
+    Float(f64),
+}
+
 impl Element {
     pub(crate) const U8: Self = Self::unsigned(1);
     pub(crate) const U16: Self = Self::unsigned(2);
@@ -48,18 +55,63 @@ impl Element {
             ensure!(!overflows, "{text} is too large for {self}");
             bits
         } else {
-            let value = integer(text).ok_or_else(wrong)?;
-            let half = 1 << (8 * self.bytes - 1);
-            let (min, max) = match self.kind {
-                Kind::Unsigned => (0, 2 * half - 1),
-                Kind::Signed => (-half, half - 1),
-                _ => (-half, 2 * half - 1),
-            };
-            let fits = (min..=max).contains(&value);
-            ensure!(fits, "{text} is outside {self}, which is {min} to {max}");
-            value as u64
+            self.integer_bits(integer(text).ok_or_else(wrong)?, &text)?
         };
         Ok(bits.to_le_bytes()[..self.bytes].to_vec())
+    }
+
+    /// Whether the bits of one mean much the same as the other. Integers may differ in their sign.
+    pub(crate) fn agrees_with(self, other: Self) -> bool {
+        self.bytes == other.bytes && (self.kind == Kind::Float) == (other.kind == Kind::Float)
+    }
+
+    /// The number with these little-endian bytes.
+    pub(super) fn decode(self, bytes: &[u8]) -> Number {
+        let bits = little_endian(bytes);
+        let unused = 64 - 8 * self.bytes;
+        match self.kind {
+            Kind::Unsigned | Kind::Bits => Number::Integer(bits.into()),
+            Kind::Signed => Number::Integer(((bits << unused) as i64 >> unused).into()),
+            Kind::Float => Number::Float(self.float_value(bits)),
+        }
+    }
+
+    /// The little-endian bytes of a number that fits, padded to eight. Only floats are rounded.
+    pub(super) fn encode(self, number: Number) -> Result<[u8; 8]> {
+        let bits = match (number, self.kind) {
+            // Going through f64 would round twice.
+            (Number::Integer(value), Kind::Float) if self.bytes == 4 => {
+                (value as f32).to_bits().into()
+            }
+            (Number::Integer(value), Kind::Float) => {
+                return self.encode(Number::Float(value as f64));
+            }
+            (Number::Integer(value), _) => self.integer_bits(value, &value)?,
+            (Number::Float(value), Kind::Float) => {
+                let bits = self.float_bits(value);
+                let overflows = value.is_finite() && self.float_value(bits).is_infinite();
+                ensure!(!overflows, "{value:?} is too large for {self}");
+                bits
+            }
+            (Number::Float(value), _) => {
+                ensure!(value.fract() == 0.0, "{value:?} is not a whole number");
+                self.integer_bits(value as i128, &value)?
+            }
+        };
+        Ok(bits.to_le_bytes())
+    }
+
+    /// Fails unless `value` fits. `shown` is how the user knows it.
+    fn integer_bits(self, value: i128, shown: &dyn fmt::Display) -> Result<u64> {
+        let half = 1 << (8 * self.bytes - 1);
+        let (min, max) = match self.kind {
+            Kind::Unsigned => (0, 2 * half - 1),
+            Kind::Signed => (-half, half - 1),
+            _ => (-half, 2 * half - 1),
+        };
+        let fits = (min..=max).contains(&value);
+        ensure!(fits, "{shown} is outside {self}, which is {min} to {max}");
+        Ok(value as u64)
     }
 
     /// The value of the float with these little-endian bytes.
@@ -69,12 +121,10 @@ impl Element {
 
     /// The text of the number with these little-endian bytes.
     pub(crate) fn format(self, bytes: &[u8]) -> String {
-        let (bits, unused) = (little_endian(bytes), 64 - 8 * self.bytes);
-        match self.kind {
-            Kind::Unsigned | Kind::Bits => bits.to_string(),
-            Kind::Signed => ((bits << unused) as i64 >> unused).to_string(),
-            Kind::Float if self.bytes == 8 => format!("{:?}", self.float_value(bits)),
-            Kind::Float => format!("{:?}", self.float_value(bits) as f32),
+        match self.decode(bytes) {
+            Number::Integer(value) => value.to_string(),
+            Number::Float(value) if self.bytes == 8 => format!("{value:?}"),
+            Number::Float(value) => format!("{:?}", value as f32),
         }
     }
 

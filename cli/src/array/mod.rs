@@ -1,16 +1,20 @@
 //! Users' data: arrays of numbers, and the files that hold them.
 
 mod element;
+mod file;
 mod npy;
+mod npz;
+mod picture;
 mod png;
+mod table;
 
 use std::fmt;
-use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 pub(crate) use element::{Element, Kind, integer};
+pub(crate) use file::{DataFile, Format};
 
-use crate::files;
+const OUT_OF_MEMORY: &str = "the host cannot allocate the memory";
 
 /// The most bytes in one array. The device has 4 GiB of addresses for everything.
 pub(crate) const MAX_BYTES: u64 = 2 << 30;
@@ -24,22 +28,12 @@ pub(crate) struct Array {
     pub(crate) bytes: Vec<u8>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Format {
-    Raw,
-    Npy,
-    Png,
-}
-
-impl Format {
-    /// Raw data can begin with any bytes, so the name decides.
-    pub(crate) fn of(path: &Path) -> Self {
-        match files::extension(path).as_str() {
-            "npy" => Self::Npy,
-            "png" => Self::Png,
-            _ => Self::Raw,
-        }
-    }
+/// Room for as many bytes as a user asks for, which the host may refuse.
+fn with_capacity(bytes: usize) -> Result<Vec<u8>> {
+    let mut room = Vec::new();
+    let reserved = room.try_reserve_exact(bytes).ok();
+    reserved.with_context(|| format!("the host cannot allocate {bytes} bytes"))?;
+    Ok(room)
 }
 
 /// The size of an array, unless it is beyond the limit.
@@ -52,10 +46,13 @@ fn byte_count(element: Element, shape: &[usize]) -> Result<usize> {
 
 impl Array {
     pub(crate) fn zeros(element: Element, shape: Vec<usize>) -> Result<Self> {
+        let length = byte_count(element, &shape)?;
+        let mut bytes = with_capacity(length)?;
+        bytes.resize(length, 0);
         Ok(Self {
-            bytes: vec![0; byte_count(element, &shape)?],
             element,
             shape,
+            bytes,
         })
     }
 
@@ -74,19 +71,20 @@ impl Array {
         Self::from_raw(numbers.collect::<Result<Vec<_>>>()?.concat(), element)
     }
 
-    /// Reads a file. `element` gives raw data its type; other formats must agree with it.
-    pub(crate) fn read(path: &Path, element: Option<Element>) -> Result<Self> {
-        let file = files::read(path, MAX_BYTES)?;
-        let array = match Format::of(path) {
-            Format::Raw => Self::from_raw(file, element.unwrap_or(Element::U8)),
-            Format::Npy => npy::decode(&file),
-            Format::Png => png::decode(&file),
-        };
-        let array = array.with_context(|| path.display().to_string())?;
-        let (found, wanted) = (array.element, element.unwrap_or(array.element));
-        let path = path.display();
-        ensure!(found == wanted, "{path} holds {found}, not {wanted}");
-        Ok(array)
+    /// The same numbers in another type. Floats are rounded, and all else must fit exactly.
+    fn converted(self, element: Element) -> Result<Self> {
+        if element == self.element {
+            return Ok(self);
+        }
+        let mut result = Self::zeros(element, self.shape.clone())?;
+        let sources = self.bytes.chunks(self.element.bytes);
+        let targets = result.bytes.chunks_mut(element.bytes);
+        for (index, (source, target)) in sources.zip(targets).enumerate() {
+            let bytes = element.encode(self.element.decode(source));
+            let bytes = bytes.with_context(|| format!("cannot convert element {index}"))?;
+            target.copy_from_slice(&bytes[..element.bytes]);
+        }
+        Ok(result)
     }
 
     fn from_raw(bytes: Vec<u8>, element: Element) -> Result<Self> {
@@ -98,22 +96,6 @@ impl Array {
             shape: vec![length / element.bytes],
             bytes,
         })
-    }
-
-    /// Fails if [`Self::encode`] would.
-    pub(crate) fn check_format(&self, format: Format) -> Result<()> {
-        match format {
-            Format::Png => png::layout(self).map(drop),
-            Format::Raw | Format::Npy => Ok(()),
-        }
-    }
-
-    pub(crate) fn encode(&self, format: Format) -> Result<Vec<u8>> {
-        match format {
-            Format::Raw => Ok(self.bytes.clone()),
-            Format::Npy => Ok(npy::encode(self)),
-            Format::Png => png::encode(self),
-        }
     }
 
     pub(crate) fn values(&self) -> impl Iterator<Item = String> {

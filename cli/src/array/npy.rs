@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::{Array, Element, Kind, byte_count};
+use super::{Array, Element, Kind, byte_count, with_capacity};
 
 const MAGIC: &[u8] = b"\x93NUMPY";
 
@@ -110,7 +110,16 @@ fn transpose_into(array: &mut Array, data: &[u8]) {
     }
 }
 
-pub(super) fn encode(array: &Array) -> Vec<u8> {
+pub(super) fn encode(array: &Array) -> Result<Vec<u8>> {
+    let header = header(array);
+    let mut file = with_capacity(header.len() + array.bytes.len())?;
+    file.extend_from_slice(&header);
+    file.extend_from_slice(&array.bytes);
+    Ok(file)
+}
+
+/// All that comes before the array's bytes.
+pub(super) fn header(array: &Array) -> Vec<u8> {
     let Element { kind, bytes } = array.element;
     let order = if bytes == 1 { '|' } else { '<' };
     let letter = match kind {
@@ -128,7 +137,7 @@ pub(super) fn encode(array: &Array) -> Vec<u8> {
     let width = (prefix + header.len() + 1).next_multiple_of(64) - prefix - 1;
     let header = format!("{header:width$}\n");
     let length = (header.len() as u16).to_le_bytes();
-    [MAGIC, &[1, 0], &length, header.as_bytes(), &array.bytes].concat()
+    [MAGIC, &[1, 0], &length, header.as_bytes()].concat()
 }
 
 #[cfg(test)]
@@ -152,7 +161,7 @@ mod tests {
     fn arrays_of_any_shape_survive_a_round_trip() {
         for shape in [vec![], vec![0], vec![5], vec![2, 3, 4]] {
             let array = Array::random("f32".parse().unwrap(), shape, 1).unwrap();
-            let file = encode(&array);
+            let file = encode(&array).unwrap();
             assert_eq!((file.len() - array.bytes.len()) % 64, 0);
             assert_eq!(decode(&file).unwrap(), array);
         }
@@ -174,7 +183,7 @@ mod tests {
 
     #[test]
     fn a_damaged_file_is_refused_or_consistent() {
-        let intact = encode(&Array::random(Element::U16, vec![3, 2], 1).unwrap());
+        let intact = encode(&Array::random(Element::U16, vec![3, 2], 1).unwrap()).unwrap();
         let mut rng = fastrand::Rng::with_seed(1);
         for _ in 0..20_000 {
             let mut file = intact.clone();

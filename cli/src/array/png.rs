@@ -28,12 +28,32 @@ pub(super) fn decode(file: &[u8]) -> Result<Array> {
             .all(|rgb| rgb.iter().all(|&c| c == rgb[0]))
     };
     let info = reader.info();
+    // A tRNS chunk that names one colour as transparent adds no channel to the picture's own.
+    if matches!(info.color_type, ColorType::Grayscale | ColorType::Rgb) && info.trns.is_some() {
+        return Ok(without_last_channel(array));
+    }
     if (info.color_type, color) == (ColorType::Indexed, ColorType::Rgb)
         && info.palette.as_deref().is_some_and(is_gray)
     {
         return Ok(array.into_gray());
     }
     Ok(array)
+}
+
+fn without_last_channel(mut array: Array) -> Array {
+    let channels = array.shape[2] - 1;
+    let kept_bytes = channels * array.element.bytes;
+    let pixel_bytes = kept_bytes + array.element.bytes;
+    let mut position = 0;
+    array.bytes.retain(|_| {
+        position += 1;
+        (position - 1) % pixel_bytes < kept_bytes
+    });
+    array.shape.pop();
+    if channels > 1 {
+        array.shape.push(channels);
+    }
+    array
 }
 
 fn damaged(error: png::DecodingError) -> anyhow::Error {
@@ -89,7 +109,8 @@ pub(super) fn layout(array: &Array) -> Result<(u32, u32, ColorType, BitDepth)> {
 
 pub(super) fn encode(array: &Array) -> Result<Vec<u8>> {
     let (width, height, color, depth) = layout(array)?;
-    let mut big_endian = array.clone();
+    let mut big_endian = Array::zeros(array.element, array.shape.clone())?;
+    big_endian.bytes.copy_from_slice(&array.bytes);
     big_endian.swap_byte_order();
     let mut file = Vec::new();
     let mut encoder = Encoder::new(&mut file, width, height);
@@ -124,6 +145,37 @@ mod tests {
         let coloured = with_palette(&[255, 0, 0, 0, 0, 255]);
         assert_eq!(coloured.to_string(), "u8 1x4x3");
         assert_eq!(coloured.into_gray().bytes, [76, 29, 29, 76]);
+    }
+
+    #[test]
+    fn a_transparent_colour_adds_no_channel() {
+        for (color, depth, element, shape) in [
+            (
+                ColorType::Grayscale,
+                BitDepth::Eight,
+                Element::U8,
+                vec![2, 3],
+            ),
+            (
+                ColorType::Grayscale,
+                BitDepth::Sixteen,
+                Element::U16,
+                vec![2, 3],
+            ),
+            (ColorType::Rgb, BitDepth::Eight, Element::U8, vec![2, 3, 3]),
+        ] {
+            let mut array = Array::random(element, shape, 1).unwrap();
+            let mut file = Vec::new();
+            let mut encoder = Encoder::new(&mut file, 3, 2);
+            encoder.set_color(color);
+            encoder.set_depth(depth);
+            encoder.set_trns([0, 7].repeat(color.samples()));
+            let mut writer = encoder.write_header().unwrap();
+            writer.write_image_data(&array.bytes).unwrap();
+            writer.finish().unwrap();
+            array.swap_byte_order();
+            assert_eq!(decode(&file).unwrap(), array);
+        }
     }
 
     #[test]

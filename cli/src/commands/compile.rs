@@ -1,6 +1,6 @@
 //! `nyuzi-hsa compile`
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use clap::Args;
@@ -56,6 +56,17 @@ impl Preprocessor {
         }
         compiler
     }
+
+    /// Keeps the outputs that have been checked from replacing a file that `source` includes.
+    pub(super) fn protect_includes(&self, source: &Path) -> Result<()> {
+        // Finding them takes a run of the preprocessor.
+        if !files::replaces_any() || files::extension(source) != "cl" {
+            return Ok(());
+        }
+        let (name, contents) = files::read_program(source)?;
+        let included = self.compiler().included_files(&name, &contents);
+        included.iter().try_for_each(|path| files::protect(path))
+    }
 }
 
 impl Compile {
@@ -65,8 +76,10 @@ impl Compile {
             !hsail::is_brig(&contents) && files::extension(&self.file) != "hsail",
             "{name} is HSAIL already; use `nyuzi-hsa asm` or `nyuzi-hsa finalize`"
         );
-        files::check_outputs([&self.output], &[self.file])?;
-        let (compiler, format) = (self.preprocessor.compiler(), files::extension(&self.output));
+        files::check_outputs([&self.output], &[])?;
+        self.preprocessor.protect_includes(&self.file)?;
+        let compiler = self.preprocessor.compiler();
+        let format = files::extension(&self.output);
         let is_text =
             format == "hsail" || format.is_empty() && files::is_standard_output(&self.output);
         let bytes = if format == "spv" {

@@ -30,6 +30,7 @@ pub(crate) struct Finalize {
 impl Finalize {
     pub(crate) fn execute(self) -> Result<()> {
         files::check_outputs([&self.output], &self.sources.files)?;
+        self.sources.protect_includes()?;
         let code = self.sources.compile(&self.platform.load()?, Checks::NONE)?;
         files::write_all(&[(&self.output, code.to_elf())])
     }
@@ -52,9 +53,16 @@ pub(super) struct Sources {
 }
 
 impl Sources {
+    /// Keeps the outputs that have been checked from replacing a file that a module includes.
+    pub(super) fn protect_includes(&self) -> Result<()> {
+        let mut modules = self.files.iter();
+        modules.try_for_each(|path| self.preprocessor.protect_includes(path))
+    }
+
     /// Code for the platform's first accelerator.
     pub(super) fn compile(&self, platform: &Platform, checks: Checks) -> Result<CodeObject> {
-        let (mut program, mut compiler) = (Program::new(), self.preprocessor.compiler());
+        let mut program = Program::new();
+        let mut compiler = self.preprocessor.compiler();
         compiler.for_checks(checks != Checks::NONE);
         program.set_opencl_compiler(compiler);
         for path in &self.files {

@@ -55,3 +55,16 @@ fn bad_logs_and_options_are_refused() {
     folder.refuses("advise log -o log", 1, "cannot write log");
     folder.refuses("advise log --board zed", 2, "the boards are");
 }
+
+#[test]
+fn whole_numbers_of_a_log_may_be_written_as_floats() {
+    let line = |version: &str, size: &str| {
+        format!(
+            r#"{{"version":{version},"application":"dft","size":{size},"seconds":0.002,"offloaded":false}}"#
+        )
+    };
+    let advice = |log: String| Folder::new().with("log.jsonl", log).run("advise log.jsonl");
+    assert_eq!(advice(line("1.0", "[16.0]")), advice(line("1", "16")));
+    let folder = Folder::new().with("log.jsonl", line("1", "16.5"));
+    folder.refuses("advise log.jsonl", 1, "whole number");
+}

@@ -3,12 +3,15 @@
 mod advice;
 mod bare_metal;
 mod conformance;
+mod data_files;
+mod inputs_survive;
 mod instruments;
 mod kernels;
 mod membench;
 mod opencl;
 mod reports;
 mod sweeps;
+mod test_names;
 mod timed;
 mod tutorial;
 
@@ -32,6 +35,10 @@ impl Folder {
 
     fn read(&self, name: &str) -> Vec<u8> {
         fs::read(self.0.path().join(name)).unwrap()
+    }
+
+    fn path(&self, name: &str) -> std::path::PathBuf {
+        self.0.path().join(name)
     }
 
     fn file_count(&self) -> usize {

@@ -277,3 +277,28 @@ fn mistakes_are_refused_before_anything_is_written() {
         folder.refuses(&format!("sweep -o out {options}"), status, cause);
     }
 }
+
+#[test]
+fn an_array_with_gaps_needs_the_number_of_shards() {
+    let folder = Folder::new();
+    std::os::unix::fs::symlink("/bin/echo", folder.path("nyuzi-hsa")).unwrap();
+    let run_task_7 = |shards: &str| {
+        let task = [("MIN", "3"), ("MAX", "7"), ("COUNT", "2"), ("ID", "7")];
+        let path = format!("{}:{}", folder.path("").display(), env!("PATH"));
+        let output = std::process::Command::new("bash")
+            .arg(concat!(env!("CARGO_MANIFEST_DIR"), "/sweep.sbatch"))
+            .envs(task.map(|(name, value)| (format!("SLURM_ARRAY_TASK_{name}"), value)))
+            .envs([("PATH", path.as_str()), ("NYUZI_HSA_SHARDS", shards)])
+            .output()
+            .unwrap();
+        let text = String::from_utf8([output.stdout, output.stderr].concat());
+        (output.status.success(), text.unwrap())
+    };
+    let (succeeds, text) = run_task_7("16");
+    assert!(
+        succeeds && text.starts_with("sweep --shard 7/16 "),
+        "{text}"
+    );
+    let (succeeds, text) = run_task_7("");
+    assert!(!succeeds && text.contains("set NYUZI_HSA_SHARDS"), "{text}");
+}

@@ -49,7 +49,9 @@ impl Value {
         Ok(match self {
             Self::Bytes(bytes) => Self::Bytes(bytes.clone()),
             Self::Buffer(_, array) => {
-                Self::Buffer(runtime.buffer_from(&array.bytes)?, array.clone())
+                let mut copy = Array::zeros(array.element, array.shape.clone())?;
+                copy.bytes.copy_from_slice(&array.bytes);
+                Self::Buffer(runtime.buffer_from(&array.bytes)?, copy)
             }
             Self::GroupMemory(bytes) => Self::GroupMemory(*bytes),
             Self::Function(_, name) => {
@@ -77,8 +79,13 @@ pub(crate) fn position(kernel: &Kernel, name: &str) -> Result<usize> {
 }
 
 /// One source for each parameter. Those with no name fill the places that are left, in order.
-fn arrange<'g>(kernel: &Kernel, given: &'g [Given], entry: &str) -> Result<Vec<&'g Source>> {
-    let (wanted, found) = (kernel.parameters().len(), given.len());
+pub(super) fn arrange<'g>(
+    kernel: &Kernel,
+    given: &'g [Given],
+    entry: &str,
+) -> Result<Vec<&'g Source>> {
+    let wanted = kernel.parameters().len();
+    let found = given.len();
     let mut places = vec![None; wanted];
     for Given { name, source } in given {
         if let Some(name) = name {
@@ -124,19 +131,15 @@ impl Binder<'_> {
                 return Ok(Value::Function(function, name.clone()));
             }
             Source::Numbers(stated, text) => return numbers(*stated, text, parameter),
-            Source::File(element, path) => Array::read(path, *element)?,
-            Source::GrayPicture(path) => {
-                ensure!(Format::of(path) == Format::Png, "`gray:` takes a PNG file");
-                Array::read(path, None)?.into_gray()
-            }
+            Source::File(file) => file.read(stated_element(parameter))?,
             Source::List(element, text) => Array::parse(*element, text)?,
             Source::Zeros(layout) => Array::zeros(layout.element, self.shape(layout))?,
             Source::Random(layout, seed) => {
                 Array::random(layout.element, self.shape(layout), seed.unwrap_or(position))?
             }
         };
-        // An array or a structure is passed by value.
-        if element_of(parameter).is_some_and(|element| element.bytes != parameter.bytes()) {
+        check_element(source, &array, parameter)?;
+        if is_passed_by_value(parameter) {
             let (wanted, found) = (parameter.bytes(), array.bytes.len());
             ensure!(wanted == found, "it takes {wanted} bytes, not {found}");
             return Ok(Value::Bytes(array.bytes));
@@ -163,6 +166,43 @@ fn element_of(parameter: &Parameter) -> Option<Element> {
     }
 }
 
+/// Whether it is an array, a vector or a structure, which takes a buffer's bytes.
+fn is_passed_by_value(parameter: &Parameter) -> bool {
+    element_of(parameter).is_some_and(|element| element.bytes != parameter.bytes())
+}
+
+/// The type that the kernel has for the numbers of a buffer, if it says.
+fn stated_element(parameter: &Parameter) -> Option<Element> {
+    let element = element_of(parameter).filter(|_| is_passed_by_value(parameter))?;
+    let is_only_bytes = element.kind == Kind::Bits || parameter.type_name() == "u8";
+    (!is_only_bytes).then_some(element)
+}
+
+/// Refuses a file whose numbers the kernel would misread.
+fn check_element(source: &Source, array: &Array, parameter: &Parameter) -> Result<()> {
+    let found = array.element;
+    let Some(wanted) = stated_element(parameter).filter(|wanted| !wanted.agrees_with(found)) else {
+        return Ok(());
+    };
+    match source {
+        Source::File(file) if !file.is_typed() => {}
+        Source::File(file) if file.format != Format::Raw => bail!(
+            "{} gives {found}, but the kernel takes {wanted}; write `{}` to convert its numbers, \
+             or `{}` to pass their bits as they are",
+            file.path.display(),
+            file.spelled_with(&wanted.to_string()),
+            file.spelled_with("bits"),
+        ),
+        // Bytes are the usual way to ask for so much memory.
+        _ if found == Element::U8 || found.kind == Kind::Bits => {}
+        _ => log::warn!(
+            "{} is given {found}, but the kernel takes its bits as {wanted}",
+            parameter.name()
+        ),
+    }
+    Ok(())
+}
+
 fn numbers(stated: Option<Element>, text: &str, parameter: &Parameter) -> Result<Value> {
     let declared = element_of(parameter);
     let element = match (stated, declared) {
@@ -183,9 +223,8 @@ fn numbers(stated: Option<Element>, text: &str, parameter: &Parameter) -> Result
 
 /// Bit types and arrays of bytes, which stand for structures, take numbers of any type.
 fn suits(stated: Element, declared: Element, parameter: &Parameter) -> bool {
-    let is_float = |element: Element| element.kind == Kind::Float;
     declared.kind == Kind::Bits
         || declared == Element::U8 && parameter.bytes() > 1
         || stated.kind == Kind::Bits
-        || (stated.bytes, is_float(stated)) == (declared.bytes, is_float(declared))
+        || stated.agrees_with(declared)
 }

@@ -5,8 +5,8 @@ use clap::Args;
 use hsa_runtime::{Executable, Grid, Kernel, Runtime};
 
 use super::binding::{self, Binder, Value};
-use super::syntax::Given;
-use crate::array::Array;
+use super::syntax::{Given, Source};
+use crate::array::{Array, DataFile};
 use crate::options::{Extent, number};
 
 #[derive(Args)]
@@ -69,6 +69,15 @@ impl CallOptions {
         };
         let values = binder.bind(&self.arguments, "one --arg")?;
         Ok(Call { kernel, values })
+    }
+
+    /// The file that the argument for the named parameter is read from, if any.
+    pub(super) fn file_of(&self, kernel: &Kernel, name: &str) -> Result<Option<&DataFile>> {
+        let sources = binding::arrange(kernel, &self.arguments, "one --arg")?;
+        match sources[binding::position(kernel, name)?] {
+            Source::File(file) => Ok(Some(file)),
+            _ => Ok(None),
+        }
     }
 }
 

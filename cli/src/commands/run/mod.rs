@@ -2,18 +2,19 @@
 
 pub(super) mod binding;
 pub(super) mod call;
+mod outputs;
 pub(super) mod syntax;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use binding::Value;
 use call::{Call, CallOptions};
 use clap::Args;
 use hsa_runtime::{Executable, Kernel, Runtime};
+use outputs::Saved;
 use serde_json::json;
-use syntax::Saved;
 
 use super::finalize::Sources;
-use crate::array::{Array, Format};
+use crate::array::Array;
 use crate::instruments::{Chosen, Gathered, InstrumentOptions};
 use crate::options::SystemOptions;
 use crate::progress::{self, Finished};
@@ -31,7 +32,7 @@ pub(crate) struct Run {
     /// Run a fixed-function core's built-in kernel instead of a file's
     #[arg(long, value_name = "NAME", conflicts_with_all = ["files", "kernel"])]
     builtin: Option<String>,
-    /// Afterwards, write a buffer to a .npy, .png or raw file
+    /// Afterwards, write a buffer to a file; see below
     #[arg(short, long = "out", value_name = "NAME=FILE")]
     outputs: Vec<Saved>,
     /// Afterwards, print a buffer's numbers
@@ -75,16 +76,17 @@ impl Run {
         let finished = progress::watch(&runtime, call.kernel.name(), submit);
         // What was printed before a fault helps most. It must not spoil JSON or a buffer's bytes.
         let printed = executable.take_printed();
-        match self.json || self.saves_to_standard_output() {
-            true => eprint!("{printed}"),
-            false => report::print(&printed)?,
+        if self.json || self.saves_to_standard_output() {
+            eprint!("{printed}");
+        } else {
+            report::print(&printed)?;
         }
         let finished = finished?;
         call.values.iter_mut().for_each(Value::read_back);
 
         let gathered = Gathered::of(&runtime);
         gathered.verdict()?;
-        self.save(&call)?;
+        outputs::write(&self.outputs, &call)?;
         self.print_results(&runtime, &call, &finished)?;
         chosen.present(&gathered, self.prints_summary())
     }
@@ -106,7 +108,7 @@ impl Run {
     }
 
     fn saves_to_standard_output(&self) -> bool {
-        let mut paths = self.outputs.iter().map(|saved| &*saved.path);
+        let mut paths = self.outputs.iter().map(|saved| &*saved.file.path);
         paths.any(files::is_standard_output)
     }
 
@@ -114,20 +116,9 @@ impl Run {
         for name in &self.print {
             call.array(name)?;
         }
-        for Saved { name, path } in &self.outputs {
-            let fits = call.array(name)?.check_format(Format::of(path));
-            fits.with_context(|| format!("cannot write {}", path.display()))?;
-        }
-        let paths = self.outputs.iter().map(|saved| &saved.path);
-        files::check_outputs(paths.chain(chosen.paths()), &self.sources.files)
-    }
-
-    fn save(&self, call: &Call) -> Result<()> {
-        let mut encoded = Vec::new();
-        for Saved { name, path } in &self.outputs {
-            encoded.push((&**path, call.array(name)?.encode(Format::of(path))?));
-        }
-        files::write_all(&encoded)
+        outputs::check(&self.outputs, &self.call, call)?;
+        files::check_outputs(chosen.paths(), &[])?;
+        self.sources.protect_includes()
     }
 
     fn group(&self, call: &Call) -> Vec<u32> {

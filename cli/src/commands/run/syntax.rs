@@ -1,11 +1,10 @@
-//! The text of `--arg` and `--out`.
+//! The text of `--arg`.
 
-use std::path::PathBuf;
 use std::str::FromStr;
 
 use anyhow::{Context, Result, ensure};
 
-use crate::array::{Element, integer};
+use crate::array::{DataFile, Element, integer};
 use crate::options::{number, sizes};
 
 /// One `--arg`.
@@ -19,8 +18,7 @@ pub(crate) struct Given {
 pub(crate) enum Source {
     /// Numbers with commas between them, perhaps of a stated type.
     Numbers(Option<Element>, String),
-    File(Option<Element>, PathBuf),
-    GrayPicture(PathBuf),
+    File(DataFile),
     /// A buffer of numbers with commas between them.
     List(Element, String),
     Zeros(Layout),
@@ -73,11 +71,7 @@ impl FromStr for Source {
             }
             "group" => Self::GroupMemory(number(fields.next().unwrap_or(""))?),
             "function" => return Ok(Self::Function(rest.into())),
-            "gray" => return Ok(Self::GrayPicture(rest.into())),
-            _ => {
-                let element = head.parse().ok().filter(|_| !rest.is_empty());
-                return Ok(Self::plain(element, element.map_or(text, |_| rest)));
-            }
+            _ => return Self::numbers_or_file(text),
         };
         ensure!(fields.next().is_none(), "there are too many colons");
         Ok(source)
@@ -85,12 +79,15 @@ impl FromStr for Source {
 }
 
 impl Source {
-    fn plain(element: Option<Element>, text: &str) -> Self {
+    fn numbers_or_file(text: &str) -> Result<Self> {
+        let typed = text.split_once(':');
+        let typed = typed.and_then(|(name, rest)| Some((Some(name.parse().ok()?), rest)));
+        let (element, numbers) = typed.unwrap_or((None, text));
         let is_number = |text: &str| integer(text).is_some() || text.parse::<f64>().is_ok();
-        if text.split(',').map(str::trim).all(is_number) {
-            Self::Numbers(element, text.into())
+        if numbers.split(',').map(str::trim).all(is_number) {
+            Ok(Self::Numbers(element, numbers.into()))
         } else {
-            Self::File(element, text.into())
+            DataFile::input(text).map(Self::File)
         }
     }
 }
@@ -111,26 +108,6 @@ fn seed(text: &str) -> Result<u64> {
     seed.with_context(|| format!("the seed `{text}` is not a whole number of 64 bits"))
 }
 
-/// One `--out`.
-#[derive(Clone)]
-pub(super) struct Saved {
-    pub(crate) name: String,
-    pub(crate) path: PathBuf,
-}
-
-impl FromStr for Saved {
-    type Err = anyhow::Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        let parts = text.split_once('=').filter(|(_, path)| !path.is_empty());
-        let (name, path) = parts.context("name the buffer and its file, as in `sum=sum.npy`")?;
-        Ok(Self {
-            name: name.into(),
-            path: path.into(),
-        })
-    }
-}
-
 #[test]
 fn numbers_and_files_are_told_apart() {
     let source = |text: &str| text.parse::<Given>().unwrap().source;
@@ -138,7 +115,7 @@ fn numbers_and_files_are_told_apart() {
     assert_eq!(source("-1.5e3"), numbers(None, "-1.5e3"));
     assert_eq!(source("key=u8:1,0x2"), numbers(Some(Element::U8), "1,0x2"));
     for path in ["1.npy", "./12", "runs/n=3.bin", "a:b.png", "u8"] {
-        assert_eq!(source(path), Source::File(None, path.into()));
+        assert!(matches!(source(path), Source::File(file) if file.path.as_os_str() == path));
     }
     for wrong in ["zeros", "zeros:12", "zeros:u8:0", "zeros:u8:1:2", "n="] {
         assert!(wrong.parse::<Given>().is_err(), "{wrong}");

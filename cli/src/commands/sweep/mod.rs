@@ -83,6 +83,12 @@ impl Sweep {
 
     /// All results so far, and the number of runs that have just failed.
     fn measure(&self, folder: &Path) -> Result<(Results, usize)> {
+        // A new folder holds no input, and is made only once the sweep can start.
+        if folder.is_dir() {
+            let shard = self.shard.unwrap_or(Shard::WHOLE);
+            let outputs = sweep::files_in(folder, shard);
+            outputs.iter().try_for_each(|path| files::reserve(path))?;
+        }
         let (base, settings) = self.platform.parts()?;
         let space = Space::new(base, settings.to_vec(), self.vary.clone())?;
         let subjects = self.subjects.load(&space)?;

@@ -83,6 +83,7 @@ impl SubjectOptions {
         if let Some(name) = files.iter().find(|it| !it.exists() && workload(it).is_ok()) {
             bail!("{} is a workload; use --size, not --grid", name.display());
         }
+        self.sources.protect_includes()?;
         let mut builds: Vec<(_, CodeObject)> = Vec::new();
         let mut call = None;
         for platform in space.platforms() {

@@ -44,17 +44,15 @@ impl<'a> Setting<'a> {
             .entry((case.files.clone(), case.exact_addresses))
         {
             Entry::Occupied(known) => known.into_mut(),
-            Entry::Vacant(place) => {
-                let (files, exact_addresses) = place.key().clone();
-                place.insert(
-                    Sources {
-                        files,
-                        exact_addresses,
-                        no_vectorize: false,
-                        preprocessor: Default::default(),
-                    }
-                    .compile(self.runtime.platform(), self.checks)?,
-                )
+            Entry::Vacant(entry) => {
+                let sources = Sources {
+                    files: case.files.clone(),
+                    exact_addresses: case.exact_addresses,
+                    no_vectorize: false,
+                    preprocessor: Default::default(),
+                };
+                sources.protect_includes()?;
+                entry.insert(sources.compile(self.runtime.platform(), self.checks)?)
             }
         };
         Ok(self.runtime.agent().load(code)?)
@@ -105,7 +103,8 @@ impl Case {
     fn run(&self, setting: &mut Setting) -> Result<(Kernel, Vec<Value>)> {
         let seconds = self.timeout.unwrap_or(DEFAULT_TIMEOUT_SECONDS);
         let timeout = Duration::try_from_secs_f64(seconds).context("`timeout`")?;
-        let (runtime, executable) = (setting.runtime, setting.load(self)?);
+        let runtime = setting.runtime;
+        let executable = setting.load(self)?;
         let kernel = choose_kernel(&executable, self.kernel.as_deref(), "`kernel`")?;
         let sizes = self.grid.as_ref().map_or(&[1][..], Several::as_slice);
         let binder = Binder {
@@ -160,10 +159,8 @@ impl Case {
         let Some((index, (got, wanted))) = wrong.next() else {
             return Ok(());
         };
-        let ([got, wanted], count) = (
-            [got, wanted].map(|it| element.format(it)),
-            1 + wrong.count(),
-        );
+        let [got, wanted] = [got, wanted].map(|it| element.format(it));
+        let count = 1 + wrong.count();
         bail!("{name}[{index}] is {got}, not {wanted}; wrong elements: {count} of {total}")
     }
 
@@ -180,11 +177,11 @@ impl Case {
 fn source(value: &impl ToString, folder: &Path) -> Result<Source> {
     let text = value.to_string();
     ensure!(!text.is_empty(), "the value is missing");
-    Ok(match text.parse()? {
-        Source::File(element, path) => Source::File(element, folder.join(path)),
-        Source::GrayPicture(path) => Source::GrayPicture(folder.join(path)),
-        other => other,
-    })
+    let mut source = text.parse()?;
+    if let Source::File(file) = &mut source {
+        file.path = folder.join(&file.path);
+    }
+    Ok(source)
 }
 
 /// Numbers have the buffer's type unless they state one, and a single one stands for all.
@@ -199,7 +196,7 @@ fn expected_array(source: Source, actual: &Array) -> Result<Array> {
             Ok(array)
         }
         Source::List(element, text) => Array::parse(element, &text),
-        Source::File(element, path) => Array::read(&path, element),
+        Source::File(file) => file.read(Some(actual.element)),
         _ => bail!("it must be numbers or a file"),
     }
 }

@@ -99,7 +99,7 @@ pub(super) fn find(path: &Path) -> Result<Vec<PathBuf>> {
         // A link to a folder is not followed, as it could lead in a circle.
         if entry.file_type().with_context(unreadable)?.is_dir() {
             found.extend(find(&entry.path())?);
-        } else if entry.file_name().to_string_lossy().ends_with(SUFFIX) {
+        } else if without_suffix(&entry.file_name().to_string_lossy(), SUFFIX).is_some() {
             found.push(entry.path());
         }
     }
@@ -115,13 +115,7 @@ pub(super) fn read(path: &Path) -> Result<Vec<Case>> {
         files, mut case, ..
     } = toml::from_str(&text)?;
     ensure!(!case.is_empty(), "it has no case");
-    let name = path.file_name().unwrap_or_default().to_string_lossy();
-    let stem = name.trim_end_matches(SUFFIX).trim_end_matches(".toml");
-    let namesakes = ["hsail", "cl"].map(|extension| PathBuf::from(format!("{stem}.{extension}")));
-    let found = namesakes
-        .iter()
-        .find(|name| path.with_file_name(name).exists());
-    let shared = files.unwrap_or_else(|| vec![found.unwrap_or(&namesakes[0]).clone()]);
+    let shared = files.unwrap_or_else(|| vec![namesake(path)]);
     for case in &mut case {
         let own = if case.files.is_empty() {
             &shared
@@ -131,6 +125,30 @@ pub(super) fn read(path: &Path) -> Result<Vec<Case>> {
         case.files = own.iter().map(|file| path.with_file_name(file)).collect();
     }
     Ok(case)
+}
+
+/// `name` without `suffix`, if it ends with that in capitals or small letters.
+fn without_suffix<'n>(name: &'n str, suffix: &str) -> Option<&'n str> {
+    let (stem, end) = name.split_at_checked(name.len().checked_sub(suffix.len())?)?;
+    end.eq_ignore_ascii_case(suffix).then_some(stem)
+}
+
+/// The name of the HSAIL or OpenCL C file that goes with a test file, in any case of its letters.
+fn namesake(path: &Path) -> PathBuf {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let stem = without_suffix(&name, SUFFIX).or(without_suffix(&name, ".toml"));
+    let wanted = ["hsail", "cl"].map(|extension| format!("{}.{extension}", stem.unwrap_or(&name)));
+    if let Some(exact) = wanted.iter().find(|it| path.with_file_name(it).exists()) {
+        return exact.into();
+    }
+    let entries = path.with_file_name(".").read_dir().into_iter().flatten();
+    let mut neighbours: Vec<_> = entries.flatten().map(|it| it.file_name()).collect();
+    neighbours.sort();
+    let neighbour = |name| neighbours.iter().find(|it| it.eq_ignore_ascii_case(name));
+    match wanted.iter().find_map(neighbour) {
+        Some(found) => found.into(),
+        None => wanted[0].as_str().into(),
+    }
 }
 
 /// Comes first, as another version may have other keys.

@@ -1,0 +1,124 @@
+//! The formats of data files, in and out, and the types of their numbers.
+
+use crate::Folder;
+
+/// Leaves its buffers as they are.
+const KEEP: &str = "module &m:1:0:$full:$large:$default;
+kernel &keep(kernarg_u64 %a, kernarg_u64 %b) { ret; };";
+
+const RUN: &str = "run keep.hsail -g 1 -a b=list:s16:7,-8";
+
+fn folder() -> Folder {
+    Folder::new()
+        .with("keep.hsail", KEEP)
+        .with("numbers.csv", "1,2,3\n4,5,6\n")
+        .with("doubles.npy", include_bytes!("doubles.npy"))
+        .with("floats.npz", include_bytes!("floats.npz"))
+        .with("photo.jpg", include_bytes!("photo.jpg"))
+}
+
+fn printed(folder: &Folder, argument: &str) -> String {
+    folder.run(&format!("{RUN} -a {argument} --print a"))
+}
+
+#[test]
+fn a_name_that_suggests_a_format_is_raw_with_a_warning() {
+    let folder = folder().with("table.xlsx", "PK");
+    for (name, advice) in [
+        ("numbers.csv", "`text:numbers.csv`"),
+        ("floats.npz", "`npz:floats.npz`"),
+        ("photo.jpg", "`picture:photo.jpg`"),
+        ("table.xlsx", "use a .npy file"),
+    ] {
+        let (_, warnings) = folder.output(&format!("{RUN} -a {name} -o a=copy-{name}"), 0);
+        assert_eq!(folder.read(&format!("copy-{name}")), folder.read(name));
+        for phrase in ["read as raw bytes", "written as raw bytes", advice] {
+            assert!(warnings.contains(phrase), "{warnings}");
+        }
+        folder.run(&format!("{RUN} -a raw:{name} -o a=raw:meant-{name}"));
+        assert_eq!(folder.read(&format!("meant-{name}")), folder.read(name));
+    }
+}
+
+#[test]
+fn tables_are_read_and_written() {
+    let folder = folder();
+    assert_eq!(printed(&folder, "u32:text:numbers.csv"), "1 2 3\n4 5 6\n");
+    folder.run(&format!(
+        "{RUN} -a text:f32:numbers.csv -o a=text:a.csv -o b=text:b.txt"
+    ));
+    assert_eq!(folder.read("a.csv"), b"1.0,2.0,3.0\n4.0,5.0,6.0\n");
+    assert_eq!(folder.read("b.txt"), b"7\n-8\n");
+    let untyped = format!("{RUN} -a text:numbers.csv");
+    folder.refuses(&untyped, 1, "as in `f32:text:numbers.csv`");
+}
+
+#[test]
+fn arrays_of_an_archive_are_read_and_written() {
+    let folder = folder();
+    assert_eq!(printed(&folder, "npz:floats.npz"), "1.0 2.0 3.0 4.0\n");
+    let run = format!("{RUN} -a doubles.npy");
+    folder.run(&format!("{run} -o 1=npz:two.npz -o b=npz:mine:two.npz"));
+    assert_eq!(printed(&folder, "u8:npz:a:two.npz"), "1 2 3 4\n");
+    assert_eq!(printed(&folder, "npz:mine:two.npz"), "7 -8\n");
+    folder.refuses(&format!("{RUN} -a npz:two.npz"), 1, "arrays a, mine");
+    folder.refuses(&format!("{RUN} -a npz:c:two.npz"), 1, "no array `c`");
+    folder.refuses(&format!("{RUN} -a npz:photo.jpg"), 1, "not an intact .npz");
+    let twice = format!("{run} -o a=npz:x.npz -o b=npz:a:x.npz");
+    folder.refuses(&twice, 1, "two of its arrays are named a");
+}
+
+#[test]
+fn pictures_are_read_and_written() {
+    let folder = folder();
+    let outputs = "-o a=picture:a.pgm -o a=picture:a.jpg -o a=picture:a.png";
+    folder.run(&format!("{RUN} -a u8:text:numbers.csv {outputs}"));
+    assert_eq!(
+        folder.read("a.pgm"),
+        b"P5\n3 2 255\n\x01\x02\x03\x04\x05\x06"
+    );
+    assert!(folder.read("a.jpg").starts_with(b"\xff\xd8\xff"));
+    for argument in ["picture:a.pgm", "gray:a.pgm", "picture:a.png"] {
+        assert_eq!(printed(&folder, argument), "1 2 3\n4 5 6\n");
+    }
+    let report = folder.json(&format!("{RUN} -a gray:photo.jpg"));
+    assert_eq!(report["buffers"][0]["shape"], serde_json::json!([2, 4]));
+    folder.refuses(
+        &format!("{RUN} -a picture:numbers.csv"),
+        1,
+        "not a PNG, JPEG",
+    );
+    let deep = format!("{RUN} -a zeros:u16:2x2 -o a=picture:deep.jpg");
+    folder.refuses(&deep, 1, "cannot write deep.jpg");
+}
+
+#[test]
+fn a_stated_type_converts_what_fits() {
+    let folder = folder();
+    assert_eq!(printed(&folder, "f32:doubles.npy"), "1.0 2.0 3.0 4.0\n");
+    assert_eq!(printed(&folder, "s8:doubles.npy"), "1 2 3 4\n");
+    for (list, element, cause) in [
+        ("f64:1,1.5", "s32", "element 1: 1.5 is not a whole number"),
+        ("f64:nan", "s32", "NaN is not a whole number"),
+        ("f64:1e300", "f32", "too large for f32"),
+        ("s64:-1", "u32", "-1 is outside u32"),
+    ] {
+        folder.run(&format!("{RUN} -a list:{list} -o a=a.npy"));
+        folder.refuses(&format!("{RUN} -a {element}:a.npy"), 1, cause);
+    }
+}
+
+#[test]
+fn tests_and_sweeps_take_the_same_files() {
+    let case = r#"version = 1
+        [[case]]
+        name = "keeps"
+        args = { a = "s16:text:numbers.csv", b = "f64:npz:floats.npz" }
+        expect = { a = "text:numbers.csv", b = "doubles.npy" }"#;
+    let folder = folder().with("keep.test.toml", case);
+    assert!(folder.run("test .").ends_with("1 passed, 0 failed\n"));
+    let arguments = "-a u8:text:numbers.csv -a picture:photo.jpg";
+    let sweep = format!("sweep keep.hsail -g 1 {arguments} --vary cores=1 -o out");
+    let (_, messages) = folder.output(&sweep, 0);
+    assert!(!messages.contains("raw bytes"), "{messages}");
+}
