@@ -122,3 +122,33 @@ fn tests_and_sweeps_take_the_same_files() {
     let (_, messages) = folder.output(&sweep, 0);
     assert!(!messages.contains("raw bytes"), "{messages}");
 }
+
+#[test]
+#[ignore = "needs clang-15 and llvm-spirv-15"]
+fn a_file_must_have_the_type_that_the_kernel_states() {
+    let source = "kernel void twice(global const float *in, global float *out) {
+        out[get_global_id(0)] = 2 * in[get_global_id(0)];
+    }";
+    let folder = folder().with("twice.cl", source);
+    folder.run("finalize twice.cl -o twice.hsaco");
+    let run = |input: &str| format!("run twice.hsaco -g 4 -a {input} -a zeros:f32 --print out");
+    for input in ["f32:doubles.npy", "npz:floats.npz", "text:numbers.csv"] {
+        assert_eq!(folder.run(&run(input)), "2.0 4.0 6.0 8.0\n");
+    }
+    let advice = "gives f64, but the kernel takes f32; write `f32:doubles.npy`";
+    folder.refuses(&run("doubles.npy"), 1, advice);
+    folder.refuses(&run("s32:npz:floats.npz"), 1, "`f32:npz:floats.npz`");
+    folder.refuses(&run("gray:photo.jpg"), 1, "`f32:gray:photo.jpg`");
+    assert_eq!(folder.run(&run("bits:doubles.npy")), "0.0 3.75 0.0 4.0\n");
+    let (_, warning) = folder.output(&run("list:s32:1,2,3,4"), 0);
+    assert!(warning.contains("takes its bits as f32"), "{warning}");
+}
+
+#[test]
+#[ignore = "needs clang-15 and llvm-spirv-15"]
+fn printed_bytes_need_not_be_utf_8() {
+    let source = r#"kernel void k() { printf("caf\xe9\n"); }"#;
+    let folder = Folder::new().with("k.cl", source);
+    let output = folder.command("run k.cl -g 1").output().unwrap();
+    assert!(output.stdout.starts_with(b"caf\xe9\n"), "{output:?}");
+}

@@ -173,6 +173,10 @@ fn is_passed_by_value(parameter: &Parameter) -> bool {
 
 /// The type that the kernel has for the numbers of a buffer, if it says.
 fn stated_element(parameter: &Parameter) -> Option<Element> {
+    if let Some(declaration) = parameter.declaration() {
+        let element = declaration.element.as_ref()?;
+        return element.parse().ok();
+    }
     let element = element_of(parameter).filter(|_| is_passed_by_value(parameter))?;
     let is_only_bytes = element.kind == Kind::Bits || parameter.type_name() == "u8";
     (!is_only_bytes).then_some(element)
@@ -190,7 +194,8 @@ fn check_element(source: &Source, array: &Array, parameter: &Parameter) -> Resul
             "{} gives {found}, but the kernel takes {wanted}; write `{}` to convert its numbers, \
              or `{}` to pass their bits as they are",
             file.path.display(),
-            file.spelled_with(&wanted.to_string()),
+            // A bit type converts nothing. SPIR-V has one for integers of either sign.
+            file.spelled_with(&wanted.to_string().replace('b', "s")),
             file.spelled_with("bits"),
         ),
         // Bytes are the usual way to ask for so much memory.

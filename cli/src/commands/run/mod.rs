@@ -5,6 +5,8 @@ pub(super) mod call;
 mod outputs;
 pub(super) mod syntax;
 
+use std::io::Write;
+
 use anyhow::{Result, bail};
 use binding::Value;
 use call::{Call, CallOptions};
@@ -75,11 +77,11 @@ impl Run {
         let submit = || queue.enqueue(&call.kernel, self.call.grid(), &arguments);
         let finished = progress::watch(&runtime, call.kernel.name(), submit);
         // What was printed before a fault helps most. It must not spoil JSON or a buffer's bytes.
-        let printed = executable.take_printed();
+        let printed = executable.take_printed_bytes();
         if self.json || self.saves_to_standard_output() {
-            eprint!("{printed}");
+            _ = std::io::stderr().write_all(&printed);
         } else {
-            report::print(&printed)?;
+            report::write(&printed)?;
         }
         let finished = finished?;
         call.values.iter_mut().for_each(Value::read_back);
