@@ -18,9 +18,11 @@ pub fn in_parallel<T: Sync, R: Send + Sync>(
             results[index].get_or_init(|| work(&inputs[index]));
         }
     };
+    let _floats = host::DefaultFloats::enter();
     thread::scope(|scope| {
         for _ in 1..threads.min(inputs.len()) {
-            scope.spawn(take_turns);
+            // The others do the work of a thread that the host refuses.
+            _ = host::spawn_scoped(scope, "worker", take_turns);
         }
         take_turns();
     });

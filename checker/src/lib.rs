@@ -18,8 +18,8 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use axi::{Allocation, ExecutionCommand, FenceScope, Smmu};
+use host::Mutex;
 use nyuzi_isa::convention::Probe;
-use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
 use finding::Findings;
@@ -132,7 +132,7 @@ impl Shared {
 
 /// Writes to standard error in one piece. If nobody listens, the findings are still kept.
 fn print(text: &str) {
-    _ = std::io::Write::write_all(&mut std::io::stderr(), text.as_bytes());
+    host::print_error(text);
 }
 
 /// A work-item's id, as in `(3, 0, 0)`.

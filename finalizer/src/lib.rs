@@ -89,6 +89,7 @@ pub fn check_linkage(modules: &[hsail::Module]) -> Result<(), Error> {
 /// Links `modules` and compiles all their kernels. The modules must be valid, as those that the
 /// `hsail` crate parses and reads are.
 pub fn finalize(modules: &[hsail::Module], options: &Options) -> Result<CodeObject, Error> {
+    let _floats = host::DefaultFloats::enter();
     image::build(&program::Program::link(modules)?, options, None)
 }
 
@@ -108,6 +109,7 @@ pub fn finalize_with_probes(
     options: &Options,
     probing: Probing,
 ) -> Result<(CodeObject, Vec<Probe>), Error> {
+    let _floats = host::DefaultFloats::enter();
     let probes = lift::Probes::new(probing);
     let code = image::build(&program::Program::link(modules)?, options, Some(&probes))?;
     Ok((code, probes.into_vec()))

@@ -32,6 +32,7 @@ pub use model::*;
 ///
 /// The text is UTF-8, with or without a byte-order mark; comments may hold any bytes.
 pub fn parse(file_name: &str, source: &[u8]) -> Result<Module, Error> {
+    let _floats = host::DefaultFloats::enter();
     let parse = || {
         check_size(source)?;
         if let Some(what) = foreign_format(source) {

@@ -47,6 +47,7 @@ fn has_extension(file_name: &str, wanted: &str) -> bool {
 
 /// Translates kernel SPIR-V to a `$full:$large` module. `file_name` appears in errors.
 pub fn translate(file_name: &str, spirv: &[u8]) -> Result<hsail::Module, Error> {
+    let _floats = host::DefaultFloats::enter();
     let translate = || {
         let words = reader::words(spirv)?;
         let module = reader::Module::read(&words)?;

@@ -22,6 +22,7 @@ pub fn render(buffer: &[u8], string_at: impl Fn(u64) -> Option<Vec<u8>>) -> Stri
 
 /// The text of the records in the variable. `string_at` gives the bytes of the string at an address.
 pub fn render_bytes(buffer: &[u8], string_at: impl Fn(u64) -> Option<Vec<u8>>) -> Vec<u8> {
+    let _floats = host::DefaultFloats::enter();
     let words = Vec::from_iter(buffer.as_chunks().0.iter().copied().map(u64::from_le_bytes));
     let Some((&used, mut rest)) = words.split_first() else {
         return Vec::new();

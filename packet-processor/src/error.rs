@@ -116,6 +116,9 @@ pub enum QueueError {
     /// The queue was inactivated, or its packet processor has gone.
     #[error("the queue is no longer active")]
     Inactive,
+    /// The queue was made before a `fork`, and this is the child.
+    #[error("the queue {}", host::FORKED)]
+    Forked,
 }
 
 impl QueueError {
@@ -123,7 +126,7 @@ impl QueueError {
     pub fn status(&self) -> Status {
         match self {
             Self::Packet { error, .. } => error.status(),
-            Self::Inactive => Status::InvalidQueue,
+            Self::Inactive | Self::Forked => Status::InvalidQueue,
         }
     }
 }

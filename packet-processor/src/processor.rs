@@ -1,11 +1,12 @@
 //! The packet processor's thread, as the host sees it.
 
 use std::sync::{Arc, OnceLock};
-use std::thread::{self, JoinHandle, ThreadId};
+use std::thread::JoinHandle;
 use std::time::Duration;
 
 use axi::{Accelerator, Clock, Interconnect, Limits, Time};
 use crossbeam::channel::{self, Sender};
+use host::{Process, ThreadId};
 
 use crate::queue::Shared;
 use crate::scheduler::{Message, Scheduler, Stream, Successor, Timeline};
@@ -32,6 +33,9 @@ pub enum CreateQueueError {
     /// The accelerator does not exist.
     #[error("there is no accelerator {0}")]
     Accelerator(usize),
+    /// The packet processor was started before a `fork`, and this is the child.
+    #[error("the packet processor {}", host::FORKED)]
+    Forked,
 }
 
 /// Why an accelerator was not replaced.
@@ -44,6 +48,9 @@ pub enum ReplaceError {
     /// Its commands did not end in time.
     #[error("packets were still running after {0:?}")]
     Busy(Duration),
+    /// The packet processor was started before a `fork`, and this is the child.
+    #[error("it {}", host::FORKED)]
+    Forked,
 }
 
 impl PacketProcessor {
@@ -70,13 +77,13 @@ impl PacketProcessor {
         let (sender, receiver) = channel::unbounded();
         let bell = Arc::new(WaitList::default());
         let scheduler = Scheduler::new(accelerators, timeline, receiver, Arc::clone(&bell));
-        let builder = thread::Builder::new().name("packet processor".into());
-        let thread = builder.spawn(|| scheduler.run())?;
+        let thread = host::spawn("packet processor", || scheduler.run())?;
         Ok(Self {
             mailbox: Mailbox {
                 sender,
                 bell,
-                thread: thread.thread().id(),
+                thread: ThreadId::of(&thread),
+                process: Process::current(),
             },
             limits,
             thread: Some(thread),
@@ -96,6 +103,9 @@ impl PacketProcessor {
         producers: Producers,
         listener: impl Listener + 'static,
     ) -> Result<Queue, CreateQueueError> {
+        if self.mailbox.is_inherited() {
+            return Err(CreateQueueError::Forked);
+        }
         if accelerator >= self.limits.len() {
             return Err(CreateQueueError::Accelerator(accelerator));
         }
@@ -131,6 +141,9 @@ impl PacketProcessor {
         outage: Time,
         patience: Duration,
     ) -> Result<(), ReplaceError> {
+        if self.mailbox.is_inherited() {
+            return Err(ReplaceError::Forked);
+        }
         if new.limits() != self.limits[accelerator] {
             return Err(ReplaceError::Limits);
         }
@@ -157,6 +170,10 @@ impl PacketProcessor {
 
 impl Drop for PacketProcessor {
     fn drop(&mut self) {
+        if self.mailbox.is_inherited() {
+            // There is no thread to join or to detach.
+            return std::mem::forget(self.thread.take());
+        }
         self.mailbox.send(Message::ShutDown);
         let thread = self.thread.take().filter(|_| !self.mailbox.is_own_thread());
         if thread.is_some_and(|thread| thread.join().is_err()) {
@@ -171,17 +188,23 @@ pub(crate) struct Mailbox {
     sender: Sender<Message>,
     bell: Arc<WaitList>,
     thread: ThreadId,
+    process: Process,
 }
 
 impl Mailbox {
     pub(crate) fn send(&self, message: Message) {
         // If the thread has ended, so have all its queues, and nothing is left to do.
-        if self.sender.send(message).is_ok() {
+        if !self.is_inherited() && self.sender.send(message).is_ok() {
             self.bell.wake();
         }
     }
 
     pub(crate) fn is_own_thread(&self) -> bool {
-        thread::current().id() == self.thread
+        ThreadId::current() == self.thread
+    }
+
+    /// Whether this is the child of a `fork`, which does not have the thread.
+    pub(crate) fn is_inherited(&self) -> bool {
+        self.process.is_parent()
     }
 }

@@ -84,11 +84,7 @@ impl Queue {
             None => (index < ring.read_index() + u64::from(ring.size())).then_some(Ok(index)),
         };
         let room = Condition::AtLeast((index + 1).saturating_sub(ring.size().into()) as i64);
-        loop {
-            if let Some(result) = wake::wait(&[(&self.shared.producers, Some(room))], None, poll) {
-                return result;
-            }
-        }
+        wake::wait(&[(&self.shared.producers, Some(room))], poll)
     }
 
     /// Fills a reserved slot and rings the doorbell.
@@ -99,6 +95,9 @@ impl Queue {
 
     /// Why it has stopped, if it has.
     pub fn error(&self) -> Option<&QueueError> {
+        if self.mailbox.is_inherited() {
+            return Some(&QueueError::Forked);
+        }
         self.shared.error.get()
     }
 
@@ -114,7 +113,7 @@ impl Queue {
     /// When this returns none of its kernels is running, unless a [`Listener`] is the caller.
     pub fn inactivate(&self) {
         self.mailbox.send(Message::Inactivate(self.ring().id()));
-        if !self.mailbox.is_own_thread() {
+        if !self.mailbox.is_own_thread() && !self.mailbox.is_inherited() {
             self.shared.attached.wait(Condition::Equal(0));
         }
     }

@@ -7,13 +7,13 @@ use std::sync::atomic::{AtomicI64, Ordering};
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
-use parking_lot::Mutex;
+use host::{Mutex, PerProcess, Process};
 
-use crate::wake::{self, Condition, WaitList};
+use crate::wake::{self, Condition, Registration, WaitList};
 
 /// Every living signal by its handle. Packets may hold any bits, so handles are looked up here
 /// and never followed.
-static SIGNALS: Mutex<BTreeMap<u64, Weak<Cell>>> = Mutex::new(BTreeMap::new());
+static SIGNALS: PerProcess<Mutex<BTreeMap<u64, Weak<Cell>>>> = PerProcess::new();
 
 thread_local! {
     /// The signals that this thread last looked up, which spares it the lock. A weak reference
@@ -23,7 +23,11 @@ thread_local! {
 
 /// A 64-bit value that host threads and packet processors can change and wait for.
 ///
-/// Clones are the same signal. Loads acquire and changes release.
+/// Clones are the same signal. Loads acquire and changes release. A wait ends if its condition holds
+/// at any moment, even if the value changes again at once.
+///
+/// No packet changes a signal that the child of a `fork` has inherited. So there its handle leads
+/// nowhere, and a wait that has no timeout panics rather than hang.
 #[derive(Clone)]
 pub struct Signal(Arc<Cell>);
 
@@ -32,6 +36,7 @@ pub struct Signal(Arc<Cell>);
 struct Cell {
     value: AtomicI64,
     waiters: WaitList,
+    process: Process,
 }
 
 impl Signal {
@@ -40,8 +45,10 @@ impl Signal {
         let signal = Self(Arc::new(Cell {
             value: value.into(),
             waiters: WaitList::default(),
+            process: Process::current(),
         }));
         SIGNALS
+            .get()
             .lock()
             .insert(signal.handle(), Arc::downgrade(&signal.0));
         signal
@@ -55,7 +62,7 @@ impl Signal {
 
     /// The living signal with this handle.
     pub fn from_handle(handle: u64) -> Option<Self> {
-        let look_up = || SIGNALS.lock().get(&handle).cloned();
+        let look_up = || SIGNALS.get().lock().get(&handle).cloned();
         let recall = |recent: &RefCell<[Weak<Cell>; 16]>| {
             let hash = handle.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 60;
             let entry = &mut recent.borrow_mut()[hash as usize];
@@ -66,7 +73,8 @@ impl Signal {
         };
         // A thread's own storage is gone while it exits.
         let found = RECENT.try_with(recall);
-        found.unwrap_or_else(|_| look_up()?.upgrade()).map(Self)
+        let cell = found.unwrap_or_else(|_| look_up()?.upgrade())?;
+        (!cell.process.is_parent()).then_some(Self(cell))
     }
 
     /// Its value.
@@ -95,6 +103,7 @@ impl Signal {
     }
 
     /// Applies any atomic operation, in any memory order, and then wakes those that it satisfies.
+    /// The operation must not block, nor use the signal in another way.
     ///
     /// ```
     /// # use std::sync::atomic::Ordering;
@@ -103,22 +112,21 @@ impl Signal {
     /// assert_eq!(signal.load(), 0b101);
     /// ```
     pub fn update<T>(&self, operation: impl FnOnce(&AtomicI64) -> T) -> T {
-        let result = operation(&self.0.value);
-        self.wake_waiters();
-        result
+        self.waiters()
+            .change(|| operation(&self.0.value), || self.load())
     }
 
     /// The [`axi::SignalUpdater`] through which kernels reach signals.
     pub fn update_by_handle(handle: u64, change: &dyn Fn(u64) -> Option<u64>) -> Option<u64> {
         let signal = Self::from_handle(handle)?;
         let change = |old: i64| change(old as u64).map(|new| new as i64);
-        let outcome = signal
-            .0
-            .value
-            .fetch_update(Ordering::SeqCst, Ordering::SeqCst, change);
-        if outcome.is_ok() {
-            signal.wake_waiters();
+        // A mere load must wake nobody.
+        let seen = signal.0.value.load(Ordering::SeqCst);
+        if change(seen).is_none() {
+            return Some(seen as u64);
         }
+        let outcome =
+            signal.update(|it| it.fetch_update(Ordering::SeqCst, Ordering::SeqCst, change));
         Some(outcome.unwrap_or_else(|old| old) as u64)
     }
 
@@ -133,23 +141,14 @@ impl Signal {
 
     /// As [`Self::wait`], but gives up after `timeout`.
     pub fn wait_timeout(&self, condition: Condition, timeout: Duration) -> Option<i64> {
-        let poll = || self.meets(condition);
-        let lists = [(self.waiters(), Some(condition))];
-        poll().or_else(|| wake::wait(&lists, Some(timeout), poll))
+        let (_, value) = Self::wait_any(&[(self, condition)], Some(timeout))?;
+        Some(value)
     }
 
     /// As [`Self::wait_timeout`], but stays awake for as long as the value keeps changing.
     pub fn wait_actively(&self, condition: Condition, timeout: Duration) -> Option<i64> {
-        let first = self.load();
-        if condition.holds(first) {
-            return Some(first);
-        }
-        let (deadline, poll) = (Instant::now().checked_add(timeout), || {
-            self.meets(condition)
-        });
-        wake::spin(deadline, poll)
-            .or_else(|| wake::follow(deadline, first, || self.load(), poll))
-            .or_else(|| wake::sleep(&[(self.waiters(), Some(condition))], deadline, poll))
+        let (_, value) = Self::wait_for(&[(self, condition)], Some(timeout), Some(self))?;
+        Some(value)
     }
 
     /// Waits until one of several signals meets its condition, and returns its position and value.
@@ -157,18 +156,50 @@ impl Signal {
         conditions: &[(&Self, Condition)],
         timeout: Option<Duration>,
     ) -> Option<(usize, i64)> {
+        Self::wait_for(conditions, timeout, None)
+    }
+
+    /// Spins briefly, stays awake while `followed` keeps changing, and then sleeps.
+    fn wait_for(
+        conditions: &[(&Self, Condition)],
+        timeout: Option<Duration>,
+        followed: Option<&Self>,
+    ) -> Option<(usize, i64)> {
+        let poll = || {
+            let mut all = conditions.iter().enumerate();
+            all.find_map(|(index, (signal, condition))| Some((index, signal.meets(*condition)?)))
+        };
+        if let Some(found) = poll() {
+            return Some(found);
+        }
+        let first_value = followed.map_or(0, Self::load);
+        let deadline = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
+        let is_inherited = conditions.iter().any(|(it, _)| it.0.process.is_parent());
+        assert!(
+            deadline.is_some() || !is_inherited,
+            "the signal {}",
+            host::FORKED
+        );
+
+        // Registering would slow a quick answer down. A pulse that this short spin misses might as
+        // well have come before the call.
+        if let Some(found) = wake::spin(deadline, poll) {
+            return Some(found);
+        }
         let lists: Vec<_> = conditions
             .iter()
             .map(|&(signal, condition)| (signal.waiters(), Some(condition)))
             .collect();
-        wake::wait(&lists, timeout, || {
-            let mut all = conditions.iter().enumerate();
-            all.find_map(|(index, (signal, condition))| Some((index, signal.meets(*condition)?)))
+        let registration = Registration::new(&lists);
+        let poll = || registration.met().or_else(poll);
+        let found = match followed {
+            Some(signal) => wake::follow(deadline, first_value, || signal.load(), poll),
+            None => poll(),
+        };
+        found.or_else(|| {
+            registration.park_until(deadline);
+            poll()
         })
-    }
-
-    fn wake_waiters(&self) {
-        self.0.waiters.wake_for(|| self.load());
     }
 
     fn meets(&self, condition: Condition) -> Option<i64> {
@@ -189,6 +220,7 @@ impl fmt::Debug for Signal {
 impl Drop for Cell {
     fn drop(&mut self) {
         SIGNALS
+            .get()
             .lock()
             .remove(&(std::ptr::from_mut(self).addr() as u64));
     }

@@ -66,16 +66,19 @@ impl Profile {
 
     /// For each kernel, what limits it, and its cycles by source line beside the Nyuzi code.
     pub fn to_text(&self) -> String {
+        let _floats = host::DefaultFloats::enter();
         text::of(&self.kernels)
     }
 
     /// Queues, packets, fences, threads and the bus over time, as JSON that Perfetto opens.
     pub fn to_timeline(&self) -> String {
+        let _floats = host::DefaultFloats::enter();
         self.timeline.to_json()
     }
 
     /// One HTML page that needs no other file and runs no script.
     pub fn to_html(&self) -> String {
+        let _floats = host::DefaultFloats::enter();
         html::page(&self.kernels)
     }
 }

@@ -7,7 +7,7 @@ use std::fs::{self, File, TryLockError};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
-use parking_lot::Mutex;
+use host::Mutex;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 

@@ -13,7 +13,7 @@ mod tests;
 
 use std::sync::Arc;
 
-use parking_lot::Mutex;
+use host::Mutex;
 
 use crate::time::{Clock, Time};
 pub use burst::{Burst, Direction, MemoryPort};

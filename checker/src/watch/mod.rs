@@ -6,8 +6,8 @@ mod global;
 use std::sync::Arc;
 
 use axi::{Event, ExecutionCommand, FenceScope, Observer, Wavefront};
+use host::Mutex;
 use nyuzi_isa::convention::{Probe, Scope, Subject};
-use parking_lot::Mutex;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::barriers::{Arrival, Barriers, Meeting};

@@ -134,7 +134,7 @@ mod tests {
         for (name, element, shape) in [
             ("a.pgm", Element::U8, vec![3, 5]),
             ("a.ppm", Element::U8, vec![3, 5, 3]),
-            ("a.pam", Element::U16, vec![3, 5, 3]),
+            ("a.pam", Element::U8, vec![3, 5, 3]),
             ("a.bmp", Element::U8, vec![3, 5, 3]),
             ("a.tif", Element::U16, vec![3, 5]),
             ("a.webp", Element::U8, vec![3, 5, 4]),

@@ -46,7 +46,8 @@ impl Asm {
                 "HSAIL assembles to BRIG; for Nyuzi code, use `nyuzi-hsa finalize`"
             );
             self.assembly.check(&input)?;
-            files::check_outputs([&self.output], &[self.file])?;
+            files::check_outputs([&self.output], &[])?;
+            super::compile::Preprocessor::default().protect_includes(&self.file)?;
             input.module()?.to_brig()
         } else {
             ensure!(format != Some(Format::Brig), "only HSAIL assembles to BRIG");

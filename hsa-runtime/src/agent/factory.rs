@@ -63,6 +63,7 @@ impl Factory {
 impl Platform {
     /// Its first accelerator without the controller, for a bare-metal program.
     pub fn bare_machine(&self, mode: Mode) -> Result<Machine, MachineError> {
+        let _floats = host::DefaultFloats::enter();
         let (nyuzi, platform) = (self.nyuzi[0], self.clone());
         let config = nyuzi.emulator_config(&self.bus);
         match mode {

@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axi::Time;
+use host::Mutex;
 use nyuzi_isa::Fpu;
-use parking_lot::Mutex;
 
 use super::Agent;
 use crate::error::{Error, Result};
@@ -100,6 +100,7 @@ impl Agent {
     /// Running packets finish first. All others are held, and launch in order after the outage.
     /// Queues, buffers and executables stay valid. On an error the old accelerator stays.
     pub fn replace(&self, hardware: Nyuzi, options: &SwapOptions) -> Result<()> {
+        let _floats = host::DefaultFloats::enter();
         self.swap(hardware, options).map_err(|reason| {
             let agent = self.name();
             Error::Swap { agent, reason }

@@ -59,6 +59,7 @@ impl Executable {
         code: &CodeObject,
         host: Option<&Definitions>,
     ) -> Result<Self> {
+        agent.memory.check_process()?;
         let _fpu_claim = agent.claim_fpu(code.metadata.fpu)?;
         check(code, host.unwrap_or_default())?;
         let (code, probes) = agent.monitor.instrument(code)?;

@@ -6,10 +6,10 @@ use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use axi::Statistics;
-use packet_processor::{Condition, Signal};
+use packet_processor::{Condition, QueueError, Signal};
 
 use super::tracker::Ticket;
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 /// A dispatch that has been put into a queue. Dropping it lets the kernel run on.
 #[must_use = "only waiting for a dispatch shows whether it failed"]
@@ -42,6 +42,9 @@ impl Dispatch<'_> {
 
     /// Waits for its end, or returns `None` after `timeout`. It may be called again.
     pub fn wait_timeout(&self, timeout: Duration) -> Option<Result<Statistics>> {
+        if self.queue.error() == Some(&QueueError::Forked) {
+            return self.ticket.result().or(Some(Err(Error::Forked)));
+        }
         self.ticket
             .completion
             .wait_timeout(Condition::Less(1), timeout);
@@ -60,7 +63,7 @@ impl Dispatch<'_> {
     }
 
     /// Asks for it to be cut short, or skipped when its turn comes. Unless it finishes first, it
-    /// ends with [`Error::Cancelled`](crate::Error::Cancelled). The queue goes on.
+    /// ends with [`Error::Cancelled`]. The queue goes on.
     pub fn cancel(&self) {
         self.queue.cancel(self.packet_id);
     }

@@ -102,12 +102,14 @@ impl Queue {
 
     /// Enqueues a prepared dispatch.
     pub fn launch<'a>(&'a self, mut launch: Launch<'a>) -> Result<Dispatch<'a>> {
+        self.agent.memory.check_process()?;
         let kernel = &launch.resources.kernel;
         if !self.agent.memory.owns(&kernel.loaded().image) {
             return Err(Error::OtherRuntime(format!("kernel {}", kernel.name())));
         }
         launch.resources.fpu_claim = self.agent.claim_for(kernel)?;
-        let (ticket, mut packet) = (Ticket::new(), launch.packet);
+        let ticket = Ticket::new();
+        let mut packet = launch.packet;
         packet.completion_signal = ticket.completion.handle();
         let pending = Pending::Dispatch(Arc::clone(&ticket), launch.resources);
         Ok(Dispatch {
@@ -163,6 +165,7 @@ impl Queue {
 
     /// Waits until a signal is 0, as after a raw packet's completion, or the queue has stopped.
     pub fn wait_for(&self, signal: &Signal) -> Result<()> {
+        self.agent.memory.check_process()?;
         let zero = Condition::Equal(0);
         match Signal::wait_any(&[(signal, zero), (&self.tracker.running, zero)], None) {
             Some((0, _)) => Ok(()),

@@ -5,8 +5,8 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use axi::{Attachment, ExecutionCommand, Lease, Outcome, Report, Smmu, Statistics};
+use host::Mutex;
 use packet_processor::{Listener, OnFault, QueueError, Signal};
-use parking_lot::Mutex;
 
 use super::launch::Resources;
 use crate::error::{Error, KernelFault, Result};

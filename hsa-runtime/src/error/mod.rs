@@ -97,6 +97,9 @@ pub enum Error {
         /// The cause.
         reason: String,
     },
+    /// The runtime was started before a `fork`, and this is the child.
+    #[error("the runtime {}; start a new one", host::FORKED)]
+    Forked,
     /// The queue could not be made.
     #[error(transparent)]
     CreateQueue(#[from] CreateQueueError),

@@ -5,9 +5,9 @@ mod buffer;
 use std::sync::Arc;
 
 use axi::{Allocation, PAGE_BYTES, Permissions, Smmu};
-use parking_lot::Mutex;
+use host::{Mutex, Process};
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 pub use buffer::Buffer;
 
 /// Mapping a block takes longer than a small dispatch, so this many are kept for reuse.
@@ -17,6 +17,7 @@ pub(crate) struct Memory {
     pub(crate) smmu: Arc<Smmu>,
     /// One page each.
     spare_kernargs: Mutex<Vec<Allocation>>,
+    process: Process,
 }
 
 /// The arguments of one dispatch.
@@ -38,10 +39,20 @@ impl Memory {
         Arc::new(Self {
             smmu: Smmu::new(),
             spare_kernargs: Mutex::default(),
+            process: Process::current(),
         })
     }
 
+    /// Fails in the child of a `fork`, where the runtime has no threads.
+    pub(crate) fn check_process(&self) -> Result<()> {
+        if self.process.is_parent() {
+            return Err(Error::Forked);
+        }
+        Ok(())
+    }
+
     pub(crate) fn allocate(&self, bytes: usize, permissions: Permissions) -> Result<Allocation> {
+        self.check_process()?;
         Ok(self.smmu.allocate(bytes, permissions)?)
     }
 
@@ -50,6 +61,7 @@ impl Memory {
     }
 
     pub(crate) fn kernarg(self: &Arc<Self>, contents: &[u8]) -> Result<Kernarg> {
+        self.check_process()?;
         let bytes = contents.len().max(PAGE_BYTES as usize);
         let spare = self
             .spare_kernargs
@@ -72,7 +84,9 @@ impl Kernarg {
 
 impl Drop for Kernarg {
     fn drop(&mut self) {
-        let mut spare = self.memory.spare_kernargs.lock();
+        let Some(mut spare) = self.memory.spare_kernargs.lock_unless_inherited() else {
+            return;
+        };
         if spare.len() < SPARE_KERNARG_BLOCKS {
             spare.extend(
                 self.block

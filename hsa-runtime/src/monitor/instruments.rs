@@ -81,6 +81,7 @@ impl Instruments {
 
     /// Reads a time limit, such as `2.5`.
     pub fn parse_seconds(text: &str) -> Result<Duration, String> {
+        let _floats = host::DefaultFloats::enter();
         let seconds = text.trim().trim_end_matches('s').trim().parse().ok();
         let time = seconds.and_then(|it| Duration::try_from_secs_f64(it).ok());
         time.filter(|it| !it.is_zero())
@@ -89,6 +90,7 @@ impl Instruments {
 
     /// Reads an instruction limit, such as `1000000` or `1e6`.
     pub fn parse_count(text: &str) -> Result<u64, String> {
+        let _floats = host::DefaultFloats::enter();
         let count = text.trim().replace('_', "").parse::<f64>().ok();
         let count = count.filter(|it| *it >= 1.0 && it.fract() == 0.0);
         count

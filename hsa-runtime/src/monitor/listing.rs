@@ -7,9 +7,9 @@ use std::sync::{Arc, Weak};
 use axi::Allocation;
 use checker::Checks;
 use finalizer::{Options as FinalizeOptions, Probing};
+use host::Mutex;
 use nyuzi_isa::code_object::{CodeObject, Kernel, Metadata};
 use nyuzi_isa::convention::{KernelDescriptor, Probe};
-use parking_lot::Mutex;
 
 use super::Monitor;
 use crate::error::{Error, Result};

@@ -6,14 +6,13 @@ mod listing;
 mod waits;
 mod watchdog;
 
-use std::io::Write;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use axi::Smmu;
 use checker::{Checker, Checks};
-use parking_lot::Mutex;
+use host::{Mutex, print_error};
 use profiler::Profile;
 
 pub(crate) use follower::Follower;
@@ -66,7 +65,7 @@ impl Monitor {
         }
         let (profile, outputs) = (profile.lock(), &self.instruments.outputs);
         if outputs.text {
-            print(&profile.to_text());
+            print_error(&profile.to_text());
         }
         if let Some(path) = &outputs.timeline {
             save(path, &profile.to_timeline());
@@ -79,14 +78,9 @@ impl Monitor {
 
 fn save(path: &Path, contents: &str) {
     if let Err(error) = std::fs::write(path, contents) {
-        print(&format!(
+        print_error(&format!(
             "nyuzi-hsa: cannot write {}: {error}\n",
             path.display()
         ));
     }
-}
-
-/// Writes to standard error in one piece, if anybody listens.
-fn print(text: &str) {
-    _ = std::io::stderr().write_all(text.as_bytes());
 }

@@ -3,7 +3,6 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
-use std::thread;
 use std::time::{Duration, Instant};
 
 use axi::{Fault, FaultKind};
@@ -21,7 +20,17 @@ const INTERVALS_TO_REPORT: u32 = 5;
 
 /// Its thread ends when it is dropped.
 pub(crate) struct Watchdog {
-    _alive: Sender<()>,
+    alive: Option<Sender<()>>,
+    process: host::Process,
+}
+
+impl Drop for Watchdog {
+    fn drop(&mut self) {
+        // The parent's thread may have held the channel's lock at the fork.
+        if self.process.is_parent() {
+            std::mem::forget(self.alive.take());
+        }
+    }
 }
 
 /// A packet, by the id of its queue and its own.
@@ -61,15 +70,16 @@ impl Watchdog {
         } else {
             DEADLOCK_INTERVAL
         };
-        let (_alive, ended) = mpsc::channel();
-        thread::Builder::new()
-            .name("watchdog".into())
-            .spawn(move || {
-                while ended.recv_timeout(interval) == Err(RecvTimeoutError::Timeout) {
-                    round.look();
-                }
-            })?;
-        Ok(Some(Self { _alive }))
+        let (alive, ended) = mpsc::channel();
+        host::spawn("watchdog", move || {
+            while ended.recv_timeout(interval) == Err(RecvTimeoutError::Timeout) {
+                round.look();
+            }
+        })?;
+        Ok(Some(Self {
+            alive: Some(alive),
+            process: host::Process::current(),
+        }))
     }
 }
 
@@ -172,8 +182,8 @@ impl Round {
 
     fn tell(&self, cause: &str, queues: &[QueueStanding]) {
         // A moment later it shows who spins.
-        thread::sleep(INTERVAL);
+        std::thread::sleep(INTERVAL);
         let waits = self.monitor.describe(&self.inspector.standings(), queues);
-        super::print(&format!("hang: {cause}\n{waits}"));
+        host::print_error(&format!("hang: {cause}\n{waits}"));
     }
 }

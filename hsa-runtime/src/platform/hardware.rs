@@ -162,6 +162,7 @@ pub enum MemoryModel {
 
 impl Platform {
     pub(crate) fn interconnect(&self) -> Interconnect {
+        let _floats = host::DefaultFloats::enter();
         let (memory, time) = (&self.memory, Time::from_nanoseconds);
         if memory.model == MemoryModel::Testbench {
             return Interconnect::testbench();

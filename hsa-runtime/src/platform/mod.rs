@@ -44,8 +44,10 @@ const PRESETS: [(&str, &str); 13] = presets![
 ];
 
 /// The `default` preset, whose values stand in for those that a file leaves out.
-static DEFAULT: LazyLock<toml::Table> =
-    LazyLock::new(|| PRESETS[0].1.parse().expect("the default preset is TOML"));
+static DEFAULT: LazyLock<toml::Table> = LazyLock::new(|| {
+    let _floats = host::DefaultFloats::enter();
+    PRESETS[0].1.parse().expect("the default preset is TOML")
+});
 
 /// The description of a system.
 ///
@@ -206,6 +208,7 @@ fn read_text(path: &Path) -> std::io::Result<String> {
 }
 
 fn parse(name: &str, text: &str) -> Result<Platform, String> {
+    let _floats = host::DefaultFloats::enter();
     let text = text.strip_prefix('\u{feff}').unwrap_or(text);
     let mut table =
         (text.parse::<toml::Table>()).map_err(|error| error.to_string().trim_end().to_owned())?;

@@ -15,6 +15,7 @@ impl Platform {
         mut self,
         settings: impl IntoIterator<Item: AsRef<str>>,
     ) -> Result<Self, PlatformError> {
+        let _floats = host::DefaultFloats::enter();
         let original = (self.memory, self.bus.data_bits);
         let mut settings = Vec::from_iter(settings);
         settings.sort_by_key(|it| it.as_ref().split('=').next().map(str::trim) != Some("memory"));

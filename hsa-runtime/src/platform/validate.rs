@@ -22,6 +22,7 @@ type Verdict = Result<(), String>;
 impl Platform {
     /// Checks that the hardware can be built. Loading, overriding and starting all do this.
     pub fn validate(&self) -> Result<(), PlatformError> {
+        let _floats = host::DefaultFloats::enter();
         check_platform(self).map_err(|reason| self.impossible(reason))
     }
 

@@ -65,6 +65,7 @@ impl RuntimeBuilder {
 
     /// Builds the system and starts its packet processor.
     pub fn start(mut self) -> Result<Runtime> {
+        let _floats = host::DefaultFloats::enter();
         let platform = self.platform.take().map_or_else(Platform::from_env, Ok)?;
         platform.validate()?;
         let instruments = self

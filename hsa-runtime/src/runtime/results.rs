@@ -42,6 +42,10 @@ impl Runtime {
     /// For a program that reads memory directly, and is ending: reports writes that were never released,
     /// writes the [profile's outputs](crate::Instruments::outputs), and gives all findings.
     pub fn conclude(&self) -> Vec<Finding> {
+        // The child of a `fork` leaves that to the parent.
+        if self.memory.check_process().is_err() {
+            return Vec::new();
+        }
         let monitor = &self.monitor;
         monitor
             .checker
@@ -54,6 +58,8 @@ impl Runtime {
 
 impl Drop for Runtime {
     fn drop(&mut self) {
-        self.monitor.finish();
+        if self.memory.check_process().is_ok() {
+            self.monitor.finish();
+        }
     }
 }

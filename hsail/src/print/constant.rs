@@ -8,6 +8,7 @@ use crate::model::*;
 /// Floats are printed in decimal where that is exact on reading, and otherwise as their bits.
 impl Display for Constant {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let _floats = host::DefaultFloats::enter();
         let Self { bits, ty } = *self;
         let (single, double) = (f32::from_bits(bits as u32), f64::from_bits(bits as u64));
         match ty {

@@ -117,6 +117,7 @@ fn build(
     link_address: Option<u32>,
     include_folders: Option<&[PathBuf]>,
 ) -> Result<Assembled, AssembleError> {
+    let _floats = host::DefaultFloats::enter();
     let refuse = |problem: &str| AssembleError::whole_file(path, problem);
     let text = sources::decode(source).map_err(refuse)?;
     let mut assembler = Assembler {

@@ -191,6 +191,7 @@ impl Machine {
         console: &mut dyn Write,
         instructions: u64,
     ) -> Result<Summary, MachineError> {
+        let _floats = host::DefaultFloats::enter();
         let (view, processor) = (self.memory.smmu().view(), &mut self.processor);
         let end = (processor.attempts()).map_or(0, |done| done.saturating_add(instructions));
         while let Some(done) = processor.attempts().filter(|&done| done < end) {

@@ -141,7 +141,7 @@ impl Scheduler {
             .chain([&*bell])
             .map(|list| (list, None))
             .collect();
-        wake::poll_or_sleep(&lists, None, || self.step().then_some(()));
+        wake::poll_or_sleep(&lists, || self.step().then_some(()));
     }
 }
 

@@ -1,38 +1,42 @@
 //! Waiting: spin briefly, then sleep.
 
 mod condition;
+mod parker;
 mod protocol;
 
 use std::cell::Cell;
-use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 pub use condition::Condition;
+use host::PerProcess;
 use protocol::Interest;
-pub(crate) use protocol::{WaitList, poll_or_sleep};
+pub(crate) use protocol::{Registration, WaitList, poll_or_sleep};
 
 /// What the protocol is built on. The model check puts `loom`'s versions in their place.
 mod sync {
     pub(super) use std::sync::atomic::{AtomicBool, fence};
-    pub(super) use std::thread::{Thread, current};
-    use std::time::Instant;
 
-    pub(super) use parking_lot::Mutex;
+    pub(super) use host::Mutex;
 
-    pub(super) fn park_until(deadline: Option<Instant>) {
-        match deadline {
-            Some(at) => std::thread::park_timeout(at.saturating_duration_since(Instant::now())),
-            None => std::thread::park(),
-        }
-    }
+    pub(super) use super::parker::Parker;
 }
 
 /// A little longer than waking a thread takes, so that two threads that answer each other both
 /// stay awake. With one processor, spinning would only keep the other thread from answering.
-static SPIN_TIME: LazyLock<Duration> = LazyLock::new(|| {
-    let parallel = std::thread::available_parallelism().is_ok_and(|count| count.get() > 1);
-    Duration::from_micros(if parallel { 100 } else { 0 })
-});
+fn spin_time() -> Duration {
+    // Unlike a `LazyLock`, this cannot be left half made by a fork.
+    static SPIN_TIME: PerProcess<SpinTime> = PerProcess::new();
+    SPIN_TIME.get().0
+}
+
+struct SpinTime(Duration);
+
+impl Default for SpinTime {
+    fn default() -> Self {
+        let parallel = std::thread::available_parallelism().is_ok_and(|count| count.get() > 1);
+        Self(Duration::from_micros(if parallel { 100 } else { 0 }))
+    }
+}
 
 thread_local! {
     /// How many of this thread's spins in a row have found nothing.
@@ -50,7 +54,7 @@ pub(crate) fn spin<T>(deadline: Option<Instant>, mut poll: impl FnMut() -> Optio
         return Some(found);
     }
     let misses = MISSES.get();
-    let end = Instant::now() + *SPIN_TIME / (1 << misses.min(MAX_HALVINGS));
+    let end = Instant::now() + spin_time() / (1 << misses.min(MAX_HALVINGS));
     let end = deadline.map_or(end, |deadline| deadline.min(end));
     while Instant::now() < end {
         for _ in 0..POLLS_PER_CLOCK_READING {
@@ -76,9 +80,10 @@ pub(crate) fn follow<T>(
     const PAUSES_PER_POLL: usize = 64;
     let mut end = Instant::now();
     loop {
-        let (found, now) = (poll(), Instant::now());
+        let found = poll();
+        let now = Instant::now();
         if std::mem::replace(&mut last, value()) != last {
-            end = now + *SPIN_TIME;
+            end = now + spin_time();
         }
         if found.is_some() {
             MISSES.set(0);
@@ -90,26 +95,13 @@ pub(crate) fn follow<T>(
     }
 }
 
-/// Polls until that finds something or the time is up. Whatever can change the answer must wake
-/// one of `lists`.
-pub(crate) fn wait<T>(
-    lists: &[Interest],
-    timeout: Option<Duration>,
-    mut poll: impl FnMut() -> Option<T>,
-) -> Option<T> {
-    let deadline = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
-    spin(deadline, &mut poll).or_else(|| sleep(lists, deadline, poll))
-}
-
-/// As [`wait`], without spinning first.
-pub(crate) fn sleep<T>(
-    lists: &[Interest],
-    deadline: Option<Instant>,
-    mut poll: impl FnMut() -> Option<T>,
-) -> Option<T> {
-    let mut found = None;
-    while found.is_none() && deadline.is_none_or(|at| Instant::now() < at) {
-        found = poll().or_else(|| poll_or_sleep(lists, deadline, &mut poll));
+/// Polls until that finds something. Whatever can change the answer must wake one of `lists`.
+pub(crate) fn wait<T>(lists: &[Interest], mut poll: impl FnMut() -> Option<T>) -> T {
+    let mut found = spin(None, &mut poll);
+    loop {
+        if let Some(found) = found {
+            return found;
+        }
+        found = poll_or_sleep(lists, &mut poll).or_else(&mut poll);
     }
-    found.or_else(poll)
 }

@@ -8,11 +8,11 @@ use axi::{
     Request, Statistics, Tag,
 };
 use crossbeam::channel::{self, Receiver, Sender};
+use host::Mutex;
 use packet_processor::{
     Condition, Header, KernelDispatchPacket, Listener, PacketProcessor, PacketType, Producers,
     Queue, QueueError, Signal,
 };
-use parking_lot::Mutex;
 
 /// A kernel that ends at once.
 pub(crate) const QUICK: u64 = 1;

@@ -12,11 +12,9 @@ use std::sync::Arc;
 
 use condition::Condition;
 use loom::sync::atomic::{AtomicU32, Ordering};
-use protocol::{WaitList, poll_or_sleep};
+use protocol::{Registration, WaitList, poll_or_sleep};
 
 mod sync {
-    use std::sync::Arc;
-
     pub(super) use loom::sync::atomic::{AtomicBool, fence};
     use loom::sync::{Condvar, MutexGuard};
 
@@ -29,32 +27,23 @@ mod sync {
         }
     }
 
-    /// A thread's park token. `loom`'s own `unpark` also wakes a thread that waits for a lock.
-    #[derive(Clone, Default)]
-    pub(super) struct Thread(Arc<(Mutex<bool>, Condvar)>);
+    #[derive(Default)]
+    pub(super) struct Parker {
+        is_woken: Mutex<bool>,
+        condvar: Condvar,
+    }
 
-    loom::thread_local!(static CURRENT: Thread = Thread::default());
-
-    impl Thread {
-        pub(super) fn id(&self) -> usize {
-            Arc::as_ptr(&self.0).addr()
-        }
-
+    impl Parker {
         pub(super) fn unpark(&self) {
-            *self.0.0.lock() = true;
-            self.0.1.notify_one();
+            *self.is_woken.lock() = true;
+            self.condvar.notify_one();
         }
-    }
 
-    pub(super) fn current() -> Thread {
-        CURRENT.with(Thread::clone)
-    }
-
-    pub(super) fn park_until(_deadline: Option<std::time::Instant>) {
-        let (token, unparked) = &*current().0;
-        let mut token = token.lock();
-        while !std::mem::take(&mut *token) {
-            token = unparked.wait(token).unwrap();
+        pub(super) fn park_until(&self, _deadline: Option<std::time::Instant>) {
+            let mut is_woken = self.is_woken.lock();
+            while !*is_woken {
+                is_woken = self.condvar.wait(is_woken).unwrap();
+            }
         }
     }
 }
@@ -68,8 +57,8 @@ struct Watched {
 
 impl Watched {
     fn increment(&self) {
-        self.value.fetch_add(1, Ordering::Relaxed);
-        self.waiters.wake_for(|| self.load());
+        let add = || self.value.fetch_add(1, Ordering::Relaxed);
+        self.waiters.change(add, || self.load());
     }
 
     fn load(&self) -> i64 {
@@ -79,7 +68,7 @@ impl Watched {
     /// Sleeps until `condition` holds, or else `stopped` has changed.
     fn sleep_until(&self, condition: Condition, stopped: &Self) {
         let poll = || (condition.holds(self.load()) || stopped.load() != 0).then_some(());
-        while poll_or_sleep(&[(&self.waiters, Some(condition))], None, poll).is_none() {}
+        while poll_or_sleep(&[(&self.waiters, Some(condition))], poll).is_none() {}
     }
 }
 
@@ -92,7 +81,7 @@ fn await_total(watched: &[&Watched], total: u32) {
             .map(|each| each.value.load(Ordering::Relaxed))
             .sum::<u32>()
     };
-    while poll_or_sleep(&lists, None, || (sum() == total).then_some(())).is_none() {}
+    while poll_or_sleep(&lists, || (sum() == total).then_some(())).is_none() {}
 }
 
 /// Runs each role on a thread of its own, and requires all to end.
@@ -169,4 +158,26 @@ fn producers_hear_their_own_slot_come_free_or_the_queue_stop() {
         |[read, stopped]| read.sleep_until(Condition::AtLeast(1), stopped),
         |[read, stopped]| read.sleep_until(Condition::AtLeast(2), stopped),
     ]);
+}
+
+#[test]
+fn a_waiter_gets_a_value_that_another_writer_undoes_at_once() {
+    model(&[
+        |[signal, start]| {
+            let lists = [(&signal.waiters, Some(Condition::Equal(1)))];
+            let registration = Registration::new(&lists);
+            start.value.store(1, Ordering::Release);
+            start.waiters.wake();
+            registration.park_until(None);
+            assert_eq!(registration.met(), Some((0, 1)));
+        },
+        increment_after_start,
+        increment_after_start,
+    ]);
+}
+
+fn increment_after_start([signal, start]: &[Watched; 2]) {
+    await_total(&[start], 1);
+    sync::fence(Ordering::Acquire);
+    signal.increment();
 }

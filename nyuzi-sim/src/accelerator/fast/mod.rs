@@ -219,6 +219,7 @@ impl Accelerator for Nyuzi {
     }
 
     fn advance(&mut self) {
+        let _floats = host::DefaultFloats::enter();
         let Some(mut job) = self.jobs.pop_front() else {
             return;
         };

@@ -66,9 +66,7 @@ impl Pool {
                     }
                 }
             };
-            let spawned = thread::Builder::new()
-                .name(format!("nyuzi-{index}"))
-                .spawn(serve);
+            let spawned = host::spawn(&format!("nyuzi-{index}"), serve);
             spawned
                 .inspect_err(|error| log::warn!("cannot start a host thread: {error}"))
                 .ok()

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use axi::{Burst, MasterPort, MemoryPort, Time};
-use parking_lot::Mutex;
+use host::Mutex;
 
 #[derive(Clone)]
 pub(super) struct Link(Arc<Mutex<Shared>>);

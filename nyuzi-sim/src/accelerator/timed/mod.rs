@@ -246,6 +246,7 @@ impl Accelerator for TimedNyuzi {
     }
 
     fn advance_to(&mut self, time: Time) -> Time {
+        let _floats = host::DefaultFloats::enter();
         let now = self.processor.now();
         if self.jobs.is_empty() {
             self.link.resume(now, time.max(self.link.time_of(now)));
