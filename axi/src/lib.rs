@@ -37,3 +37,9 @@ pub use smmu::{
     Permissions, SignalUpdater, Smmu, Translation, UnmapWatch, Window,
 };
 pub use time::{Clock, TIMESTAMP_HERTZ, Time, timestamp};
+
+/// Plumbing between the crates of this workspace. It may change in any release.
+#[doc(hidden)]
+pub mod unstable {
+    pub use crate::smmu::{Block, Miss, Pins};
+}

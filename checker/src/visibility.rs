@@ -79,8 +79,10 @@ fn first_page(bytes: &Range<u64>) -> (u64, Range<usize>) {
 }
 
 fn contents(number: u64, smmu: &Smmu) -> Option<Vec<u8>> {
-    let (view, mut bytes) = (smmu.view(), vec![0; PAGE_BYTES as usize]);
-    let device = smmu.lookup(number * PAGE_BYTES)?.device;
+    let view = smmu.view();
+    let pins = axi::unstable::Pins::new(smmu);
+    let mut bytes = vec![0; PAGE_BYTES as usize];
+    let device = pins.lookup(number * PAGE_BYTES)?.device;
     view.read(device, &mut bytes).ok().map(|()| bytes)
 }
 

@@ -6,7 +6,6 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use hsa_runtime::{Buffer, Runtime};
-use memmap2::MmapMut;
 
 use crate::ffi::{Attribute, Handle, Out, UserData, Visitor, visit};
 use crate::handles::{Fixed, Table};
@@ -88,8 +87,8 @@ pub(crate) struct Heap {
 enum Block {
     /// It always has device addresses, so using it costs a dispatch nothing.
     Resident { _buffer: Buffer<u8>, _share: Share },
-    /// Kernels reach it as they do the program's own memory.
-    Plain { _memory: MmapMut },
+    /// It has device addresses only while kernels use it.
+    OnDemand { _block: axi::unstable::Block },
 }
 
 /// A block's part of [`RESIDENT_BYTES`].
@@ -126,9 +125,9 @@ impl Heap {
                 .blocks
                 .add_as(address, Block::Resident { _buffer, _share }));
         }
-        let mut _memory = MmapMut::map_anon(bytes).map_err(|_| Status::OUT_OF_RESOURCES)?;
-        let address = _memory.as_mut_ptr().expose_provenance() as u64;
-        Ok(self.blocks.add_as(address, Block::Plain { _memory }))
+        let _block = runtime.block(bytes).map_err(|_| Status::OUT_OF_RESOURCES)?;
+        let address = _block.host_address();
+        Ok(self.blocks.add_as(address, Block::OnDemand { _block }))
     }
 }
 

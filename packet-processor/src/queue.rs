@@ -22,6 +22,12 @@ pub enum OnFault {
 
 /// Hears what becomes of a queue's packets, on the packet processor's thread. It must not block.
 pub trait Listener: Send {
+    /// Whether packets may launch now. It may say no only while a packet of some queue is running,
+    /// since nothing else makes the packet processor ask again.
+    fn may_launch(&self) -> bool {
+        true
+    }
+
     /// A packet is about to be sent to the accelerator.
     fn launching(&mut self, _packet_id: u64) {}
 

@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use axi::unstable::Pins;
 use axi::{
     Address, Burst, Clock, Counters, Fault, FaultKind, Interconnect, MasterPort, MemoryPort,
     MemoryView, PAGE_BYTES, Smmu, Time, Window,
@@ -87,6 +88,7 @@ impl Port {
 /// Memory by host address, for one slice of a task's work.
 pub struct Memory<'a> {
     view: MemoryView<'a>,
+    pins: Pins,
     counters: &'a mut Counters,
     last_window: Option<Window>,
 }
@@ -95,6 +97,7 @@ impl<'a> Memory<'a> {
     pub(crate) fn new(smmu: &'a Smmu, counters: &'a mut Counters) -> Self {
         Self {
             view: smmu.view(),
+            pins: Pins::new(smmu),
             counters,
             last_window: None,
         }
@@ -143,7 +146,7 @@ impl<'a> Memory<'a> {
 
     fn translate(&mut self, host: u64) -> Option<u32> {
         let holds = |window: &Window| host.wrapping_sub(window.host) < u64::from(window.bytes);
-        let look_up = || Some(self.view.smmu().lookup(host)?.window);
+        let look_up = || Some(self.pins.lookup(host)?.window);
         let window = self.last_window.filter(holds).or_else(look_up)?;
         self.last_window = Some(window);
         Some(window.device + (host - window.host) as u32)

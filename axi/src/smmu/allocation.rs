@@ -1,14 +1,13 @@
 //! Memory that the SMMU owns, and the host's access to it.
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicU8;
+use std::sync::atomic::{AtomicU8, Ordering};
 use std::{fmt, ptr, slice};
 
-use memmap2::{MmapMut, MmapRaw};
-
-use super::{
-    GUARD_BYTES, IO_BASE, LEAD_BYTES, MapError, PAGE_BYTES, Permissions, Run, Smmu, Window, copy,
-};
+use super::page_table::Permissions;
+use super::reservation::HostMemory;
+use super::window::{MapError, Window};
+use super::{Smmu, copy};
 
 /// Zeroed memory with a window of its own, unmapped when dropped.
 ///
@@ -25,26 +24,8 @@ impl Allocation {
         bytes: usize,
         permissions: Permissions,
     ) -> Result<Self, MapError> {
-        if bytes > IO_BASE as usize {
-            return Err(MapError::AddressSpace(bytes as u64));
-        }
-        let mapped = bytes.max(1).next_multiple_of(PAGE_BYTES as usize);
-        // Host addresses need a guard too, as large-model kernels compute with them.
-        let memory: MmapRaw = MmapMut::map_anon(mapped + (LEAD_BYTES + GUARD_BYTES) as usize)
-            .map_err(|error| MapError::Host(bytes as u64, error))?
-            .into();
-        let start = memory.as_mut_ptr().expose_provenance() as u64;
-        let host = start + u64::from(LEAD_BYTES);
-        let run = Run {
-            hosts: host..host + mapped as u64,
-            read_only: Vec::new(),
-        };
-        let mut state = smmu.state.lock();
-        smmu.vacate(&mut state, &(start..start + memory.len() as u64));
-        if !state.free.has_room(mapped as u64 + u64::from(GUARD_BYTES)) {
-            smmu.close_idle_windows(&mut state);
-        }
-        let window = smmu.map(&mut state, &run, permissions, true, Some(memory))?;
+        let memory = HostMemory::map(bytes)?;
+        let window = smmu.state.lock().add_allocation(memory, permissions)?;
         Ok(Self {
             smmu: Arc::clone(smmu),
             window,
@@ -99,8 +80,13 @@ impl Allocation {
 
 impl Drop for Allocation {
     fn drop(&mut self) {
-        let mut state = self.smmu.state.lock();
-        self.smmu.unmap(&mut state, self.window.host);
+        let Some(mut state) = self.smmu.state.lock_unless_inherited() else {
+            return;
+        };
+        state.free_allocation(&self.window);
+        if self.window.permissions.allow(Permissions::EXECUTE) {
+            self.smmu.code_generation.fetch_add(1, Ordering::Release);
+        }
     }
 }
 

@@ -7,6 +7,11 @@ use std::sync::atomic::{AtomicU8, AtomicU64};
 /// Splits shared memory into leading bytes, aligned words and trailing bytes.
 fn split(shared: &[AtomicU8]) -> (&[AtomicU8], &[AtomicU64], &[AtomicU8]) {
     // SAFETY: both types are integers with interior mutability, valid for any bits.
+    //
+    // A kernel that still runs may touch the same bytes with atomics of another size. Rust's memory
+    // model leaves such a race undefined. We rely on the processor instead: each access is one
+    // aligned load or store, which x86-64 and AArch64 order byte by byte, and no more than the
+    // copied values depends on the outcome.
     unsafe { shared.align_to() }
 }
 

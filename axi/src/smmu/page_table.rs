@@ -1,11 +1,11 @@
 //! One entry for each page of the device's address space.
 #![allow(unsafe_code)]
 
+use std::io;
+use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use memmap2::{MmapMut, MmapRaw};
-
-use super::Window;
 
 /// The size of a page.
 pub const PAGE_BYTES: u32 = 4096;
@@ -43,13 +43,17 @@ impl Permissions {
     }
 }
 
+/// The bit of an entry whose host page an older window shows too.
+pub(super) const ALIAS: u64 = 8;
+
 /// Anonymous memory, so that only the entries in use take up space.
 pub(super) struct PageTable(MmapRaw);
 
 impl PageTable {
-    pub(super) fn new() -> Self {
-        let memory = MmapMut::map_anon(size_of::<[AtomicU64; PAGE_COUNT]>());
-        Self(memory.expect("no memory for the page table").into())
+    pub(super) const BYTES: usize = size_of::<[AtomicU64; PAGE_COUNT]>();
+
+    pub(super) fn new() -> io::Result<Self> {
+        Ok(Self(MmapMut::map_anon(Self::BYTES)?.into()))
     }
 
     pub(super) fn entries(&self) -> &[AtomicU64; PAGE_COUNT] {
@@ -58,18 +62,23 @@ impl PageTable {
         unsafe { &*self.0.as_mut_ptr().cast() }
     }
 
-    pub(super) fn map(&self, window: &Window, permissions: Permissions) {
-        let distance = window.host.wrapping_sub(window.device.into());
-        self.fill(window, distance | permissions.bits());
+    pub(super) fn entry(&self, device: u32) -> u64 {
+        self.entries()[(device / PAGE_BYTES) as usize].load(Ordering::Acquire)
     }
 
-    pub(super) fn unmap(&self, window: &Window) {
-        self.fill(window, 0);
+    /// Makes whole pages show the host's from `host` on. `flags` are permissions and [`ALIAS`].
+    pub(super) fn map(&self, devices: Range<u32>, host: u64, flags: u64) {
+        let distance = host.wrapping_sub(devices.start.into());
+        self.fill(devices, distance | flags);
     }
 
-    fn fill(&self, window: &Window, value: u64) {
-        let first = (window.device / PAGE_BYTES) as usize;
-        for entry in &self.entries()[first..][..(window.bytes / PAGE_BYTES) as usize] {
+    pub(super) fn unmap(&self, devices: Range<u32>) {
+        self.fill(devices, 0);
+    }
+
+    fn fill(&self, devices: Range<u32>, value: u64) {
+        let pages = (devices.start / PAGE_BYTES) as usize..(devices.end / PAGE_BYTES) as usize;
+        for entry in &self.entries()[pages] {
             entry.store(value, Ordering::Release);
         }
     }

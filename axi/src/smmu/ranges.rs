@@ -1,4 +1,4 @@
-//! The device addresses that are not in use.
+//! Addresses that are not in use, and ranges of addresses.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -11,7 +11,7 @@ impl FreeRanges {
         Self(BTreeMap::from([(all.start, all.end)]))
     }
 
-    fn lengths(&self) -> impl Iterator<Item = u32> {
+    fn lengths(&self) -> impl DoubleEndedIterator<Item = u32> {
         self.0.iter().map(|(start, end)| end - start)
     }
 
@@ -20,7 +20,10 @@ impl FreeRanges {
     }
 
     pub(super) fn has_room(&self, bytes: u64) -> bool {
-        self.lengths().any(|length| u64::from(length) >= bytes)
+        // The long ranges tend to come last.
+        self.lengths()
+            .rev()
+            .any(|length| u64::from(length) >= bytes)
     }
 
     /// Takes the lowest `bytes` consecutive addresses.
@@ -33,6 +36,17 @@ impl FreeRanges {
         Some(start)
     }
 
+    /// Takes the highest `bytes` consecutive addresses.
+    pub(super) fn take_last(&mut self, bytes: u32) -> Option<u32> {
+        let (&start, &end) = self.0.iter().rfind(|&(start, end)| end - start >= bytes)?;
+        if start < end - bytes {
+            self.0.insert(start, end - bytes);
+        } else {
+            self.0.remove(&start);
+        }
+        Some(end - bytes)
+    }
+
     pub(super) fn give_back(&mut self, range: Range<u32>) {
         let end = self.0.remove(&range.end).unwrap_or(range.end);
         let start = match self.0.range(..range.start).next_back() {
@@ -41,4 +55,23 @@ impl FreeRanges {
         };
         self.0.insert(start, end);
     }
+}
+
+/// What two ranges share. It may be empty.
+pub(super) fn intersection(a: &Range<u64>, b: &Range<u64>) -> Range<u64> {
+    a.start.max(b.start)..a.end.min(b.end)
+}
+
+pub(super) fn overlap(a: &Range<u64>, b: &Range<u64>) -> bool {
+    !intersection(a, b).is_empty()
+}
+
+pub(super) fn covers(outer: &Range<u64>, inner: &Range<u64>) -> bool {
+    outer.start <= inner.start && inner.end <= outer.end
+}
+
+/// The aligned `unit` of addresses that holds `address`.
+pub(super) fn aligned_around(address: u64, unit: u64) -> Range<u64> {
+    let start = address - address % unit;
+    start..start.saturating_add(unit)
 }

@@ -5,7 +5,9 @@ use std::ops::Range;
 use std::ptr::{self, NonNull};
 use std::sync::atomic::{AtomicU8, AtomicU32, AtomicU64, Ordering, fence};
 
-use super::{PAGE_BYTES, PAGE_COUNT, Permissions, Smmu, copy};
+use super::page_table::{ALIAS, PAGE_BYTES, PAGE_COUNT, Permissions};
+use super::window::IO_BASE;
+use super::{Smmu, copy};
 
 /// An access to memory that is unmapped or does not permit it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -42,8 +44,11 @@ impl<'a> MemoryView<'a> {
 
     /// The page table, indexed by `address / PAGE_BYTES`, for code that translates inline.
     ///
-    /// An entry's low 12 bits are its [`Permissions::bits`], and 0 if it is unmapped. The rest is
-    /// what to add, wrapping, to a device address to get the host address. Never write to it.
+    /// An entry's low 12 bits have its [`Permissions::bits`], and are 0 if it is unmapped. The rest
+    /// is what to add, wrapping, to a device address to get the host address. Never write to it.
+    ///
+    /// The program's own memory is paged in on demand, so an access that an entry refuses should
+    /// ask [`Self::translate`] before it fails.
     #[inline]
     pub fn page_table(&self) -> NonNull<[AtomicU64; PAGE_COUNT]> {
         NonNull::from_ref(self.entries)
@@ -53,13 +58,53 @@ impl<'a> MemoryView<'a> {
     /// as long as this view lives.
     #[inline]
     pub fn translate(&self, address: u32, access: Permissions) -> Option<NonNull<u8>> {
-        let entry = self.entries[(address / PAGE_BYTES) as usize].load(Ordering::Acquire);
+        let mut entry = self.entry(address);
         if entry & access.bits() != access.bits() {
-            return None;
+            entry = self.page_fault(address, access)?;
         }
         let host = (entry & !u64::from(PAGE_BYTES - 1)).wrapping_add(address.into());
         // SAFETY: there is no empty `access`, so the entry is mapped; no window holds host page 0.
         Some(unsafe { NonNull::new_unchecked(ptr::with_exposed_provenance_mut(host as usize)) })
+    }
+
+    #[inline]
+    fn entry(&self, address: u32) -> u64 {
+        self.entries[(address / PAGE_BYTES) as usize].load(Ordering::Acquire)
+    }
+
+    /// The entry of an address, if it can be made to permit `access`.
+    #[cold]
+    fn page_fault(&self, address: u32, access: Permissions) -> Option<u64> {
+        if address >= IO_BASE {
+            return None;
+        }
+        let entry = self.smmu.state.lock().page_fault(address, access);
+        (entry & access.bits() == access.bits()).then_some(entry)
+    }
+
+    /// The address under which a cache must keep the line of `address`.
+    ///
+    /// Windows onto the program's memory can overlap. A cache that kept one host byte under two
+    /// addresses would not be coherent.
+    #[inline]
+    pub fn canonical(&self, address: u32) -> u32 {
+        let readable = Permissions::READ.bits();
+        if self.entry(address) & (ALIAS | readable) == readable {
+            return address;
+        }
+        self.resolve_alias(address)
+    }
+
+    #[cold]
+    fn resolve_alias(&self, address: u32) -> u32 {
+        if address >= IO_BASE {
+            return address;
+        }
+        let mut state = self.smmu.state.lock();
+        if state.page_fault(address, Permissions::READ) & ALIAS == 0 {
+            return address;
+        }
+        state.canonical_address(address).unwrap_or(address)
     }
 
     /// The word at an address, if that is aligned and permits both reading and writing.
@@ -140,6 +185,6 @@ impl<'a> MemoryView<'a> {
 
 impl Drop for MemoryView<'_> {
     fn drop(&mut self) {
-        self.smmu.close_view(self.epoch);
+        self.smmu.state.lock().close_view(self.epoch);
     }
 }

@@ -82,7 +82,9 @@ impl Step<'_> {
 
     fn is_mapped(&self, host: u64) -> bool {
         self.touched.contains(&(host / PAGE_BYTES))
-            || self.watch.checker.smmu.lookup(host).is_some()
+            || axi::unstable::Pins::new(&self.watch.checker.smmu)
+                .lookup(host)
+                .is_some()
     }
 
     fn pointers(&self) -> impl Iterator<Item = (&str, u64)> {

@@ -2,6 +2,7 @@
 
 mod instruments;
 mod interface;
+mod windows;
 mod workshop;
 
 use std::fs;

@@ -114,6 +114,10 @@ pub(crate) struct Reporter {
 pub(crate) type ErrorHandler = Box<dyn FnOnce(&QueueError) + Send>;
 
 impl Listener for Reporter {
+    fn may_launch(&self) -> bool {
+        !self.smmu.is_claimed()
+    }
+
     fn launching(&mut self, packet_id: u64) {
         let lease = self.smmu.begin_command();
         self.leases.extend(lease.map(|lease| (packet_id, lease)));

@@ -35,12 +35,12 @@ pub(crate) struct Region<'a> {
 }
 
 impl Memory {
-    pub(crate) fn new() -> Arc<Self> {
-        Arc::new(Self {
-            smmu: Smmu::new(),
+    pub(crate) fn new() -> Result<Arc<Self>> {
+        Ok(Arc::new(Self {
+            smmu: Smmu::try_new()?,
             spare_kernargs: Mutex::default(),
             process: Process::current(),
-        })
+        }))
     }
 
     /// Fails in the child of a `fork`, where the runtime has no threads.

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use axi::unstable::Pins;
 use axi::{Attachment, ExecutionCommand, Report, Smmu};
 use checker::{Launch, Watch};
 use nyuzi_isa::code_object::{AddressSpace, Argument, Kernel};
@@ -126,13 +127,12 @@ fn may_be_pointer(argument: &Argument, address_bytes: u32) -> bool {
 /// The names and values of the arguments that may point to buffers.
 fn pointers(kernel: &Kernel, kernarg: u64, bytes: u32, smmu: &Smmu) -> Vec<(String, u64)> {
     let view = smmu.view();
+    let pins = Pins::new(smmu);
     let arguments = kernel.arguments.iter();
     let arguments = arguments.filter(|it| may_be_pointer(it, bytes));
     let values = arguments.filter_map(|argument| {
-        let (mut value, at) = (
-            [0; 8],
-            smmu.lookup(kernarg.checked_add(argument.offset.into())?)?,
-        );
+        let at = pins.lookup(kernarg.checked_add(argument.offset.into())?)?;
+        let mut value = [0; 8];
         view.read(at.device, &mut value[..bytes as usize]).ok()?;
         Some((argument.name.clone(), u64::from_le_bytes(value)))
     });

@@ -73,7 +73,7 @@ impl RuntimeBuilder {
             .take()
             .map_or_else(Instruments::from_env, Ok)?;
         let mode = mode_for(&instruments, self.mode)?;
-        let memory = Memory::new();
+        let memory = Memory::new()?;
         let monitor = Arc::new(Monitor::new(instruments, &memory.smmu));
         let factory = Factory {
             interconnect: (mode == Mode::Timed).then(|| platform.interconnect()),

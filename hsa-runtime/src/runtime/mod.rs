@@ -7,6 +7,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use axi::Clock;
+use axi::unstable::Block;
 use bytemuck::Pod;
 use packet_processor::PacketProcessor;
 
@@ -152,6 +153,14 @@ impl Runtime {
             .iter()
             .for_each(|checker| checker.track(&allocation, None));
         Ok(Buffer::new(allocation, checker))
+    }
+
+    /// Memory for a host program that reads and writes it directly. It takes device addresses only
+    /// while kernels use it. This is plumbing for the C libraries, and may change in any release.
+    #[doc(hidden)]
+    pub fn block(&self, bytes: usize) -> Result<Block> {
+        self.memory.check_process()?;
+        Ok(Block::new(&self.memory.smmu, bytes)?)
     }
 
     /// A buffer that holds a copy of `values`.

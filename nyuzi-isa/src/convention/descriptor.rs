@@ -34,7 +34,7 @@ pub struct KernelDescriptor {
     pub group_bytes: u32,
     /// Bytes of kernel arguments.
     pub kernarg_bytes: u32,
-    /// Any of [`Self::PARKS`] and [`Self::ONE_LANE`].
+    /// Any of [`Self::PARKS`], [`Self::ONE_LANE`] and [`Self::PARKS_ONLY_AT_BARRIERS`].
     pub flags: u32,
     /// The offset of the image's [`FaultSite`]s, which are sorted by [`FaultSite::offset`].
     pub sites_offset: u32,
@@ -49,6 +49,13 @@ impl KernelDescriptor {
     pub const PARKS: u32 = 1;
     /// The kernel is not vectorized: each wavefront has one work-item.
     pub const ONE_LANE: u32 = 2;
+    /// The kernel never yields, so it waits for nothing outside its work-group.
+    pub const PARKS_ONLY_AT_BARRIERS: u32 = 4;
+
+    /// Whether the kernel may wait for the host or for another dispatch.
+    pub fn may_wait(&self) -> bool {
+        self.flags & (Self::PARKS | Self::PARKS_ONLY_AT_BARRIERS) == Self::PARKS
+    }
 }
 
 /// Leads from an instruction that can fault back to its source line and the work-item it served.

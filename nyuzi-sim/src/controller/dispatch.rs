@@ -1,9 +1,10 @@
 //! An execution command, checked and ready to be shared among schedulers.
 
 use std::ops::Range;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
+use std::sync::{Arc, Once};
 
+use axi::unstable::Pins;
 use axi::{Address, ExecutionCommand, Fault, FaultKind, MemoryView, Observer, Permissions};
 use bytemuck::Zeroable;
 use nyuzi_isa::LANES;
@@ -24,6 +25,9 @@ const LIVING_BYTES: u64 = 1 << 30;
 /// The most wavefronts that a scheduler claims at once.
 const BATCH_WAVEFRONTS: u32 = 1024;
 
+/// The device addresses that a dispatch which claims the address space leaves to the host.
+const UNCLAIMED_BYTES: u64 = 16 << 20;
+
 const MOST_LIVING_WAVEFRONTS: u32 = LIVING_GROUPS * MAX_GROUP_ITEMS / LANES as u32;
 
 /// The most contexts that one scheduler can have: one for each living wavefront, and one for each
@@ -34,6 +38,8 @@ const CONTEXTS_PER_SCHEDULER: u32 = MOST_LIVING_WAVEFRONTS + 256;
 #[derive(Clone, Copy)]
 pub(crate) struct Placement {
     pub(crate) cores: u32,
+    /// Hardware threads, over all cores.
+    pub(crate) threads: u32,
     /// The most schedulers that may serve it.
     pub(crate) schedulers: u32,
     /// Which of the controller's `slots` for commands it has.
@@ -49,7 +55,7 @@ pub(crate) struct Dispatch {
     pub(super) stack_bytes: u32,
     pub(super) group_bytes: u32,
     /// The most work-groups that a scheduler may have alive.
-    pub(super) group_limit: usize,
+    group_limit: AtomicUsize,
     pub(super) observer: Option<Arc<dyn Observer>>,
     placement: Placement,
     schedulers: u32,
@@ -57,6 +63,10 @@ pub(crate) struct Dispatch {
     registers: [u32; REGISTER_COUNT],
     /// How many work-groups have been claimed. It may overshoot.
     claimed: AtomicU64,
+    /// The device addresses that the stacks and the group segment of one work-group take.
+    bytes_per_group: u64,
+    pins: Arc<Pins>,
+    address_space_claim: Once,
 }
 
 const REGISTER_COUNT: usize = register::CONTEXT_LIMIT as usize / 4 + 1;
@@ -69,8 +79,9 @@ impl Dispatch {
         placement: Placement,
     ) -> Result<Self, Fault> {
         check_sizes(command)?;
-        let (kernel, image) = find_kernel(command.kernel, view)?;
-        let kernarg = find_arguments(command.kernarg, kernel.kernarg_bytes, view)?;
+        let pins = Arc::new(Pins::new(view.smmu()));
+        let (kernel, image) = find_kernel(command.kernel, view, &pins)?;
+        let kernarg = find_arguments(command.kernarg, kernel.kernarg_bytes, &pins)?;
         let mut grid = Grid::new(command.grid_size, command.group_size);
         if kernel.flags & KernelDescriptor::ONE_LANE != 0 {
             grid.lanes = 1;
@@ -98,7 +109,7 @@ impl Dispatch {
             image,
             stack_bytes,
             group_bytes,
-            group_limit: group_limit as usize,
+            group_limit: AtomicUsize::new(group_limit as usize),
             observer: None,
             placement,
             schedulers: schedulers.min(placement.schedulers.into()) as u32,
@@ -110,6 +121,9 @@ impl Dispatch {
             },
             registers: [0; REGISTER_COUNT],
             claimed: AtomicU64::new(0),
+            bytes_per_group,
+            pins,
+            address_space_claim: Once::new(),
         };
         dispatch.fill_registers(command, kernarg);
         Ok(dispatch)
@@ -168,6 +182,47 @@ impl Dispatch {
     pub(crate) fn arguments(&self) -> Range<u32> {
         let start = self.registers[register::KERNARG as usize / 4];
         start..start + self.kernel.kernarg_bytes
+    }
+
+    /// The windows that it has looked up.
+    pub(crate) fn pins(&self) -> &Arc<Pins> {
+        &self.pins
+    }
+
+    #[inline]
+    pub(super) fn group_limit(&self) -> usize {
+        self.group_limit.load(Ordering::Relaxed)
+    }
+
+    pub(super) fn slot(&self) -> u32 {
+        self.placement.slot
+    }
+
+    /// Asks the SMMU, once, for whole windows onto all that the arguments may point to, however
+    /// large. Without them the kernel runs its slow version, which looks up every access.
+    ///
+    /// No other command starts meanwhile, so a kernel that may wait for one must do without.
+    pub(super) fn claim_address_space(&self, view: &MemoryView<'_>) {
+        if self.kernel.may_wait() {
+            return;
+        }
+        self.address_space_claim.call_once(|| {
+            let words = self.arguments().step_by(size_of::<u64>());
+            let pointers: Vec<_> = words.filter_map(|at| view.load_wide(at)).collect();
+            // A work-group for each hardware thread keeps them all busy.
+            let group_limit = self.placement.threads.div_ceil(self.schedulers);
+            let groups = self
+                .grid
+                .total_groups
+                .min((group_limit * self.schedulers).into());
+            if self
+                .pins
+                .claim(&pointers, groups * self.bytes_per_group + UNCLAIMED_BYTES)
+            {
+                self.group_limit
+                    .fetch_min(group_limit as usize, Ordering::Relaxed);
+            }
+        });
     }
 
     /// The id of a scheduler's `index`th context.
@@ -239,10 +294,14 @@ fn fault_at(kind: FaultKind, cause: &str, host: u64) -> Fault {
 }
 
 /// The descriptor at a host address, and the device address of its image.
-fn find_kernel(host: u64, view: &MemoryView<'_>) -> Result<(KernelDescriptor, u32), Fault> {
+fn find_kernel(
+    host: u64,
+    view: &MemoryView<'_>,
+    pins: &Pins,
+) -> Result<(KernelDescriptor, u32), Fault> {
     let invalid = |cause| fault_at(FaultKind::InvalidKernel, cause, host);
     let mut kernel = KernelDescriptor::zeroed();
-    let found = view.smmu().lookup(host);
+    let found = pins.lookup(host);
     let found = found.filter(|found| {
         view.read(found.device, bytemuck::bytes_of_mut(&mut kernel))
             .is_ok()
@@ -268,11 +327,11 @@ fn find_kernel(host: u64, view: &MemoryView<'_>) -> Result<(KernelDescriptor, u3
 }
 
 /// The device address of the arguments. A kernel that has none may be given any pointer.
-fn find_arguments(host: u64, bytes: u32, view: &MemoryView<'_>) -> Result<u32, Fault> {
+fn find_arguments(host: u64, bytes: u32, pins: &Pins) -> Result<u32, Fault> {
     let found = if host == 0 {
         None
     } else {
-        view.smmu().lookup(host)
+        pins.lookup_range(host, bytes)
     };
     match found {
         Some(found) if found.window.bytes - (found.device - found.window.device) >= bytes => {

@@ -156,13 +156,7 @@ impl Port<'_, '_> {
             }
             EXCEPTIONS => *self.scheduler.exceptions(context)?,
             TRANSLATE => self.translate()?,
-            TRY_TRANSLATE => self
-                .translate()
-                .filter(|_| self.seat.window.is_whole)
-                .unwrap_or_else(|| {
-                    self.seat.window = Span::default();
-                    0
-                }),
+            TRY_TRANSLATE => self.try_translate(),
             WINDOW_START => self.seat.window.device,
             WINDOW_BYTES => self.seat.window.bytes,
             HIGH_WORD => self.seat.high_word,
@@ -189,9 +183,16 @@ impl Port<'_, '_> {
     }
 
     fn translate(&mut self) -> Option<u32> {
-        let address;
-        (address, self.seat.window) = self.translator.look_up(self.host_address())?;
-        Some(address)
+        let host = self.host_address();
+        self.seat.window = self.translator.look_up(host, self.dispatch)?;
+        self.seat.window.translate(host)
+    }
+
+    fn try_translate(&mut self) -> u32 {
+        let host = self.host_address();
+        let span = self.translator.look_up_whole(host, self.dispatch);
+        self.seat.window = span.unwrap_or_default();
+        self.seat.window.translate(host).unwrap_or(0)
     }
 }
 

@@ -315,7 +315,8 @@ impl Scheduler {
         let open = self.open.map_or(0, |open| {
             (self.groups[open.index].geometry.items - open.next_item).div_ceil(LANES as u32)
         });
-        let room = self.free_groups.len() + dispatch.group_limit - self.groups.len();
+        let room =
+            self.free_groups.len() + dispatch.group_limit().saturating_sub(self.groups.len());
         let groups =
             (self.batch.end - self.batch.start + dispatch.unclaimed_groups()).min(room as u64);
         let admissible = groups * u64::from(dispatch.grid.wavefronts_per_group());
@@ -384,7 +385,7 @@ impl Scheduler {
     }
 
     fn has_room(&self, dispatch: &Dispatch) -> bool {
-        !self.free_groups.is_empty() || self.groups.len() < dispatch.group_limit
+        !self.free_groups.is_empty() || self.groups.len() < dispatch.group_limit()
     }
 
     /// Opens the next group, if there is one and room for it.

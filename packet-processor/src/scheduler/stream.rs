@@ -110,7 +110,7 @@ impl Stream {
 
     /// Takes the fetched packet out of the ring buffer if it may launch now.
     pub(super) fn launch(&mut self) -> Option<(ExecutionCommand, Launched)> {
-        if self.must_wait(self.head.as_ref()?.barrier_bit) {
+        if self.must_wait(self.head.as_ref()?.barrier_bit) || !self.listener.may_launch() {
             return None;
         }
         let ready = |head: &mut Head| head.dependencies.as_mut().is_none_or(Dependencies::are_met);

@@ -128,6 +128,7 @@ impl Nyuzi {
         }
         let placement = Placement {
             cores: self.layout.cores,
+            threads: self.layout.cores * self.layout.threads_per_core,
             schedulers: self.layout.crews,
             slot: tag.0,
             slots: COMMANDS,

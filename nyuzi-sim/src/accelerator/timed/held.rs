@@ -41,7 +41,7 @@ impl TimedNyuzi {
         let port = self.roster.port(access.thread as usize, translator)?;
         let address = port.atomic_address();
         (atomic(access)?.target != AtomicTarget::Signal && address < axi::IO_BASE)
-            .then_some(address)
+            .then(|| translator.view.canonical(address))
     }
 
     /// Lets a read take effect, now that the caches have let go of what it needs.

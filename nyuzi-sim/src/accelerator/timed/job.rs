@@ -1,8 +1,12 @@
 //! A command's way through its phases, and what it is charged for each.
 
+use std::ops::Range;
+use std::sync::Arc;
+
+use axi::unstable::Pins;
 use axi::{
-    Counters, ExecutionCommand, Fault, FaultKind, FenceScope, MemoryView, Outcome, Report,
-    Statistics, Tag, Timing,
+    Counters, ExecutionCommand, Fault, FaultKind, FenceScope, MemoryView, Outcome, PAGE_BYTES,
+    Report, Statistics, Tag, Timing,
 };
 
 use super::{Recorder, TimedNyuzi, Waiter};
@@ -21,6 +25,8 @@ pub(super) struct Job {
     phase_started: Reading,
     statistics: Statistics,
     timing: Timing,
+    /// Its windows must outlast the release, which writes dirty lines back through them.
+    _pins: Option<Arc<Pins>>,
 }
 
 enum Phase {
@@ -48,16 +54,20 @@ impl TimedNyuzi {
                 return self.registers.finish(tag, report);
             }
         };
+        self.discard_unmapped(view);
         if self.jobs.is_empty() {
             self.processor.reset_turns();
         }
         if let Some(dispatch) = &dispatch {
             // Arguments are the packet's own, so they need no fence, though their memory is reused.
-            self.processor.release(dispatch.arguments(), view);
+            for bytes in canonical_ranges(dispatch.arguments(), view) {
+                self.processor.release(bytes, view);
+            }
         }
         let started = self.reading();
         self.jobs.push(Job {
             tag,
+            _pins: dispatch.as_ref().map(|it| Arc::clone(it.pins())),
             phase: Phase::Acquiring(dispatch),
             // A program may free its own memory unseen, which a later writeback would then damage.
             must_release: command.release == FenceScope::System || self.smmu.shares_process(),
@@ -86,6 +96,7 @@ impl TimedNyuzi {
         }
         let placement = Placement {
             cores: self.cores,
+            threads: self.threads,
             schedulers: 1,
             slot: tag.0,
             slots: COMMANDS,
@@ -186,6 +197,21 @@ impl TimedNyuzi {
         match self.jobs[index].must_release {
             true => self.maintain(Maintenance::Flush, Waiter::Command(tag)),
             false => self.next_phase(tag),
+        }
+    }
+}
+
+/// The addresses under which the caches keep some bytes, page by page.
+fn canonical_ranges(bytes: Range<u32>, view: &MemoryView<'_>) -> Vec<Range<u32>> {
+    let mut ranges = Vec::new();
+    let mut next = bytes.start;
+    loop {
+        let length = (bytes.end - next).min(PAGE_BYTES - next % PAGE_BYTES);
+        let start = view.canonical(next);
+        ranges.push(start..start + length);
+        next += length;
+        if next == bytes.end {
+            return ranges;
         }
     }
 }

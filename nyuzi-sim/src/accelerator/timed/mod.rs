@@ -43,6 +43,8 @@ pub struct TimedNyuzi {
     unmapped: UnmapWatch,
     clock: Clock,
     cores: u32,
+    /// Over all cores.
+    threads: u32,
     link: Link,
     processor: Processor,
     idle_loop: Allocation,
@@ -83,6 +85,7 @@ impl TimedNyuzi {
             smmu,
             clock,
             cores: config.cores,
+            threads: config.cores * config.threads,
             link,
             processor,
             idle_loop,
@@ -102,16 +105,23 @@ impl TimedNyuzi {
     fn with_view(&mut self, work: impl FnOnce(&mut Self, &MemoryView<'_>)) {
         let smmu = Arc::clone(&self.smmu);
         let view = smmu.view();
-        for addresses in self.unmapped.take() {
-            self.processor.discard(addresses, &view);
-        }
+        self.discard_unmapped(&view);
         work(self, &view);
+    }
+
+    fn discard_unmapped(&mut self, view: &MemoryView<'_>) {
+        if self.unmapped.has_news() {
+            for addresses in self.unmapped.take() {
+                self.processor.discard(addresses, view);
+            }
+        }
     }
 
     /// Runs up to cycle `end`, or until a command has finished.
     fn run(&mut self, end: u64, view: &MemoryView<'_>) {
         let (mut translator, jobs) = (Translator::new(view), self.jobs.len());
         while self.processor.now() < end && self.jobs.len() == jobs {
+            self.discard_unmapped(view);
             self.switch_threads();
             let until = self.answers.front().map_or(end, |next| next.cycle.min(end));
             let mut notice = self.run_processor(until, view, &mut translator);
@@ -135,6 +145,7 @@ impl TimedNyuzi {
             roster: &mut self.roster,
             translator,
             link: &self.link,
+            unmapped: &self.unmapped,
             held: &mut self.held,
             has_news: false,
         };

@@ -1,6 +1,6 @@
 //! The controller as the timed processor's I/O bus sees it.
 
-use axi::{TIMESTAMP_HERTZ, Time};
+use axi::{TIMESTAMP_HERTZ, Time, UnmapWatch};
 use nyuzi_isa::convention::register::{ACQUIRE, ATOMIC, BASE, CLOCK, EXIT, RELEASE};
 
 use super::link::Link;
@@ -14,9 +14,10 @@ pub(super) struct Registers<'a, 'view> {
     pub(super) roster: &'a mut Roster,
     pub(super) translator: &'a mut Translator<'view>,
     pub(super) link: &'a Link,
+    pub(super) unmapped: &'a UnmapWatch,
     /// Reads that need the flush controller or the bus, in their order.
     pub(super) held: &'a mut Vec<IoAccess>,
-    /// Whether threads are to be enabled or disabled, or a command may have ended.
+    /// Whether threads are to be enabled or disabled, a command may have ended, or lines are stale.
     pub(super) has_news: bool,
 }
 
@@ -37,6 +38,8 @@ impl Registers<'_, '_> {
                 let enabled = self.roster.enabled();
                 let value = self.roster.read(thread, address, cycle, self.translator);
                 self.has_news |= offset == EXIT || self.roster.enabled() != enabled;
+                // A new window or stack may have the addresses of a window that was closed for it.
+                self.has_news |= self.unmapped.has_news();
                 value.into()
             }
         }

@@ -94,18 +94,21 @@ impl Memory for DataAccess<'_> {
 
     #[inline]
     fn load(&mut self, address: u32, bytes: u32) -> Option<u32> {
+        let address = self.view.canonical(address);
         let place = self.look_up(line_of(address))?;
         Some(self.word(place, address) >> (address % 4 * 8) & u32::MAX >> (32 - 8 * bytes))
     }
 
     #[inline]
     fn store(&mut self, address: u32, bytes: u32, value: u32) -> Option<()> {
+        let address = self.view.canonical(address);
         let patch = self.buffer(address, Operation::Store)?;
         patch.set_scalar(address, bytes, value);
         Some(())
     }
 
     fn load_block(&mut self, address: u32) -> Option<Lanes> {
+        let address = self.view.canonical(address);
         let place = self.look_up(address)?;
         let mut lanes = self.l1.data[place];
         if let Some(patch) = self.own_bytes(address) {
@@ -115,6 +118,7 @@ impl Memory for DataAccess<'_> {
     }
 
     fn store_block(&mut self, address: u32, lanes: &Lanes, mask: u16) -> Option<()> {
+        let address = self.view.canonical(address);
         let patch = self.buffer(address, Operation::Store)?;
         patch.set_block(lanes, mask);
         Some(())
@@ -122,6 +126,7 @@ impl Memory for DataAccess<'_> {
 
     /// The first try always misses, so that the L2 makes the reservation.
     fn load_sync(&mut self, address: u32) -> Option<u32> {
+        let address = self.view.canonical(address);
         let (line, bit) = (line_of(address), 1 << self.thread);
         self.view.translate(line, Permissions::READ)?;
         self.l1.amid_load_sync ^= bit;
@@ -134,6 +139,7 @@ impl Memory for DataAccess<'_> {
 
     /// The first try sends the store, and the second takes the answer.
     fn store_sync(&mut self, address: u32, value: u32) -> Option<bool> {
+        let address = self.view.canonical(address);
         self.l1.stores.take_verdict(self.thread).or_else(|| {
             let patch = self.buffer(address, Operation::StoreSync)?;
             patch.set_scalar(address, 4, value);
@@ -143,6 +149,7 @@ impl Memory for DataAccess<'_> {
     }
 
     fn maintain(&mut self, operation: CacheOperation, address: u32) {
+        let address = self.view.canonical(address);
         let operation = match operation {
             CacheOperation::Membar => {
                 let is_open = self.l1.stores.open >> self.thread & 1 != 0;

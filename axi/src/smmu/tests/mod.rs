@@ -1,3 +1,7 @@
+mod model;
+mod process;
+
+use super::window::GUARD_BYTES;
 use super::*;
 
 const DATA: Permissions = Permissions::READ_WRITE;
@@ -8,13 +12,13 @@ fn host_and_device_see_the_same_bytes() {
     let memory = smmu.allocate(10_000, DATA).unwrap();
     let mut model = vec![0; 10_000];
     let mut random = fastrand::Rng::with_seed(1);
-    for round in 0..200 {
+    for iteration in 0..200 {
         let offset = random.usize(..model.len());
         let end = random.usize(offset..=model.len());
         random.fill(&mut model[offset..end]);
         let mut seen = vec![0; model.len()];
         let address = memory.device_address();
-        if round % 2 == 0 {
+        if iteration % 2 == 0 {
             memory.write(offset, &model[offset..end]);
             smmu.view().read(address, &mut seen).unwrap();
         } else {
@@ -113,70 +117,4 @@ fn sharing() -> [Arc<Smmu>; 2] {
         smmu.state.lock().process.as_mut().unwrap().map.has_queries &= may_query;
         smmu
     })
-}
-
-#[test]
-fn a_miss_opens_a_window_that_closes_when_unused() {
-    static WORD: std::sync::atomic::AtomicU32 = std::sync::atomic::AtomicU32::new(5);
-    let host = WORD.as_ptr().expose_provenance() as u64;
-    assert_eq!(Smmu::new().lookup(host), None);
-    for smmu in sharing() {
-        let lease = smmu.begin_command().unwrap();
-        assert_eq!((smmu.lookup(8), smmu.lookup(u64::MAX)), (None, None));
-        let device = smmu.lookup(host).unwrap().device;
-        assert_eq!(u64::from(device) % 4096, host % 4096);
-        let run_others = || (0..8).for_each(|_| smmu.end_command(smmu.begin_command().unwrap()));
-        run_others();
-        assert_eq!(smmu.view().load_word(device), Some(5));
-        smmu.end_command(lease);
-        run_others();
-        assert_eq!(smmu.view().load_word(device), None);
-    }
-}
-
-#[test]
-fn a_held_window_loses_the_pages_that_the_program_protects() {
-    for smmu in sharing() {
-        let memory = memmap2::MmapMut::map_anon(4096).unwrap();
-        let host = memory.as_ptr().expose_provenance() as u64;
-        let _running = smmu.begin_command();
-        let old = smmu.lookup(host).unwrap().device;
-        assert!(smmu.view().word(old).is_some());
-        let _memory = memory.make_read_only().unwrap();
-        let _next = smmu.begin_command();
-        let new = smmu.lookup(host).unwrap();
-        assert_eq!(smmu.view().load_word(new.device), Some(0));
-        assert!(smmu.view().word(new.device).is_none());
-        assert_ne!(new.device, old);
-        assert!(smmu.view().word(old).is_none());
-    }
-}
-
-#[test]
-#[allow(unsafe_code)]
-fn a_window_spans_pages_of_different_permissions() {
-    for smmu in sharing() {
-        let memory = memmap2::MmapMut::map_anon(3 * 4096).unwrap();
-        let middle = memory[4096..].as_ptr();
-        // SAFETY: the page is this test's own, and nothing writes to it.
-        let status = unsafe { libc::mprotect(middle.cast_mut().cast(), 4096, libc::PROT_READ) };
-        assert_eq!(status, 0);
-        let _running = smmu.begin_command();
-        let host = middle.expose_provenance() as u64;
-        let device = smmu.lookup(host).unwrap().device;
-        assert_eq!(smmu.lookup(host - 4).unwrap().device, device - 4);
-        let is_writable =
-            [device - 4, device, device + 4096].map(|at| smmu.view().word(at).is_some());
-        assert_eq!(is_writable, [true, false, true]);
-    }
-}
-
-#[test]
-fn no_other_object_ends_where_an_allocation_begins() {
-    for smmu in sharing() {
-        let (memory, _running) = (smmu.allocate(4, DATA).unwrap(), smmu.begin_command());
-        assert_eq!(smmu.lookup(memory.host_address() - 1), None);
-        assert!(!smmu.could_borrow(memory.host_address() - 1));
-        assert!(smmu.could_borrow(std::ptr::from_ref(&memory).addr() as u64));
-    }
 }
