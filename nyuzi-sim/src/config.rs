@@ -60,13 +60,15 @@ impl CacheConfig {
         self.kib * (1024 / LINE_BYTES) / self.ways
     }
 
-    fn validate(self, name: &str) -> Result<(), ConfigError> {
+    /// `level` is `l1` or `l2`.
+    fn validate(self, level: &str, max_kib: u32) -> Result<(), ConfigError> {
         let Self { kib, ways } = self;
-        require(kib.is_power_of_two() && kib <= MAX_CACHE_KIB, || {
-            format!("an {name} has a power of two from 1 to {MAX_CACHE_KIB} KiB, not {kib}")
+        require_count(&format!("{level}_kib"), kib, max_kib)?;
+        require(kib.is_power_of_two(), || {
+            format!("{level}_kib must be a power of two, not {kib}")
         })?;
-        require(matches!(ways, 1 | 2 | 4 | 8), || {
-            format!("an {name} has 1, 2, 4 or 8 ways, not {ways}")
+        require(ways.is_power_of_two() && ways <= MAX_WAYS, || {
+            format!("{level}_ways must ask for 1, 2, 4 or 8 ways, not {ways}")
         })
     }
 }
@@ -112,16 +114,29 @@ impl From<axi::MapError> for ConfigError {
 }
 
 const MAX_COUNT: u32 = 16;
-const MAX_CACHE_KIB: u32 = 1 << 16;
+const MAX_WAYS: u32 = 8;
+const MAX_L2_KIB: u32 = 1 << 16;
 /// The L1 is indexed before translation, so a way cannot be larger than a page.
 const MAX_L1_SETS: u32 = 64;
+const MAX_L1_KIB: u32 = MAX_WAYS * MAX_L1_SETS * LINE_BYTES / 1024;
+/// Control registers start and stop threads by a 32-bit bitmap.
+const MAX_THREADS: u32 = 32;
 
 fn require(condition: bool, reason: impl FnOnce() -> String) -> Result<(), ConfigError> {
-    (condition.then_some(())).ok_or_else(|| ConfigError { reason: reason() })
+    if condition {
+        return Ok(());
+    }
+    Err(ConfigError { reason: reason() })
+}
+
+fn require_count(name: &str, value: u32, max: u32) -> Result<(), ConfigError> {
+    require((1..=max).contains(&value), || {
+        format!("{name} must be from 1 to {max}, not {value}")
+    })
 }
 
 impl Config {
-    /// Checks that the cores could be built this way.
+    /// Checks the little that fast mode needs, which allows more threads than the RTL can have.
     pub fn validate(&self) -> Result<(), ConfigError> {
         for (what, count) in [("cores", self.cores), ("threads per core", self.threads)] {
             require((1..=MAX_COUNT).contains(&count), || {
@@ -148,26 +163,40 @@ impl Config {
         }
     }
 
-    /// Checks the cores, and also the parts that only timed mode has.
+    /// Checks that the RTL could be built this way, as timed mode and every platform demand.
+    ///
+    /// The messages name values as a platform does: `l1_ways` for `l1.ways`.
     pub fn validate_timed(&self) -> Result<(), ConfigError> {
-        self.validate()?;
-        self.l1.validate("L1")?;
-        self.l2.validate("L2")?;
-        let (cores, threads, CacheConfig { kib, ways }) = (self.cores, self.threads, self.l1);
-        require(cores * threads <= u32::BITS, || {
+        let Self {
+            cores,
+            threads,
+            l1,
+            l2,
+            ..
+        } = *self;
+        require_count("cores", cores, MAX_COUNT)?;
+        require_count("threads", threads, MAX_WAYS)?;
+        l1.validate("l1", MAX_L1_KIB)?;
+        l2.validate("l2", MAX_L2_KIB)?;
+        let CacheConfig { kib, ways } = l1;
+        require(cores * threads <= MAX_THREADS, || {
             format!(
-                "{cores} cores of {threads} threads are more than the 32 threads that Nyuzi's \
-                 thread bitmaps hold"
+                "{cores} cores of {threads} threads are more than the {MAX_THREADS} threads that \
+                 Nyuzi's thread bitmaps hold"
             )
         })?;
         require(ways >= threads, || {
             format!(
-                "an L1 of {ways} ways has fewer than the {threads} threads, which could evict \
-                 each other's lines for ever (livelock)"
+                "l1_ways is {ways}, fewer than the {threads} threads, which could evict each \
+                 other's lines for ever (livelock)"
             )
         })?;
-        require(self.l1.sets() <= MAX_L1_SETS, || {
-            format!("an L1 of {kib} KiB in {ways} ways has ways that are larger than a page")
+        let sets = l1.sets();
+        require(sets <= MAX_L1_SETS, || {
+            format!(
+                "l1_kib = {kib} with l1_ways = {ways} makes {sets} sets, but a way cannot be \
+                 larger than a page, which is {MAX_L1_SETS} sets"
+            )
         })?;
         require(self.outstanding > 0, || {
             "the L2 needs at least 1 outstanding transaction".into()

@@ -4,6 +4,7 @@ mod advice;
 mod bare_metal;
 mod conformance;
 mod data_files;
+mod host_memory;
 mod inputs_survive;
 mod instruments;
 mod kernels;

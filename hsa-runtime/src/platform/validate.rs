@@ -11,12 +11,6 @@ use super::{
 
 const MAX_ACCELERATORS: u64 = 64;
 
-/// Control registers start and stop threads by a 32-bit bitmap.
-const MAX_THREADS: u32 = 32;
-
-/// The L1 is indexed before translation, so a way cannot be larger than a page.
-const MAX_L1_SETS: u32 = 64;
-
 type Verdict = Result<(), String>;
 
 impl Platform {
@@ -27,7 +21,7 @@ impl Platform {
     }
 
     pub(crate) fn validate_nyuzi(&self, nyuzi: &Nyuzi) -> Result<(), PlatformError> {
-        check_nyuzi(nyuzi).map_err(|reason| self.impossible(reason))
+        check_nyuzi(nyuzi, &self.bus).map_err(|reason| self.impossible(reason))
     }
 
     pub(crate) fn impossible(&self, reason: String) -> PlatformError {
@@ -43,8 +37,9 @@ fn check_platform(platform: &Platform) -> Verdict {
         accelerators.sum(),
         1..=MAX_ACCELERATORS,
     )?;
+    check_bus(&platform.bus)?;
     for (index, entry) in platform.nyuzi.iter().enumerate() {
-        check_nyuzi(entry).map_err(|reason| match platform.nyuzi.len() {
+        check_nyuzi(entry, &platform.bus).map_err(|reason| match platform.nyuzi.len() {
             1 => reason,
             _ => format!("in nyuzi.{index}, {reason}"),
         })?;
@@ -55,50 +50,15 @@ fn check_platform(platform: &Platform) -> Verdict {
         );
     }
     check_stream_cores(platform)?;
-    check_bus(&platform.bus)?;
     check_memory(&platform.memory)
 }
 
-fn check_nyuzi(nyuzi: &Nyuzi) -> Verdict {
-    let Nyuzi {
-        count,
-        cores,
-        threads,
-        clock_mhz,
-        fpu: _,
-        l1_kib,
-        l1_ways,
-        l2_kib,
-        l2_ways,
-        io_bus: _,
-    } = *nyuzi;
-    within("count", count.into(), 1..=MAX_ACCELERATORS)?;
-    within("cores", cores, 1..=16)?;
-    within("threads", threads, 1..=8)?;
-    within("clock_mhz", clock_mhz, 1.0..=10_000.0)?;
-    power_of_two("l1_kib", l1_kib, 1..=32)?;
-    power_of_two("l1_ways", l1_ways, 1..=8)?;
-    power_of_two("l2_kib", l2_kib, 1..=65_536)?;
-    power_of_two("l2_ways", l2_ways, 1..=8)?;
-    let l1_sets = l1_kib * 1024 / LINE_BYTES / l1_ways;
-    if cores * threads > MAX_THREADS {
-        Err(format!(
-            "{cores} cores of {threads} threads are more than the {MAX_THREADS} threads that \
-             Nyuzi's thread bitmaps hold"
-        ))
-    } else if l1_ways < threads {
-        Err(format!(
-            "l1_ways is {l1_ways}, fewer than the {threads} threads, which could evict each \
-             other's lines for ever (livelock)"
-        ))
-    } else if l1_sets > MAX_L1_SETS {
-        Err(format!(
-            "l1_kib = {l1_kib} with l1_ways = {l1_ways} makes {l1_sets} sets, but a way cannot \
-             be larger than a page, which is {MAX_L1_SETS} sets"
-        ))
-    } else {
-        Ok(())
-    }
+/// The rules for cores and caches are the emulator's.
+fn check_nyuzi(nyuzi: &Nyuzi, bus: &Bus) -> Verdict {
+    within("count", nyuzi.count.into(), 1..=MAX_ACCELERATORS)?;
+    within("clock_mhz", nyuzi.clock_mhz, 1.0..=10_000.0)?;
+    let config = nyuzi.emulator_config(bus);
+    config.validate_timed().map_err(|error| error.to_string())
 }
 
 fn check_stream_cores(platform: &Platform) -> Verdict {
@@ -117,7 +77,7 @@ fn check_stream_cores(platform: &Platform) -> Verdict {
     if memory.model == MemoryModel::Testbench && (ports > 1 || memory.channels > 1) {
         return Err(
             "the testbench's memory has one channel and serves one port of a \
-                    fixed-function core; set model=dram for more"
+             fixed-function core; set model=dram for more"
                 .into(),
         );
     }
@@ -217,6 +177,8 @@ fn within<T: PartialOrd + Display>(name: &str, value: T, range: RangeInclusive<T
 
 fn power_of_two(name: &str, value: u32, range: RangeInclusive<u32>) -> Verdict {
     within(name, value, range)?;
-    let error = || format!("{name} must be a power of two, not {value}");
-    value.is_power_of_two().then_some(()).ok_or_else(error)
+    if value.is_power_of_two() {
+        return Ok(());
+    }
+    Err(format!("{name} must be a power of two, not {value}"))
 }

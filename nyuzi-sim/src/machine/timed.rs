@@ -56,6 +56,7 @@ impl TimedProcessor {
         entry: u32,
     ) -> Result<Self, ConfigError> {
         let mut processor = Processor::new(config, port)?;
+        processor.allocate_caches()?;
         let threads = config.cores * config.threads;
         for thread in 0..threads {
             processor.restart(thread, entry);

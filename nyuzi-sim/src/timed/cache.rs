@@ -1,8 +1,10 @@
 //! A set-associative array of lines with tree pseudo-LRU replacement.
 
 use std::cell::Cell;
+use std::io::ErrorKind;
 use std::ops::{Index, IndexMut, Range};
 
+use axi::MapError;
 use nyuzi_isa::LINE_BYTES;
 
 use crate::CacheConfig;
@@ -52,6 +54,8 @@ pub(super) struct Cache<T> {
     sets: Box<[Set]>,
     contents: Box<[T]>,
     ways: usize,
+    /// How many sets it has once it is [allocated](Self::allocate).
+    full_sets: usize,
     /// For each way and each state of a tree, the state after a use of that way.
     after_use: Box<[[u8; 256]; MAX_WAYS]>,
     /// By the low bits of a line's number, the way in which it was last found. Only saves host time.
@@ -59,17 +63,39 @@ pub(super) struct Cache<T> {
 }
 
 impl<T: Clone + Default> Cache<T> {
+    /// It has a single set until it is [allocated](Self::allocate).
     pub(super) fn new(config: CacheConfig) -> Self {
-        let (sets, ways) = (config.sets() as usize, config.ways as usize);
+        let ways = config.ways as usize;
         let states = |way| std::array::from_fn(|tree| after_use(tree as u8, way % ways, ways));
         Self {
-            sets: vec![Set::NEW; sets].into(),
-            contents: vec![T::default(); sets * ways].into(),
+            sets: Box::new([Set::NEW]),
+            contents: vec![T::default(); ways].into(),
             ways,
+            full_sets: config.sets() as usize,
             after_use: Box::new(std::array::from_fn(states)),
             guesses: Box::new([const { Cell::new(0) }; GUESSES]),
         }
     }
+
+    /// Takes the host memory for all sets, unless it has that. The cache must be unused until then.
+    pub(super) fn allocate(&mut self) -> Result<(), MapError> {
+        if self.sets.len() < self.full_sets {
+            let contents = try_filled(T::default(), self.full_sets * self.ways)?;
+            self.sets = try_filled(Set::NEW, self.full_sets)?;
+            self.contents = contents;
+        }
+        Ok(())
+    }
+}
+
+fn try_filled<T: Clone>(value: T, length: usize) -> Result<Box<[T]>, MapError> {
+    let mut values = Vec::new();
+    if values.try_reserve_exact(length).is_err() {
+        let bytes = (length * size_of::<T>()) as u64;
+        return Err(MapError::Host(bytes, ErrorKind::OutOfMemory.into()));
+    }
+    values.resize(length, value);
+    Ok(values.into())
 }
 
 impl<T> Cache<T> {

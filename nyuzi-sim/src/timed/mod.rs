@@ -78,6 +78,14 @@ impl Processor {
         })
     }
 
+    /// Takes the host memory for the caches, which must come before the first cycle.
+    pub(crate) fn allocate_caches(&mut self) -> Result<(), axi::MapError> {
+        self.l2.allocate()?;
+        self.cores
+            .iter_mut()
+            .try_for_each(|core| core.l1.allocate())
+    }
+
     /// The number of the cycle that runs next.
     pub(crate) fn now(&self) -> u64 {
         self.now

@@ -47,7 +47,10 @@ struct Reading {
 impl TimedNyuzi {
     pub(super) fn start(&mut self, tag: Tag, command: &ExecutionCommand, view: &MemoryView<'_>) {
         let attachment = std::mem::take(&mut self.attachment);
-        let dispatch = match self.check(tag, command, view) {
+        let checked = self
+            .allocate_caches()
+            .and_then(|()| self.check(tag, command, view));
+        let dispatch = match checked {
             Ok(dispatch) => dispatch.map(|it| Box::new(it.observed_by(attachment.observer))),
             Err(fault) => {
                 let report = Report::new(Outcome::Failed(fault), Statistics::default());
@@ -83,6 +86,14 @@ impl TimedNyuzi {
             FenceScope::System => self.maintain(Maintenance::Invalidate, Waiter::Command(tag)),
             _ => self.next_phase(tag),
         }
+    }
+
+    /// An accelerator that never gets a command takes no host memory for its caches.
+    fn allocate_caches(&mut self) -> Result<(), Fault> {
+        self.processor.allocate_caches().map_err(|error| {
+            let cause = format!("no room for the accelerator's caches: {error}");
+            Fault::new(FaultKind::OutOfResources, cause)
+        })
     }
 
     fn check(

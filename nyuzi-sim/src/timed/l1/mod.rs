@@ -58,6 +58,11 @@ impl L1 {
         }
     }
 
+    pub(super) fn allocate(&mut self) -> Result<(), axi::MapError> {
+        self.code.allocate()?;
+        self.data.allocate()
+    }
+
     #[inline]
     pub(super) fn has_requests(&self) -> bool {
         self.data_misses.unsent | self.code_misses.unsent | self.stores.unsent != 0

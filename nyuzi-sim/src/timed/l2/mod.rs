@@ -57,6 +57,10 @@ impl L2 {
         }
     }
 
+    pub(super) fn allocate(&mut self) -> Result<(), axi::MapError> {
+        self.lines.allocate()
+    }
+
     /// Serves the bus, and tells whether the pipeline can take a new request in this cycle.
     #[inline]
     pub(super) fn step(&mut self, now: u64, view: &MemoryView<'_>) -> bool {
