@@ -16,13 +16,16 @@ type Build = dyn Fn(&Socket) -> Box<dyn Accelerator> + Send + Sync;
 
 /// An accelerator that the host program brings.
 #[derive(Clone)]
-pub(crate) struct Guest {
+pub(crate) struct CustomAccelerator {
     pub(crate) name: String,
     pub(crate) build: Arc<Build>,
 }
 
-impl fmt::Debug for Guest {
+impl fmt::Debug for CustomAccelerator {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.debug_tuple("Guest").field(&self.name).finish()
+        formatter
+            .debug_tuple("CustomAccelerator")
+            .field(&self.name)
+            .finish()
     }
 }

@@ -129,7 +129,8 @@ impl RequestLog {
             };
             mended.map_err(failure(path))?;
         }
-        let (path, file) = (path.into(), Mutex::new(file));
+        let path = path.into();
+        let file = Mutex::new(file);
         Ok(Self { path, file })
     }
 
@@ -170,7 +171,9 @@ fn failure(path: &Path) -> impl Fn(io::Error) -> LogError {
 
 fn scan(path: &Path, mut visit: impl FnMut(Request)) -> Result<Ending, LogError> {
     let mut reader = BufReader::new(File::open(path).map_err(failure(path))?);
-    let (mut bytes, mut offset, mut line) = (Vec::new(), 0, 0);
+    let mut bytes = Vec::new();
+    let mut offset = 0;
+    let mut line = 0;
     let mut ending = Ending::Newline;
     loop {
         bytes.clear();
@@ -192,7 +195,8 @@ fn scan(path: &Path, mut visit: impl FnMut(Request)) -> Result<Ending, LogError>
             return Err(bad("it is longer than 64 KiB".into()));
         }
         let text = bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&bytes);
-        let (text, is_last) = (text.trim_ascii(), !bytes.ends_with(b"\n"));
+        let text = text.trim_ascii();
+        let is_last = !bytes.ends_with(b"\n");
         if is_last {
             ending = Ending::Unterminated;
         }

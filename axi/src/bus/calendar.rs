@@ -50,9 +50,11 @@ impl Calendar {
 #[test]
 fn bookings_take_the_first_free_gap() {
     let mut rng = fastrand::Rng::with_seed(1);
-    let (mut calendar, mut taken) = (Calendar::default(), [false; 4000]);
+    let mut calendar = Calendar::default();
+    let mut taken = [false; 4000];
     for _ in 0..300 {
-        let (earliest, length) = (rng.usize(..2000), rng.usize(1..8));
+        let earliest = rng.usize(..2000);
+        let length = rng.usize(1..8);
         let is_free = |&start: &usize| !taken[start..][..length].contains(&true);
         let expected = (earliest..).find(is_free).unwrap();
         taken[expected..][..length].fill(true);

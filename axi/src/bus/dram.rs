@@ -66,7 +66,7 @@ impl Default for DramConfig {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-struct Place {
+struct DramAddress {
     channel: usize,
     bank: usize,
     row: u32,
@@ -82,11 +82,9 @@ impl DramConfig {
         }
     }
 
-    fn place(&self, address: u32) -> Place {
-        let (stripe, within) = (
-            address / self.interleave_bytes,
-            address % self.interleave_bytes,
-        );
+    fn decode(&self, address: u32) -> DramAddress {
+        let stripe = address / self.interleave_bytes;
+        let within = address % self.interleave_bytes;
         let local = stripe / self.channels * self.interleave_bytes + within;
         let rows = local / self.row_bytes;
         let (bank, row) = match self.mapping {
@@ -99,7 +97,7 @@ impl DramConfig {
                 (rows / rows_in_bank, rows % rows_in_bank)
             }
         };
-        Place {
+        DramAddress {
             channel: (stripe % self.channels) as usize,
             bank: bank as usize,
             row,
@@ -176,7 +174,7 @@ impl Dram {
     /// Takes the first moment outside a refresh at which the bank is free, and then the pins are.
     fn access_row(&mut self, arrival: Time, address: u32, bytes: u32) -> (Time, Time) {
         let config = &self.config;
-        let Place { channel, bank, row } = config.place(address);
+        let DramAddress { channel, bank, row } = config.decode(address);
         let Channel { banks, pins } = &mut self.channels[channel];
         let bank = &mut banks[bank];
         let data = Time::from_nanoseconds(f64::from(bytes) / config.gb_per_s);
@@ -190,7 +188,8 @@ impl Dram {
                 None => config.activate,
             };
             // Column accesses are pipelined, so their latency does not keep the bank busy.
-            let (busy, delay) = (opening + data, opening + config.cas);
+            let busy = opening + data;
+            let delay = opening + config.cas;
             earliest = pins.first_gap(bank.busy.first_gap(start, busy) + delay, data) - delay;
             if earliest == start {
                 bank.busy.book(start, busy);
@@ -212,14 +211,16 @@ fn every_mapping_fills_rows_exactly() {
     use AddressMapping::*;
     for mapping in [RowBankColumn, BankRowColumn, RowColumnBank] {
         let mut config = DramConfig::default();
-        (config.channels, config.interleave_bytes) = (4, 256);
-        (config.mapping, config.row_bytes) = (mapping, 1024);
-        let mut bytes = std::collections::HashMap::<Place, u32>::new();
+        config.channels = 4;
+        config.interleave_bytes = 256;
+        config.mapping = mapping;
+        config.row_bytes = 1024;
+        let mut bytes = std::collections::HashMap::<DramAddress, u32>::new();
         for address in (0..1 << 18).step_by(64).flat_map(|low: u32| [low, !low]) {
-            *bytes.entry(config.place(address)).or_default() += 64;
+            *bytes.entry(config.decode(address)).or_default() += 64;
         }
         assert!(bytes.values().all(|&bytes| bytes == 1024), "{mapping:?}");
-        let is_inside = |place: &Place| place.channel < 4 && place.bank < 16;
+        let is_inside = |at: &DramAddress| at.channel < 4 && at.bank < 16;
         assert!(bytes.keys().all(is_inside), "{mapping:?}");
     }
 }

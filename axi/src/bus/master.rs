@@ -18,7 +18,8 @@ pub struct MasterPort {
     interconnect: Interconnect,
     clock: Clock,
     /// One of the master's cycles, and when it begins.
-    anchor: (u64, Time),
+    anchor_cycle: u64,
+    anchor_time: Time,
     /// The cycles in which the latest transactions complete; as many as may be outstanding.
     completions: VecDeque<u64>,
     /// The first cycle in which each channel is free.
@@ -35,7 +36,8 @@ impl MasterPort {
             testbench: interconnect.is_testbench.then(TestbenchMemory::default),
             interconnect,
             clock,
-            anchor: (0, Time::ZERO),
+            anchor_cycle: 0,
+            anchor_time: Time::ZERO,
             completions: VecDeque::new(),
             address_free: 0,
             read_free: 0,
@@ -46,7 +48,8 @@ impl MasterPort {
     /// Tells it that the master's clock, which stops while there is no work, goes on with `cycle`
     /// at `time`. Until then, cycle 0 is at [`Time::ZERO`].
     pub fn resume(&mut self, cycle: u64, time: Time) {
-        self.anchor = (cycle, time);
+        self.anchor_cycle = cycle;
+        self.anchor_time = time;
         if let Some(testbench) = &mut self.testbench {
             *testbench = TestbenchMemory::default();
         }
@@ -54,12 +57,12 @@ impl MasterPort {
 
     /// When one of the master's cycles begins.
     pub fn time_of(&self, cycle: u64) -> Time {
-        self.anchor.1 + self.clock.time(cycle.saturating_sub(self.anchor.0))
+        self.anchor_time + self.clock.time(cycle.saturating_sub(self.anchor_cycle))
     }
 
     /// The master's first cycle that begins no earlier than `time`.
     pub fn cycle_at(&self, time: Time) -> u64 {
-        self.anchor.0 + self.clock.cycles(time - self.anchor.1)
+        self.anchor_cycle + self.clock.cycles(time - self.anchor_time)
     }
 
     /// The first cycle in which it takes another burst without holding that back.
@@ -87,8 +90,9 @@ impl MasterPort {
             }
             Direction::Write => {
                 self.write_free = self.address_free.max(self.write_free) + u64::from(beats);
+                let (_, last) = self.reach_memory(self.write_free, burst);
                 // The response takes a cycle.
-                self.reach_memory(self.write_free, burst).1 + 1
+                last + 1
             }
         };
         let done = done.max(self.completions.back().copied().unwrap_or(0));
@@ -108,17 +112,20 @@ impl MasterPort {
 impl MemoryPort for MasterPort {
     fn transfer(&mut self, cycle: u64, burst: Burst) -> u64 {
         if let Some(testbench) = &mut self.testbench {
-            self.address_free = self.anchor.0 + testbench.transfer(cycle - self.anchor.0, burst);
+            self.address_free =
+                self.anchor_cycle + testbench.transfer(cycle - self.anchor_cycle, burst);
             return self.address_free;
         }
         let longest = (MAX_BEATS * self.interconnect.config.data_bytes).min(BOUNDARY_BYTES);
-        super::pieces(burst.address, burst.bytes, longest).fold(cycle + 1, |_, (address, bytes)| {
+        let mut done = cycle + 1;
+        for (address, bytes) in super::pieces(burst.address, burst.bytes, longest) {
             let piece = Burst {
                 address,
                 bytes,
                 ..burst
             };
-            self.transaction(cycle, piece)
-        })
+            done = self.transaction(cycle, piece);
+        }
+        done
     }
 }

@@ -101,8 +101,10 @@ impl Interconnect {
 /// Cuts a range of addresses at each multiple of `unit`, into addresses and lengths.
 fn pieces(mut address: u32, mut bytes: u32, unit: u32) -> impl Iterator<Item = (u32, u32)> {
     std::iter::from_fn(move || {
-        let piece = (address, bytes.min(unit - address % unit));
-        (address, bytes) = (address.wrapping_add(piece.1), bytes - piece.1);
-        (piece.1 > 0).then_some(piece)
+        let start = address;
+        let length = bytes.min(unit - start % unit);
+        address = start.wrapping_add(length);
+        bytes -= length;
+        (length > 0).then_some((start, length))
     })
 }

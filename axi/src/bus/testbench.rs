@@ -53,14 +53,16 @@ impl TestbenchMemory {
             } else {
                 start += COMMAND_CYCLES;
             }
-            (self.free_at, self.refresh_at) = (start + REFRESH_CYCLES, start + REFRESH_PERIOD);
+            self.free_at = start + REFRESH_CYCLES;
+            self.refresh_at = start + REFRESH_PERIOD;
         }
         ready.max(self.free_at)
     }
 
     /// Moves a chunk between controller and SDRAM, and gives the cycle after its last word.
     fn move_chunk(&mut self, address: u32, ready: u64, direction: Direction) -> u64 {
-        let (start, row) = (self.first_chance(ready), address / ROW_BYTES);
+        let start = self.first_chance(ready);
+        let row = address / ROW_BYTES;
         let row_commands = match self.open_rows[row as usize % BANKS].replace(row) {
             Some(open) if open == row => 0,
             None => 1,
@@ -74,30 +76,34 @@ impl TestbenchMemory {
     /// Writes the posted chunk if `goes_now` says so, given its address and its first chance.
     fn write_posted(&mut self, goes_now: impl FnOnce(u32, u64) -> bool) -> Option<u64> {
         let (address, ready) = self.posted?;
-        goes_now(address, self.first_chance(ready)).then(|| {
-            self.posted = None;
-            self.move_chunk(address, ready, Direction::Write)
-        })
+        if !goes_now(address, self.first_chance(ready)) {
+            return None;
+        }
+        self.posted = None;
+        Some(self.move_chunk(address, ready, Direction::Write))
     }
 
     /// A read passes a posted write, unless that is to the same chunk.
     fn read(&mut self, cycle: u64, chunks: impl Iterator<Item = u32>) -> u64 {
         let arrival = cycle + 2;
         self.write_posted(|_, chance| chance < arrival);
-        chunks.fold(arrival - 1, |last_beat, address| {
+        let mut last_beat = arrival - 1;
+        for address in chunks {
             self.write_posted(|posted, _| posted == address);
-            self.move_chunk(address, last_beat + 1, Direction::Read)
-        })
+            last_beat = self.move_chunk(address, last_beat + 1, Direction::Read);
+        }
+        last_beat
     }
 
     /// The controller buffers one chunk, and takes the next while it writes that.
     fn write(&mut self, cycle: u64, chunks: impl Iterator<Item = u32>) -> u64 {
         let accepted = (cycle + 1).max(self.write_posted(|_, _| true).unwrap_or(0));
-        chunks.fold(accepted, |_, address| {
-            let last_beat = (self.write_posted(|_, _| true)).unwrap_or(accepted + CHUNK_CYCLES);
+        let mut last_beat = accepted;
+        for address in chunks {
+            last_beat = (self.write_posted(|_, _| true)).unwrap_or(accepted + CHUNK_CYCLES);
             self.posted = Some((address, last_beat + 1));
-            last_beat
-        })
+        }
+        last_beat
     }
 }
 

@@ -119,7 +119,9 @@ fn a_refresh_also_delays_what_was_asked_for_before_it() {
 fn channels_work_side_by_side() {
     let lines = |channels| {
         let mut memory = DramConfig::default();
-        (memory.channels, memory.interleave_bytes, memory.gb_per_s) = (channels, 64, 1.0);
+        memory.channels = channels;
+        memory.interleave_bytes = 64;
+        memory.gb_per_s = 1.0;
         let shared = Interconnect::new(BusConfig::default(), memory);
         [0, 64].map(|address| read_line(&mut port(&shared), 0, address))
     };

@@ -74,7 +74,7 @@ impl Wavefront {
     }
 }
 
-/// A running command at one moment.
+/// A snapshot of a running command.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Survey {
@@ -97,7 +97,7 @@ pub struct WavefrontState {
     pub address: u32,
     /// Whether it waits for the rest of its work-group.
     pub is_at_barrier: bool,
-    /// Its context's rounds through loops that do nothing but wait for memory or a signal.
+    /// Its context's iterations of loops that do nothing but wait for memory or a signal.
     pub waiting_rounds: u64,
 }
 

@@ -45,7 +45,8 @@ impl Drop for Block {
 
 impl fmt::Debug for Block {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (host, bytes) = (self.host_address(), self.offsets.len());
+        let host = self.host_address();
+        let bytes = self.offsets.len();
         write!(formatter, "Block({bytes} bytes at {host:#x})")
     }
 }

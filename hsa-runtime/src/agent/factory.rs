@@ -7,7 +7,7 @@ use axi::{Accelerator, Interconnect, Smmu};
 use nyuzi_sim::{ConfigError, Machine, MachineError, TimedNyuzi};
 
 use super::Mode;
-use crate::accelerator::{Guest, Socket};
+use crate::accelerator::{CustomAccelerator, Socket};
 use crate::platform::{Nyuzi, Platform, PlatformError};
 
 pub(crate) struct Factory {
@@ -22,8 +22,11 @@ pub(crate) struct Factory {
 type Named = (String, Box<dyn Accelerator>);
 
 impl Factory {
-    /// The platform's accelerators, and then the guests.
-    pub(crate) fn build_all(&self, guests: &[Guest]) -> Result<Vec<Named>, PlatformError> {
+    /// The platform's accelerators, and then the program's own.
+    pub(crate) fn build_all(
+        &self,
+        custom: &[CustomAccelerator],
+    ) -> Result<Vec<Named>, PlatformError> {
         let mut all = Vec::new();
         for (index, hardware) in self.platform.accelerators().enumerate() {
             all.push((format!("nyuzi{index}"), self.build(hardware)?));
@@ -32,7 +35,7 @@ impl Factory {
         for (name, core) in self.platform.stream_cores(&socket) {
             all.push((name, Box::new(core)));
         }
-        for Guest { name, build } in guests {
+        for CustomAccelerator { name, build } in custom {
             if all.iter().any(|(taken, _)| taken == name) {
                 return Err(self
                     .platform
@@ -64,7 +67,8 @@ impl Platform {
     /// Its first accelerator without the controller, for a bare-metal program.
     pub fn bare_machine(&self, mode: Mode) -> Result<Machine, MachineError> {
         let _floats = host::DefaultFloats::enter();
-        let (nyuzi, platform) = (self.nyuzi[0], self.clone());
+        let nyuzi = self.nyuzi[0];
+        let platform = self.clone();
         let config = nyuzi.emulator_config(&self.bus);
         match mode {
             Mode::Fast => Machine::new(&config),

@@ -84,7 +84,8 @@ impl Slot {
     fn announce(&self, fpu: Fpu) -> Result<(), String> {
         let mut state = self.state.lock();
         if fpu != state.hardware.fpu && Arc::strong_count(&state.fpu_claims.0) > 1 {
-            let (needed, offered) = (fpu_name(state.hardware.fpu), fpu_name(fpu));
+            let needed = fpu_name(state.hardware.fpu);
+            let offered = fpu_name(fpu);
             return Err(format!(
                 "loaded code needs fpu = \"{needed}\", but the new one has \"{offered}\""
             ));

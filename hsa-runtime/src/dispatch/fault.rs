@@ -96,7 +96,8 @@ fn borders_on_memory(address: Address, smmu: &Smmu) -> bool {
     let Address::Device(address) = address else {
         return false;
     };
-    let (view, reach) = (smmu.view(), NEAR_BYTES as u32);
+    let view = smmu.view();
+    let reach = NEAR_BYTES as u32;
     (address.saturating_sub(reach)..=address.saturating_add(reach))
         .step_by(PAGE_BYTES as usize)
         .any(|page| view.translate(page, Permissions::READ).is_some())

@@ -8,7 +8,7 @@ use std::time::Duration;
 use axi::Statistics;
 use packet_processor::{Condition, QueueError, Signal};
 
-use super::tracker::Ticket;
+use super::tracker::DispatchState;
 use crate::error::{Error, Result};
 
 /// A dispatch that has been put into a queue. Dropping it lets the kernel run on.
@@ -17,7 +17,7 @@ pub struct Dispatch<'a> {
     pub(crate) queue: &'a packet_processor::Queue,
     pub(crate) packet_id: u64,
     pub(crate) work_items: u64,
-    pub(crate) ticket: Arc<Ticket>,
+    pub(crate) state: Arc<DispatchState>,
 }
 
 /// How far a dispatch has come, in work-items.
@@ -43,21 +43,21 @@ impl Dispatch<'_> {
     /// Waits for its end, or returns `None` after `timeout`. It may be called again.
     pub fn wait_timeout(&self, timeout: Duration) -> Option<Result<Statistics>> {
         if self.queue.error() == Some(&QueueError::Forked) {
-            return self.ticket.result().or(Some(Err(Error::Forked)));
+            return self.state.result().or(Some(Err(Error::Forked)));
         }
-        self.ticket
+        self.state
             .completion
             .wait_timeout(Condition::Less(1), timeout);
-        self.ticket.result()
+        self.state.result()
     }
 
     /// How far it has come.
     pub fn progress(&self) -> Progress {
         let total = self.work_items;
-        let finished = if self.ticket.is_completed() {
+        let finished = if self.state.is_completed() {
             total
         } else {
-            self.ticket.finished_items.load(Ordering::Relaxed)
+            self.state.finished_items.load(Ordering::Relaxed)
         };
         Progress { finished, total }
     }
@@ -71,7 +71,7 @@ impl Dispatch<'_> {
     /// The signal that falls from 1 to 0 when it ends, in success or not, for barriers to depend
     /// on. It becomes negative if the queue stops first. Only the runtime should change it.
     pub fn completion_signal(&self) -> &Signal {
-        &self.ticket.completion
+        &self.state.completion
     }
 }
 

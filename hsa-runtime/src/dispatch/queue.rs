@@ -6,7 +6,7 @@ use std::sync::Arc;
 use axi::Statistics;
 use packet_processor::{BarrierPacket, Condition, Packet, Producers, QueueError, Ring, Signal};
 
-use super::tracker::{ErrorHandler, Pending, Reporter, Ticket, Tracker};
+use super::tracker::{DispatchState, ErrorHandler, Pending, QueueListener, Tracker};
 use super::{Argument, Dispatch, Grid, Launch};
 use crate::agent::Agent;
 use crate::code::Kernel;
@@ -58,7 +58,7 @@ impl Queue {
         on_error: Option<ErrorHandler>,
     ) -> Result<Self> {
         let tracker = Tracker::new();
-        let reporter = Reporter {
+        let listener = QueueListener {
             tracker: Arc::clone(&tracker),
             smmu: Arc::clone(&agent.memory.smmu),
             leases: Vec::new(),
@@ -67,7 +67,7 @@ impl Queue {
         };
         let raw = agent
             .processor
-            .create_queue(agent.index, size, producers, reporter)?;
+            .create_queue(agent.index, size, producers, listener)?;
         Ok(Self {
             raw,
             tracker,
@@ -108,15 +108,15 @@ impl Queue {
             return Err(Error::OtherRuntime(format!("kernel {}", kernel.name())));
         }
         launch.resources.fpu_claim = self.agent.claim_for(kernel)?;
-        let ticket = Ticket::new();
+        let state = DispatchState::new();
         let mut packet = launch.packet;
-        packet.completion_signal = ticket.completion.handle();
-        let pending = Pending::Dispatch(Arc::clone(&ticket), launch.resources);
+        packet.completion_signal = state.completion.handle();
+        let pending = Pending::Dispatch(Arc::clone(&state), launch.resources);
         Ok(Dispatch {
             queue: &self.raw,
             packet_id: self.submit_tracked(packet.into(), pending)?,
             work_items: launch.work_items,
-            ticket,
+            state,
         })
     }
 

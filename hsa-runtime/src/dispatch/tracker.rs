@@ -21,12 +21,12 @@ pub(crate) struct Tracker {
 
 /// Keeps alive what a packet points to.
 pub(crate) enum Pending {
-    Dispatch(Arc<Ticket>, Resources),
+    Dispatch(Arc<DispatchState>, Resources),
     Barrier { _signals: Vec<Signal> },
 }
 
 /// What the host knows of a dispatch.
-pub(crate) struct Ticket {
+pub(crate) struct DispatchState {
     /// Falls below 1 once the end is set.
     pub(crate) completion: Signal,
     pub(crate) finished_items: AtomicU64,
@@ -41,7 +41,7 @@ enum End {
     Abandoned(QueueError),
 }
 
-impl Ticket {
+impl DispatchState {
     pub(crate) fn new() -> Arc<Self> {
         Arc::new(Self {
             completion: Signal::new(1),
@@ -68,7 +68,7 @@ impl Ticket {
     }
 }
 
-impl Drop for Ticket {
+impl Drop for DispatchState {
     fn drop(&mut self) {
         if let Some(End::Faulted(fault)) = self.end.get()
             && !*self.end_seen.get_mut()
@@ -90,10 +90,10 @@ impl Tracker {
     fn abandon(&self, first: u64, error: &QueueError) {
         let abandoned = self.pending.lock().split_off(&first);
         for pending in abandoned.into_values() {
-            if let Pending::Dispatch(ticket, _) = pending {
-                ticket.end.get_or_init(|| End::Abandoned(error.clone()));
+            if let Pending::Dispatch(state, _) = pending {
+                state.end.get_or_init(|| End::Abandoned(error.clone()));
                 // Not 0, which would release the barriers that depend on it.
-                ticket.completion.store(-1);
+                state.completion.store(-1);
             }
         }
         self.running.store(0);
@@ -101,7 +101,7 @@ impl Tracker {
 }
 
 /// The packet processor's hold on a [`Tracker`].
-pub(crate) struct Reporter {
+pub(crate) struct QueueListener {
     pub(crate) tracker: Arc<Tracker>,
     pub(crate) smmu: Arc<Smmu>,
     /// Those of the running packets, by packet id.
@@ -113,14 +113,15 @@ pub(crate) struct Reporter {
 /// Hears why a queue has stopped.
 pub(crate) type ErrorHandler = Box<dyn FnOnce(&QueueError) + Send>;
 
-impl Listener for Reporter {
+impl Listener for QueueListener {
     fn may_launch(&self) -> bool {
         !self.smmu.is_claimed()
     }
 
     fn launching(&mut self, packet_id: u64) {
-        let lease = self.smmu.begin_command();
-        self.leases.extend(lease.map(|lease| (packet_id, lease)));
+        if let Some(lease) = self.smmu.begin_command() {
+            self.leases.push((packet_id, lease));
+        }
     }
 
     fn attachment(&mut self, queue: u64, command: &ExecutionCommand) -> Option<Attachment> {
@@ -128,8 +129,8 @@ impl Listener for Reporter {
     }
 
     fn progressed(&mut self, packet_id: u64, work_items: u64) {
-        if let Some(Pending::Dispatch(ticket, _)) = self.tracker.pending.lock().get(&packet_id) {
-            ticket.finished_items.store(work_items, Ordering::Relaxed);
+        if let Some(Pending::Dispatch(state, _)) = self.tracker.pending.lock().get(&packet_id) {
+            state.finished_items.store(work_items, Ordering::Relaxed);
         }
     }
 
@@ -144,7 +145,7 @@ impl Listener for Reporter {
             log::info!("packet {packet_id} took {timing}");
         }
         let pending = self.tracker.pending.lock().remove(&packet_id);
-        let Some(Pending::Dispatch(ticket, resources)) = pending else {
+        let Some(Pending::Dispatch(state, resources)) = pending else {
             return OnFault::Stop;
         };
         let end = match &report.outcome {
@@ -154,7 +155,7 @@ impl Listener for Reporter {
         };
         // Before the host hears of the end, so that what it allocates next lies where it did last.
         drop(resources);
-        ticket.end.get_or_init(|| end);
+        state.end.get_or_init(|| end);
         OnFault::Continue
     }
 
@@ -172,7 +173,7 @@ impl Listener for Reporter {
     }
 }
 
-impl Drop for Reporter {
+impl Drop for QueueListener {
     fn drop(&mut self) {
         for (_, lease) in self.leases.drain(..) {
             self.smmu.end_command(lease);

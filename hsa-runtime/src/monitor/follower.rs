@@ -69,7 +69,9 @@ impl Follower {
             listing,
             watch,
         } = self.running.swap_remove(index);
-        watch.inspect(|watch| watch.end());
+        if let Some(watch) = watch {
+            watch.end();
+        }
         let monitor = &self.monitor;
         let (Some(profile), Some(names)) = (&monitor.profile, monitor.names.get()) else {
             return;
@@ -93,10 +95,8 @@ impl Follower {
 }
 
 fn launch(listing: &Listing, command: &ExecutionCommand, smmu: &Smmu) -> Option<Launch> {
-    let (kernel, is_large) = (
-        listing.kernel(command.kernel)?,
-        listing.code.metadata.large_model,
-    );
+    let kernel = listing.kernel(command.kernel)?;
+    let is_large = listing.code.metadata.large_model;
     Some(Launch {
         kernel: kernel.symbol.name.clone(),
         probes: Arc::clone(&listing.probes),
@@ -104,9 +104,10 @@ fn launch(listing: &Listing, command: &ExecutionCommand, smmu: &Smmu) -> Option<
         pointers: pointers(kernel, command.kernarg, if is_large { 8 } else { 4 }, smmu),
         group_bytes: command.group_bytes.max(kernel.group_bytes),
         // A stack that grows has a test of its own.
-        private_bytes: match kernel.has_dynamic_stack {
-            true => 2 * MAX_PRIVATE_BYTES,
-            false => command.private_bytes.max(kernel.private_bytes),
+        private_bytes: if kernel.has_dynamic_stack {
+            2 * MAX_PRIVATE_BYTES
+        } else {
+            command.private_bytes.max(kernel.private_bytes)
         },
     })
 }

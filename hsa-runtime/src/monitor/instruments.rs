@@ -66,9 +66,10 @@ impl Instruments {
             traced: parsed("NYUZI_HSA_TRACE_INSTRUCTIONS", str::parse)?,
             time_limit,
             instruction_limit: parsed("NYUZI_HSA_MAX_INSTRUCTIONS", Self::parse_count)?,
-            on_deadlock: match checks != Checks::NONE || time_limit.is_some() {
-                true => OnDeadlock::Report,
-                false => OnDeadlock::Wait,
+            on_deadlock: if checks != Checks::NONE || time_limit.is_some() {
+                OnDeadlock::Report
+            } else {
+                OnDeadlock::Wait
             },
             profiles: false,
             outputs: ProfileOutputs {

@@ -63,7 +63,8 @@ impl Monitor {
         if self.is_finished.swap(true, Ordering::Relaxed) {
             return;
         }
-        let (profile, outputs) = (profile.lock(), &self.instruments.outputs);
+        let profile = profile.lock();
+        let outputs = &self.instruments.outputs;
         if outputs.text {
             print_error(&profile.to_text());
         }

@@ -58,7 +58,8 @@ impl Monitor {
             format!("kernel {}", it.symbol.name)
         });
         let items: u128 = command.grid_size.iter().map(|&it| u128::from(it)).product();
-        let (finished, instructions) = (survey.finished_items, survey.instructions);
+        let finished = survey.finished_items;
+        let instructions = survey.instructions;
         _ = writeln!(
             text,
             "  packet {id} runs {name}: {finished} of {items} work-items have finished, in {instructions} instructions"
@@ -85,13 +86,17 @@ impl Monitor {
             if firsts.len() > NAMED_WAVEFRONTS {
                 named.push(format!("and {} more", firsts.len() - NAMED_WAVEFRONTS));
             }
-            let place = line.map_or_else(String::new, |line| format!("line {line}, "));
+            let location = line.map_or_else(String::new, |line| format!("line {line}, "));
             let subject = if firsts.len() == 1 {
                 "the wavefront of"
             } else {
                 "the wavefronts of"
             };
-            _ = writeln!(text, "    {place}{doing}: {subject} {}", named.join(", "));
+            _ = writeln!(
+                text,
+                "    {location}{doing}: {subject} {}",
+                named.join(", ")
+            );
         }
     }
 }
@@ -109,7 +114,7 @@ pub(super) fn find<'a>(
     running.find(|it| it.command.packet_id == packet.command.packet_id)
 }
 
-/// Whether a wavefront has gone round a loop that only waits.
+/// Whether a wavefront has run another iteration of a loop that only waits.
 pub(super) fn has_spun(state: &WavefrontState, earlier: &RunningPacket) -> bool {
     let mut states = earlier.survey.wavefronts.iter();
     states.any(|it| it.wavefront == state.wavefront && it.waiting_rounds < state.waiting_rounds)

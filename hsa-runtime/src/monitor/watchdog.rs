@@ -36,7 +36,7 @@ impl Drop for Watchdog {
 /// A packet, by the id of its queue and its own.
 type Key = (u64, u64);
 
-struct Round {
+struct Poller {
     monitor: Arc<Monitor>,
     inspector: Inspector,
     first_seen: HashMap<Key, Instant>,
@@ -57,7 +57,7 @@ impl Watchdog {
         if !has_limit && instruments.on_deadlock == OnDeadlock::Wait {
             return Ok(None);
         }
-        let mut round = Round {
+        let mut poller = Poller {
             monitor: Arc::clone(monitor),
             inspector,
             first_seen: HashMap::new(),
@@ -73,7 +73,7 @@ impl Watchdog {
         let (alive, ended) = mpsc::channel();
         host::spawn("watchdog", move || {
             while ended.recv_timeout(interval) == Err(RecvTimeoutError::Timeout) {
-                round.look();
+                poller.poll();
             }
         })?;
         Ok(Some(Self {
@@ -98,9 +98,10 @@ fn active(queues: &[QueueStanding]) -> impl Iterator<Item = (Key, u64)> {
     })
 }
 
-impl Round {
-    fn look(&mut self) {
-        let (queues, now) = (self.inspector.standings(), Instant::now());
+impl Poller {
+    fn poll(&mut self) {
+        let queues = self.inspector.standings();
+        let now = Instant::now();
         let instruments = self.monitor.instruments.clone();
         let since = |key: Key| (key, self.first_seen.get(&key).copied().unwrap_or(now));
         self.first_seen = active(&queues).map(|(key, _)| since(key)).collect();
@@ -138,17 +139,18 @@ impl Round {
             }
             _ => {}
         }
-        (self.earlier, self.interval_began) = (queues, now);
+        self.earlier = queues;
+        self.interval_began = now;
     }
 
     fn is_still(&self, queue: &QueueStanding) -> bool {
         let only_waits = |packet: &RunningPacket| {
-            let (now, Some(earlier)) = (&packet.survey, find(&self.earlier, queue.id, packet))
-            else {
+            let Some(earlier) = find(&self.earlier, queue.id, packet) else {
                 return false;
             };
-            (now.changes, now.finished_items)
-                == (earlier.survey.changes, earlier.survey.finished_items)
+            let now = &packet.survey;
+            now.changes == earlier.survey.changes
+                && now.finished_items == earlier.survey.finished_items
                 && now.wavefronts.iter().any(|it| !it.is_at_barrier)
                 && now
                     .wavefronts

@@ -38,12 +38,12 @@ pub struct Nyuzi {
 impl Nyuzi {
     pub(crate) fn emulator_config(&self, bus: &Bus) -> nyuzi_sim::Config {
         let mut config = nyuzi_sim::Config::default();
-        (config.cores, config.threads, config.fpu) = (self.cores, self.threads, self.fpu);
+        config.cores = self.cores;
+        config.threads = self.threads;
+        config.fpu = self.fpu;
         let cache = |kib, ways| CacheConfig { kib, ways };
-        (config.l1, config.l2) = (
-            cache(self.l1_kib, self.l1_ways),
-            cache(self.l2_kib, self.l2_ways),
-        );
+        config.l1 = cache(self.l1_kib, self.l1_ways);
+        config.l2 = cache(self.l2_kib, self.l2_ways);
         config.io_bus = match self.io_bus {
             IoBus::Blocking => nyuzi_sim::IoBus::Blocking,
             IoBus::Pipelined => nyuzi_sim::IoBus::Pipelined,
@@ -163,27 +163,30 @@ pub enum MemoryModel {
 impl Platform {
     pub(crate) fn interconnect(&self) -> Interconnect {
         let _floats = host::DefaultFloats::enter();
-        let (memory, time) = (&self.memory, Time::from_nanoseconds);
+        let memory = &self.memory;
         if memory.model == MemoryModel::Testbench {
             return Interconnect::testbench();
         }
         let mut bus = BusConfig::default();
-        (bus.data_bytes, bus.outstanding) = (self.bus.data_bits / 8, self.bus.outstanding);
-        bus.latency = time(memory.latency_ns);
+        bus.data_bytes = self.bus.data_bits / 8;
+        bus.outstanding = self.bus.outstanding;
+        bus.latency = Time::from_nanoseconds(memory.latency_ns);
         let mut dram = DramConfig::default();
-        (dram.banks, dram.row_bytes, dram.gb_per_s) =
-            (memory.banks, memory.row_bytes, memory.gb_per_s);
-        (dram.channels, dram.interleave_bytes) = (memory.channels, memory.interleave_bytes);
+        dram.banks = memory.banks;
+        dram.row_bytes = memory.row_bytes;
+        dram.gb_per_s = memory.gb_per_s;
+        dram.channels = memory.channels;
+        dram.interleave_bytes = memory.interleave_bytes;
         dram.mapping = match memory.mapping {
             AddressMapping::RowBankColumn => axi::AddressMapping::RowBankColumn,
             AddressMapping::BankRowColumn => axi::AddressMapping::BankRowColumn,
             AddressMapping::RowColumnBank => axi::AddressMapping::RowColumnBank,
         };
-        dram.cas = time(memory.cas_ns);
-        dram.activate = time(memory.activate_ns);
-        dram.precharge = time(memory.precharge_ns);
-        dram.refresh_interval = time(memory.refresh_interval_ns);
-        dram.refresh = time(memory.refresh_ns);
+        dram.cas = Time::from_nanoseconds(memory.cas_ns);
+        dram.activate = Time::from_nanoseconds(memory.activate_ns);
+        dram.precharge = Time::from_nanoseconds(memory.precharge_ns);
+        dram.refresh_interval = Time::from_nanoseconds(memory.refresh_interval_ns);
+        dram.refresh = Time::from_nanoseconds(memory.refresh_ns);
         Interconnect::new(bus, dram)
     }
 }

@@ -16,7 +16,8 @@ impl Platform {
         settings: impl IntoIterator<Item: AsRef<str>>,
     ) -> Result<Self, PlatformError> {
         let _floats = host::DefaultFloats::enter();
-        let original = (self.memory, self.bus.data_bits);
+        let original_memory = self.memory;
+        let original_data_bits = self.bus.data_bits;
         let mut settings = Vec::from_iter(settings);
         settings.sort_by_key(|it| it.as_ref().split('=').next().map(str::trim) != Some("memory"));
         for setting in settings {
@@ -26,8 +27,11 @@ impl Platform {
                 PlatformError::Override { setting, reason }
             })?;
         }
-        let is_fixed = [original.0.model, self.memory.model] == [MemoryModel::Testbench; 2];
-        if is_fixed && original != (self.memory, self.bus.data_bits) {
+        let is_fixed = original_memory.model == MemoryModel::Testbench
+            && self.memory.model == MemoryModel::Testbench;
+        let has_changed =
+            original_memory != self.memory || original_data_bits != self.bus.data_bits;
+        if is_fixed && has_changed {
             let reason = "the testbench's bus and memory are fixed; set model=dram to change them";
             return Err(self.impossible(reason.into()));
         }
@@ -38,7 +42,8 @@ impl Platform {
 
 fn apply(platform: &Platform, setting: &str) -> Result<Platform, String> {
     let (key, text) = setting.split_once('=').ok_or("write it as KEY=VALUE")?;
-    let (key, text) = (key.trim(), text.trim());
+    let key = key.trim();
+    let text = text.trim();
     let mut platform = platform.clone();
     match key.split_once('.') {
         None if key == "memory" => {

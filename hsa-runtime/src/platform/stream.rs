@@ -45,8 +45,10 @@ impl Default for Histogram {
 impl Histogram {
     fn build(&self, socket: &Socket) -> StreamCore {
         let mut core = stream_cores::Histogram::default();
-        (core.ports, core.vector_bytes) = (self.ports, self.vector_bytes);
-        (core.replicas, core.pipe_depth) = (self.replicas, self.pipe_depth);
+        core.ports = self.ports;
+        core.vector_bytes = self.vector_bytes;
+        core.replicas = self.replicas;
+        core.pipe_depth = self.pipe_depth;
         StreamCore::new(core, Clock::from_mhz(self.clock_mhz), socket)
             .with_launch_overhead(Time::from_nanoseconds(self.launch_us * 1e3))
     }
@@ -83,7 +85,8 @@ impl Platform {
         for (index, entry) in histograms.enumerate() {
             cores.push((format!("histogram{index}"), entry.build(socket)));
         }
-        let (channels, stripe) = (self.memory.channels, self.memory.interleave_bytes);
+        let channels = self.memory.channels;
+        let stripe = self.memory.interleave_bytes;
         let generators = self.traffic.iter().flat_map(|it| copies(it, it.count));
         for (index, entry) in generators.enumerate() {
             let function = stream_cores::TrafficGenerator::new(entry.engines, channels, stripe);

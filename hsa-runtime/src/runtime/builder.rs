@@ -7,7 +7,7 @@ use axi::Accelerator;
 use checker::Checks;
 
 use super::Runtime;
-use crate::accelerator::{Guest, Socket};
+use crate::accelerator::{CustomAccelerator, Socket};
 use crate::agent::{Factory, Mode};
 use crate::error::{Error, Result};
 use crate::memory::Memory;
@@ -22,7 +22,7 @@ pub struct RuntimeBuilder {
     mode: Option<Mode>,
     instruments: Option<Instruments>,
     host_threads: Option<NonZeroUsize>,
-    guests: Vec<Guest>,
+    custom: Vec<CustomAccelerator>,
 }
 
 impl RuntimeBuilder {
@@ -56,7 +56,7 @@ impl RuntimeBuilder {
         name: impl Into<String>,
         build: impl Fn(&Socket) -> A + Send + Sync + 'static,
     ) -> Self {
-        self.guests.push(Guest {
+        self.custom.push(CustomAccelerator {
             name: name.into(),
             build: Arc::new(move |socket| Box::new(build(socket))),
         });
@@ -81,7 +81,7 @@ impl RuntimeBuilder {
             host_threads: self.host_threads,
             platform,
         };
-        Runtime::assemble(Arc::new(factory), &self.guests, mode, memory, monitor)
+        Runtime::assemble(Arc::new(factory), &self.custom, mode, memory, monitor)
     }
 }
 

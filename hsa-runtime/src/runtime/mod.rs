@@ -11,7 +11,7 @@ use axi::unstable::Block;
 use bytemuck::Pod;
 use packet_processor::PacketProcessor;
 
-use crate::accelerator::Guest;
+use crate::accelerator::CustomAccelerator;
 use crate::agent::{Agent, Factory, Mode, Slot};
 use crate::code::{Kernel, bare};
 use crate::error::{Error, Result};
@@ -51,14 +51,14 @@ impl Runtime {
 
     fn assemble(
         factory: Arc<Factory>,
-        guests: &[Guest],
+        custom: &[CustomAccelerator],
         mode: Mode,
         memory: Arc<Memory>,
         monitor: Arc<Monitor>,
     ) -> Result<Self> {
         let platform = factory.platform.clone();
         let (descriptions, accelerators): (Vec<_>, Vec<_>) =
-            (factory.build_all(guests)?.into_iter())
+            (factory.build_all(custom)?.into_iter())
                 .map(|(name, it)| ((name, it.limits(), it.builtin_kernels().to_vec()), it))
                 .unzip();
         memory
@@ -149,9 +149,9 @@ impl Runtime {
         let bytes = length.saturating_mul(size_of::<T>());
         let allocation = Arc::new(self.memory.allocate(bytes, axi::Permissions::READ_WRITE)?);
         let checker = self.monitor.checker.clone();
-        checker
-            .iter()
-            .for_each(|checker| checker.track(&allocation, None));
+        if let Some(checker) = &checker {
+            checker.track(&allocation, None);
+        }
         Ok(Buffer::new(allocation, checker))
     }
 

@@ -7,7 +7,7 @@ use profiler::Profile;
 
 use super::Runtime;
 
-/// Long enough for a spinning wavefront to be seen going round.
+/// Long enough for a spinning wavefront to be seen to iterate.
 const MOMENT: std::time::Duration = std::time::Duration::from_millis(25);
 
 impl Runtime {
@@ -47,10 +47,9 @@ impl Runtime {
             return Vec::new();
         }
         let monitor = &self.monitor;
-        monitor
-            .checker
-            .iter()
-            .for_each(|checker| checker.host_is_done());
+        if let Some(checker) = &monitor.checker {
+            checker.host_is_done();
+        }
         monitor.finish();
         self.findings()
     }

@@ -35,7 +35,8 @@ fn null_guards_io_and_forbidden_accesses_fault() {
     let smmu = Smmu::new();
     let code = smmu.allocate(1, Permissions::READ_EXECUTE).unwrap();
     let _neighbour = smmu.allocate(1, DATA).unwrap();
-    let (view, start) = (smmu.view(), code.device_address());
+    let view = smmu.view();
+    let start = code.device_address();
     for address in [0, start - 1, start + PAGE_BYTES, IO_BASE, u32::MAX] {
         assert_eq!(view.read(address, &mut [0]), Err(BusError { address }));
     }

@@ -59,7 +59,8 @@ fn a_window_spans_pages_of_different_permissions() {
 #[test]
 fn no_other_object_ends_where_an_allocation_begins() {
     for smmu in sharing() {
-        let (memory, _running) = (smmu.allocate(4, DATA).unwrap(), smmu.begin_command());
+        let memory = smmu.allocate(4, DATA).unwrap();
+        let _running = smmu.begin_command();
         assert_eq!(smmu.lookup(memory.host_address() - 1), None);
         assert!(!smmu.could_borrow(memory.host_address() - 1));
         assert!(smmu.could_borrow(std::ptr::from_ref(&memory).addr() as u64));
