@@ -10,6 +10,7 @@ mod instruments;
 mod kernels;
 mod membench;
 mod opencl;
+mod released;
 mod reports;
 mod sweeps;
 mod test_names;
