@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, HashSet};
 use std::fmt::Write;
 
-use crate::assembler::register_named;
 use crate::code_object::{CodeObject, Kernel};
+use crate::instruction::register_named;
 use crate::{Image, Instruction, Kind, Scalar};
 
 impl Image {

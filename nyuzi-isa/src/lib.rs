@@ -24,6 +24,12 @@ pub use instruction::{
 };
 pub use trap::TrapCause;
 
+/// Plumbing for `nyuzi-sim`. It is unstable, and may change in any release.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::instruction::{PerOpcode, specialise};
+}
+
 /// Lanes in a vector register, and so work-items in a wavefront.
 pub const LANES: usize = 16;
 

@@ -1,6 +1,6 @@
 //! Directives that place numbers, strings and padding.
 
-use super::expression::Expression;
+use super::expression::{Expression, Scope};
 use super::lexer::Cursor;
 use super::program::{Program, Source};
 use super::{Parsed, Span};
@@ -51,7 +51,8 @@ impl Program {
 
     fn float(&mut self, bytes: usize, cursor: &mut Cursor) -> Parsed {
         let is_negative = !cursor.eat("+") && cursor.eat("-");
-        let (text, sign) = (cursor.peek(0), 1 << (8 * bytes - 1));
+        let text = cursor.peek(0);
+        let sign = 1 << (8 * bytes - 1);
         let bits = match bytes {
             // LLVM sets every bit of a NaN's fraction, as the hardware does.
             _ if text.eq_ignore_ascii_case("nan") => Ok(sign - 1),
@@ -78,7 +79,8 @@ impl Program {
     /// `.org offset[, fill]`
     fn origin(&mut self, cursor: &mut Cursor) -> Parsed {
         let expression = Expression::parse(cursor, self)?;
-        let (target, here) = (expression.evaluate(self)?, self.here());
+        let target = expression.evaluate(self)?;
+        let here = self.here();
         let span = expression.span;
         if target.section.is_some() && target.section != here.section {
             return Err(span.mistake("`.org` cannot go to another section"));

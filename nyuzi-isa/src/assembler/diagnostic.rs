@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 
-use super::sources::Sources;
+use super::sources::{GAP, Sources};
 
 /// Assembly stops after this many.
 const MAX_MISTAKES: usize = 20;
@@ -17,9 +17,6 @@ pub(super) struct Span {
 }
 
 impl Span {
-    /// Tokens that lie this far apart do not belong to one span.
-    pub(super) const LONGEST_GAP: u32 = 100;
-
     pub(super) fn new(start: usize, end: usize) -> Self {
         Self {
             start: start as u32,
@@ -30,7 +27,7 @@ impl Span {
     /// From here to the end of `last`. A macro's argument may lie far away, and is then left out.
     pub(super) fn to(self, last: Self) -> Self {
         match last.start.checked_sub(self.end) {
-            Some(0..Self::LONGEST_GAP) => Self {
+            Some(0..GAP) => Self {
                 end: last.end,
                 ..self
             },
@@ -83,7 +80,7 @@ impl Mistakes {
 }
 
 fn show(Mistake { span, message }: Mistake, sources: &Sources) -> (Diagnostic, String) {
-    let file = sources.file_of(span);
+    let file = sources.file_at(span.start);
     let text = &file.text;
     let start = span.start as usize - file.start;
     let line_start = text[..start].rfind('\n').map_or(0, |newline| newline + 1);

@@ -72,9 +72,10 @@ impl Program {
             return Err(cursor.expected("a section's name"));
         }
         let flags = cursor.eat(",").then(|| cursor.string()).transpose()?;
-        let contents = match cursor.rest.iter().any(|token| token.text == "nobits") {
-            true => Contents::Zeros,
-            false => contents(&name, flags.as_deref()),
+        let contents = if cursor.rest.iter().any(|token| token.text == "nobits") {
+            Contents::Zeros
+        } else {
+            contents(&name, flags.as_deref())
         };
         self.switch_to(&name, contents, span)
     }

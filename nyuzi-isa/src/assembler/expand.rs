@@ -47,7 +47,9 @@ impl Brackets {
     /// Takes the block that `statements` begin with.
     fn take<'b, 's>(&self, statements: &mut &'b [Statement<'s>]) -> Parsed<Vec<Arm<'b, 's>>> {
         let all = std::mem::take(statements);
-        let (mut arms, mut head, mut depth) = (Vec::new(), 0, 0);
+        let mut arms = Vec::new();
+        let mut head = 0;
+        let mut depth = 0;
         for (index, statement) in all.iter().enumerate() {
             let name = &&*statement[0].text;
             let closes = self.close.contains(name);
@@ -86,9 +88,10 @@ impl<'s> Assembler<'s> {
 
     fn require_room(&self, tokens: usize, span: Span) -> Parsed {
         let problem = "macros and repetitions grow beyond the limit of 2^23 tokens";
-        match self.expanded_tokens + tokens <= MAX_EXPANSION {
-            true => Ok(()),
-            false => Err(span.mistake(problem)),
+        if self.expanded_tokens + tokens <= MAX_EXPANSION {
+            Ok(())
+        } else {
+            Err(span.mistake(problem))
         }
     }
 
@@ -235,7 +238,9 @@ impl<'s> Assembler<'s> {
 /// Splits outside parentheses, at commas and at the blanks between two operands.
 fn arguments<'t, 's>(tokens: &'t [Token<'s>]) -> Vec<&'t [Token<'s>]> {
     let is_operand = |token: &Token| token.is_word() || token.text.starts_with(['"', '\'']);
-    let (mut arguments, mut start, mut depth) = (Vec::new(), 0, 0);
+    let mut arguments = Vec::new();
+    let mut start = 0;
+    let mut depth = 0;
     let mut after_operand = false;
     for (index, token) in tokens.iter().enumerate() {
         let is_comma = token.text == ",";

@@ -1,8 +1,8 @@
 //! Integer expressions, with the precedence of GNU and LLVM assemblers.
 
 use super::lexer::{Cursor, Token};
-use super::program::Program;
-use super::{MAX_NESTING, Parsed, Span, register_named};
+use super::{MAX_NESTING, Parsed, Span};
+use crate::instruction::register_named;
 
 /// A number, or an offset in a section that has no address yet.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -16,6 +16,24 @@ impl From<i64> for Value {
         let section = None;
         Self { section, offset }
     }
+}
+
+/// What the names in an expression stand for, at the present point of the program.
+pub(super) trait Scope {
+    /// The value of `.`.
+    fn here(&self) -> Value;
+
+    /// The symbol that a reference such as `1b` or `1f` means here.
+    fn numbered_reference(&self, text: &str) -> Option<String>;
+
+    /// The value of a symbol, if it has one yet.
+    fn value_of(&self, name: &str) -> Option<Value>;
+
+    /// The same, or else why it has none.
+    fn lookup(&self, name: &str, span: Span) -> Parsed<Value>;
+
+    /// Turns an offset in a section into a number, once the section has an address.
+    fn locate(&self, value: Value) -> Value;
 }
 
 type Unary = fn(i64) -> i64;
@@ -73,11 +91,11 @@ pub(super) struct Expression {
 }
 
 impl Expression {
-    pub(super) fn parse(cursor: &mut Cursor, program: &Program) -> Parsed<Self> {
+    pub(super) fn parse(cursor: &mut Cursor, scope: &dyn Scope) -> Parsed<Self> {
         let start = cursor.here();
         let mut parser = Parser {
             cursor,
-            program,
+            scope,
             steps: Vec::new(),
         };
         parser.operations(0, 0)?;
@@ -87,13 +105,13 @@ impl Expression {
         })
     }
 
-    pub(super) fn evaluate(&self, program: &Program) -> Parsed<Value> {
+    pub(super) fn evaluate(&self, scope: &dyn Scope) -> Parsed<Value> {
         let mut stack = Vec::new();
         for step in &self.steps {
             let mut pop = || stack.pop().expect("operands come before their operator");
             let value = match step {
-                Step::Value(value) => program.locate(*value),
-                Step::Symbol(name, span) => program.lookup(name, *span)?,
+                Step::Value(value) => scope.locate(*value),
+                Step::Symbol(name, span) => scope.lookup(name, *span)?,
                 Step::Unary(apply) => apply(self.number(pop())?).into(),
                 Step::Binary(operator) => {
                     let right = pop();
@@ -106,13 +124,13 @@ impl Expression {
     }
 
     /// Its value, which must not depend on where a section will lie.
-    pub(super) fn constant(&self, program: &Program) -> Parsed<i64> {
-        self.number(self.evaluate(program)?)
+    pub(super) fn constant(&self, scope: &dyn Scope) -> Parsed<i64> {
+        self.number(self.evaluate(scope)?)
     }
 
     /// Its value, which must fit `bytes` bytes either signed or unsigned.
-    pub(super) fn sized(&self, bytes: usize, program: &Program) -> Parsed<i64> {
-        let value = self.constant(program)?;
+    pub(super) fn sized(&self, bytes: usize, scope: &dyn Scope) -> Parsed<i64> {
+        let value = self.constant(scope)?;
         let bits = 8 * bytes;
         if bits < 64 && !(-1 << (bits - 1)..1 << bits).contains(&value) {
             let problem = format!("{value} does not fit in {bits} bits");
@@ -135,7 +153,8 @@ impl Expression {
             ("-", first, second) if first == second => None,
             _ => self.number(a).and(self.number(b)).map(|_| None)?,
         };
-        let (a, b) = (a.offset, b.offset);
+        let a = a.offset;
+        let b = b.offset;
         let undefined = || self.span.mistake(format!("{a} {text} {b} has no value"));
         let offset = apply(a, b).ok_or_else(undefined)?;
         Ok(Value { section, offset })
@@ -144,7 +163,7 @@ impl Expression {
 
 struct Parser<'p, 't, 's> {
     cursor: &'p mut Cursor<'t, 's>,
-    program: &'p Program,
+    scope: &'p dyn Scope,
     steps: Vec<Step>,
 }
 
@@ -185,7 +204,7 @@ impl Parser<'_, '_, '_> {
     fn atom(&self, token: &Token) -> Parsed<Step> {
         let text = &*token.text;
         if text == "." {
-            return Ok(Step::Value(self.program.here()));
+            return Ok(Step::Value(self.scope.here()));
         }
         if text.starts_with('\'') {
             return match token.unquoted()?[..] {
@@ -193,13 +212,13 @@ impl Parser<'_, '_, '_> {
                 _ => Err(token.span.mistake("a character must be one byte")),
             };
         }
-        let name = match self.program.numbered_reference(text) {
+        let name = match self.scope.numbered_reference(text) {
             Some(name) => name,
             None if token.is_name() => text.into(),
             None => return Ok(Step::Value(integer(token)?.into())),
         };
         // A symbol may be set again, so a use takes the value that it has now.
-        Ok(match self.program.value_of(&name) {
+        Ok(match self.scope.value_of(&name) {
             Some(value) => Step::Value(value),
             None => Step::Symbol(name.into(), token.span),
         })

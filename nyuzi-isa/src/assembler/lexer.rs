@@ -224,9 +224,10 @@ impl<'t, 's> Cursor<'t, 's> {
     }
 
     pub(super) fn expect(&mut self, text: &str) -> Parsed {
-        match self.eat(text) {
-            true => Ok(()),
-            false => Err(self.expected(&format!("`{text}`"))),
+        if self.eat(text) {
+            Ok(())
+        } else {
+            Err(self.expected(&format!("`{text}`")))
         }
     }
 

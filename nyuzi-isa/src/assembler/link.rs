@@ -1,5 +1,6 @@
 //! Lays the sections out and completes the fixups.
 
+use super::expression::Scope;
 use super::program::{Contents, Fixup, Program, Source, Symbol, TEXT};
 use super::{MAX_IMAGE_BYTES, MAX_NESTING, Mistakes, Parsed};
 use crate::{Image, Instruction, Segment};
@@ -131,7 +132,9 @@ impl Program {
         let mut labels = Vec::new();
         for (name, symbol) in &self.symbols {
             let is_local = name.starts_with(".L") || name.contains(':');
-            if let (Symbol::Label(value), false) = (symbol, is_local) {
+            if let Symbol::Label(value) = symbol
+                && !is_local
+            {
                 labels.push((self.locate(*value).offset as u32, name.clone()));
             }
         }

@@ -3,20 +3,11 @@
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
-use super::expression::Expression;
+use super::expression::{Expression, Scope};
 use super::lexer::{Cursor, Token};
-use super::program::{Program, Source};
 use super::{Mistake, Parsed, Span};
+use crate::instruction::register_named;
 use crate::{Access, CacheOperation, Instruction, Kind, Opcode, Operand, Register, Scalar};
-
-/// The register that `name` stands for.
-pub(crate) fn register_named(name: &str) -> Option<Register> {
-    if let Some(&(scalar, _)) = Scalar::NAMED.iter().find(|named| named.1 == name) {
-        return Some(scalar.into());
-    }
-    let number = name.strip_prefix(['s', 'v'])?.parse().ok()?;
-    (number < 32).then(|| Register::new(name.starts_with('v'), number))
-}
 
 #[derive(Clone, Copy)]
 enum Form {
@@ -95,13 +86,14 @@ struct Argument {
 }
 
 impl Argument {
-    fn parse(cursor: &mut Cursor, program: &Program) -> Parsed<Self> {
+    fn parse(cursor: &mut Cursor, scope: &dyn Scope) -> Parsed<Self> {
         let start = cursor.here();
         let mut register = next_register(cursor);
-        let (mut expression, mut is_address) = (None, false);
+        let mut expression = None;
+        let mut is_address = false;
         if register.is_none() {
             if cursor.peek(0) != "(" || register_named(cursor.peek(1)).is_none() {
-                expression = Some(Expression::parse(cursor, program)?);
+                expression = Some(Expression::parse(cursor, scope)?);
             }
             is_address = cursor.eat("(");
         }
@@ -137,38 +129,38 @@ impl Argument {
         }
     }
 
-    fn number(&self, program: &Program) -> Parsed<i32> {
+    fn number(&self, scope: &dyn Scope) -> Parsed<i32> {
         match &self.expression {
-            Some(expression) if !self.is_address => Ok(expression.sized(4, program)? as i32),
+            Some(expression) if !self.is_address => Ok(expression.sized(4, scope)? as i32),
             _ => Err(self.expected("a number or a label")),
         }
     }
 
-    fn control_register(&self, program: &Program) -> Parsed<u8> {
-        match self.number(program)? {
+    fn control_register(&self, scope: &dyn Scope) -> Parsed<u8> {
+        match self.number(scope)? {
             number @ 0..32 => Ok(number as u8),
             _ => Err(self.expected("a control register, 0 to 31")),
         }
     }
 
-    fn operand(&self, program: &Program) -> Parsed<Operand> {
+    fn operand(&self, scope: &dyn Scope) -> Parsed<Operand> {
         match self.register {
             Some(_) => self.register().map(Operand::from),
-            None => self.number(program).map(Operand::from),
+            None => self.number(scope).map(Operand::from),
         }
     }
 
-    fn address(&self, program: &Program) -> Parsed<(Register, i32)> {
+    fn address(&self, scope: &dyn Scope) -> Parsed<(Register, i32)> {
         let base = self.register.filter(|_| self.is_address);
         let base = base.ok_or_else(|| self.expected("an address such as `8(s1)`"))?;
-        let offset = self.expression.as_ref().map(|e| e.sized(4, program));
+        let offset = self.expression.as_ref().map(|e| e.sized(4, scope));
         Ok((base, offset.unwrap_or(Ok(0))? as i32))
     }
 
     /// The address of a cache operation: `s1`, or `8(s1)`.
-    fn line(&self, program: &Program) -> Parsed<(Scalar, i32)> {
+    fn line(&self, scope: &dyn Scope) -> Parsed<(Scalar, i32)> {
         match self.register {
-            Some(Register::Scalar(base)) if self.is_address => Ok((base, self.address(program)?.1)),
+            Some(Register::Scalar(base)) if self.is_address => Ok((base, self.address(scope)?.1)),
             _ => Ok((self.scalar()?, 0)),
         }
     }
@@ -186,25 +178,11 @@ pub(super) struct Written {
     mask: Option<Scalar>,
     /// Whether it stands for two instructions.
     is_pair: bool,
-    span: Span,
-}
-
-impl Program {
-    pub(super) fn instruction(&mut self, statement: &[Token]) -> Parsed {
-        let written = Written::parse(statement, self)?;
-        let span = written.span;
-        if self.here().offset % 4 != 0 {
-            let problem = "an instruction must lie at a multiple of 4; put `.align 4` before it";
-            // Aligning spares the instructions that follow the same complaint.
-            return self.align(4, 0, 4, span).and(Err(span.mistake(problem)));
-        }
-        let bytes = if written.is_pair { 8 } else { 4 };
-        self.defer(bytes, Source::Instruction(written), span)
-    }
+    pub(super) span: Span,
 }
 
 impl Written {
-    fn parse(statement: &[Token], program: &Program) -> Parsed<Self> {
+    pub(super) fn parse(statement: &[Token], scope: &dyn Scope) -> Parsed<Self> {
         let Token { text, span, .. } = &statement[0];
         let name = text.to_ascii_lowercase();
         let unmasked = name.strip_suffix("_mask");
@@ -214,18 +192,19 @@ impl Written {
 
         let mut cursor = Cursor::new(statement);
         let mut arguments = Vec::new();
-        cursor.list(|cursor| Argument::parse(cursor, program).map(|a| arguments.push(a)))?;
+        cursor.list(|cursor| Argument::parse(cursor, scope).map(|a| arguments.push(a)))?;
         let span = span.to(cursor.last);
         let wanted = form.operand_count() + usize::from(unmasked.is_some());
         if arguments.len() != wanted {
-            let (plural, found) = (if wanted == 1 { "" } else { "s" }, arguments.len());
+            let plural = if wanted == 1 { "" } else { "s" };
+            let found = arguments.len();
             let problem = format!("`{text}` takes {wanted} operand{plural}, not {found}");
             return Err(span.mistake(problem));
         }
         let mask = unmasked.map(|_| arguments.remove(1).scalar()).transpose()?;
         let is_pair = match form {
             Form::LoadAddress => !arguments[1].is_address,
-            Form::LoadImmediate => arguments[1].number(program).map_or(true, |value| {
+            Form::LoadImmediate => arguments[1].number(scope).map_or(true, |value| {
                 Instruction::load_immediate(Scalar(0), value as u32).count() == 2
             }),
             _ => false,
@@ -239,52 +218,56 @@ impl Written {
         })
     }
 
+    pub(super) fn bytes(&self) -> usize {
+        if self.is_pair { 8 } else { 4 }
+    }
+
     pub(super) fn is_jump(&self) -> bool {
         matches!(self.form, Form::Branch)
     }
 
     /// Its word, or its two words with the first in the low half.
-    pub(super) fn encode(&self, address: u32, program: &Program) -> Parsed<u64> {
+    pub(super) fn encode(&self, address: u32, scope: &dyn Scope) -> Parsed<u64> {
         let encode = |instruction: Instruction| match instruction.encode() {
             Ok(word) => Ok(u64::from(word)),
             Err(error) => Err(self.span.mistake(error)),
         };
         if !self.is_pair {
-            return encode(self.resolve(address, program)?.masked(self.mask));
+            return encode(self.resolve(address, scope)?.masked(self.mask));
         }
-        let value = self.arguments[1].number(program)? as u32;
+        let value = self.arguments[1].number(scope)? as u32;
         let [high, low] = Instruction::load_address(self.arguments[0].scalar()?, value);
         Ok(encode(high)? | encode(low)? << 32)
     }
 
-    fn resolve(&self, address: u32, program: &Program) -> Parsed<Instruction> {
+    fn resolve(&self, address: u32, scope: &dyn Scope) -> Parsed<Instruction> {
         let arguments = &self.arguments;
         let scalar = |index: usize| arguments[index].scalar();
-        let number = |index: usize| arguments[index].number(program);
+        let number = |index: usize| arguments[index].number(scope);
         let distance = |index| number(index).map(|target| target.wrapping_sub_unsigned(address));
         Ok(match self.form {
             Form::Bare(instruction) => instruction,
-            Form::Arithmetic(opcode) => self.arithmetic(opcode, program)?,
+            Form::Arithmetic(opcode) => self.arithmetic(opcode, scope)?,
             Form::Load(access) => {
-                let (base, offset) = arguments[1].address(program)?;
+                let (base, offset) = arguments[1].address(scope)?;
                 Instruction::load(access, arguments[0].register()?, base, offset)
             }
             Form::Store(access) => {
-                let (base, offset) = arguments[1].address(program)?;
+                let (base, offset) = arguments[1].address(scope)?;
                 Instruction::store(access, arguments[0].register()?, base, offset)
             }
-            Form::Cache(operation) => self.cache(operation, program)?,
+            Form::Cache(operation) => self.cache(operation, scope)?,
             Form::MoveHigh => Instruction::MoveHigh {
                 dest: scalar(0)?,
                 value: number(1)? as u32,
             },
             Form::GetControl => Instruction::GetControl {
                 dest: scalar(0)?,
-                register: arguments[1].control_register(program)?,
+                register: arguments[1].control_register(scope)?,
             },
             Form::SetControl => Instruction::SetControl {
                 source: scalar(0)?,
-                register: arguments[1].control_register(program)?,
+                register: arguments[1].control_register(scope)?,
             },
             Form::Branch if arguments[0].is_register() => {
                 Instruction::BranchRegister { target: scalar(0)? }
@@ -307,15 +290,15 @@ impl Written {
                 .next()
                 .expect("`li` stands for at least one instruction"),
             Form::LoadAddress => {
-                let (base, offset) = arguments[1].address(program)?;
+                let (base, offset) = arguments[1].address(scope)?;
                 Instruction::binary(Opcode::AddI, arguments[0].register()?, base, offset)
             }
         })
     }
 
-    fn arithmetic(&self, opcode: Opcode, program: &Program) -> Parsed<Instruction> {
+    fn arithmetic(&self, opcode: Opcode, scope: &dyn Scope) -> Parsed<Instruction> {
         let dest = self.arguments[0].register()?;
-        let b = self.arguments[self.arguments.len() - 1].operand(program)?;
+        let b = self.arguments[self.arguments.len() - 1].operand(scope)?;
         let a = match opcode.kind() {
             Kind::Unary => Instruction::unread_source(opcode, dest, b, self.mask),
             _ => self.arguments[1].register()?,
@@ -323,8 +306,8 @@ impl Written {
         Ok(Instruction::binary(opcode, dest, a, b))
     }
 
-    fn cache(&self, operation: CacheOperation, program: &Program) -> Parsed<Instruction> {
-        let line = self.arguments.first().map(|line| line.line(program));
+    fn cache(&self, operation: CacheOperation, scope: &dyn Scope) -> Parsed<Instruction> {
+        let line = self.arguments.first().map(|line| line.line(scope));
         let (address, offset) = line.unwrap_or(Ok((Scalar(0), 0)))?;
         let entry = self.arguments.get(1).map(Argument::scalar);
         Ok(Instruction::Cache {

@@ -8,6 +8,7 @@ mod diagnostic;
 mod directive;
 mod expand;
 mod expression;
+mod include;
 mod lexer;
 mod link;
 mod mnemonic;
@@ -19,7 +20,6 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 pub use diagnostic::{AssembleError, Diagnostic};
-pub(crate) use mnemonic::register_named;
 
 use crate::Image;
 use diagnostic::{Mistake, Mistakes, Span};

@@ -2,9 +2,11 @@
 
 use std::collections::HashMap;
 
-use super::expression::{Expression, Value};
+use super::expression::{Expression, Scope, Value};
+use super::lexer::Token;
 use super::mnemonic::Written;
-use super::{MAX_IMAGE_BYTES, MAX_SECTIONS, Parsed, Span, register_named};
+use super::{MAX_IMAGE_BYTES, MAX_SECTIONS, Parsed, Span};
+use crate::instruction::register_named;
 
 /// What a section holds. Sections are laid out in this order.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -113,13 +115,6 @@ impl Program {
         Ok(())
     }
 
-    pub(super) fn here(&self) -> Value {
-        Value {
-            section: Some(self.current),
-            offset: self.sections[self.current].bytes.len() as i64,
-        }
-    }
-
     /// Appends `count` copies of `pattern`.
     pub(super) fn emit(&mut self, pattern: &[u8], count: u64, span: Span) -> Parsed {
         let bytes = count.saturating_mul(pattern.len() as u64);
@@ -200,21 +195,41 @@ impl Program {
         }
     }
 
-    /// The symbol that a reference such as `1b` or `1f` means here.
-    pub(super) fn numbered_reference(&self, text: &str) -> Option<String> {
+    pub(super) fn instruction(&mut self, statement: &[Token]) -> Parsed {
+        let written = Written::parse(statement, self)?;
+        let span = written.span;
+        if self.here().offset % 4 != 0 {
+            let problem = "an instruction must lie at a multiple of 4; put `.align 4` before it";
+            // Aligning spares the instructions that follow the same complaint.
+            return self.align(4, 0, 4, span).and(Err(span.mistake(problem)));
+        }
+        let bytes = written.bytes();
+        self.defer(bytes, Source::Instruction(written), span)
+    }
+}
+
+impl Scope for Program {
+    fn here(&self) -> Value {
+        Value {
+            section: Some(self.current),
+            offset: self.sections[self.current].bytes.len() as i64,
+        }
+    }
+
+    fn numbered_reference(&self, text: &str) -> Option<String> {
         let number = text.strip_suffix(['b', 'f']).filter(|n| is_number(n))?;
         let count = self.numbered.get(number).unwrap_or(&0) + u32::from(text.ends_with('f'));
         Some(format!("{number}:{count}"))
     }
 
-    pub(super) fn value_of(&self, name: &str) -> Option<Value> {
+    fn value_of(&self, name: &str) -> Option<Value> {
         match self.symbols.get(name)? {
             Symbol::Label(value) | Symbol::Set(value) => Some(self.locate(*value)),
             Symbol::Deferred(_) => None,
         }
     }
 
-    pub(super) fn lookup(&self, name: &str, span: Span) -> Parsed<Value> {
+    fn lookup(&self, name: &str, span: Span) -> Parsed<Value> {
         let is_laid_out = self.sections[TEXT].address.is_some();
         self.value_of(name).ok_or_else(|| {
             span.mistake(match name.split_once(':') {
@@ -227,8 +242,7 @@ impl Program {
         })
     }
 
-    /// Turns an offset in a section into a number, once the section has an address.
-    pub(super) fn locate(&self, value: Value) -> Value {
+    fn locate(&self, value: Value) -> Value {
         match value.section.and_then(|index| self.sections[index].address) {
             Some(address) => value.offset.wrapping_add(address.into()).into(),
             None => value,

@@ -1,20 +1,16 @@
-//! The files that a program is made of, and `.include` and `.incbin`, which add to them.
+//! The files that a program is made of.
 
-use std::borrow::Cow;
-use std::fs::File;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use super::lexer::{self, Cursor, Statement, Token};
-use super::{Assembler, MAX_IMAGE_BYTES, MAX_NESTING, MAX_SOURCE_BYTES, Parsed, Span};
+use super::MAX_SOURCE_BYTES;
 
-/// Unused offsets after each file, so that no span reaches from one file into the next.
-const GAP: usize = Span::LONGEST_GAP as usize;
+/// Unused offsets after each file. A span bridges only smaller gaps, and so stays within one file.
+pub(super) const GAP: u32 = 100;
 
 pub(super) struct SourceFile {
     pub(super) path: PathBuf,
     pub(super) text: String,
-    /// A [`Span`] counts through all files, and has this offset at the start of this one.
+    /// A span counts through all files, and has this offset at the start of this one.
     pub(super) start: usize,
 }
 
@@ -30,14 +26,14 @@ impl Sources {
         }])
     }
 
-    pub(super) fn file_of(&self, span: Span) -> &SourceFile {
-        let later = (self.0).partition_point(|file| file.start <= span.start as usize);
+    pub(super) fn file_at(&self, offset: u32) -> &SourceFile {
+        let later = (self.0).partition_point(|file| file.start <= offset as usize);
         &self.0[later - 1]
     }
 
-    fn add(&mut self, path: PathBuf, text: String) -> Result<&SourceFile, &'static str> {
+    pub(super) fn add(&mut self, path: PathBuf, text: String) -> Result<&SourceFile, &'static str> {
         let last = &self.0[self.0.len() - 1];
-        let start = last.start + last.text.len() + GAP;
+        let start = last.start + last.text.len() + GAP as usize;
         if start + text.len() > MAX_SOURCE_BYTES {
             return Err("with all that it includes, the source is larger than the limit of 32 MiB");
         }
@@ -55,78 +51,5 @@ pub(super) fn decode(source: &[u8]) -> Result<String, &'static str> {
         Err("this is a binary file, not assembly text")
     } else {
         Ok(crate::text::decode(source))
-    }
-}
-
-impl Assembler<'_> {
-    /// `.include "file"`
-    pub(super) fn include(&mut self, cursor: &mut Cursor, depth: usize) -> Parsed {
-        let span = cursor.here();
-        let (path, contents) = self.read_named_file(cursor, MAX_SOURCE_BYTES as u64)?;
-        cursor.finish()?;
-        if depth == MAX_NESTING {
-            let problem =
-                format!("this nests more than {MAX_NESTING} deep; does it include itself?");
-            return Err(span.mistake(problem));
-        }
-        let file = decode(&contents).and_then(|text| self.sources.add(path, text));
-        let file = file.map_err(|problem| span.mistake(problem))?;
-        let statements = lexer::statements(&file.text, file.start, &mut self.mistakes);
-        // A macro that the file defines outlives this call, so its tokens must own their text.
-        let owned = |token: Token| Token {
-            text: Cow::Owned(token.text.into_owned()),
-            ..token
-        };
-        let statements: Vec<Statement> = (statements.into_iter())
-            .map(|statement| statement.into_iter().map(owned).collect())
-            .collect();
-        self.block(&statements, depth + 1);
-        Ok(())
-    }
-
-    /// `.incbin "file"[, skip[, count]]`
-    pub(super) fn include_bytes(&mut self, cursor: &mut Cursor) -> Parsed {
-        let span = cursor.here();
-        let (_, contents) = self.read_named_file(cursor, MAX_IMAGE_BYTES)?;
-        let length = contents.len();
-        // Bytes that are skipped count too, which bounds the time that a repetition can take.
-        self.binary_bytes += length as u64;
-        if self.binary_bytes > MAX_IMAGE_BYTES {
-            return Err(span.mistake("the files of `.incbin` are beyond the limit of 64 MiB"));
-        }
-        let skip = self.program.optional(cursor, 4)?.unwrap_or(0);
-        let count = self.program.optional(cursor, 4)?;
-        cursor.finish()?;
-        let end = count.map_or(length as i64, |count| skip + count);
-        let outside = || span.mistake(format!("the file has only {length} bytes"));
-        let bytes = contents
-            .get(skip as usize..end as usize)
-            .ok_or_else(outside)?;
-        self.program.emit(bytes, 1, span)
-    }
-
-    /// Finds the file that the next string names, and reads at most one byte more than `limit`.
-    fn read_named_file(&mut self, cursor: &mut Cursor, limit: u64) -> Parsed<(PathBuf, Vec<u8>)> {
-        let span = cursor.here();
-        let name = String::from_utf8_lossy(&cursor.string()?).into_owned();
-        let Some(folders) = self.include_folders else {
-            return Err(span.mistake("`assemble` reads no files; use `assemble_with`"));
-        };
-        let beside = self.sources.file_of(span).path.parent();
-        let mut candidates = (beside.into_iter())
-            .chain(folders.iter().map(PathBuf::as_path))
-            .chain([Path::new("")])
-            .map(|folder| folder.join(&name));
-        let path = candidates.find(|path| path.is_file()).ok_or_else(|| {
-            span.mistake(format!(
-                "there is no file `{name}` beside this one, in an include folder or in the current one"
-            ))
-        })?;
-        let mut contents = Vec::new();
-        File::open(&path)
-            .and_then(|file| file.take(limit + 1).read_to_end(&mut contents))
-            .map_err(|error| span.mistake(format!("cannot read {}: {error}", path.display())))?;
-        self.included.insert(path.clone());
-        Ok((path, contents))
     }
 }

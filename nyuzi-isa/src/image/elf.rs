@@ -78,10 +78,12 @@ fn labels(header: &elf::Header, file: &[u8]) -> object::Result<Vec<(u32, String)
 }
 
 fn section(segment: &Segment) -> Section<'_> {
-    let (name, usage) = match segment.is_code {
-        true => (".text", Usage::Code),
-        false if segment.bytes.is_empty() => (".bss", Usage::Data),
-        false => (".data", Usage::Data),
+    let (name, usage) = if segment.is_code {
+        (".text", Usage::Code)
+    } else if segment.bytes.is_empty() {
+        (".bss", Usage::Data)
+    } else {
+        (".data", Usage::Data)
     };
     Section {
         name,

@@ -34,7 +34,8 @@ fn register(is_vector: bool, field: Field, word: u32) -> Register {
 }
 
 fn immediate_arithmetic(word: u32) -> Instruction {
-    let (format, code) = (I_FORMAT.get(word), I_OPCODE.get(word));
+    let format = I_FORMAT.get(word);
+    let code = I_OPCODE.get(word);
     let masked = format == I_MASKED;
     let high = immediate(false).get(word) << 5 | FIRST.get(word);
     let constant = match format {
@@ -84,7 +85,8 @@ fn arithmetic(word: u32, code: u32, is_vector: bool, b: Operand, masked: bool) -
 }
 
 fn memory(word: u32) -> Instruction {
-    let (is_load, code) = (M_LOAD.get(word) != 0, M_ACCESS.get(word));
+    let is_load = M_LOAD.get(word) != 0;
+    let code = M_ACCESS.get(word);
     if code == M_CONTROL {
         return control(word, is_load);
     }

@@ -197,9 +197,10 @@ fn memory(
     displacement: i32,
     mask: Option<Scalar>,
 ) -> Encoded {
-    match access.is_vector() {
-        true => require(data.is_vector(), "this access moves a vector")?,
-        false => require(!data.is_vector(), "this access moves a scalar")?,
+    if access.is_vector() {
+        require(data.is_vector(), "this access moves a vector")?
+    } else {
+        require(!data.is_vector(), "this access moves a scalar")?
     }
     match access {
         Access::Gather => require(base.is_vector(), "the addresses must be in a vector")?,

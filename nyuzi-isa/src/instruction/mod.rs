@@ -8,8 +8,9 @@ mod print;
 mod table;
 
 pub use encode::EncodeError;
+pub(crate) use operand::register_named;
 pub use operand::{Operand, Register, Scalar, Vector};
-pub use table::{Access, CacheOperation, Kind, Opcode, Pipe};
+pub use table::{Access, CacheOperation, Kind, Opcode, PerOpcode, Pipe, specialise};
 
 /// One Nyuzi instruction. Offsets count bytes; a branch's counts from the branch itself.
 ///

@@ -60,6 +60,15 @@ impl Register {
     }
 }
 
+/// The register that `name` stands for.
+pub(crate) fn register_named(name: &str) -> Option<Register> {
+    if let Some(&(scalar, _)) = Scalar::NAMED.iter().find(|named| named.1 == name) {
+        return Some(scalar.into());
+    }
+    let number = name.strip_prefix(['s', 'v'])?.parse().ok()?;
+    (number < 32).then(|| Register::new(name.starts_with('v'), number))
+}
+
 /// The second operand of arithmetic.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Operand {

@@ -1,4 +1,4 @@
-//! The instruction table. Encoder, decoder, assembler and printer all read it.
+//! The instruction table. Encoder, decoder, assembler, printer and engines all read it.
 
 /// The execution pipeline that an instruction goes through.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -9,6 +9,21 @@ pub enum Pipe {
     Memory,
     /// Five stages: floating point and integer multiplies.
     Float,
+}
+
+impl Pipe {
+    /// Cycles from an instruction's issue until one that needs its result can issue.
+    ///
+    /// Nothing is forwarded, so that is the pipe's stages and four more: selection, operand fetch,
+    /// writeback, and clearing the scoreboard.
+    #[inline]
+    pub const fn latency(self) -> u32 {
+        match self {
+            Self::Integer => 5,
+            Self::Memory => 6,
+            Self::Float => 9,
+        }
+    }
 }
 
 /// What an arithmetic instruction reads and writes.
@@ -30,6 +45,15 @@ impl Kind {
     pub const fn writes_scalar(self) -> bool {
         matches!(self, Self::Compare | Self::Extract)
     }
+}
+
+/// Work that is compiled once for each opcode, which it gets as a constant.
+pub trait PerOpcode {
+    /// What it gives.
+    type Output;
+
+    /// Does it for the opcode with this number.
+    fn run<const CODE: u8>(self) -> Self::Output;
 }
 
 macro_rules! opcodes {
@@ -68,6 +92,12 @@ macro_rules! opcodes {
             pub const fn pipe(self) -> Pipe {
                 match self { $(Self::$name => Pipe::$pipe,)* }
             }
+        }
+
+        /// Does the version of `work` that was compiled for `opcode`.
+        #[inline(always)]
+        pub fn specialise<W: PerOpcode>(opcode: Opcode, work: W) -> W::Output {
+            match opcode { $(Opcode::$name => work.run::<$code>(),)* }
         }
     };
 }

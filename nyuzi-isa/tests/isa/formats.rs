@@ -20,21 +20,31 @@ fn code_object() -> CodeObject {
     };
     let code = memory(&assembled("1: move s0, 1; bnz s0, 1b; ret"));
     let mut argument = Argument::default();
-    (argument.name, argument.type_name, argument.bytes) = ("%out".into(), "u64".into(), 8);
+    argument.name = "%out".into();
+    argument.type_name = "u64".into();
+    argument.bytes = 8;
     let mut kernel = Kernel::default();
-    (kernel.symbol, kernel.arguments) = (Symbol::new("&main", None), vec![argument]);
-    (kernel.descriptor_offset, kernel.code) = (16, 64..76);
-    (kernel.kernarg_bytes, kernel.kernarg_alignment) = (16, 16);
+    kernel.symbol = Symbol::new("&main", None);
+    kernel.arguments = vec![argument];
+    kernel.descriptor_offset = 16;
+    kernel.code = 64..76;
+    kernel.kernarg_bytes = 16;
+    kernel.kernarg_alignment = 16;
     let mut variable = Variable::default();
-    (variable.symbol, variable.initializer) = (Symbol::new("&table", None), vec![1, 2]);
-    (variable.bytes, variable.alignment) = (8, 4);
+    variable.symbol = Symbol::new("&table", None);
+    variable.initializer = vec![1, 2];
+    variable.bytes = 8;
+    variable.alignment = 4;
     let mut metadata = Metadata::default();
-    (metadata.kernels, metadata.variables) = (vec![kernel], vec![variable]);
-    (metadata.labels, metadata.lines) = (vec![(72, "@done".into())], vec![(64, 7)]);
+    metadata.kernels = vec![kernel];
+    metadata.variables = vec![variable];
+    metadata.labels = vec![(72, "@done".into())];
+    metadata.lines = vec![(64, 7)];
     metadata.code_offset = 64;
     let mut object = CodeObject::default();
     object.image = [&[0; 16], bytemuck::bytes_of(&descriptor), &code].concat();
-    (object.metadata, object.brig) = (metadata, vec![b"first".to_vec(), b"second".to_vec()]);
+    object.metadata = metadata;
+    object.brig = vec![b"first".to_vec(), b"second".to_vec()];
     object
 }
 
@@ -116,8 +126,10 @@ fn metadata_that_does_not_fit_the_image_is_refused() {
 #[test]
 fn damaged_files_are_refused_or_harmless() {
     let mut rng = fastrand::Rng::with_seed(4);
-    let (object, image) = (code_object(), image());
-    let (object_file, hex) = (object.to_elf(), image.to_hex().unwrap());
+    let object = code_object();
+    let image = image();
+    let object_file = object.to_elf();
+    let hex = image.to_hex().unwrap();
     for _ in 0..5000 {
         if let Ok(read) = CodeObject::from_elf(&mutated(&object_file, &mut rng)) {
             assert_eq!(read.image, object.image);

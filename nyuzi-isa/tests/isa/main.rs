@@ -37,7 +37,8 @@ fn memory(image: &Image) -> Vec<u8> {
 fn mutated(original: &[u8], rng: &mut fastrand::Rng) -> Vec<u8> {
     let mut bytes = original.to_vec();
     for _ in 0..rng.usize(1..4) {
-        let (place, other) = (rng.usize(..bytes.len()), rng.usize(..bytes.len()));
+        let place = rng.usize(..bytes.len());
+        let other = rng.usize(..bytes.len());
         match rng.u8(..8) {
             0 => bytes.truncate(place + 1),
             1 | 2 => bytes.insert(place, bytes[other]),

@@ -29,7 +29,8 @@ fn odd_words_decode_as_the_hardware_runs_them() {
     for word in [0xcc00_0000, 0xd800_0000, 0xb200_0000, 0xfa00_0000] {
         assert_eq!(Instruction::decode(word), Instruction::Illegal(word));
     }
-    let (s1, s2) = (Scalar(1), Scalar(2));
+    let s1 = Scalar(1);
+    let s2 = Scalar(2);
     let cases = [
         (0xc041_8022, Opcode::And, s2.into(), 0.into()),
         (0xc231_8022, Opcode::SubF, s2.into(), Scalar(3).into()),
