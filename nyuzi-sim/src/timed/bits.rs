@@ -1,6 +1,8 @@
-//! Sets of threads or cores as bitmaps, and taking turns among them.
+//! Sets of threads or cores as bitmaps, and round-robin arbitration among them.
 
-/// Threads of one core.
+use std::ops::{BitAnd, BitOr, Not};
+
+/// Threads of one core: bit n stands for its thread n.
 pub(super) type Threads = u8;
 
 /// The most threads that a core can have.
@@ -23,35 +25,88 @@ pub(super) fn first(threads: Threads) -> usize {
     threads.trailing_zeros() as usize % THREADS
 }
 
-/// Eight sets of threads, a byte for each, so that one operation acts on them all.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Sets(pub(super) u64);
+/// Eight sets of threads, a byte for each, so that one host instruction acts on them all.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) struct Sets(u64);
 
 impl Sets {
     /// Thread 0 in every set.
-    pub(super) const ALL: u64 = u64::MAX / 0xff;
+    const THREAD_0: u64 = u64::MAX / 0xff;
 
-    /// These threads in one set.
     #[inline(always)]
-    pub(super) const fn one(set: u32, threads: Threads) -> u64 {
-        (threads as u64) << (set * Threads::BITS)
+    pub(super) fn new(sets: [Threads; 8]) -> Self {
+        Self(u64::from_le_bytes(sets))
+    }
+
+    /// These threads in the set with this index, and none in the others.
+    #[inline(always)]
+    pub(super) fn only(index: u32, threads: Threads) -> Self {
+        Self(u64::from(threads) << (index * Threads::BITS))
+    }
+
+    /// These threads in every set.
+    #[inline(always)]
+    pub(super) fn everywhere(threads: Threads) -> Self {
+        Self(Self::THREAD_0 * u64::from(threads))
+    }
+
+    /// Turns sets that have at most thread 0 into the same sets of another thread.
+    #[inline(always)]
+    pub(super) fn for_thread(self, thread: usize) -> Self {
+        Self(self.0 << thread)
+    }
+
+    /// Moves each set to the next index. The first becomes empty, and the last is lost.
+    #[inline(always)]
+    pub(super) fn shifted(self) -> Self {
+        Self(self.0 << Threads::BITS)
     }
 
     #[inline(always)]
-    pub(super) fn get(self, set: u32) -> Threads {
-        (self.0 >> (set * Threads::BITS)) as Threads
+    pub(super) fn get(self, index: u32) -> Threads {
+        (self.0 >> (index * Threads::BITS)) as Threads
     }
 
     /// The number of threads in each set, a byte for each.
     #[inline(always)]
     pub(super) fn sizes(self) -> u64 {
-        let pairs = self.0 - (self.0 >> 1 & (0x55 * Self::ALL));
-        let nibbles = (pairs & (0x33 * Self::ALL)) + (pairs >> 2 & (0x33 * Self::ALL));
-        (nibbles + (nibbles >> 4)) & (0x0f * Self::ALL)
+        // A population count that stops at bytes.
+        let bytes_of = |pattern: u64| pattern * Self::THREAD_0;
+        let pairs = self.0 - (self.0 >> 1 & bytes_of(0x55));
+        let nibbles = (pairs & bytes_of(0x33)) + (pairs >> 2 & bytes_of(0x33));
+        (nibbles + (nibbles >> 4)) & bytes_of(0x0f)
     }
 }
 
-/// Serves the first requester after the one that it served last.
+impl BitOr for Sets {
+    type Output = Self;
+
+    #[inline(always)]
+    fn bitor(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+}
+
+impl BitAnd for Sets {
+    type Output = Self;
+
+    #[inline(always)]
+    fn bitand(self, other: Self) -> Self {
+        Self(self.0 & other.0)
+    }
+}
+
+impl Not for Sets {
+    type Output = Self;
+
+    #[inline(always)]
+    fn not(self) -> Self {
+        Self(!self.0)
+    }
+}
+
+/// An arbiter like the RTL's `rr_arbiter`: it serves the first requester after the one that it
+/// served last.
 #[derive(Clone, Copy, Default)]
 pub(super) struct RoundRobin {
     next: u32,

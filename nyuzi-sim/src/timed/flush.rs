@@ -1,13 +1,14 @@
-//! The flush controller, which makes the caches agree with memory.
+//! The flush controller, which makes the caches agree with memory. It is the paper's addition to the
+//! L2, and has no counterpart in upstream's RTL.
 
 use std::collections::VecDeque;
 
 use axi::MemoryView;
 
-use super::Notice;
 use super::core::Core;
 use super::l2::L2;
 use super::line::line_of;
+use super::notice::Notice;
 
 /// The passage of one line's eviction through the L2 and on to the L1s.
 const EVICTION_CYCLES: u64 = 5;
@@ -139,7 +140,8 @@ impl FlushController {
                 self.wait_for_writes(l2, now + EVICTION_CYCLES);
             }
             (Phase::Draining(0), _) => {
-                (self.phase, self.had_last_turn) = (Phase::Walking { set: 0 }, false)
+                self.phase = Phase::Walking { set: 0 };
+                self.had_last_turn = false;
             }
             (Phase::Writing { .. }, _) if self.next_event(now, l2) == now => {
                 drop_lines(maintenance, now, l2, cores, view);

@@ -1,11 +1,15 @@
 //! The I/O bus, and the wires that run between the cores and their surroundings.
+//!
+//! [`IoBus::Blocking`] models the RTL's `io_request_queue` and `io_interconnect`: an access is queued
+//! and rolls back, and takes its answer when it runs again. [`IoBus::Pipelined`] is the paper's, in
+//! which an access goes straight through unless another has the bus in that cycle.
 
 use std::collections::VecDeque;
 
 use nyuzi_isa::LANES;
 
-use super::Notice;
 use super::bits::{RoundRobin, Threads, members};
+use super::notice::Notice;
 use crate::semantics::Board;
 use crate::{Config, IoBus};
 
@@ -203,7 +207,7 @@ impl Io {
         self.queueing_cores |= 1 << core;
     }
 
-    /// Forgets whose turn it is.
+    /// Resets its arbiters.
     pub(super) fn reset_turns(&mut self) {
         self.turns = RoundRobin::default();
         for (_, turns) in &mut self.queues {
@@ -214,7 +218,7 @@ impl Io {
 
 /// How an instruction's use of the bus went.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Passage {
+pub(super) enum BusUse {
     /// It has not used the bus in this cycle.
     None,
     /// It has gone straight into the pipelined bus.
@@ -229,12 +233,13 @@ pub(super) struct IoPort<'a, D> {
     pub(super) device: &'a mut D,
     pub(super) thread: u32,
     pub(super) now: u64,
-    pub(super) passage: Passage,
+    pub(super) bus_use: BusUse,
 }
 
 impl<D: Device> IoPort<'_, D> {
     fn access(&mut self, address: u32, written: Option<u32>) -> Option<u32> {
-        let (io, thread) = (&mut *self.io, self.thread);
+        let io = &mut *self.io;
+        let thread = self.thread;
         if let Progress::Answered(value) = std::mem::take(&mut io.progress[thread as usize]) {
             return value;
         }
@@ -248,14 +253,14 @@ impl<D: Device> IoPort<'_, D> {
         } else {
             match io.carry(self.now, access, self.device) {
                 Reply::Done(value) => {
-                    self.passage = Passage::Direct;
+                    self.bus_use = BusUse::Direct;
                     return Some(value);
                 }
                 Reply::Refused => return None,
                 Reply::Held => io.settle(self.now, thread as usize, Reply::Held),
             }
         }
-        self.passage = Passage::Blocked;
+        self.bus_use = BusUse::Blocked;
         None
     }
 }

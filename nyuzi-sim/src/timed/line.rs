@@ -45,7 +45,8 @@ impl Patch {
 
     pub(super) fn set_block(&mut self, lanes: &Lanes, mask: u16) {
         if mask == u16::MAX {
-            (self.words, self.bytes) = (*lanes, u64::MAX);
+            self.words = *lanes;
+            self.bytes = u64::MAX;
             return;
         }
         for lane in members(mask) {

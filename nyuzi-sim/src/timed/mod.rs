@@ -1,18 +1,20 @@
-//! The timed engine: cores, caches and buses cycle by cycle, as the Nyuzi RTL has them.
+//! The timed engine: cores, caches and buses cycle by cycle, as the RTL's `nyuzi` has them.
 //!
 //! What an instruction does is left to [`semantics`](crate::semantics). The caches hold real data,
-//! so memory sees a store only after a writeback.
+//! so memory sees a store only after a writeback. Each module names the parts of the RTL that it
+//! models.
 
 mod bits;
 mod cache;
 mod core;
-mod decode;
+mod decoded;
 mod flush;
 mod io;
 mod l1;
 mod l2;
 mod line;
 mod message;
+mod notice;
 
 use std::ops::Range;
 
@@ -20,7 +22,7 @@ use axi::{Counters, MemoryPort, MemoryView, Statistics};
 use nyuzi_isa::LINE_BYTES;
 
 use self::core::{Core, Surroundings};
-use crate::semantics::{Fault, Thread};
+use crate::semantics::Thread;
 use crate::{Config, ConfigError};
 use bits::{RoundRobin, members};
 use flush::FlushController;
@@ -30,19 +32,7 @@ use io::{Io, Signals};
 use l2::L2;
 use line::line_of;
 use message::Operation;
-
-/// Something that the processor's owner must hear of before the next cycle.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Notice {
-    /// The device has held this thread's access.
-    Held { thread: u32 },
-    /// The [`Maintenance`] with this tag is done.
-    Maintained { tag: u64 },
-    /// The thread had no handler for this. It is now disabled, with its pc at the instruction.
-    Fault { thread: u32, fault: Fault },
-    /// The program has suspended all threads.
-    Halted,
-}
+pub(crate) use notice::Notice;
 
 /// All cores with their caches. Threads are numbered through all cores, from 0 to at most 31.
 pub(crate) struct Processor {
@@ -159,7 +149,7 @@ impl Processor {
         }
     }
 
-    /// Lets one core into the L2, if that is open.
+    /// Lets one core into the L2 if that can take a request, as `l2_cache_arb_stage` does.
     fn arbitrate(&mut self, is_open: bool, view: &MemoryView<'_>) {
         let winner = (self.l2_turns).grant(if is_open { self.requesting } else { 0 });
         for index in members(self.requesting) {
@@ -173,6 +163,7 @@ impl Processor {
         }
     }
 
+    /// Steps the cores that are awake or get a response, and has the others snoop that.
     #[inline(always)]
     fn step_cores<D: Device>(&mut self, view: &MemoryView<'_>, device: &mut D) {
         let response = self.l2.take_response(self.now);

@@ -3,7 +3,7 @@
 use axi::Activity;
 
 use super::Core;
-use super::ledger::activity_in;
+use super::counters::activity_in;
 use super::stages::Stage;
 use crate::timed::bits::Threads;
 
@@ -11,24 +11,19 @@ impl Core {
     /// What a thread did in the cycle before `now`, and the address of the instruction that it
     /// issued or was to issue next.
     pub(in crate::timed) fn activity(&self, local: usize, now: u64) -> (Activity, u32) {
-        let (thread, queue): (Threads, _) = (1 << local, &self.queues[local]);
+        let thread: Threads = 1 << local;
+        let queue = &self.queues[local];
+        let next = queue.address_to_issue();
         if self.clock != now {
-            return (
-                activity_in(self.stalls(0), thread),
-                queue.address_to_issue(),
-            );
-        } else if self.stages.at(Stage::Issued) & thread == 0 {
-            return (
-                activity_in(self.ledger.last_stalls, thread),
-                queue.address_to_issue(),
-            );
+            // The core was not stepped in that cycle, as nothing in it could move.
+            (activity_in(self.stalls(0), thread), next)
+        } else if self.stages.at(Stage::OperandFetch) & thread == 0 {
+            (activity_in(self.counters.last_stalls, thread), next)
+        } else if queue.lane != 0 {
+            // A gather or scatter stays the next instruction until its last lane has issued.
+            (Activity::Issuing, next)
+        } else {
+            (Activity::Issuing, next.wrapping_sub(4))
         }
-        let has_moved_on = queue.lane == 0;
-        (
-            Activity::Issuing,
-            queue
-                .address_to_issue()
-                .wrapping_sub(4 * u32::from(has_moved_on)),
-        )
     }
 }

@@ -1,22 +1,37 @@
-//! Execution. Whatever its pipe, an instruction takes effect three cycles after its issue: by then
-//! all older ones have rolled back if they are going to.
+//! Execution, which stands for the RTL's `operand_fetch_stage` and its three pipes:
+//! `int_execute_stage`, `dcache_tag_stage` with `dcache_data_stage`, and `fp_execute_stage1` to `5`.
+//!
+//! Whatever its pipe, an instruction takes its whole effect three cycles after its issue, as
+//! [`semantics`](crate::semantics) defines it. By then all older ones have rolled back if they are
+//! going to. Only its register stays busy for the rest of the pipe's latency.
+//!
+//! Hazards, each of which ends in a [rollback](super::writeback):
+//! - *A taken branch or a trap.*
+//! - *A load that misses*, or a store or cache operation that finds its thread's store buffer in use.
+//! - *The I/O bus.* On upstream's, every access runs twice: once to send the request, and once to take
+//!   the answer. On the pipelined one, only an access that finds the bus taken or is held does.
 
 use nyuzi_isa::{CacheOperation, Fpu, Instruction, LANES, Pipe, Register, Scalar};
 
-use super::select::latency;
 use super::stages::Stage;
 use super::{Core, Surroundings};
 use crate::semantics::{Event, Execution, Fault, Purpose, Registers, Trap, Width};
-use crate::timed::Notice;
 use crate::timed::bits::first;
-use crate::timed::decode::{Action, Decoded};
-use crate::timed::io::{Device, IoPort, Passage};
+use crate::timed::decoded::{Action, Decoded};
+use crate::timed::io::{BusUse, Device, IoPort};
 use crate::timed::l1::{DataAccess, Obstacle};
+use crate::timed::notice::Notice;
 
 /// Cycles from issue to execution.
 const DEPTH: u64 = 3;
 /// The latency of a read from the pipelined I/O bus, which has four stages to the cache's two.
 const IO_LATENCY: u64 = 8;
+
+/// Cycles from an instruction's execution to its writeback.
+#[inline(always)]
+fn rest_of(pipe: Pipe) -> u64 {
+    u64::from(pipe.latency()) - DEPTH
+}
 
 /// An instruction's run, as the pipeline sees it.
 enum Outcome {
@@ -42,12 +57,11 @@ fn takes_branch(instruction: Instruction, registers: &Registers) -> bool {
 }
 
 impl Core {
+    /// Runs the thread's oldest instruction, or one lane of it.
     #[inline(always)]
     pub(super) fn execute<D: Device>(&mut self, local: usize, around: &mut Surroundings<'_, D>) {
-        let (decoded, thread) = (
-            self.queues[local].next_to_execute(),
-            &mut self.threads[local],
-        );
+        let decoded = self.queues[local].next_to_execute();
+        let thread = &mut self.threads[local];
         let fpu = self.shared.fpu;
         // Most instructions are arithmetic, which needs nothing but the registers.
         if let Action::Run(instruction @ Instruction::Arithmetic { opcode, .. }) = &decoded.action
@@ -56,9 +70,10 @@ impl Core {
             let wavefront = || around.device.lanes(thread.control.id());
             let lanes = decoded.width.lanes(&thread.registers, wavefront);
             thread.registers.compute(instruction, *opcode, fpu);
-            (thread.pc, thread.subcycle) = (thread.pc.wrapping_add(4), 0);
-            let due = around.now + latency(decoded.pipe) - DEPTH;
-            self.ledger.announce(Event::Retired, due);
+            thread.pc = thread.pc.wrapping_add(4);
+            thread.subcycle = 0;
+            let due = around.now + rest_of(decoded.pipe);
+            self.counters.schedule(Event::Retired, due);
             self.complete(local, lanes, due);
         } else {
             self.execute_any(local, around);
@@ -68,11 +83,10 @@ impl Core {
     /// Counts the instruction that has executed, and has its register freed in cycle `due`.
     #[inline(always)]
     fn complete(&mut self, local: usize, lanes: u32, due: u64) {
-        let (queue, statistics) = (&mut self.queues[local], &mut self.ledger.statistics);
-        let (writes, width) = (
-            queue.next_to_execute().writes(),
-            queue.next_to_execute().width,
-        );
+        let queue = &mut self.queues[local];
+        let statistics = &mut self.counters.statistics;
+        let writes = queue.next_to_execute().writes();
+        let width = queue.next_to_execute().width;
         statistics.instructions += 1;
         statistics.vector_instructions += u64::from(width != Width::Scalar);
         statistics.enabled_lanes += u64::from(lanes);
@@ -81,27 +95,21 @@ impl Core {
         queue.finish_execution();
     }
 
+    /// As [`Self::execute`], for any instruction.
     #[inline(never)]
     fn execute_any<D: Device>(&mut self, local: usize, around: &mut Surroundings<'_, D>) {
         let decoded = *self.queues[local].next_to_execute();
-        let (thread, now) = (&self.threads[local], around.now);
+        let thread = &self.threads[local];
+        let now = around.now;
         let instruction = match decoded.action {
             Action::Run(instruction) => instruction,
             Action::Trap(cause) => {
-                return self.fail(
-                    local,
-                    Trap::at(cause, thread.pc).into(),
-                    decoded.pipe,
-                    around,
-                );
+                let fault = Trap::at(cause, thread.pc).into();
+                return self.fail(local, fault, decoded.pipe, around);
             }
             Action::Unmapped(address) => {
-                return self.fail(
-                    local,
-                    Fault::Bus(Purpose::Fetch, address),
-                    decoded.pipe,
-                    around,
-                );
+                let fault = Fault::Bus(Purpose::Fetch, address);
+                return self.fail(local, fault, decoded.pipe, around);
             }
         };
         let branches = takes_branch(instruction, &thread.registers);
@@ -109,22 +117,23 @@ impl Core {
             around.device.lanes(thread.control.id())
         });
         let delay = match self.run(local, &decoded, instruction, around) {
-            Outcome::Done => latency(decoded.pipe) - DEPTH,
-            Outcome::DoneOnBus => self.port.promise_from(IO_LATENCY - DEPTH),
+            Outcome::Done => rest_of(decoded.pipe),
+            Outcome::DoneOnBus => self.port.reserve_from(IO_LATENCY - DEPTH),
             Outcome::Blocked(obstacle) => return self.block(local, obstacle, now),
             Outcome::Failed(fault) => return self.fail(local, fault, decoded.pipe, around),
         };
-        (self.ledger).announce(Event::Retired, now + latency(decoded.pipe) - DEPTH);
+        (self.counters).schedule(Event::Retired, now + rest_of(decoded.pipe));
         if decoded.goes_by_lane && self.threads[local].subcycle != 0 {
             return;
         }
         self.complete(local, lanes, now + delay);
-        self.review_flags(local);
+        self.update_flags(local);
         if branches {
             self.roll_back(local);
         }
     }
 
+    /// Has `semantics` run an instruction against the data cache and the I/O bus.
     #[inline(always)]
     fn run<D: Device>(
         &mut self,
@@ -133,7 +142,8 @@ impl Core {
         instruction: Instruction,
         around: &mut Surroundings<'_, D>,
     ) -> Outcome {
-        let (thread, now) = (&mut self.threads[local], around.now);
+        let thread = &mut self.threads[local];
+        let now = around.now;
         let pc = thread.pc;
         let mut memory = DataAccess {
             l1: &mut self.l1,
@@ -157,32 +167,32 @@ impl Core {
             execution.execute(instruction)
         };
         if memory.has_hit {
-            self.ledger.loads.hits += 1;
-            self.ledger.announce(Event::DataHit, now + 2);
+            self.counters.loads.hits += 1;
+            self.counters.schedule(Event::DataHit, now + 2);
         }
-        match (memory.obstacle, board.passage, result) {
-            (None, Passage::None, Ok(())) => Outcome::Done,
+        match (memory.obstacle, board.bus_use, result) {
+            (None, BusUse::None, Ok(())) => Outcome::Done,
             (Some(obstacle), ..) => {
-                // A cache operation has no way to fail, so it has moved on.
+                // `semantics` takes a cache operation to be done even if it is blocked, and moves on.
                 self.threads[local].pc = pc;
                 Outcome::Blocked(obstacle)
             }
-            (_, Passage::Blocked, _) => Outcome::Blocked(Obstacle::Io),
+            (_, BusUse::Blocked, _) => Outcome::Blocked(Obstacle::Io),
             (.., Err(fault)) => Outcome::Failed(fault),
-            (_, Passage::Direct, Ok(())) => Outcome::DoneOnBus,
+            (_, BusUse::Direct, Ok(())) => Outcome::DoneOnBus,
         }
     }
 
-    /// The memory pipe is a stage longer, so its rollbacks come in the next cycle.
+    /// Has an access that cannot complete roll back in the next cycle.
     fn block(&mut self, local: usize, obstacle: Obstacle, now: u64) {
-        self.stages.replay(local);
+        self.stages.roll_back_next(local);
         self.obstacle = Some(obstacle);
         match obstacle {
             Obstacle::NearMiss | Obstacle::Miss => {
-                self.ledger.loads.misses += 1;
-                self.ledger.announce(Event::DataMiss, now + 2);
+                self.counters.loads.misses += 1;
+                self.counters.schedule(Event::DataMiss, now + 2);
             }
-            Obstacle::StoreBuffer => self.ledger.announce(Event::StoreRollback, now + 3),
+            Obstacle::StoreBuffer => self.counters.schedule(Event::StoreRollback, now + 3),
             Obstacle::Io => {}
         }
     }
@@ -207,23 +217,31 @@ impl Core {
             around.io.notices.push_back(Notice::Fault { thread, fault });
             self.set_enabled(self.enabled & !(1 << local));
         }
-        self.review_flags(local);
+        self.update_flags(local);
         if is_handled && pipe == Pipe::Memory {
-            self.stages.replay(local);
+            self.stages.roll_back_next(local);
         } else {
             self.roll_back(local);
         }
     }
 
-    /// The address that the memory instruction which executes next has formed, if it has one.
+    /// The address that `dcache_tag_stage` has looked up for the instruction that executes next, if
+    /// any. It decides which way the line of a store replaces in this cycle.
     pub(super) fn address_in_flight(&self) -> Option<u32> {
-        let executing = self.stages.at(Stage::Executing);
+        let executing = self.stages.at(Stage::Execute);
         let local = (executing != 0).then(|| first(executing))?;
-        let (thread, queue) = (&self.threads[local], &self.queues[local]);
-        let (mut decoded, mut lane) = (queue.next_to_execute(), thread.subcycle);
-        // Behind a blocked access, the one that is about to be discarded has got this far.
-        if self.stages.at(Stage::Replaying) == executing {
-            lane = usize::from(decoded.goes_by_lane) * (lane + 1) % LANES;
+        let thread = &self.threads[local];
+        let queue = &self.queues[local];
+        let mut decoded = queue.next_to_execute();
+        let mut lane = thread.subcycle;
+        // If the thread's oldest access is rolling back, the lookup is that of the lane or instruction
+        // behind it, which is about to be squashed.
+        if self.stages.at(Stage::MemoryRollback) == executing {
+            lane = if decoded.goes_by_lane {
+                (lane + 1) % LANES
+            } else {
+                0
+            };
             if lane == 0 {
                 decoded = queue.second_to_execute();
             }

@@ -1,26 +1,39 @@
-//! One core, cycle by cycle.
+//! One core, cycle by cycle, as the RTL's `core` has it.
 //!
-//! A stage only tells whose instruction it holds. The instructions stay in their thread's [`Queue`].
+//! | Module | The RTL's stages |
+//! |---|---|
+//! | [`fetch`] | `ifetch_tag_stage`, `ifetch_data_stage` |
+//! | [`decode`] | `instruction_decode_stage` |
+//! | [`select`] | `thread_select_stage` |
+//! | [`execute`] | `operand_fetch_stage`, and the integer, memory and float pipes |
+//! | [`writeback`] | `writeback_stage` |
+//!
+//! The other modules hold the state that these share. A thread's number within its core is `local`.
 
 mod activity;
+mod counters;
+mod decode;
 mod execute;
 mod fetch;
-mod ledger;
+mod port;
 mod queue;
+mod readiness;
 mod select;
 mod stages;
+mod writeback;
 
 use axi::{Counters, MemoryView, Statistics};
 
 use super::bits::{RoundRobin, Sets, THREADS, Threads, first};
-use super::io::{Device, Io, IoPort, Passage};
+use super::io::{BusUse, Device, Io, IoPort};
 use super::l1::{L1, Obstacle};
 use super::message::{Operation, Request, Response};
 use crate::Config;
 use crate::semantics::{self, Control, Event, Thread};
-use ledger::Ledger;
+use counters::CoreCounters;
+use port::WritebackPort;
 use queue::Queue;
-use select::{Heads, WritebackPort};
+use readiness::Readiness;
 use stages::{Stage, Stages};
 
 /// What a core can reach in a cycle.
@@ -39,12 +52,12 @@ impl<D> Surroundings<'_, D> {
             device: self.device,
             thread,
             now: self.now,
-            passage: Passage::None,
+            bus_use: BusUse::None,
         }
     }
 }
 
-/// What a thread may sleep for, in the order of the ledger.
+/// What a thread may sleep for, in the order of the first [`counters::STALLS`].
 #[derive(Clone, Copy)]
 enum Wait {
     /// This one only stops its fetching.
@@ -60,16 +73,16 @@ pub(super) struct Core {
     existing: Threads,
     enabled: Threads,
     disabled_count: u64,
-
-    /// The threads with interrupts or the MMU on.
-    wary: Threads,
-    heads: Heads,
+    /// The threads with either of these on, whose fetches take the slow path.
+    interrupts_or_mmu: Threads,
+    readiness: Readiness,
     /// A set for each [`Wait`].
     waits: Sets,
-    /// The enabled threads that do not wait for code, and those that wait for nothing else.
+    /// The enabled threads that do not wait for code.
     may_fetch: Threads,
+    /// The enabled threads that wait for nothing, or only for code.
     may_issue: Threads,
-    /// The enabled threads in `waits`, but for those that wait for code.
+    /// `waits` without disabled threads, and with no set for code.
     asleep: Sets,
     stages: Stages,
     /// The thread that has rolled back in this cycle, and where it was fetching.
@@ -80,10 +93,11 @@ pub(super) struct Core {
     fetch_turns: RoundRobin,
     issue_turns: RoundRobin,
     port: WritebackPort,
-    /// The first cycle that the ledger lacks. A core is not stepped while nothing in it can move.
+    /// The first cycle that is not counted yet. A core is not stepped while nothing in it can move.
     clock: u64,
-    ledger: Ledger,
+    counters: CoreCounters,
     pub(super) l1: L1,
+    /// The TLBs and performance counters, which all its threads share.
     shared: semantics::Core,
     queues: [Queue; THREADS],
     threads: [Thread; THREADS],
@@ -98,9 +112,8 @@ impl Core {
             existing: Threads::MAX >> (Threads::BITS - config.threads),
             enabled: 0,
             disabled_count: config.threads.into(),
-
-            wary: 0,
-            heads: Heads::default(),
+            interrupts_or_mmu: 0,
+            readiness: Readiness::default(),
             waits: Sets::default(),
             may_fetch: 0,
             may_issue: 0,
@@ -113,7 +126,7 @@ impl Core {
             issue_turns: RoundRobin::default(),
             port: WritebackPort::default(),
             clock: 0,
-            ledger: Ledger::default(),
+            counters: CoreCounters::default(),
             l1: L1::new(index as u8, config.l1),
             shared: semantics::Core::new(config.fpu),
             queues: Default::default(),
@@ -132,39 +145,46 @@ impl Core {
         let now = around.now;
         self.catch_up(now);
         self.clock = now + 1;
-        self.ledger.idle += self.disabled_count;
-        self.ledger.deliver(now, &mut self.shared);
+        self.counters.idle += self.disabled_count;
+        self.counters.deliver(now, &mut self.shared);
         if let Some(response) = response {
             let accessed = self.address_in_flight();
             self.l1.expect(response, now, accessed);
         }
+        // Choosing a thread and taking an interrupt go by the state at the start of the cycle.
         let chosen = self.fetch_turns.grant(self.fetch_candidates());
         let chosen: Threads = chosen.map_or(0, |thread| 1 << thread);
-        if self.stages.at(Stage::Decoding) & self.wary != 0 {
-            self.check_interrupts(first(self.stages.at(Stage::Decoding)), around);
+        if self.stages.at(Stage::Decode) & self.interrupts_or_mmu != 0 {
+            self.check_interrupts(first(self.stages.at(Stage::Decode)), around);
         }
+        // The rest goes from the last stage to the first, so that a rollback squashes younger work.
         self.write_back(now);
         self.rolled_back = 0;
-        if self.stages.at(Stage::Replaying) != 0 {
-            self.roll_back(first(self.stages.at(Stage::Replaying)));
+        if self.stages.at(Stage::MemoryRollback) != 0 {
+            self.roll_back(first(self.stages.at(Stage::MemoryRollback)));
         }
-        if self.stages.at(Stage::Executing) != 0 {
-            self.execute(first(self.stages.at(Stage::Executing)), around);
+        if self.stages.at(Stage::Execute) != 0 {
+            self.execute(first(self.stages.at(Stage::Execute)), around);
         }
         let issued = self.select(now);
-        let fetched = self.step_front_end(around);
-        let stopped = self.rolled_back | self.stages.at(Stage::Fetching) & !fetched;
-        self.stages.advance(chosen & !stopped, fetched, issued);
+        if self.stages.at(Stage::Enqueue) != 0 {
+            self.enqueue(first(self.stages.at(Stage::Enqueue)));
+        }
+        let fetched = self.step_fetch(now, around.view);
+        // A thread that has rolled back or missed was chosen for an address that it no longer wants.
+        let missed = self.stages.at(Stage::Fetch) & !fetched;
+        self.stages
+            .advance(chosen & !(self.rolled_back | missed), fetched, issued);
         if let Some(response) = response {
             self.receive(response);
         }
         if let Some(obstacle) = self.obstacle {
-            self.suspend(obstacle);
+            self.sleep_on(obstacle);
         }
         !self.stages.is_empty()
             || self.fetch_candidates() | self.ready_threads() != 0
             || !self.port.is_idle()
-            || self.ledger.has_events()
+            || self.counters.has_events()
     }
 
     /// Accounts for the cycles up to `now` in which it was not stepped.
@@ -172,32 +192,12 @@ impl Core {
     fn catch_up(&mut self, now: u64) {
         if self.clock != now {
             let cycles = now - std::mem::replace(&mut self.clock, now);
-            self.ledger.stall_for(self.stalls(0), cycles);
-            self.ledger.idle += self.disabled_count * cycles;
+            self.counters.count_stalls_for(self.stalls(0), cycles);
+            self.counters.idle += self.disabled_count * cycles;
         }
     }
 
-    /// Discards a thread's younger work, and has it fetched afresh from where it has got to.
-    #[inline]
-    fn roll_back(&mut self, local: usize) {
-        self.stages.discard(local);
-        self.rolled_back |= 1 << local;
-        self.squashed_pc = self.queues[local].fetch_pc;
-        self.queues[local].roll_back(self.threads[local].pc, self.threads[local].subcycle);
-        self.review(local);
-    }
-
-    fn suspend(&mut self, obstacle: Obstacle) {
-        self.obstacle = None;
-        let wait = match obstacle {
-            Obstacle::NearMiss => return,
-            Obstacle::Miss => Wait::Data,
-            Obstacle::StoreBuffer => Wait::Store,
-            Obstacle::Io => Wait::Io,
-        };
-        self.sleep(wait, self.stages.at(Stage::Replaying));
-    }
-
+    /// Lets the L1 take a response, and wakes the threads that waited for it.
     fn receive(&mut self, response: &Response) {
         let wait = match response.header.operation {
             Operation::Fetch => Wait::Code,
@@ -208,29 +208,12 @@ impl Core {
         self.wake(wait, woken);
     }
 
-    fn sleep(&mut self, wait: Wait, threads: Threads) {
-        self.waits.0 |= Sets::one(wait as u32, threads);
-        self.review_waits();
-    }
-
-    fn wake(&mut self, wait: Wait, threads: Threads) {
-        self.waits.0 &= !Sets::one(wait as u32, threads);
-        self.review_waits();
-    }
-
-    fn review_waits(&mut self) {
-        let [code, data, store, io, ..] = self.waits.0.to_le_bytes();
-        self.may_fetch = self.enabled & !code;
-        self.may_issue = self.enabled & !(data | store | io);
-        self.asleep.0 = self.waits.0 & (Sets::ALL * u64::from(self.enabled)) << Threads::BITS;
-    }
-
     /// Hands the L2 a request. The core must be stepped in this cycle.
     #[inline]
     pub(super) fn send(&mut self, now: u64) -> Option<Request> {
         let request = self.l1.send()?;
         if request.header.operation == Operation::Store {
-            self.ledger.announce(Event::Store, now + 1);
+            self.counters.schedule(Event::Store, now + 1);
         }
         Some(request)
     }
@@ -242,7 +225,7 @@ impl Core {
     fn set_enabled(&mut self, enabled: Threads) {
         self.enabled = enabled;
         self.disabled_count = (self.existing & !enabled).count_ones().into();
-        self.review_waits();
+        self.update_runnable();
     }
 
     /// Its enabled threads, in a bitmap of all cores.
@@ -276,9 +259,10 @@ impl Core {
     pub(super) fn restart(&mut self, now: u64, local: usize, pc: u32) {
         self.catch_up(now);
         let thread = &mut self.threads[local];
-        (thread.pc, thread.subcycle) = (pc, 0);
+        thread.pc = pc;
+        thread.subcycle = 0;
         thread.control = Control::new(thread.control.id());
-        self.review_flags(local);
+        self.update_flags(local);
         self.roll_back(local);
         self.stages.cancel_fetch(local);
         self.wake(Wait::Io, 1 << local);
@@ -291,7 +275,7 @@ impl Core {
         }
     }
 
-    /// Forgets whose turn it is.
+    /// Resets its arbiters.
     pub(super) fn reset_turns(&mut self) {
         (self.fetch_turns, self.issue_turns) = Default::default();
         self.l1.reset_turns();
@@ -299,10 +283,10 @@ impl Core {
 
     pub(super) fn counters(&mut self, now: u64) -> Counters {
         self.catch_up(now);
-        self.ledger.counters()
+        self.counters.totals()
     }
 
     pub(super) fn statistics(&self) -> Statistics {
-        self.ledger.statistics
+        self.counters.statistics
     }
 }

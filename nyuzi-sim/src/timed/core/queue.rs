@@ -1,17 +1,25 @@
-//! A thread's instructions on their way from the cache to execution, and its scoreboard.
+//! A thread's instruction FIFO and its scoreboard, which the RTL has in `thread_select_stage` and
+//! `scoreboard`.
+//!
+//! One ring holds an instruction all the way from its fetch to its execution, so nothing is copied
+//! from stage to stage. Four counters divide the ring, from the oldest instruction to the youngest:
+//!
+//! ```text
+//! executed ..in a pipe.. issued ..in the FIFO.. decoded ..in decode.. fetched
+//! ```
 
-use crate::timed::decode::{Decoded, RegisterSet};
+use crate::timed::decoded::{Decoded, RegisterSet};
 
 /// Holds the hardware's queue of eight, and what is in the stages behind it.
 const SLOTS: usize = 16;
 
 /// A thread is not fetched for while it has this many instructions to select from.
-const ENOUGH: u8 = 5;
+const ALMOST_FULL: u8 = 5;
 
-/// A ring with four positions, each of which runs ahead of the next.
 #[derive(Default)]
 pub(super) struct Queue {
     slots: [Decoded; SLOTS],
+    // How many instructions have passed each point since the last rollback. They wrap.
     fetched: u8,
     decoded: u8,
     issued: u8,
@@ -19,7 +27,7 @@ pub(super) struct Queue {
     /// The next lane to issue of a gather or scatter.
     pub(super) lane: u8,
     pub(super) fetch_pc: u32,
-    /// The registers that issued instructions have yet to write.
+    /// The scoreboard: the registers that issued instructions have yet to write.
     pub(super) busy: RegisterSet,
     /// Those among them whose instructions have executed, and so survive a rollback.
     pub(super) committed: RegisterSet,
@@ -38,9 +46,9 @@ impl Queue {
         &mut self.slots[usize::from(self.fetched.wrapping_sub(1)) % SLOTS]
     }
 
-    /// Lets selection see one more instruction.
+    /// Moves an instruction into the FIFO, where selection sees it.
     #[inline(always)]
-    pub(super) fn reveal(&mut self) {
+    pub(super) fn finish_decode(&mut self) {
         self.decoded = self.decoded.wrapping_add(1);
     }
 
@@ -50,13 +58,19 @@ impl Queue {
     }
 
     #[inline(always)]
-    pub(super) fn has_enough(&self) -> bool {
-        self.decoded.wrapping_sub(self.issued) >= ENOUGH
+    pub(super) fn is_almost_full(&self) -> bool {
+        self.decoded.wrapping_sub(self.issued) >= ALMOST_FULL
     }
 
     #[inline(always)]
     pub(super) fn next_to_issue(&self) -> &Decoded {
         &self.slots[usize::from(self.issued) % SLOTS]
+    }
+
+    /// Whether no earlier instruction has yet to write a register of the next one to issue.
+    #[inline(always)]
+    pub(super) fn operands_are_ready(&self) -> bool {
+        self.next_to_issue().waits_for & self.busy == 0
     }
 
     #[inline(always)]
@@ -86,7 +100,12 @@ impl Queue {
     /// Discards all that has not executed, to go on from a lane of the instruction at `pc`.
     #[inline]
     pub(super) fn roll_back(&mut self, pc: u32, lane: usize) {
-        (self.fetched, self.decoded, self.issued, self.executed) = (0, 0, 0, 0);
-        (self.fetch_pc, self.lane, self.busy) = (pc, lane as u8, self.committed);
+        self.fetched = 0;
+        self.decoded = 0;
+        self.issued = 0;
+        self.executed = 0;
+        self.fetch_pc = pc;
+        self.lane = lane as u8;
+        self.busy = self.committed;
     }
 }

@@ -1,24 +1,37 @@
-//! Which thread has an instruction in each stage of a core.
+//! The pipeline registers: which thread has an instruction in each stage of a core.
+//!
+//! The instructions themselves stay in their thread's [`Queue`](super::queue::Queue), in order.
 
 use crate::timed::bits::{Sets, Threads};
 
-/// In the order in which an instruction passes through them.
+/// In the order in which an instruction passes through them. Choosing a thread to fetch for, and one
+/// to issue for, keep nothing from one cycle to the next, and so are missing.
 #[derive(Clone, Copy)]
 pub(super) enum Stage {
-    /// Chosen in the last cycle, and now at the instruction cache.
-    Fetching,
-    Decoding,
-    /// Enters its queue in this cycle.
-    Entering,
-    /// Issued in the last cycle. The stage after this has no name.
-    Issued,
-    /// Issued three cycles ago.
-    Executing = 5,
-    /// Rolls back in this cycle, for a memory instruction.
-    Replaying,
+    /// `ifetch_data_stage`: chosen in the last cycle, and now at the instruction cache.
+    Fetch,
+    /// `instruction_decode_stage`.
+    Decode,
+    /// Enters its thread's FIFO in `thread_select_stage`.
+    Enqueue,
+    /// `operand_fetch_stage`: issued in the last cycle.
+    OperandFetch,
+    /// The first stage of its pipe, in which the model has nothing to do.
+    FirstOfPipe,
+    /// Takes effect, three cycles after its issue.
+    Execute,
+    /// `writeback_stage`, only for a memory instruction that rolls back.
+    MemoryRollback,
 }
 
-/// A stage holds at most one instruction, so its set has at most one thread.
+impl Stage {
+    #[inline(always)]
+    fn holding(self, threads: Threads) -> Sets {
+        Sets::only(self as u32, threads)
+    }
+}
+
+/// A set for each [`Stage`]. A stage holds at most one instruction, so its set has at most one thread.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Stages(Sets);
 
@@ -30,33 +43,36 @@ impl Stages {
 
     #[inline(always)]
     pub(super) fn is_empty(self) -> bool {
-        self.0.0 == 0
+        self.0 == Sets::default()
     }
 
-    /// Discards a thread's instructions, but for one that is at the instruction cache.
+    /// Squashes a thread's instructions, but for one in [`Stage::Fetch`], which still uses the cache.
     #[inline(always)]
-    pub(super) fn discard(&mut self, thread: usize) {
-        self.0.0 &= !(Sets::ALL << Threads::BITS << thread);
+    pub(super) fn squash(&mut self, thread: usize) {
+        let after_fetch = Sets::everywhere(1).shifted();
+        self.0 = self.0 & !after_fetch.for_thread(thread);
     }
 
     pub(super) fn cancel_fetch(&mut self, thread: usize) {
-        self.0.0 &= !(1 << thread);
+        self.0 = self.0 & !Stage::Fetch.holding(1).for_thread(thread);
     }
 
+    /// Has the thread roll back in the next cycle.
     #[inline(always)]
-    pub(super) fn replay(&mut self, thread: usize) {
-        self.0.0 |= Sets::one(Stage::Replaying as u32, 1) << thread;
+    pub(super) fn roll_back_next(&mut self, thread: usize) {
+        self.0 = self.0 | Stage::MemoryRollback.holding(1).for_thread(thread);
     }
 
-    /// Ends a cycle, given what the stages take in that do not just follow the one before.
+    /// Ends a cycle, given the threads that were chosen for a fetch, have fetched, and have issued.
     #[inline(always)]
     pub(super) fn advance(&mut self, chosen: Threads, fetched: Threads, issued: Threads) {
-        let only = |stage: Stage, threads| Sets::one(stage as u32, threads);
-        let moving = only(Stage::Decoding, !0) | (only(Stage::Issued, !0) * 0x101);
-        self.0.0 = (self.0.0 & moving) << Threads::BITS
-            | self.0.0 & only(Stage::Replaying, !0)
-            | only(Stage::Fetching, chosen)
-            | only(Stage::Decoding, fetched)
-            | only(Stage::Issued, issued);
+        let whole = |stage: Stage| stage.holding(Threads::MAX);
+        // Whatever is in these stages moves on to the next, unconditionally.
+        let moving = whole(Stage::Decode) | whole(Stage::OperandFetch) | whole(Stage::FirstOfPipe);
+        self.0 = (self.0 & moving).shifted()
+            | self.0 & whole(Stage::MemoryRollback)
+            | Stage::Fetch.holding(chosen)
+            | Stage::Decode.holding(fetched)
+            | Stage::OperandFetch.holding(issued);
     }
 }

@@ -1,4 +1,5 @@
-//! The data cache as one instruction finds it.
+//! The data cache as one instruction finds it, which models the RTL's `dcache_tag_stage` and
+//! `dcache_data_stage`.
 
 use axi::{IO_BASE, MemoryView, Permissions};
 use nyuzi_isa::CacheOperation;
@@ -140,7 +141,7 @@ impl Memory for DataAccess<'_> {
     /// The first try sends the store, and the second takes the answer.
     fn store_sync(&mut self, address: u32, value: u32) -> Option<bool> {
         let address = self.view.canonical(address);
-        self.l1.stores.take_verdict(self.thread).or_else(|| {
+        self.l1.stores.take_sync_result(self.thread).or_else(|| {
             let patch = self.buffer(address, Operation::StoreSync)?;
             patch.set_scalar(address, 4, value);
             self.obstacle = Some(Obstacle::StoreBuffer);

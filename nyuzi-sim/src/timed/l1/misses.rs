@@ -1,4 +1,4 @@
-//! The lines that the threads of a core wait for in one L1.
+//! The lines that the threads of a core wait for in one L1. It models the RTL's `l1_load_miss_queue`.
 
 use crate::timed::bits::{RoundRobin, THREADS, Threads, members};
 use crate::timed::message::Operation;

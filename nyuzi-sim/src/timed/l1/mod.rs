@@ -1,4 +1,10 @@
-//! The two caches of a core, and their traffic with the L2.
+//! The two caches of a core and their traffic with the L2, which models the RTL's `l1_l2_interface`.
+//!
+//! It sends the L2 one request a cycle, and applies the L2's responses. Both caches are write-through,
+//! and each core snoops the responses to all stores.
+//!
+//! Hazard: a response is applied at the end of its cycle, so a lookup in that cycle misses, and must
+//! not wait for a line that has already come. [`Arrival`] tells it so.
 
 mod access;
 mod misses;
@@ -10,7 +16,7 @@ use nyuzi_isa::LANES;
 
 use super::bits::Threads;
 use super::cache::Cache;
-use super::decode::Decoded;
+use super::decoded::Decoded;
 use super::message::{Header, Operation, Request, Response};
 use crate::CacheConfig;
 use crate::semantics::Lanes;
@@ -90,7 +96,7 @@ impl L1 {
         Some(Request { header, patch })
     }
 
-    /// Lets cycles pass in which the L2 takes nothing. The turns go round all the same.
+    /// Lets cycles pass in which the L2 takes nothing. The RTL's arbiters advance all the same.
     #[inline]
     pub(super) fn wait_to_send(&mut self, cycles: u64) {
         (self.data_misses.turns).spin(self.data_misses.unsent, cycles);
@@ -108,9 +114,13 @@ impl L1 {
             (self.stores).acknowledge(response.header.thread.into(), response.stored, now);
         }
         match operation {
-            Operation::Fetch => (self.arriving.code, self.arriving.fills_code) = (Some(line), true),
+            Operation::Fetch => {
+                self.arriving.code = Some(line);
+                self.arriving.fills_code = true;
+            }
             Operation::Load | Operation::LoadSync => {
-                (self.arriving.data, self.arriving.fills_data) = (Some(line), true)
+                self.arriving.data = Some(line);
+                self.arriving.fills_data = true;
             }
             Operation::Store | Operation::StoreSync => {
                 self.arriving.data = Some(line);
@@ -133,15 +143,16 @@ impl L1 {
 
     /// Stands in for an undefined way: any is as likely as another, but runs repeat.
     fn draw_way(&mut self) -> usize {
-        let spread = (self.draws ^ u32::from(self.core) << 24).wrapping_mul(0x9e37_79b1);
+        let hash = (self.draws ^ u32::from(self.core) << 24).wrapping_mul(0x9e37_79b1);
         self.draws = self.draws.wrapping_add(1);
-        ((spread ^ spread >> 15).wrapping_mul(0x85eb_ca6b) >> 29) as usize
+        ((hash ^ hash >> 15).wrapping_mul(0x85eb_ca6b) >> 29) as usize
     }
 
     /// Ends the cycle of a response to this core, and gives the threads that waited for it.
     pub(super) fn receive(&mut self, response: &Response) -> Threads {
         let way_for_store = std::mem::take(&mut self.arriving).way_for_store;
-        let (line, thread) = (response.header.line, response.header.thread.into());
+        let line = response.header.line;
+        let thread = response.header.thread.into();
         let (way, woken) = match response.header.operation {
             Operation::Fetch => {
                 let place = self.code.choose_victim(line);
@@ -209,7 +220,7 @@ impl L1 {
         self.draws = 0;
     }
 
-    /// Forgets whose turn it is.
+    /// Resets its arbiters.
     pub(super) fn reset_turns(&mut self) {
         self.code_misses.turns = Default::default();
         self.data_misses.turns = Default::default();

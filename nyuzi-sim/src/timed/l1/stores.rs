@@ -1,4 +1,10 @@
-//! The store buffers of a core: one line, or one cache operation, for each thread.
+//! The store buffers of a core, which model the RTL's `l1_store_queue`. Each thread has one, for a line
+//! or a cache operation.
+//!
+//! Hazards:
+//! - *A second store* merges if it is to the same line and the first has not been sent. Otherwise it
+//!   rolls back, and sleeps until the L2 has acknowledged the first.
+//! - *A load* of the same thread sees the buffered bytes, until the L1 has them itself.
 
 use crate::timed::bits::{RoundRobin, THREADS, Threads};
 use crate::timed::line::Patch;
@@ -12,8 +18,8 @@ struct Buffer {
     /// The first cycle in which the L1 has these bytes itself.
     superseded_at: u64,
     /// The answer to a `store_sync`, until the instruction runs again and takes it.
-    verdict: Option<bool>,
-    /// Its thread has been restarted, and wants no verdict.
+    sync_result: Option<bool>,
+    /// Its thread has been restarted, and wants no result.
     is_orphan: bool,
 }
 
@@ -35,7 +41,8 @@ impl Stores {
         line: u32,
         operation: Operation,
     ) -> Option<&mut Patch> {
-        let (buffer, bit) = (&mut self.buffers[thread], 1 << thread);
+        let buffer = &mut self.buffers[thread];
+        let bit = 1 << thread;
         if self.open & bit != 0 {
             let merges = self.unsent & bit != 0
                 && buffer.line == line
@@ -44,8 +51,11 @@ impl Stores {
         }
         self.open |= bit;
         self.unsent |= bit;
-        (buffer.line, buffer.operation, buffer.is_orphan) = (line, operation, false);
-        (buffer.patch.bytes, buffer.superseded_at) = (0, u64::MAX);
+        buffer.line = line;
+        buffer.operation = operation;
+        buffer.is_orphan = false;
+        buffer.patch.bytes = 0;
+        buffer.superseded_at = u64::MAX;
         Some(&mut buffer.patch)
     }
 
@@ -66,23 +76,24 @@ impl Stores {
         self.open &= !(1 << thread);
         let buffer = &mut self.buffers[thread];
         buffer.superseded_at = now + 1;
-        let has_verdict = buffer.operation == Operation::StoreSync && !buffer.is_orphan;
-        buffer.verdict = has_verdict.then_some(stored);
+        let has_result = buffer.operation == Operation::StoreSync && !buffer.is_orphan;
+        buffer.sync_result = has_result.then_some(stored);
     }
 
-    pub(super) fn take_verdict(&mut self, thread: usize) -> Option<bool> {
-        self.buffers[thread].verdict.take()
+    pub(super) fn take_sync_result(&mut self, thread: usize) -> Option<bool> {
+        self.buffers[thread].sync_result.take()
     }
 
     /// Whether a `store_sync` has run once, and has yet to run again.
     pub(super) fn is_amid_sync(&self, thread: usize) -> bool {
         let buffer = &self.buffers[thread];
-        buffer.verdict.is_some()
+        buffer.sync_result.is_some()
             || self.open >> thread & 1 != 0 && buffer.operation == Operation::StoreSync
     }
 
     pub(super) fn orphan(&mut self, thread: usize) {
         let buffer = &mut self.buffers[thread];
-        (buffer.verdict, buffer.is_orphan) = (None, true);
+        buffer.sync_result = None;
+        buffer.is_orphan = true;
     }
 }

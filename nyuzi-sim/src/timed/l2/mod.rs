@@ -1,7 +1,13 @@
-//! The shared cache, which is the one point of order.
+//! The shared cache, which models the RTL's `l2_cache`. It is the one point of order, and holds the
+//! reservations of `load_sync`.
 //!
-//! Its four stages pass their results on to each other, so a request can take effect as it enters.
-//! Only what comes of it is delayed.
+//! The RTL has four stages: `l2_cache_arb_stage`, `_tag_stage`, `_read_stage` and `_update_stage`. They
+//! forward their results to each other, so here a request takes effect as it enters, and only its
+//! response is delayed.
+//!
+//! Hazards:
+//! - *A miss* waits in a queue for memory and then enters again, ahead of the cores.
+//! - *A queue that is almost full* stops new requests, as those in the pipeline may all miss.
 
 mod transfers;
 
@@ -64,7 +70,7 @@ impl L2 {
     /// Serves the bus, and tells whether the pipeline can take a new request in this cycle.
     #[inline]
     pub(super) fn step(&mut self, now: u64, view: &MemoryView<'_>) -> bool {
-        let has_room = now < self.transfers.crowded_at;
+        let has_room = now < self.transfers.almost_full_at;
         let is_taken = now >= self.transfers.next_event && self.serve_bus(now, view);
         has_room && !is_taken
     }
@@ -82,7 +88,7 @@ impl L2 {
     /// The first cycle from `now` on in which it may do something.
     #[inline]
     pub(super) fn next_event(&self, now: u64, is_asked: bool) -> u64 {
-        if is_asked && now < self.transfers.crowded_at {
+        if is_asked && now < self.transfers.almost_full_at {
             return now;
         }
         let response = match self.responding.rotate_right(now as u32) {
@@ -162,14 +168,16 @@ impl L2 {
         }
         let words = self.lines[place].patch.words;
         let response = self.respond(now, header);
-        (response.words, response.stored) = (words, stored);
+        response.words = words;
+        response.stored = stored;
     }
 
     fn respond(&mut self, now: u64, header: Header) -> &mut Response {
         let slot = (now + RESPONSE_DELAY) as usize % RESPONSE_SLOTS;
         self.responding |= 1 << slot;
         let response = &mut self.responses[slot];
-        (response.header, response.is_stale) = (header, false);
+        response.header = header;
+        response.is_stale = false;
         response
     }
 
@@ -196,7 +204,8 @@ impl L2 {
         };
         let line = &mut self.lines[place];
         line.patch.write(view, address);
-        (line.patch.bytes, line.is_dirty) = (0, false);
+        line.patch.bytes = 0;
+        line.is_dirty = false;
         self.transfers.queue_writeback(now, address, asked_by);
         true
     }

@@ -1,4 +1,5 @@
-//! The L2's queues of misses and of writebacks, and their turns on the bus.
+//! The L2's queues of misses and of writebacks, and their turns on the bus. It models the RTL's
+//! `l2_axi_bus_interface` and `l2_cache_pending_miss_cam`.
 
 use std::collections::VecDeque;
 
@@ -10,7 +11,7 @@ use crate::timed::message::{Header, Operation, Request};
 /// From a request's entry into the L2 until it shows in a queue.
 const QUEUE_DELAY: u64 = 4;
 /// The L2 takes no new requests while a queue holds this many.
-const CROWDED: usize = 4;
+const ALMOST_FULL: usize = 4;
 
 pub(super) struct Miss {
     pub(super) request: Request,
@@ -40,12 +41,12 @@ struct Queue<T> {
 impl<T> Queue<T> {
     fn new() -> Self {
         Self {
-            entries: VecDeque::with_capacity(2 * CROWDED),
+            entries: VecDeque::with_capacity(2 * ALMOST_FULL),
             started: 0,
         }
     }
 
-    fn shows_at(&self, index: usize) -> u64 {
+    fn visible_at(&self, index: usize) -> u64 {
         self.entries.get(index).map_or(u64::MAX, |entry| entry.0)
     }
 
@@ -70,8 +71,8 @@ pub(super) struct Transfers {
     under_way: VecDeque<(u64, Direction)>,
     /// Nothing starts or ends before this cycle.
     pub(super) next_event: u64,
-    /// The cycle from which a queue is crowded.
-    pub(super) crowded_at: u64,
+    /// The cycle from which a queue is almost full.
+    pub(super) almost_full_at: u64,
     pub(super) lines_read: u64,
     pub(super) lines_queued: u64,
     pub(super) lines_written: u64,
@@ -86,7 +87,7 @@ impl Transfers {
             writebacks: Queue::new(),
             under_way: VecDeque::new(),
             next_event: u64::MAX,
-            crowded_at: u64::MAX,
+            almost_full_at: u64::MAX,
             lines_read: 0,
             lines_queued: 0,
             lines_written: 0,
@@ -147,13 +148,15 @@ impl Transfers {
     }
 
     fn plan(&mut self) {
-        let (misses, writebacks) = (&self.misses, &self.writebacks);
-        self.crowded_at = (misses.shows_at(CROWDED - 1)).min(writebacks.shows_at(CROWDED - 1));
+        let misses = &self.misses;
+        let writebacks = &self.writebacks;
+        self.almost_full_at =
+            (misses.visible_at(ALMOST_FULL - 1)).min(writebacks.visible_at(ALMOST_FULL - 1));
         self.next_event = self.under_way.front().map_or(u64::MAX, |first| first.0);
         if self.under_way.len() < self.outstanding {
             self.next_event = (self.next_event)
-                .min(misses.shows_at(misses.started))
-                .min(writebacks.shows_at(writebacks.started));
+                .min(misses.visible_at(misses.started))
+                .min(writebacks.visible_at(writebacks.started));
         }
     }
 }

@@ -1,4 +1,7 @@
-//! An instruction as the pipeline needs it.
+//! An instruction as the pipeline needs it, like the RTL's `decoded_instruction_t`.
+//!
+//! The registers that it waits for are those that `instruction_decode_stage` reports to the
+//! scoreboard, which include some that it never reads.
 
 use nyuzi_isa::{Access, CacheOperation, Instruction, Kind, Pipe, Register, Scalar, TrapCause};
 
@@ -25,7 +28,6 @@ pub(super) struct Decoded {
     /// The number of the one bit of [`Self::writes`], or 64.
     written: u8,
     pub(super) pipe: Pipe,
-
     pub(super) width: Width,
     /// A gather or scatter, which issues once for each lane.
     pub(super) goes_by_lane: bool,
@@ -56,7 +58,8 @@ impl Decoded {
     }
 
     pub(super) fn new(word: u32) -> Self {
-        let (instruction, fields) = (Instruction::decode(word), Fields(word));
+        let instruction = Instruction::decode(word);
+        let fields = Fields(word);
         let writes = writes(instruction, fields);
         Self {
             action: Action::Run(instruction),
@@ -159,7 +162,9 @@ fn reads(instruction: Instruction, fields: Fields) -> RegisterSet {
 }
 
 fn arithmetic_reads(fields: Fields, is_unary: bool) -> RegisterSet {
-    let (first, mask, second) = (fields.first(), fields.mask(), fields.second());
+    let first = fields.first();
+    let mask = fields.mask();
+    let second = fields.second();
     let unless_unary = |registers| when(!is_unary, registers);
     match fields.0 >> 26 {
         // With a constant: scalar, vector, high scalar and masked vector.

@@ -1,13 +1,13 @@
-//! What a core has done: for reports, and for its performance counters.
+//! What a core has done: totals for reports, and the events of the RTL's `performance_counters`.
 
 use axi::{Activity, CacheCounters, Counters, Statistics};
 
 use crate::semantics::{self, Event};
 use crate::timed::bits::{Sets, Threads};
 
-/// What an enabled thread may be doing, in the order of the sets that [`Ledger::stall`] takes. The
+/// What an enabled thread may be doing, in the order of the sets that [`CoreCounters::count_stalls`] takes. The
 /// last set has all that could issue, and so also the one that does.
-const STALLS: [Activity; 8] = [
+pub(super) const STALLS: [Activity; 8] = [
     Activity::InstructionMiss,
     Activity::DataMiss,
     Activity::StoreBuffer,
@@ -22,7 +22,7 @@ const STALLS: [Activity; 8] = [
 const PACKED_CYCLES: u8 = u8::MAX / Threads::BITS as u8;
 
 #[derive(Default)]
-pub(super) struct Ledger {
+pub(super) struct CoreCounters {
     pub(super) statistics: Statistics,
     pub(super) fetches: CacheCounters,
     pub(super) loads: CacheCounters,
@@ -43,36 +43,39 @@ fn unpack(totals: &mut [u64; STALLS.len()], packed: u64, cycles: u64) {
     }
 }
 
-/// What a thread that does not issue is doing, by the sets that [`Ledger::stall`] takes.
+/// What a thread that does not issue is doing, by the sets that [`CoreCounters::count_stalls`] takes.
 pub(super) fn activity_in(sets: Sets, thread: Threads) -> Activity {
     let set = (0..STALLS.len()).find(|&set| sets.get(set as u32) & thread != 0);
     set.map_or(Activity::Idle, |set| STALLS[set])
 }
 
-impl Ledger {
+impl CoreCounters {
     /// Counts a cycle of the threads that have each of the [`STALLS`].
     #[inline(always)]
-    pub(super) fn stall(&mut self, threads: Sets) {
+    pub(super) fn count_stalls(&mut self, threads: Sets) {
         self.packed += threads.sizes();
         self.last_stalls = threads;
         self.packed_cycles += 1;
         if self.packed_cycles == PACKED_CYCLES {
             unpack(&mut self.stalls, self.packed, 1);
-            (self.packed, self.packed_cycles) = (0, 0);
+            self.packed = 0;
+            self.packed_cycles = 0;
         }
     }
 
-    pub(super) fn stall_for(&mut self, threads: Sets, cycles: u64) {
+    /// The same for many cycles.
+    pub(super) fn count_stalls_for(&mut self, threads: Sets, cycles: u64) {
         unpack(&mut self.stalls, threads.sizes(), cycles);
     }
 
     /// Has `getcr` see an event from a cycle on, which is less than eight ahead.
     #[inline(always)]
-    pub(super) fn announce(&mut self, event: Event, cycle: u64) {
+    pub(super) fn schedule(&mut self, event: Event, cycle: u64) {
         self.events[cycle as usize % 8] |= 1 << event as u16;
     }
 
-    /// A counter's choice of event applies a cycle before the count shows.
+    /// Passes on the events of the next cycle. A counter takes an event, by its present selection, a
+    /// cycle before `getcr` sees the count.
     #[inline(always)]
     pub(super) fn deliver(&mut self, now: u64, core: &mut semantics::Core) {
         core.count_each(std::mem::take(&mut self.events[(now + 1) as usize % 8]));
@@ -83,9 +86,10 @@ impl Ledger {
         self.events != [0; 8]
     }
 
-    pub(super) fn counters(&self) -> Counters {
+    pub(super) fn totals(&self) -> Counters {
         let mut counters = Counters::default();
-        (counters.instruction_cache, counters.data_cache) = (self.fetches, self.loads);
+        counters.instruction_cache = self.fetches;
+        counters.data_cache = self.loads;
         counters.threads[Activity::Issuing] = self.issued;
         counters.threads[Activity::Idle] = self.idle;
         let mut stalls = self.stalls;
