@@ -26,7 +26,7 @@ const KERNELS: [(&str, &str); 3] = [
 /// What a host program prints. Times are in milliseconds.
 #[derive(Clone, Copy)]
 struct Sample {
-    /// The processor time of the first run, which includes any translation.
+    /// The processor time of the first run, which includes any work of the JIT.
     first: f64,
     /// The wall time of the quickest run, which a busy host disturbs least.
     wall: f64,
@@ -230,7 +230,7 @@ fn compare_settings(bench: &Bench) {
     );
     let [on, avx2, off] = ["on", "avx2", "off"].map(|value| ("NYUZI_HSA_TRANSLATE", value));
     let headings = [
-        "Translated",
+        "With the JIT",
         "With AVX2 only",
         "Interpreted",
         "Buffers from `malloc`",

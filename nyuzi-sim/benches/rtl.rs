@@ -102,7 +102,8 @@ impl Simulator {
 
     fn run(&self, image: &Image, dump_bytes: u32) -> Result<Run> {
         let folder = tempfile::tempdir()?;
-        let (program, dump) = (folder.path().join("in.hex"), folder.path().join("out.bin"));
+        let program = folder.path().join("in.hex");
+        let dump = folder.path().join("out.bin");
         fs::write(&program, image.to_hex()?)?;
         let output = Command::new(&self.path)
             .arg(format!("+bin={}", program.display()))
@@ -144,9 +145,10 @@ fn measure(simulators: &[Simulator]) -> Result<()> {
         let (probes, results) = run.memory.split_at((RESULTS - PROBES) as usize);
         let mut machine = testbench::boot(&program.image, &testbench::config(program.cores));
         let ours = machine.run(&mut io::sink(), u64::MAX)?.cycles.unwrap_or(0);
-        let reseeded = match ours.abs_diff(run.cycles) * 20 > run.cycles {
-            true => simulator.reseeded_cycles(&program.image)?.join(" "),
-            false => "-".into(),
+        let reseeded = if ours.abs_diff(run.cycles) * 20 > run.cycles {
+            simulator.reseeded_cycles(&program.image)?.join(" ")
+        } else {
+            "-".into()
         };
         println!(
             "{family}\t{seed}\t{}\t{}\t{}\t{}\t{}\t{}\t{reseeded}",
@@ -171,7 +173,8 @@ fn best_of(rounds: u32, mut run: impl FnMut() -> Result<(f64, u64)>) -> Result<(
 /// Cycles a second, leaving out what the simulator takes to start.
 fn rtl_rate(simulator: &Simulator, image: &Image) -> Result<f64> {
     let time = |image: &Image| best_of(2, || timed(|| Ok(simulator.run(image, 0)?.cycles)));
-    let (start, whole) = (time(&halting_program()?)?, time(image)?);
+    let start = time(&halting_program()?)?;
+    let whole = time(image)?;
     Ok((whole.1 - start.1) as f64 / (whole.0 - start.0))
 }
 

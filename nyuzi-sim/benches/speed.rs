@@ -69,7 +69,9 @@ fn compare(peer: &Path) -> Result<()> {
         );
         let mut image = Image::parse(&fs::read(path)?)?;
         image.segments[0].bytes[4..8].copy_from_slice(&iterations.to_le_bytes());
-        let (mut ours, mut theirs, mut instructions) = (f64::INFINITY, f64::INFINITY, 0);
+        let mut ours = f64::INFINITY;
+        let mut theirs = f64::INFINITY;
+        let mut instructions = 0;
         for _ in 0..ROUNDS {
             let (our_time, result);
             (our_time, (instructions, result)) = timed(|| run_here(&image, bytes))?;
@@ -77,7 +79,8 @@ fn compare(peer: &Path) -> Result<()> {
             if result != expected {
                 return Err(format!("the results of {name} differ").into());
             }
-            (ours, theirs) = (ours.min(our_time), theirs.min(their_time));
+            ours = ours.min(our_time);
+            theirs = theirs.min(their_time);
         }
         println!(
             "| `{name}` | {:.0} | {:.1} | {:.0} | {:.1} |",
@@ -111,7 +114,8 @@ fn run_peer(peer: &Path, image: &Image, bytes: u32, folder: &Path) -> Result<Vec
     let hex: String = words
         .map(|&word| format!("{:08x}\n", u32::from_be_bytes(word)))
         .collect();
-    let (program, dump) = (folder.join("program.hex"), folder.join("result.bin"));
+    let program = folder.join("program.hex");
+    let dump = folder.join("result.bin");
     fs::write(&program, hex)?;
     let dump_option = format!("{},{RESULT_ADDRESS:#x},{bytes:#x}", dump.display());
     let mut command = Command::new(peer);

@@ -26,7 +26,7 @@ pub struct Config {
     pub outstanding: u32,
     /// The most host threads that a dispatch runs on, the caller's included; all by default.
     pub host_threads: Option<NonZeroUsize>,
-    /// Whether fast mode runs host code. By default `NYUZI_HSA_TRANSLATE` says, and else it is on.
+    /// Whether fast mode uses its JIT. By default `NYUZI_HSA_TRANSLATE` says, and else it is on.
     pub translation: Option<Translation>,
 }
 
@@ -83,7 +83,7 @@ pub enum IoBus {
     Pipelined,
 }
 
-/// When fast mode translates Nyuzi code to host code, which needs x86-64 with AVX2.
+/// When fast mode's JIT compiles Nyuzi code to host code, which needs x86-64 with AVX2.
 ///
 /// It makes no difference to results or statistics.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -95,7 +95,7 @@ pub enum Translation {
     Off,
     /// Once code is hot, and without AVX-512 even if the host has it.
     Avx2,
-    /// As soon as code has run once, which is slow, but tests the translator.
+    /// As soon as code has run once, which is slow, but tests the JIT.
     Eager,
 }
 

@@ -10,20 +10,20 @@ use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, fence};
 use axi::{MemoryView, Permissions};
 use nyuzi_isa::{CacheOperation, LINE_BYTES};
 
-use super::interpret::simd::Simd;
 use super::reservations::{Reservation, Reservations};
+use super::simd::Simd;
 use crate::semantics::alu::Portable;
 use crate::semantics::{Lanes, Memory};
 
-/// An aligned piece of guest memory that may be read or, if `WRITABLE`, written.
+/// A checked pointer to an aligned piece of guest memory, which may be read or, if `WRITABLE`, written.
 #[derive(Clone, Copy)]
-pub(super) struct Place<'a, const WRITABLE: bool> {
+pub(super) struct GuestPointer<'a, const WRITABLE: bool> {
     pointer: NonNull<u8>,
     bytes: u32,
     view: PhantomData<&'a ()>,
 }
 
-impl<'a, const WRITABLE: bool> Place<'a, WRITABLE> {
+impl<'a, const WRITABLE: bool> GuestPointer<'a, WRITABLE> {
     /// `bytes` is 1, 2, 4 or the size of a line.
     #[inline(always)]
     fn find(
@@ -50,7 +50,7 @@ impl<'a, const WRITABLE: bool> Place<'a, WRITABLE> {
     }
 }
 
-impl<'a> Place<'a, false> {
+impl<'a> GuestPointer<'a, false> {
     #[inline(always)]
     pub(super) fn to_load(view: &'a MemoryView<'_>, address: u32, bytes: u32) -> Option<Self> {
         Self::find(view, address, bytes, Permissions::READ)
@@ -91,7 +91,7 @@ impl<'a> Place<'a, false> {
     }
 }
 
-impl<'a> Place<'a, true> {
+impl<'a> GuestPointer<'a, true> {
     #[inline(always)]
     pub(super) fn to_store(view: &'a MemoryView<'_>, address: u32, bytes: u32) -> Option<Self> {
         Self::find(view, address, bytes, Permissions::WRITE)
@@ -158,25 +158,25 @@ impl<'a> FlatMemory<'a> {
 
 impl Memory for FlatMemory<'_> {
     fn fetch(&mut self, address: u32) -> Option<u32> {
-        Some(Place::to_fetch(self.view, address)?.load())
+        Some(GuestPointer::to_fetch(self.view, address)?.load())
     }
 
     fn load(&mut self, address: u32, bytes: u32) -> Option<u32> {
-        Some(Place::to_load(self.view, address, bytes)?.load())
+        Some(GuestPointer::to_load(self.view, address, bytes)?.load())
     }
 
     fn store(&mut self, address: u32, bytes: u32, value: u32) -> Option<()> {
-        Place::to_store(self.view, address, bytes)?.store(value);
+        GuestPointer::to_store(self.view, address, bytes)?.store(value);
         self.reservations.end(address);
         Some(())
     }
 
     fn load_block(&mut self, address: u32) -> Option<Lanes> {
-        Some(Place::to_load(self.view, address, LINE_BYTES)?.load_line(Portable))
+        Some(GuestPointer::to_load(self.view, address, LINE_BYTES)?.load_line(Portable))
     }
 
     fn store_block(&mut self, address: u32, lanes: &Lanes, mask: u16) -> Option<()> {
-        Place::to_store(self.view, address, LINE_BYTES)?.store_line(Portable, lanes, mask);
+        GuestPointer::to_store(self.view, address, LINE_BYTES)?.store_line(Portable, lanes, mask);
         self.reservations.end(address);
         Some(())
     }

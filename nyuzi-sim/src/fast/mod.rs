@@ -1,34 +1,37 @@
 //! The fast engine: results as quickly as the host can compute them, with no caches and no time.
 //!
-//! Code runs as pre-decoded blocks, which serve only the ordinary cases. Whatever else comes up,
-//! from a control register to a fault, leaves its block untouched and goes through
-//! [`Execution`], the one complete statement of an instruction's meaning. Blocks that run often are
-//! joined into regions, and translated to host code.
+//! Code runs as pre-decoded blocks, which serve only the ordinary cases. Any other instruction,
+//! such as one that uses a control register or faults, ends its block and runs as a single *step*
+//! through [`Execution`], the one complete statement of an instruction's meaning. Blocks that run often are
+//! joined into regions, which the [`jit`] compiles to host code.
 
-mod blocks;
+mod block;
+mod cache;
+mod inline_io;
 mod interpret;
 mod jit;
 mod memory;
 mod profile;
 mod region;
 mod reservations;
+mod simd;
 mod tally;
 #[cfg(test)]
 mod tests;
 
 use axi::MemoryView;
+use nyuzi_isa::Fpu;
 use nyuzi_isa::control::FLAG_MMU;
-use nyuzi_isa::{Fpu, LANES};
 
 use crate::Translation;
-use crate::controller::Preview;
 use crate::semantics::{Board, Core, Counts, Event, Execution, Fault, Thread, Width};
-use blocks::BlockCache;
+use cache::BlockCache;
+pub(crate) use inline_io::{Answer, InlineIo};
 use interpret::op::Frame;
-use interpret::simd::SimdLevel;
 use memory::FlatMemory;
 use profile::Policy;
 pub(crate) use reservations::Reservations;
+use simd::SimdLevel;
 
 pub(crate) use tally::Tally;
 
@@ -42,39 +45,6 @@ const UNCOUNTED_EVENTS: [Event; 4] = [
     Event::BranchTaken,
     Event::BranchNotTaken,
 ];
-
-/// The controller's registers, which kernels use too often to leave a block for each access.
-///
-/// An access that gives `None` has had no effect, and is repeated on the [`Board`].
-pub(crate) trait InlineIo {
-    fn read_inline(&mut self, _address: u32) -> Option<Answer> {
-        None
-    }
-
-    fn write_inline(&mut self, _address: u32, _value: u32) -> Option<()> {
-        None
-    }
-
-    /// Describes the thread's wavefront and those that it would get next, if it has one.
-    fn preview(&mut self, _preview: &mut Preview) -> Option<()> {
-        None
-    }
-
-    /// Has the effect of asking for the last preview's wavefronts, up to one that is `groups` on.
-    fn skip_to(&mut self, _groups: u32, _wavefront: u32) {}
-
-    /// How many lanes the thread's wavefront has.
-    fn lanes(&self) -> u32 {
-        LANES as u32
-    }
-}
-
-/// What an inline read gives.
-pub(crate) struct Answer {
-    pub(crate) value: u32,
-    /// [`InlineIo::lanes`] after the read.
-    pub(crate) lanes: u32,
-}
 
 /// A hardware thread and its surroundings, for one turn on the host.
 pub(crate) struct Turn<'a, B> {
@@ -102,8 +72,8 @@ impl Engine {
     }
 
     /// Has each decoded block compared with memory before it next runs.
-    pub(crate) fn distrust_code(&mut self) {
-        self.blocks.distrust();
+    pub(crate) fn revalidate_code(&mut self) {
+        self.blocks.begin_epoch();
     }
 
     /// Runs about `budget` instructions, but stops after any that may have changed the
@@ -128,11 +98,11 @@ impl Engine {
     fn run_blocks<B: InlineIo>(&mut self, turn: &mut Turn<'_, B>, budget: u32) -> bool {
         let id = turn.thread.control.id();
         let mut frame = Frame::new(turn.view, turn.board, turn.reservations.summarise(id));
-        let stuck = self.blocks.run(turn.thread, &mut frame, budget);
+        let needs_step = self.blocks.run(turn.thread, &mut frame, budget);
         turn.reservations.update(id, &frame.reserved);
         let (counts, enabled_lanes) = frame.finish();
         turn.tally.add(counts, enabled_lanes, turn.core);
-        stuck
+        needs_step
     }
 
     /// Runs one instruction, whatever it is.
@@ -156,7 +126,7 @@ impl Engine {
             Ok((Counts::of(instruction), lanes))
         });
         if memory.code_was_invalidated() {
-            self.blocks.distrust();
+            self.blocks.begin_epoch();
         }
         let (counts, lanes) = outcome.inspect_err(|_| turn.tally.add_fault())?;
         turn.tally.add(counts, lanes.into(), turn.core);

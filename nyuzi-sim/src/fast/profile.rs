@@ -1,16 +1,17 @@
-//! Which code is worth translating.
+//! Which code is worth compiling.
 //!
-//! Each op counts how often its block has ended there. Now and then a survey follows those counts
-//! from the block that is running. The code that it finds is translated once interpreting it has
-//! taken about as long as translating it will, so that a short kernel never pays for translation.
-//! A path that is first taken later is interpreted, until it has paid for a new translation of all.
+//! Each op counts how often its block has ended there. Now and then the engine follows those counts
+//! from the block that is running, which gives a [`Candidate`] for a region. That is compiled once
+//! interpreting it has taken about as long as compiling it will, so a short kernel never pays for
+//! the JIT. A path that is first taken later is interpreted, until it has paid for compiling the
+//! whole region again.
 
 use std::collections::{BTreeMap, VecDeque};
 
 use nyuzi_isa::Instruction;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::blocks::Block;
+use super::block::Block;
 use super::jit::{Site, Target};
 use crate::Translation;
 
@@ -18,11 +19,11 @@ use crate::Translation;
 const COST_OF_REGION: u64 = 1 << 16;
 const COST_OF_SITE: u64 = 256;
 const COST_OF_BLOCK_RUN: u64 = 8;
-const SURVEY_INTERVAL: i64 = 1 << 14;
-/// A survey takes in no further block once it has this many instructions.
+const HOTNESS_CHECK_INTERVAL: i64 = 1 << 14;
+/// A candidate takes in no further block once it has this many instructions.
 const MAX_INSTRUCTIONS: u64 = 8192;
 
-/// Whether and when to translate.
+/// Whether and when to compile.
 #[derive(Clone, Copy)]
 pub(super) struct Policy {
     pub(super) target: Option<Target>,
@@ -40,68 +41,51 @@ impl Policy {
         Self { target, is_eager }
     }
 
-    pub(super) fn survey_interval(self) -> i64 {
+    pub(super) fn hotness_check_interval(self) -> i64 {
         match self.target {
             None => i64::MAX,
             Some(_) if self.is_eager => 0,
-            Some(_) => SURVEY_INTERVAL,
+            Some(_) => HOTNESS_CHECK_INTERVAL,
         }
     }
 }
 
-/// For each op, how often its block had ended there by its last translation. Empty before that.
-#[derive(Default)]
-pub(super) struct Profile(Vec<u64>);
-
-impl Block {
-    /// For each op, how often the block has ended there, as of now.
-    fn exits(&self) -> impl Iterator<Item = u64> {
-        // Translated code keeps no such counts, so it is taken to have gone on as it began.
-        let growth = self
-            .region
-            .as_ref()
-            .map_or(1.0, |(region, _)| region.growth());
-        self.ops.iter().enumerate().map(move |(index, op)| {
-            let earlier = self.profile.0.get(index).copied().unwrap_or(0);
-            (earlier as f64 * growth) as u64 + u64::from(op.exits.get())
-        })
-    }
-}
-
-/// The blocks that have been reached from one block.
-pub(super) struct Survey {
+/// The blocks that have been reached from one block, which may become a region.
+pub(super) struct Candidate {
+    /// The address of each.
     starts: Vec<u32>,
     instructions: u64,
-    /// What interpreting them has cost since they were last translated.
+    /// What interpreting them has cost since they were last compiled.
     heat: u64,
-    /// How often some of them have been translated.
+    /// How often some of them have been compiled.
     pub(super) generation: u64,
 }
 
-impl Survey {
+impl Candidate {
     pub(super) fn new(
         root: u32,
         blocks: &mut FxHashMap<u32, Block>,
-        mut is_trusted: impl FnMut(u32, &mut Block) -> bool,
+        mut validate: impl FnMut(u32, &mut Block) -> bool,
     ) -> Self {
-        let mut survey = Self {
+        let mut candidate = Self {
             starts: Vec::new(),
             instructions: 0,
             heat: 0,
             generation: 0,
         };
-        let (mut waiting, mut seen) = (VecDeque::from([root]), FxHashSet::from_iter([root]));
+        let mut waiting = VecDeque::from([root]);
+        let mut seen = FxHashSet::from_iter([root]);
         while let Some(pc) = waiting.pop_front() {
             let Some(block) = blocks.get_mut(&pc) else {
                 continue;
             };
-            if survey.instructions < MAX_INSTRUCTIONS && is_trusted(pc, block) {
-                survey.add(pc, block, |next| {
+            if candidate.instructions < MAX_INSTRUCTIONS && validate(pc, block) {
+                candidate.add(pc, block, |next| {
                     waiting.extend(seen.insert(next).then_some(next))
                 });
             }
         }
-        survey
+        candidate
     }
 
     fn add(&mut self, pc: u32, block: &Block, mut reach: impl FnMut(u32)) {
@@ -136,7 +120,7 @@ impl Survey {
         self.instructions += length;
     }
 
-    /// How much more it must cost before it is translated. Each new translation waits longer, in
+    /// How much more it must cost before it is compiled. Each new translation waits longer, in
     /// case the last one could not help.
     pub(super) fn shortfall(&self, policy: Policy) -> Option<i64> {
         let cost = if policy.is_eager {
@@ -154,9 +138,9 @@ impl Survey {
             let Some(block) = blocks.get_mut(start) else {
                 continue;
             };
-            block.profile = Profile(block.exits().collect());
-            let mut runs: u64 = block.profile.0.iter().sum();
-            for ((op, &exits), &word) in block.ops.iter().zip(&block.profile.0).zip(&block.words) {
+            block.profile = block.exits().collect();
+            let mut runs: u64 = block.profile.iter().sum();
+            for ((op, &exits), &word) in block.ops.iter().zip(&block.profile).zip(&block.words) {
                 if runs == 0 {
                     break;
                 }
@@ -169,7 +153,8 @@ impl Survey {
                     is_entry: false,
                 };
                 let (site, _) = sites.entry(op.pc).or_insert((fresh, word));
-                (site.runs, site.jumps) = (site.runs + runs, site.jumps + exits);
+                site.runs = site.runs + runs;
+                site.jumps = site.jumps + exits;
                 site.hint = site.hint.or(Some(op.hint.get()).filter(|&hint| hint != 0));
                 site.is_entry |= op.pc == *start;
                 runs -= exits;

@@ -1,4 +1,4 @@
-//! Translated code, joined to the interpreter that it calls on.
+//! Compiled code, joined to the interpreter that it calls on.
 
 use std::cell::{Cell, OnceCell};
 use std::iter;
@@ -8,9 +8,9 @@ use axi::MemoryView;
 use super::interpret::op::{Frame, Ops};
 use super::interpret::predecode::Predecoder;
 use super::jit::{
-    Interpreter, Progress, Site, Stop, Target, TranslateError, Translated, Workspace, translate,
+    CompileError, Compiled, Interpreter, Progress, Site, Stop, Target, Workspace, compile,
 };
-use super::memory::Place;
+use super::memory::GuestPointer;
 use crate::controller::Preview;
 use crate::semantics::{Counts, Registers, Reserved};
 
@@ -22,17 +22,17 @@ struct Source {
 }
 
 pub(super) struct Region {
-    code: Translated,
+    code: Compiled,
     /// One for each site.
     sources: Vec<Source>,
     predecoder: Predecoder,
     /// One more than the highest of the regions that it replaces.
     pub(super) generation: u64,
-    /// The instructions that had run of it before its translation, and that have run since.
+    /// The instructions that had run of it before its compilation, and that have run since.
     profiled: u64,
     executed: Cell<u64>,
     /// The epoch in which memory was last seen to hold its words. None once it has not.
-    trusted_in: Cell<Option<u32>>,
+    validated_in: Cell<Option<u32>>,
 }
 
 impl Region {
@@ -43,15 +43,15 @@ impl Region {
         target: Target,
         generation: u64,
         epoch: u32,
-    ) -> Result<Self, TranslateError> {
+    ) -> Result<Self, CompileError> {
         let sources = sites.iter().zip(words).map(|(site, word)| Source {
             pc: site.pc,
             word,
             ops: OnceCell::new(),
         });
-        let code = translate(sites, predecoder.fpu, target)?;
+        let code = compile(sites, predecoder.fpu, target)?;
         log::debug!(
-            "translated {} instructions into {} bytes",
+            "compiled {} instructions into {} bytes",
             sites.len(),
             code.bytes()
         );
@@ -62,7 +62,7 @@ impl Region {
             generation,
             profiled: sites.iter().map(|site| site.runs).sum(),
             executed: Cell::new(0),
-            trusted_in: Cell::new(Some(epoch)),
+            validated_in: Cell::new(Some(epoch)),
         })
     }
 
@@ -77,20 +77,21 @@ impl Region {
         self.code.bytes() + size_of_val(&*self.sources)
     }
 
-    /// How many times as much has run of it by now as had by its translation.
+    /// How many times as much has run of it by now as had by its compilation.
     pub(super) fn growth(&self) -> f64 {
         1.0 + self.executed.get() as f64 / self.profiled.max(1) as f64
     }
 
-    pub(super) fn is_trusted(&self, epoch: u32, view: &MemoryView<'_>) -> bool {
-        if self.trusted_in.get().is_some_and(|last| last != epoch) {
+    pub(super) fn validate(&self, epoch: u32, view: &MemoryView<'_>) -> bool {
+        if self.validated_in.get().is_some_and(|last| last != epoch) {
             let is_there = |source: &Source| {
-                Place::to_fetch(view, source.pc).is_some_and(|place| place.load() == source.word)
+                GuestPointer::to_fetch(view, source.pc)
+                    .is_some_and(|pointer| pointer.load() == source.word)
             };
-            self.trusted_in
+            self.validated_in
                 .set(self.sources.iter().all(is_there).then_some(epoch));
         }
-        self.trusted_in.get().is_some()
+        self.validated_in.get().is_some()
     }
 
     #[inline]
@@ -102,7 +103,8 @@ impl Region {
         workspace: &mut Workspace,
         budget: u32,
     ) -> Stop {
-        let (before, view) = (frame.counts, frame.view);
+        let before = frame.counts;
+        let view = frame.view;
         let mut progress = Progress {
             counts: before,
             budget,
@@ -114,7 +116,8 @@ impl Region {
             frame,
         };
         let stop = (self.code).run(site, registers, workspace, view, helper, &mut progress);
-        (frame.counts, frame.reserved) = (progress.counts, progress.reserved);
+        frame.counts = progress.counts;
+        frame.reserved = progress.reserved;
         frame.count_lanes(progress.enabled_lanes);
         (self.executed)
             .update(|executed| executed + frame.counts.instructions() - before.instructions());
@@ -137,7 +140,8 @@ impl Interpreter for Helper<'_, '_> {
     ) -> bool {
         let Source { pc, word, ops } = &self.region.sources[site];
         let ops = ops.get_or_init(|| self.region.predecoder.block(*pc, iter::once(*word)).0);
-        (self.frame.counts, self.frame.reserved.lines) = (counts, reserved.lines);
+        self.frame.counts = counts;
+        self.frame.reserved.lines = reserved.lines;
         !ops.run(registers, self.frame).needs_step()
     }
 

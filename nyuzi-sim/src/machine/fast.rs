@@ -59,7 +59,7 @@ impl FastProcessor {
 
     /// Forgets what it knows of memory.
     pub(super) fn release(&mut self) {
-        self.engine.distrust_code();
+        self.engine.revalidate_code();
         self.reservations.clear();
     }
 

@@ -192,7 +192,8 @@ impl Machine {
         instructions: u64,
     ) -> Result<Summary, MachineError> {
         let _floats = host::DefaultFloats::enter();
-        let (view, processor) = (self.memory.smmu().view(), &mut self.processor);
+        let view = self.memory.smmu().view();
+        let processor = &mut self.processor;
         let end = (processor.attempts()).map_or(0, |done| done.saturating_add(instructions));
         while let Some(done) = processor.attempts().filter(|&done| done < end) {
             let outcome = processor.advance(&view, end - done);

@@ -28,7 +28,7 @@ pub(crate) struct Portable;
 impl CrossLane for Portable {}
 
 #[inline(always)]
-fn spread(truth: bool) -> u32 {
+fn ones_if(truth: bool) -> u32 {
     if truth { u32::MAX } else { 0 }
 }
 
@@ -46,7 +46,8 @@ pub(crate) fn blend(mask: u16, new: &Lanes, old: &Lanes) -> Lanes {
 /// What one lane computes. A comparison gives all ones or zero.
 #[inline(always)]
 fn lane<F: FloatUnit>(opcode: Opcode, a: u32, b: u32) -> u32 {
-    let (signed_a, signed_b) = (a as i32, b as i32);
+    let signed_a = a as i32;
+    let signed_b = b as i32;
     match opcode {
         Opcode::Or => a | b,
         Opcode::And => a & b,
@@ -66,28 +67,28 @@ fn lane<F: FloatUnit>(opcode: Opcode, a: u32, b: u32) -> u32 {
         Opcode::Sext16 => b as i16 as u32,
         // A scalar is the same in every lane.
         Opcode::Shuffle | Opcode::GetLane => a,
-        Opcode::CmpEqI => spread(a == b),
-        Opcode::CmpNeI => spread(a != b),
-        Opcode::CmpGtI => spread(signed_a > signed_b),
-        Opcode::CmpGeI => spread(signed_a >= signed_b),
-        Opcode::CmpLtI => spread(signed_a < signed_b),
-        Opcode::CmpLeI => spread(signed_a <= signed_b),
-        Opcode::CmpGtU => spread(a > b),
-        Opcode::CmpGeU => spread(a >= b),
-        Opcode::CmpLtU => spread(a < b),
-        Opcode::CmpLeU => spread(a <= b),
+        Opcode::CmpEqI => ones_if(a == b),
+        Opcode::CmpNeI => ones_if(a != b),
+        Opcode::CmpGtI => ones_if(signed_a > signed_b),
+        Opcode::CmpGeI => ones_if(signed_a >= signed_b),
+        Opcode::CmpLtI => ones_if(signed_a < signed_b),
+        Opcode::CmpLeI => ones_if(signed_a <= signed_b),
+        Opcode::CmpGtU => ones_if(a > b),
+        Opcode::CmpGeU => ones_if(a >= b),
+        Opcode::CmpLtU => ones_if(a < b),
+        Opcode::CmpLeU => ones_if(a <= b),
         Opcode::Ftoi => F::to_integer(b),
         Opcode::Itof => F::from_integer(b),
         Opcode::Reciprocal => F::reciprocal(b),
         Opcode::AddF => F::add(a, b),
         Opcode::SubF => F::subtract(a, b),
         Opcode::MulF => F::multiply(a, b),
-        Opcode::CmpGtF => spread(F::rank(a) > F::rank(b)),
-        Opcode::CmpGeF => spread(F::rank(a) >= F::rank(b)),
-        Opcode::CmpLtF => spread(F::rank(a) < F::rank(b)),
-        Opcode::CmpLeF => spread(F::rank(a) <= F::rank(b)),
-        Opcode::CmpEqF => spread(F::rank(a) == F::rank(b)),
-        Opcode::CmpNeF => spread(F::rank(a) != F::rank(b)),
+        Opcode::CmpGtF => ones_if(F::rank(a) > F::rank(b)),
+        Opcode::CmpGeF => ones_if(F::rank(a) >= F::rank(b)),
+        Opcode::CmpLtF => ones_if(F::rank(a) < F::rank(b)),
+        Opcode::CmpLeF => ones_if(F::rank(a) <= F::rank(b)),
+        Opcode::CmpEqF => ones_if(F::rank(a) == F::rank(b)),
+        Opcode::CmpNeF => ones_if(F::rank(a) != F::rank(b)),
     }
 }
 

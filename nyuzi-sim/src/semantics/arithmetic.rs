@@ -1,5 +1,6 @@
 //! An arithmetic instruction on a thread's registers.
 
+use nyuzi_isa::internal::{PerOpcode, specialise};
 use nyuzi_isa::{Fpu, Instruction, LANES, Opcode, Operand, Register};
 
 use super::Registers;
@@ -10,21 +11,33 @@ impl Registers {
     /// Runs an arithmetic instruction. Whether `fpu` has its opcode is for the caller to check.
     #[inline(always)]
     pub(crate) fn compute(&mut self, instruction: &Instruction, opcode: Opcode, fpu: Fpu) {
-        macro_rules! specialise {
-            ($($integer:ident)*; $($float:ident)*) => {
-                match opcode {
-                    $(Opcode::$integer => apply::<Ieee, { Opcode::$integer as u8 }>(self, instruction),)*
-                    $(Opcode::$float if fpu == Fpu::Rtl => {
-                        apply::<Rtl, { Opcode::$float as u8 }>(self, instruction)
-                    }
-                    Opcode::$float => apply::<Ieee, { Opcode::$float as u8 }>(self, instruction),)*
-                }
-            };
+        let computation = Computation {
+            registers: self,
+            instruction,
+            fpu,
+        };
+        specialise(opcode, computation);
+    }
+}
+
+struct Computation<'a> {
+    registers: &'a mut Registers,
+    instruction: &'a Instruction,
+    fpu: Fpu,
+}
+
+impl PerOpcode for Computation<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<const CODE: u8>(self) {
+        // The condition is a constant, so an integer opcode is compiled for one unit only.
+        if const { !Opcode::from_code(CODE as u32).unwrap().needs_fpu() } {
+            return apply::<Ieee, CODE>(self.registers, self.instruction);
         }
-        specialise! {
-            Or And Xor AddI SubI MullI MulhU MulhI Ashr Shr Shl Clz Ctz Shuffle Move GetLane Sext8
-            Sext16 CmpEqI CmpNeI CmpGtI CmpGeI CmpLtI CmpLeI CmpGtU CmpGeU CmpLtU CmpLeU;
-            Ftoi Itof Reciprocal AddF SubF MulF CmpGtF CmpGeF CmpLtF CmpLeF CmpEqF CmpNeF
+        match self.fpu {
+            Fpu::Rtl => apply::<Rtl, CODE>(self.registers, self.instruction),
+            Fpu::Ieee | Fpu::None => apply::<Ieee, CODE>(self.registers, self.instruction),
         }
     }
 }

@@ -227,13 +227,15 @@ impl Thread {
             syscall: trap.syscall,
         };
         self.control.levels = [entered, current, outer];
-        (self.pc, self.subcycle) = (handler, 0);
+        self.pc = handler;
+        self.subcycle = 0;
         true
     }
 
     pub(super) fn return_from_trap(&mut self) {
         let [left, outer, outermost] = self.control.levels;
         self.control.levels = [outer, outermost, outermost];
-        (self.pc, self.subcycle) = (left.pc, left.subcycle);
+        self.pc = left.pc;
+        self.subcycle = left.subcycle;
     }
 }

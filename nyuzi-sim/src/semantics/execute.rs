@@ -103,7 +103,8 @@ impl<M: Memory, B: Board> Execution<'_, M, B> {
             Instruction::Break => return Err(self.trap(TrapCause::Breakpoint)),
             Instruction::Illegal(_) => return Err(self.trap(TrapCause::IllegalInstruction)),
         }
-        (self.thread.pc, self.thread.subcycle) = (next, 0);
+        self.thread.pc = next;
+        self.thread.subcycle = 0;
         Ok(())
     }
 

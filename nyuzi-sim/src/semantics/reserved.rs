@@ -4,7 +4,7 @@ use nyuzi_isa::LINE_BYTES;
 
 /// The running thread's reservation, and the lines that others may have reserved.
 ///
-/// Translated code reads and writes the fields.
+/// Compiled code reads and writes the fields.
 #[derive(Clone, Copy)]
 pub(crate) struct Reserved {
     /// A bit for each line, modulo 64, that any thread has reserved.
@@ -48,7 +48,9 @@ impl Reserved {
 
     #[inline(always)]
     pub(crate) fn reserve(&mut self, address: u32, value: u32) {
-        (self.lines, self.address, self.value) = (self.others | line_bit(address), address, value);
+        self.lines = self.others | line_bit(address);
+        self.address = address;
+        self.value = value;
     }
 
     /// Ends the running thread's reservation and gives its value, if it is of this aligned word
@@ -58,7 +60,8 @@ impl Reserved {
         if address != self.address || self.others & line_bit(address) != 0 {
             return None;
         }
-        (self.lines, self.address) = (self.others, Self::NOWHERE);
+        self.lines = self.others;
+        self.address = Self::NOWHERE;
         Some(self.value)
     }
 }

@@ -60,7 +60,8 @@ impl<M: Memory, B: Board> Execution<'_, M, B> {
             Purpose::Load,
             |this, address| {
                 let registers = &mut this.thread.registers;
-                let (scalar, vector) = (&mut registers.scalars[data], &mut registers.vectors[data]);
+                let scalar = &mut registers.scalars[data];
+                let vector = &mut registers.vectors[data];
                 match access {
                     Access::Word if address >= IO_BASE => *scalar = this.board.read(address)?,
                     Access::Sync => *scalar = this.memory.load_sync(address)?,
@@ -95,7 +96,8 @@ impl<M: Memory, B: Board> Execution<'_, M, B> {
             Purpose::Store,
             |this, address| {
                 let registers = &mut this.thread.registers;
-                let (scalar, vector) = (&mut registers.scalars[data], &registers.vectors[data]);
+                let scalar = &mut registers.scalars[data];
+                let vector = &registers.vectors[data];
                 match access {
                     Access::Word if address >= IO_BASE => {
                         return this.board.write(address, *scalar);

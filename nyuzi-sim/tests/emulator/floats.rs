@@ -66,7 +66,8 @@ fn the_rtl_unit_matches_the_rtl() {
 fn the_ieee_unit_matches_the_host() {
     let rows = measured();
     for (row, results) in rows.iter().zip(emulate(&rows, Fpu::Ieee)) {
-        let (a, b) = (f32::from_bits(row[0]), f32::from_bits(row[1]));
+        let a = f32::from_bits(row[0]);
+        let b = f32::from_bits(row[1]);
         let bits = |value: f32| {
             if value.is_nan() {
                 0x7fff_ffff

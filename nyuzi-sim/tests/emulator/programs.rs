@@ -44,9 +44,9 @@ fn programs_give_the_results_of_the_rtl() {
 }
 
 #[test]
-fn threads_interleave_alike_with_and_without_translation() {
+fn threads_interleave_alike_with_and_without_the_jit() {
     for name in ["atomic_counter", "branchy", "gather_scatter", "matmul"] {
-        let [interpreted, translated] = [Translation::Off, Translation::Eager].map(|translation| {
+        let [interpreted, compiled] = [Translation::Off, Translation::Eager].map(|translation| {
             let mut config = config(Fpu::Ieee);
             config.translation = Some(translation);
             let mut machine = boot(&program(name), &config);
@@ -55,6 +55,6 @@ fn threads_interleave_alike_with_and_without_translation() {
             // This takes in the cycle counts that the program has read.
             (summary, machine.read_memory(0, 0x2_0000).unwrap())
         });
-        assert!(interpreted.0.halted && translated == interpreted, "{name}");
+        assert!(interpreted.0.halted && compiled == interpreted, "{name}");
     }
 }

@@ -122,7 +122,7 @@ impl Crew {
         let view = smmu.view();
         let mut translator = Translator::new(&view);
         // Code may have been unloaded or rewritten since this engine last ran.
-        engine.distrust_code();
+        engine.revalidate_code();
         if self.stalled_slices >= 2 {
             self.wake_member();
         }

@@ -6,8 +6,8 @@ use std::sync::atomic::{Ordering, fence};
 use nyuzi_isa::{Access, LANES, LINE_BYTES, Opcode, Scalar};
 
 use super::op::{Action, Flow, Frame, Op};
-use super::simd::Simd;
-use crate::fast::memory::Place;
+use crate::fast::memory::GuestPointer;
+use crate::fast::simd::Simd;
 use crate::semantics::alu;
 use crate::semantics::float::{FloatUnit, Ieee, Rtl};
 use crate::semantics::{ALL_LANES, Registers, enabled_lanes, extend};
@@ -88,11 +88,11 @@ fn address(registers: &Registers, op: &Op) -> u32 {
 
 /// Where a store goes, unless it may have to end a reservation.
 #[inline(always)]
-fn unreserved<'a>(frame: &Frame<'a>, address: u32, bytes: u32) -> Option<Place<'a, true>> {
+fn unreserved<'a>(frame: &Frame<'a>, address: u32, bytes: u32) -> Option<GuestPointer<'a, true>> {
     if frame.reserved.may_hold(address) {
         return None;
     }
-    Place::to_store(frame.view, address, bytes)
+    GuestPointer::to_store(frame.view, address, bytes)
 }
 
 action! {
@@ -109,7 +109,8 @@ action! {
         let mask = mask::<MASKED>(registers, op);
         let broadcast = [op.b.scalar(registers) | op.constant; LANES];
         let b = if BROADCAST { &broadcast } else { op.b.vector(registers) };
-        let (opcode, a) = (O::opcode(op), op.a.vector(registers));
+        let opcode = O::opcode(op);
+let a = op.a.vector(registers);
         if opcode.kind().writes_scalar() {
             op.data.set_scalar(registers, alu::reduce::<O::Unit>(simd, opcode, a, b));
         } else {
@@ -128,7 +129,7 @@ action! {
     Load(ACCESS: usize) |_, registers, frame, op| {
         let access = const { Access::ALL[ACCESS] };
         let address = address(registers, op);
-        let value = match Place::to_load(frame.view, address, access.bytes()) {
+        let value = match GuestPointer::to_load(frame.view, address, access.bytes()) {
             Some(place) => extend(access, place.load()),
             None if access == Access::Word => {
                 let answer = frame.io.read_inline(address)?;
@@ -145,7 +146,8 @@ action! {
 
 action! {
     Store(BYTES: u32) |_, registers, frame, op| {
-        let (address, value) = (address(registers, op), op.data.scalar(registers));
+        let address = address(registers, op);
+let value = op.data.scalar(registers);
         match unreserved(frame, address, BYTES) {
             Some(place) => place.store(value),
             None if BYTES == 4 => {
@@ -161,7 +163,7 @@ action! {
 action! {
     LoadSync() |_, registers, frame, op| {
         let address = address(registers, op);
-        let value = Place::to_load(frame.view, address, 4)?.load();
+        let value = GuestPointer::to_load(frame.view, address, 4)?.load();
         fence(Ordering::Acquire);
         frame.reserved.reserve(address, value);
         op.data.set_scalar(registers, value);
@@ -171,8 +173,10 @@ action! {
 
 action! {
     StoreSync() |_, registers, frame, op| {
-        let (address, value) = (address(registers, op), op.data.scalar(registers));
-        let (word, old) = (frame.view.word(address)?, frame.reserved.redeem(address)?);
+        let address = address(registers, op);
+let value = op.data.scalar(registers);
+        let word = frame.view.word(address)?;
+let old = frame.reserved.redeem(address)?;
         let outcome = word.compare_exchange(old, value, Ordering::AcqRel, Ordering::Acquire);
         op.data.set_scalar(registers, outcome.is_ok().into());
         Some(Flow::Next)
@@ -182,7 +186,7 @@ action! {
 action! {
     LoadBlock(MASKED: bool) |simd, registers, frame, op| {
         let mask = mask::<MASKED>(registers, op);
-        let line = Place::to_load(frame.view, address(registers, op), LINE_BYTES)?;
+        let line = GuestPointer::to_load(frame.view, address(registers, op), LINE_BYTES)?;
         let mut lanes = line.load_line(simd);
         if MASKED {
             lanes = alu::blend(mask, &lanes, op.data.vector(registers));
@@ -207,7 +211,7 @@ action! {
         let mut lanes = *op.data.vector(registers);
         for lane in enabled_lanes(mask) {
             let address = op.a.vector(registers)[lane].wrapping_add(op.constant);
-            lanes[lane] = Place::to_load(frame.view, address, 4)?.load();
+            lanes[lane] = GuestPointer::to_load(frame.view, address, 4)?.load();
         }
         op.data.set_vector(registers, lanes);
         count::<MASKED>(frame, mask)

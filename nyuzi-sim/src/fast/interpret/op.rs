@@ -12,10 +12,8 @@ use std::ptr::NonNull;
 use axi::MemoryView;
 use nyuzi_isa::{Opcode, Scalar};
 
-use crate::fast::InlineIo;
-
-use super::simd::Simd;
-
+use crate::fast::inline_io::InlineIo;
+use crate::fast::simd::{Simd, SimdLevel};
 use crate::semantics::alu::Portable;
 use crate::semantics::{Counts, Lanes, Registers, Reserved};
 
@@ -36,6 +34,57 @@ pub(in crate::fast) trait Action {
     ) -> Option<Flow>;
 }
 
+/// `A` as a [`Handler`] for any host.
+///
+/// # Safety
+/// As for a handler.
+pub(super) unsafe fn portable<A: Action>(
+    registers: &mut Registers,
+    frame: &mut Frame<'_>,
+    op: NonNull<Op>,
+) -> Exit {
+    // SAFETY: this has the contract of any handler.
+    unsafe { Op::perform::<A>(Portable, registers, frame, op) }
+}
+
+#[cfg(target_arch = "x86_64")]
+macro_rules! level_handler {
+    ($name:ident: $($feature:tt),*) => {
+        impl crate::fast::simd::$name {
+            /// `self` proves that the host has the features which the handler needs.
+            fn handler<A: Action>(self) -> Handler {
+                $(#[target_feature(enable = $feature)])*
+                unsafe fn run<A: Action>(
+                    registers: &mut Registers,
+                    frame: &mut Frame<'_>,
+                    op: NonNull<Op>,
+                ) -> Exit {
+                    let simd = crate::fast::simd::$name::in_use();
+                    // SAFETY: this has the contract of any handler.
+                    unsafe { Op::perform::<A>(simd, registers, frame, op) }
+                }
+                run::<A>
+            }
+        }
+    };
+}
+
+#[cfg(target_arch = "x86_64")]
+crate::fast::simd::x86_levels!(level_handler);
+
+impl SimdLevel {
+    /// `A`, compiled for these instructions.
+    pub(super) fn handler<A: Action>(self) -> Handler {
+        match self {
+            Self::Portable => portable::<A>,
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx2(simd) => simd.handler::<A>(),
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx512(simd) => simd.handler::<A>(),
+        }
+    }
+}
+
 /// Where an op leads.
 pub(in crate::fast) enum Flow {
     Next,
@@ -48,7 +97,8 @@ pub(in crate::fast) enum Flow {
 pub(in crate::fast) struct Exit {
     /// What it ran.
     pub(in crate::fast) counts: Counts,
-    /// The next program counter, plus [`Self::STEP`] or not. Two words return in registers.
+    /// The next program counter, with [`Self::STEP`] set if that instruction needs a step. The two
+    /// share a word so that an `Exit` is returned in host registers.
     next: u64,
 }
 
@@ -156,7 +206,7 @@ pub(in crate::fast) struct Op {
     pub(in crate::fast) b: Operand,
     pub(in crate::fast) mask: Scalar,
     pub(in crate::fast) opcode: Opcode,
-    /// How often the block has ended here since it was last translated. It wraps.
+    /// How often the block has ended here since it was last compiled. It wraps.
     pub(in crate::fast) exits: Cell<u32>,
     /// The controller's register that it last used, or the address that it last jumped to, or 0.
     pub(in crate::fast) hint: Cell<u32>,
@@ -168,7 +218,7 @@ impl Op {
     /// # Safety
     /// As for a handler.
     #[inline(always)]
-    pub(in crate::fast) unsafe fn perform<A: Action>(
+    unsafe fn perform<A: Action>(
         simd: impl Simd,
         registers: &mut Registers,
         frame: &mut Frame<'_>,
@@ -234,7 +284,7 @@ pub(in crate::fast) struct Ops(Vec<Op>);
 impl Ops {
     /// Ends `ops`, which run `counts` and then go on at `pc`.
     pub(in crate::fast) fn new(mut ops: Vec<Op>, pc: u32, counts: Counts) -> Self {
-        ops.push(Op::new(Portable.handler::<End>(), pc, counts));
+        ops.push(Op::new(portable::<End>, pc, counts));
         Self(ops)
     }
 
@@ -261,7 +311,8 @@ pub(in crate::fast) struct Frame<'a> {
     pub(in crate::fast) reserved: Reserved,
     /// What the blocks before the current one have run.
     pub(in crate::fast) counts: Counts,
-    /// The enabled lanes so far, less `wavefront_lanes` for each unmasked instruction. It wraps.
+    /// The enabled lanes so far, minus `wavefront_lanes` times the unmasked instructions so far.
+    /// [`Self::finish`] adds that product, so those instructions need not count. It wraps.
     enabled_lanes: u64,
     wavefront_lanes: u32,
 }

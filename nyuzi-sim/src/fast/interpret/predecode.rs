@@ -1,12 +1,13 @@
 //! From instructions to the ops of a block.
 
+use nyuzi_isa::internal::{PerOpcode, specialise};
 use nyuzi_isa::{Access, CacheOperation, Fpu, Instruction, Opcode, Register};
 
 use super::handlers::*;
-use super::op::{Action, Handler, Op, Operand, Ops};
-use super::simd::{Simd, SimdLevel};
+use super::op::{Action, Handler, Op, Operand, Ops, portable};
+use crate::fast::simd::SimdLevel;
 use crate::semantics::Counts;
-use crate::semantics::alu::{self, Portable};
+use crate::semantics::alu;
 
 /// Chooses handlers for one kind of processor and host.
 #[derive(Clone, Copy)]
@@ -24,7 +25,7 @@ enum Sequel {
 
 /// A handler that gains nothing from vector instructions.
 fn plain<A: Action>() -> Handler {
-    Portable.handler::<A>()
+    portable::<A>
 }
 
 impl Predecoder {
@@ -36,14 +37,17 @@ impl Predecoder {
         mut pc: u32,
         code: impl Iterator<Item = u32>,
     ) -> (Ops, Vec<u32>) {
-        let (mut ops, mut words, mut counts) = (Vec::new(), Vec::new(), Counts::default());
+        let mut ops = Vec::new();
+        let mut words = Vec::new();
+        let mut counts = Counts::default();
         for word in code {
             let instruction = Instruction::decode(word);
             let mut op = Op::new(plain::<Unusual>(), pc, counts);
             let sequel = self.fill_in(&mut op, instruction);
             ops.push(op);
             words.push(word);
-            (pc, counts) = (pc.wrapping_add(4), counts + Counts::of(instruction));
+            pc = pc.wrapping_add(4);
+            counts = counts + Counts::of(instruction);
             if sequel == Sequel::Ends {
                 break;
             }
@@ -79,11 +83,13 @@ impl Predecoder {
                         a,
                         b,
                         masked: mask.is_some(),
+                        simd: self.simd,
                     },
                 )
             }
             Instruction::MoveHigh { dest, value } => {
-                (op.data, op.constant) = (Operand::new(dest.0), alu::move_high(value));
+                op.data = Operand::new(dest.0);
+                op.constant = alu::move_high(value);
                 plain::<ScalarArithmetic<Known<{ Opcode::Move as u8 }>, true>>()
             }
             Instruction::Load {
@@ -109,7 +115,8 @@ impl Predecoder {
             }
             Instruction::BranchIfZero { test, offset }
             | Instruction::BranchIfNotZero { test, offset } => {
-                (op.a, op.constant) = (Operand::new(test.0), op.pc.wrapping_add_signed(offset));
+                op.a = Operand::new(test.0);
+                op.constant = op.pc.wrapping_add_signed(offset);
                 match instruction {
                     Instruction::BranchIfZero { .. } => plain::<BranchIf<true>>(),
                     _ => plain::<BranchIf<false>>(),
@@ -137,21 +144,10 @@ impl Predecoder {
     }
 
     fn arithmetic(self, opcode: Opcode, form: Form) -> Handler {
-        macro_rules! specialised {
-            ($($name:ident)*) => {
-                match opcode {
-                    $(Opcode::$name => form.handler::<Known<{ Opcode::$name as u8 }>>(self.simd),)*
-                }
-            };
-        }
         if opcode.needs_fpu() && self.fpu == Fpu::Rtl {
-            return form.handler::<OnRtlUnit>(self.simd);
+            return form.handler::<OnRtlUnit>();
         }
-        specialised!(
-            Or And Xor AddI SubI MullI MulhU MulhI Ashr Shr Shl Clz Ctz Move Sext8 Sext16 Shuffle
-            GetLane CmpEqI CmpNeI CmpGtI CmpGeI CmpLtI CmpLeI CmpGtU CmpGeU CmpLtU CmpLeU Ftoi Itof
-            Reciprocal AddF SubF MulF CmpGtF CmpGeF CmpLtF CmpLeF CmpEqF CmpNeF
-        )
+        specialise(opcode, form)
     }
 
     fn load(self, access: Access, masked: bool) -> Handler {
@@ -188,7 +184,8 @@ impl Predecoder {
 }
 
 fn set_registers(op: &mut Op, data: Register, a: Register, mask: Option<nyuzi_isa::Scalar>) {
-    (op.data, op.a) = (Operand::new(data.number()), Operand::new(a.number()));
+    op.data = Operand::new(data.number());
+    op.a = Operand::new(a.number());
     op.mask = mask.unwrap_or(op.mask);
 }
 
@@ -200,17 +197,27 @@ fn jump(op: &mut Op, instruction: Instruction) -> Sequel {
     Sequel::Ends
 }
 
-/// The kinds of an arithmetic instruction's operands.
+/// The kinds of an arithmetic instruction's operands, and the host's instructions for them.
 #[derive(Clone, Copy)]
 struct Form {
     a: Register,
     b: nyuzi_isa::Operand,
     masked: bool,
+    simd: SimdLevel,
+}
+
+impl PerOpcode for Form {
+    type Output = Handler;
+
+    fn run<const CODE: u8>(self) -> Handler {
+        self.handler::<Known<CODE>>()
+    }
 }
 
 impl Form {
-    fn handler<O: Operation>(self, simd: SimdLevel) -> Handler {
+    fn handler<O: Operation>(self) -> Handler {
         use nyuzi_isa::Operand::{Immediate, Vector};
+        let simd = self.simd;
         match (self.a.is_vector(), self.b, self.masked) {
             (false, Immediate(_), _) => plain::<ScalarArithmetic<O, true>>(),
             (false, _, _) => plain::<ScalarArithmetic<O, false>>(),

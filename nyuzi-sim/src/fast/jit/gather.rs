@@ -8,9 +8,9 @@ use iced_x86::Register::{self, EAX, ECX, EDX, ESI, RAX, RCX, RDX, RSI, XMM1};
 use nyuzi_isa::{Access, Scalar, Vector};
 
 use super::assembler::{Label, at, indexed};
-use super::flow::Translator;
-use super::homes::WORKSPACE;
-use super::lanes::{Last, MOVE};
+use super::compiler::Compiler;
+use super::lanes::{FinalOp, MOVE};
+use super::locations::WORKSPACE;
 use super::run::{Shared, field};
 use super::vector::{ADD, AND, XOR};
 use crate::semantics::ALL_LANES;
@@ -25,9 +25,10 @@ pub(super) struct Gather {
     pub(super) mask: Option<Scalar>,
 }
 
-impl Translator<'_> {
+impl Compiler<'_> {
     pub(super) fn gather(&mut self, gather: Gather, refused: Label) {
-        let (otherwise, done) = (self.asm.label(), self.asm.label());
+        let otherwise = self.asm.label();
+        let done = self.asm.label();
         // The processors that have only AVX2 gather no quicker than a loop does.
         if self.target.has_avx512 {
             self.within_one_page(gather, otherwise);
@@ -40,12 +41,12 @@ impl Translator<'_> {
 
     fn within_one_page(&mut self, gather: Gather, otherwise: Label) {
         let [addresses, page, offsets, _] = self.temporaries();
-        // In this order, the one cannot displace the other.
+        // Borrowing evicts a mask register, so it comes before the lookup of the guest's mask.
         let lanes = self.masks.borrow();
         let mask = gather
             .mask
             .map_or(Register::None, |mask| self.mask_register(mask));
-        let base = self.homes.vector(gather.base, 0);
+        let base = self.locations.vector(gather.base, 0);
         self.apply_constant(ADD, addresses, base, gather.offset as u32);
         self.apply_constant(AND, page, addresses, PAGE_BYTES.wrapping_neg());
         if gather.mask.is_some() {
@@ -66,18 +67,23 @@ impl Translator<'_> {
         }
         let memory = self.locate(EAX, 1, gather.is_store, otherwise);
         self.asm.emit(Lea_r64_m, (RCX, memory));
-        // The host's instruction uses its mask up.
+        // The host's gather and scatter clear their mask register, so they get a copy.
         match mask {
             Register::None => self.asm.emit(VEX_Kxnorw_kr_kr_kr, (lanes, lanes, lanes)),
             _ => self.asm.emit(VEX_Kmovw_kr_km16, (lanes, mask)),
         }
         let words = indexed(RCX, offsets, 1, 0);
         if gather.is_store {
-            let data = self.part_in_register(self.homes.vector(gather.data, 0), page);
+            let data = self.part_in_register(self.locations.vector(gather.data, 0), page);
             (self.asm).emit_masked(EVEX_Vpscatterdd_vm32z_k1_zmm, lanes, (words, data));
         } else {
             (self.asm).emit_masked(EVEX_Vpgatherdd_zmm_k1_vm32z, lanes, (page, words));
-            self.finish(gather.data, 0, gather.mask, Last(MOVE, None, page.into()));
+            self.finish(
+                gather.data,
+                0,
+                gather.mask,
+                FinalOp(MOVE, None, page.into()),
+            );
         }
     }
 
@@ -94,7 +100,7 @@ impl Translator<'_> {
             self.put_vector(field!(values), data);
         }
         match mask {
-            Some(mask) => self.extend_into(ECX, self.homes.scalar(mask), Access::U16),
+            Some(mask) => self.extend_into(ECX, self.locations.scalar(mask), Access::U16),
             None => self.copy(ECX, i32::from(ALL_LANES).into()),
         }
         self.copy(EAX, offset.into());
@@ -114,7 +120,8 @@ impl Translator<'_> {
         let address = lane_of(offset_of!(Shared, addresses), 4);
         let value = lane_of(offset_of!(Shared, values), 4);
         let pointer = lane_of(offset_of!(Shared, pointers), 8);
-        let (offset, mask) = (field!(lane_offset), field!(lanes_to_store));
+        let offset = field!(lane_offset);
+        let mask = field!(lanes_to_store);
         for (label, is_store) in self.lane_loops.into_iter().zip([false, true]) {
             let Some(label) = label else { continue };
             let done = self.asm.label();
@@ -155,7 +162,8 @@ impl Translator<'_> {
         }
     }
 
-    /// Takes each bit out of `esi`, which has some, after running `body` with its number in `rdx`.
+    /// Runs `body` for each lane of the mask in `esi`, which is not empty, with the lane's number in
+    /// `rdx`. A lane's bit is cleared after its turn, so `esi` ends as 0 unless `body` jumps out.
     fn lane_loop(&mut self, body: impl FnOnce(&mut Self)) {
         let again = self.asm.here();
         self.asm.emit(Tzcnt_r32_rm32, (EDX, ESI));

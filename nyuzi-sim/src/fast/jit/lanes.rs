@@ -6,62 +6,34 @@
 use std::array;
 
 use iced_x86::Code::{self, *};
-use iced_x86::Register::{self, EAX, K1, XMM0};
+use iced_x86::Register::{self, EAX, XMM0};
 use nyuzi_isa::{LANES, Scalar, Vector};
 
 use super::assembler::Arg;
-use super::flow::Translator;
+use super::compiler::Compiler;
 use super::scalar::narrow;
 use crate::semantics::ALL_LANES;
 
-/// An instruction in AVX2 and in AVX-512.
-pub(super) type Both = [Code; 2];
+/// An instruction's encodings in AVX2 and in AVX-512.
+pub(super) type Encodings = [Code; 2];
 
-pub(super) const MOVE: Both = [VEX_Vmovdqa_ymm_ymmm256, EVEX_Vmovdqa32_zmm_k1z_zmmm512];
-const STORE: Both = [VEX_Vmovdqa_ymmm256_ymm, EVEX_Vmovdqa32_zmmm512_k1z_zmm];
+pub(super) const MOVE: Encodings = [VEX_Vmovdqa_ymm_ymmm256, EVEX_Vmovdqa32_zmm_k1z_zmmm512];
+const STORE: Encodings = [VEX_Vmovdqa_ymmm256_ymm, EVEX_Vmovdqa32_zmmm512_k1z_zmm];
 
-/// The last instruction of a computation, which has yet to be given its destination.
-pub(super) struct Last(pub(super) Both, pub(super) Option<Register>, pub(super) Arg);
+/// The last instruction of a computation: its encodings, its first source unless it has only one,
+/// and its last source.
+///
+/// It is emitted only once its destination and mask are known, so that it can write the guest's
+/// register directly, with no move after it.
+pub(super) struct FinalOp(
+    pub(super) Encodings,
+    pub(super) Option<Register>,
+    pub(super) Arg,
+);
 
-/// The scalars that AVX-512's mask registers hold copies of.
-#[derive(Default)]
-pub(super) struct MaskRegisters {
-    held: [Option<Scalar>; 7],
-    next: usize,
-}
-
-impl MaskRegisters {
-    pub(super) fn forget_all(&mut self) {
-        self.held = [None; _];
-    }
-
-    pub(super) fn forget(&mut self, scalar: Scalar) {
-        self.held = self.held.map(|held| held.filter(|&held| held != scalar));
-    }
-
-    /// A register that the caller will fill with `scalar`.
-    pub(super) fn take(&mut self, scalar: Scalar) -> Register {
-        let register = self.borrow();
-        self.held[self.next] = Some(scalar);
-        register
-    }
-
-    /// A register for the caller's own use.
-    pub(super) fn borrow(&mut self) -> Register {
-        self.next = (self.next + 1) % self.held.len();
-        self.held[self.next] = None;
-        K1 + self.next as u32
-    }
-
-    fn find(&self, scalar: Scalar) -> Option<Register> {
-        let index = self.held.iter().position(|&held| held == Some(scalar))?;
-        Some(K1 + index as u32)
-    }
-}
-
-impl Translator<'_> {
-    pub(super) fn pick(&self, both: Both) -> Code {
-        both[usize::from(self.target.has_avx512)]
+impl Compiler<'_> {
+    pub(super) fn pick(&self, encodings: Encodings) -> Code {
+        encodings[usize::from(self.target.has_avx512)]
     }
 
     pub(super) fn temporaries(&self) -> [Register; 4] {
@@ -95,7 +67,7 @@ impl Translator<'_> {
     /// Copies a vector to aligned memory.
     pub(super) fn put_vector(&mut self, memory: Arg, vector: Vector) {
         for part in 0..self.target.parts() {
-            let source = self.homes.vector(vector, part);
+            let source = self.locations.vector(vector, part);
             let dest = memory.plus(part * self.target.part_bytes());
             if source.register().is_some() || source != dest {
                 let source = self.part_in_register(source, self.temporaries()[0]);
@@ -122,12 +94,13 @@ impl Translator<'_> {
 
     pub(super) fn mask_register(&mut self, mask: Scalar) -> Register {
         self.masks.find(mask).unwrap_or_else(|| {
-            let (register, home) = (self.masks.take(mask), self.homes.scalar(mask));
-            let code = match home {
+            let register = self.masks.take(mask);
+            let location = self.locations.scalar(mask);
+            let code = match location {
                 Arg::Register(_) => VEX_Kmovw_kr_r32,
                 _ => VEX_Kmovw_kr_km16,
             };
-            self.asm.emit(code, (register, home));
+            self.asm.emit(code, (register, location));
             register
         })
     }
@@ -135,51 +108,66 @@ impl Translator<'_> {
     /// Puts each lane's bit of `mask` in its sign, which is how AVX2 takes masks.
     fn mask_as_signs(&mut self, dest: Register, mask: Scalar, part: usize) {
         let shifts = self.asm.constant(array::from_fn(|lane| 31 - lane as u32));
-        self.broadcast(dest, self.homes.scalar(mask));
+        self.broadcast(dest, self.locations.scalar(mask));
         let shifts = shifts.plus(part * self.target.part_bytes());
         (self.asm).emit(VEX_Vpsllvd_ymm_ymm_ymmm256, (dest, dest, shifts));
     }
 
-    pub(super) fn finish_in(&mut self, dest: Register, mask: Register, last: Last) {
+    /// Emits `last` with a host register as its destination, under a mask register or none.
+    pub(super) fn finish_in(&mut self, dest: Register, mask: Register, last: FinalOp) {
         match last {
-            Last(MOVE, None, source) if mask == Register::None => self.copy_part(dest, source),
-            Last(both, None, b) => self.asm.emit_masked(self.pick(both), mask, (dest, b)),
-            Last(both, Some(a), b) => self.asm.emit_masked(self.pick(both), mask, (dest, a, b)),
+            FinalOp(MOVE, None, source) if mask == Register::None => self.copy_part(dest, source),
+            FinalOp(encodings, None, b) => {
+                self.asm.emit_masked(self.pick(encodings), mask, (dest, b))
+            }
+            FinalOp(encodings, Some(a), b) => {
+                self.asm
+                    .emit_masked(self.pick(encodings), mask, (dest, a, b))
+            }
         }
     }
 
-    /// Gives the result of `last` to the enabled lanes of a part. It spares `rax`, `rcx` and
-    /// temporary 1.
-    pub(super) fn finish(&mut self, dest: Vector, part: usize, mask: Option<Scalar>, last: Last) {
+    /// Writes the result of `last` to the enabled lanes of one part of `dest`.
+    ///
+    /// It may load the old value of `dest` into temporary 3 first, so `last` must not read that. It
+    /// leaves `rax`, `rcx` and temporary 1 as they are.
+    pub(super) fn finish(
+        &mut self,
+        dest: Vector,
+        part: usize,
+        mask: Option<Scalar>,
+        last: FinalOp,
+    ) {
         let [result, _, signs, spare] = self.temporaries();
-        let home = self.homes.vector(dest, part);
+        let location = self.locations.vector(dest, part);
         let out = match mask {
             None => {
-                let out = home.register().unwrap_or(result);
+                let out = location.register().unwrap_or(result);
                 self.finish_in(out, Register::None, last);
                 out
             }
             Some(mask) if self.target.has_avx512 => {
-                let (mask, out) = (self.mask_register(mask), self.part_in_register(home, spare));
+                let mask = self.mask_register(mask);
+                let out = self.part_in_register(location, spare);
                 self.finish_in(out, mask, last);
                 out
             }
             Some(mask) => {
                 self.finish_in(result, Register::None, last);
                 self.mask_as_signs(signs, mask, part);
-                let out = self.part_in_register(home, spare);
+                let out = self.part_in_register(location, spare);
                 (self.asm).emit(VEX_Vblendvps_ymm_ymm_ymmm256_ymm, (out, out, result, signs));
                 out
             }
         };
-        self.put_part(home, out);
+        self.put_part(location, out);
     }
 
     /// Loads the enabled lanes from aligned memory, all of which can be read.
     pub(super) fn load_lanes(&mut self, dest: Vector, memory: Arg, mask: Option<Scalar>) {
         for part in 0..self.target.parts() {
             let source = memory.plus(part * self.target.part_bytes());
-            self.finish(dest, part, mask, Last(MOVE, None, source));
+            self.finish(dest, part, mask, FinalOp(MOVE, None, source));
         }
     }
 
@@ -191,19 +179,20 @@ impl Translator<'_> {
         };
         if self.target.has_avx512 {
             let mask = self.mask_register(mask);
-            let source = self.part_in_register(self.homes.vector(source, 0), data);
+            let source = self.part_in_register(self.locations.vector(source, 0), data);
             return self
                 .asm
                 .emit_masked(self.pick(STORE), mask, (memory, source));
         }
         // Some hosts take long over a masked store, and most masks are full.
-        let (full, done) = (self.asm.label(), self.asm.label());
-        let low_half = narrow(self.homes.scalar(mask), 2);
+        let full = self.asm.label();
+        let done = self.asm.label();
+        let low_half = narrow(self.locations.scalar(mask), 2);
         (self.asm).emit(Cmp_rm16_imm8, (low_half, i32::from(ALL_LANES as i16)));
         self.asm.jump(Je_rel32_64, full);
         for part in 0..self.target.parts() {
             self.mask_as_signs(signs, mask, part);
-            let source = self.part_in_register(self.homes.vector(source, part), data);
+            let source = self.part_in_register(self.locations.vector(source, part), data);
             let dest = memory.plus(part * self.target.part_bytes());
             (self.asm).emit(VEX_Vpmaskmovd_m256_ymm_ymm, (dest, signs, source));
         }
@@ -215,7 +204,7 @@ impl Translator<'_> {
 
     /// Sets a scalar to the mask register that has just been filled for it.
     pub(super) fn set_scalar_to_mask(&mut self, dest: Scalar, mask: Register) {
-        let out = self.homes.scalar(dest).register().unwrap_or(EAX);
+        let out = self.locations.scalar(dest).register().unwrap_or(EAX);
         self.asm.emit(VEX_Kmovw_r32_kr, (out, mask));
         self.set_scalar(dest, out.into());
     }

@@ -9,14 +9,14 @@ use iced_x86::Register::{self, AL, CL, EAX, ECX, EDX, RAX, RCX, RDX};
 use nyuzi_isa::{Access, Instruction, LINE_BYTES, Register as Guest, Scalar, Vector};
 
 use super::assembler::{Arg, Label, at, indexed};
-use super::flow::Translator;
+use super::compiler::Compiler;
 use super::gather::Gather;
-use super::homes::{PAGE_TABLE, wide};
+use super::locations::{PAGE_TABLE, wide};
 use super::run::field;
 use super::scalar::narrow;
 use crate::semantics::Reserved;
 
-impl Translator<'_> {
+impl Compiler<'_> {
     pub(super) fn transfer(&mut self, instruction: Instruction) {
         let (Instruction::Load {
             access,
@@ -35,12 +35,10 @@ impl Translator<'_> {
         else {
             unreachable!("only loads and stores transfer");
         };
-        let (is_store, refused) = (
-            matches!(instruction, Instruction::Store { .. }),
-            self.refusal(),
-        );
+        let is_store = matches!(instruction, Instruction::Store { .. });
+        let refused = self.refusal();
         let base = match base {
-            Guest::Scalar(base) => self.homes.scalar(base),
+            Guest::Scalar(base) => self.locations.scalar(base),
             Guest::Vector(base) => {
                 let data = Vector(data.number());
                 let gather = Gather {
@@ -68,7 +66,7 @@ impl Translator<'_> {
             (Guest::Vector(data), false) => self.load_lanes(data, memory, mask),
             (Guest::Vector(data), true) => self.store_lanes(memory, data, mask),
             (Guest::Scalar(data), false) => {
-                let out = self.homes.scalar(data).register().unwrap_or(EAX);
+                let out = self.locations.scalar(data).register().unwrap_or(EAX);
                 self.extend_into(out, memory, access);
                 self.set_scalar(data, out.into());
             }
@@ -165,7 +163,7 @@ impl Translator<'_> {
             (field!(reserved.address), Reserved::NOWHERE as i32),
         );
         self.asm.emit(Push_r64, (RDX,));
-        self.copy(EDX, self.homes.scalar(data));
+        self.copy(EDX, self.locations.scalar(data));
         self.copy(EAX, field!(reserved.value));
         self.asm.emit_locked(Cmpxchg_rm32_r32, (at(RCX, 0), EDX));
         self.asm.emit(Pop_r64, (RDX,));
@@ -176,7 +174,7 @@ impl Translator<'_> {
 
     fn store_scalar(&mut self, address: Register, data: Scalar, access: Access) {
         self.asm.emit(Add_r64_rm64, (RCX, wide(address)));
-        let data = self.in_register(self.homes.scalar(data), EAX);
+        let data = self.in_register(self.locations.scalar(data), EAX);
         let code = match access.bytes() {
             1 => Mov_rm8_r8,
             2 => Mov_rm16_r16,

@@ -1,4 +1,4 @@
-//! Translation of Nyuzi machine code to x86-64, with AVX2 or AVX-512.
+//! The JIT, which compiles Nyuzi machine code to x86-64, with AVX2 or AVX-512.
 //!
 //! The input is a list of [`Site`]s: instructions, with what the interpreter has seen them do. The
 //! output serves only their ordinary cases. It has the interpreter run a single instruction that it
@@ -8,21 +8,23 @@
 //! program can tell the two apart.
 
 mod assembler;
-mod flow;
+mod compiler;
 mod gather;
-mod homes;
 mod lanes;
+mod locations;
+mod masks;
 mod memory;
 mod ports;
 mod run;
 mod scalar;
+mod strategy;
 mod vector;
 
 use nyuzi_isa::{Fpu, Instruction};
 
-pub(crate) use run::{Interpreter, Progress, Stop, Translated, Workspace};
+pub(crate) use run::{Compiled, Interpreter, Progress, Stop, Workspace};
 
-/// Both engines look at their budget after a jump, and at each multiple of this address.
+/// The interpreter and compiled code look at their budget after a jump, and at each multiple of this address.
 pub(crate) const CHECKPOINT_BYTES: u32 = 256;
 
 /// The host's vector instructions. Holding a value proves that the host has them.
@@ -51,7 +53,7 @@ impl Target {
     }
 }
 
-/// An instruction to translate. A wrong count or hint costs only speed.
+/// An instruction to compile. A wrong count or hint costs only speed.
 #[derive(Clone, Copy)]
 pub(crate) struct Site {
     pub(crate) pc: u32,
@@ -62,24 +64,20 @@ pub(crate) struct Site {
     pub(crate) jumps: u64,
     /// The controller's register that it last used, or the address that it last jumped to.
     pub(crate) hint: Option<u32>,
-    /// Whether translated code can be entered here.
+    /// Whether compiled code can be entered here.
     pub(crate) is_entry: bool,
 }
 
-/// Why code was not translated.
+/// Why code was not compiled.
 #[derive(Debug, thiserror::Error)]
-pub(crate) enum TranslateError {
+pub(crate) enum CompileError {
     #[error("cannot encode an instruction: {0}")]
     Encoding(#[from] iced_x86::IcedError),
     #[error("the host gives no executable memory: {0}")]
     Host(#[from] std::io::Error),
 }
 
-/// Translates `sites`, which are in the order of their addresses.
-pub(crate) fn translate(
-    sites: &[Site],
-    fpu: Fpu,
-    target: Target,
-) -> Result<Translated, TranslateError> {
-    flow::Translator::new(sites, fpu, target).translate()
+/// Compiles `sites`, which are in the order of their addresses.
+pub(crate) fn compile(sites: &[Site], fpu: Fpu, target: Target) -> Result<Compiled, CompileError> {
+    compiler::Compiler::new(sites, fpu, target).compile()
 }

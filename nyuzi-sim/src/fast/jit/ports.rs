@@ -2,45 +2,36 @@
 
 use iced_x86::Code::*;
 use iced_x86::Register::{EAX, RAX};
-use nyuzi_isa::convention::register::{ABSOLUTE_ID, BASE, NEXT_WAVEFRONT};
 use nyuzi_isa::{Instruction, Scalar};
 
 use super::Site;
 use super::assembler::{Label, at};
-use super::flow::{Aside, Translator};
+use super::compiler::{ColdPath, Compiler};
 use super::run::field;
+use super::strategy::{FIRST_PREVIEWED, NEXT};
 use super::vector::ADD;
 use crate::controller::WavefrontRegisters;
 
-const FIRST: u32 = BASE + ABSOLUTE_ID;
-pub(super) const NEXT: u32 = BASE + NEXT_WAVEFRONT;
-
-pub(super) fn is_previewed(site: &Site) -> bool {
-    let is_covered = |address: u32| (FIRST..=NEXT).contains(&address) && address.is_multiple_of(4);
-    matches!(site.instruction, Instruction::Load { .. }) && site.hint.is_some_and(is_covered)
-}
-
-impl Translator<'_> {
+impl Compiler<'_> {
     /// Goes to `missed` if the address is not the site's usual one, or the preview has run out.
     pub(super) fn read_preview(&mut self, site: &Site, missed: Label) {
-        let (
-            Instruction::Load {
-                data, base, offset, ..
-            },
-            Some(address),
-        ) = (site.instruction, site.hint)
+        let Instruction::Load {
+            data, base, offset, ..
+        } = site.instruction
         else {
-            unreachable!("only loads with a hint are previewed");
+            unreachable!("only loads are previewed");
         };
-        let (dest, base) = (Scalar(data.number()), Scalar(base.number()));
+        let address = site.hint.expect("a previewed load has a hint");
+        let dest = Scalar(data.number());
+        let base = Scalar(base.number());
         let usual_base = (address as i32).wrapping_sub(offset);
-        (self.asm).emit(Cmp_rm32_imm32, (self.homes.scalar(base), usual_base));
+        (self.asm).emit(Cmp_rm32_imm32, (self.locations.scalar(base), usual_base));
         self.asm.jump(Jne_rel32_64, missed);
         self.asm.emit(Mov_r64_rm64, (RAX, field!(wavefront)));
-        let result = self.homes.scalar(dest).register().unwrap_or(EAX);
+        let result = self.locations.scalar(dest).register().unwrap_or(EAX);
         if address == NEXT {
             let found = self.asm.label();
-            let next_group = self.put_aside(Aside::NextGroup { found, missed });
+            let next_group = self.cold_path(ColdPath::NextGroup { found, missed });
             self.asm.emit(Cmp_r64_rm64, (RAX, field!(last_wavefront)));
             self.asm.jump(Je_rel32_64, next_group);
             (self.asm).emit(Add_rm64_imm8, (RAX, size_of::<WavefrontRegisters>() as i32));
@@ -48,7 +39,7 @@ impl Translator<'_> {
             self.asm.emit(Mov_rm64_r64, (field!(wavefront), RAX));
             self.copy(result, field!(lane_mask));
         } else {
-            let offset = address - FIRST;
+            let offset = address - FIRST_PREVIEWED;
             self.asm.emit(Test_rm64_r64, (RAX, RAX));
             self.asm.jump(Je_rel32_64, missed);
             self.copy(result, at(RAX, offset as i32));

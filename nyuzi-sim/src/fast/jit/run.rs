@@ -1,4 +1,4 @@
-//! Running translated code. All that is unsafe about translation meets here.
+//! Running compiled code. All of the JIT's `unsafe` is here.
 #![allow(unsafe_code)]
 
 use std::mem;
@@ -8,12 +8,12 @@ use axi::MemoryView;
 use memmap2::{Mmap, MmapMut};
 use nyuzi_isa::{LANES, Scalar};
 
-use super::TranslateError;
+use super::CompileError;
 use super::assembler::Assembler;
 use crate::controller::{Preview, WavefrontRegisters};
 use crate::semantics::{Counts, Lanes, Registers, Reserved};
 
-/// What translated code leaves to others.
+/// What compiled code leaves to others.
 pub(crate) trait Interpreter {
     /// Runs a site's instruction, before which `counts` have run. Returns false, having done
     /// nothing, if that is not an ordinary case.
@@ -32,7 +32,7 @@ pub(crate) trait Interpreter {
     fn skip_to(&mut self, groups: u32, wavefront: u32);
 }
 
-/// What translated code starts from, and changes.
+/// What compiled code starts from, and changes.
 pub(crate) struct Progress {
     pub(crate) counts: Counts,
     /// It stops at the first checkpoint at which `counts` has this many instructions.
@@ -42,7 +42,7 @@ pub(crate) struct Progress {
     pub(crate) enabled_lanes: u64,
 }
 
-/// Where translated code has stopped.
+/// Where compiled code has stopped.
 pub(crate) enum Stop {
     /// After a jump, or at a checkpoint.
     At(u32),
@@ -72,13 +72,13 @@ pub(super) struct CallOut {
     pub(super) wants_preview: bool,
 }
 
-/// What translated code reaches through its `WORKSPACE` register.
+/// What compiled code reaches through its `WORKSPACE` register.
 #[repr(C, align(64))]
 pub(super) struct Shared {
     // The vectors come first, so that they are aligned.
     pub(super) group: WavefrontRegisters,
     pub(super) group_step: WavefrontRegisters,
-    // Room for one instruction's own use.
+    // Scratch space for one instruction.
     pub(super) addresses: Lanes,
     pub(super) values: Lanes,
     pub(super) pointers: [u64; LANES],
@@ -92,7 +92,7 @@ pub(super) struct Shared {
     pub(super) first_wavefront: *const WavefrontRegisters,
     pub(super) groups_left: u32,
     pub(super) call_out: unsafe extern "C" fn(NonNull<Self>, u32) -> u32,
-    visit: *mut (),
+    activation: *mut (),
     pub(super) target: u32,
     pub(super) lane_mask: u32,
     /// The arguments of a gather or scatter.
@@ -104,20 +104,20 @@ pub(super) struct Shared {
 macro_rules! field {
     ($($name:ident).+) => {
         super::assembler::at(
-            super::homes::WORKSPACE,
+            super::locations::WORKSPACE,
             std::mem::offset_of!(super::run::Shared, $($name).+) as i32,
         )
     };
 }
 pub(super) use field;
 
-/// Memory for one host thread's translated code to work in.
+/// Memory for one host thread's compiled code to work in.
 pub(crate) struct Workspace {
     shared: Shared,
     preview: Preview,
 }
 
-// SAFETY: its pointers are used only during `Translated::run`, which sets them.
+// SAFETY: its pointers are used only during `Compiled::run`, which sets them.
 unsafe impl Send for Workspace {}
 
 impl Workspace {
@@ -132,7 +132,7 @@ impl Workspace {
             groups_left: 0,
             group_step: WavefrontRegisters::default(),
             call_out,
-            visit: ptr::null_mut(),
+            activation: ptr::null_mut(),
             target: 0,
             lane_mask: 0,
             lane_offset: 0,
@@ -152,7 +152,7 @@ pub(super) type Function =
     unsafe extern "C" fn(NonNull<Registers>, NonNull<Shared>, NonNull<()>, *const u8) -> u32;
 
 /// Host code for some sites.
-pub(crate) struct Translated {
+pub(crate) struct Compiled {
     /// Constants and then code, which cannot be written.
     memory: Mmap,
     start: usize,
@@ -162,22 +162,22 @@ pub(crate) struct Translated {
     call_outs: Vec<CallOut>,
 }
 
-/// One call of [`Translated::run`], as its call-outs see it.
-struct Visit<'a> {
-    code: &'a Translated,
+/// One call of [`Compiled::run`], as its call-outs see it.
+struct Activation<'a> {
+    code: &'a Compiled,
     registers: NonNull<Registers>,
     interpreter: &'a mut dyn Interpreter,
     preview: &'a mut Preview,
     bias: u64,
 }
 
-impl Translated {
+impl Compiled {
     pub(super) fn new(
         entries: Vec<Option<usize>>,
         assembler: Assembler,
         exits: Vec<Exit>,
         call_outs: Vec<CallOut>,
-    ) -> Result<Self, TranslateError> {
+    ) -> Result<Self, CompileError> {
         let (bytes, start) = assembler.finish()?;
         let mut memory = MmapMut::map_anon(bytes.len())?;
         memory.copy_from_slice(&bytes);
@@ -217,17 +217,18 @@ impl Translated {
         let code = &self.memory[self.start..];
         let entry = &code[self.entries[site].expect("the site is an entry")..];
         let Workspace { shared, preview } = workspace;
-        let mut visit = Visit {
+        let mut activation = Activation {
             code: self,
             registers: NonNull::from_mut(registers),
             interpreter,
             preview,
             bias: Counts::bias(progress.budget),
         };
-        shared.counts = progress.counts.bits().wrapping_add(visit.bias);
-        (shared.enabled_lanes, shared.reserved) = (0, progress.reserved);
-        let pointer = visit.registers;
-        shared.visit = (&raw mut visit).cast();
+        shared.counts = progress.counts.bits().wrapping_add(activation.bias);
+        shared.enabled_lanes = 0;
+        shared.reserved = progress.reserved;
+        let pointer = activation.registers;
+        shared.activation = (&raw mut activation).cast();
         // SAFETY: the code begins with a `Function` for a `Target` that this host has, and `entry`
         // lies in it. It touches the registers, the workspace, the preview, and guest memory that
         // the page table permits and `view` keeps mapped. It is opaque to the compiler, so its
@@ -237,9 +238,9 @@ impl Translated {
             let table = view.page_table().cast();
             function(pointer, NonNull::from_mut(shared), table, entry.as_ptr())
         };
-        visit.close_preview(shared);
+        activation.close_preview(shared);
         let exit = &self.exits[exit as usize];
-        progress.counts = visit.counts(shared) + exit.uncounted.counts;
+        progress.counts = activation.counts(shared) + exit.uncounted.counts;
         progress.enabled_lanes += shared.enabled_lanes;
         progress.reserved = shared.reserved;
         if exit.uncounted.masks != [0; 32] {
@@ -255,7 +256,7 @@ impl Translated {
     }
 }
 
-impl Visit<'_> {
+impl Activation<'_> {
     fn counts(&self, shared: &Shared) -> Counts {
         Counts::from_bits(shared.counts.wrapping_sub(self.bias))
     }
@@ -269,8 +270,10 @@ impl Visit<'_> {
         shared.first_wavefront = wavefronts.as_ptr();
         shared.wavefront = wavefronts[preview.present..].as_ptr();
         shared.last_wavefront = wavefronts[wavefronts.len() - 1..].as_ptr();
-        (shared.group, shared.group_step) = (preview.group, preview.group_step);
-        (shared.groups_left, shared.lane_mask) = (preview.further_groups, preview.lane_mask);
+        shared.group = preview.group;
+        shared.group_step = preview.group_step;
+        shared.groups_left = preview.further_groups;
+        shared.lane_mask = preview.lane_mask;
     }
 
     /// Tells the controller how far the code has got, before anything else can ask it.
@@ -281,7 +284,8 @@ impl Visit<'_> {
         let bytes = shared.wavefront.addr() - shared.first_wavefront.addr();
         let index = bytes / size_of::<WavefrontRegisters>();
         let groups = self.preview.further_groups - mem::take(&mut shared.groups_left);
-        (shared.wavefront, shared.last_wavefront) = (ptr::null(), ptr::null());
+        shared.wavefront = ptr::null();
+        shared.last_wavefront = ptr::null();
         if (groups, index) != (0, self.preview.present) {
             self.interpreter.skip_to(groups, index as u32);
         }
@@ -291,23 +295,23 @@ impl Visit<'_> {
 /// Gives 1 if the interpreter has run the call-out's instruction, and else 0.
 ///
 /// # Safety
-/// Only translated code may call it, with its workspace, after storing its registers.
+/// Only compiled code may call it, with its workspace, after storing its registers.
 unsafe extern "C" fn call_out(mut shared: NonNull<Shared>, index: u32) -> u32 {
-    // SAFETY: `Translated::run` has set these pointers, and waits meanwhile, as does the code.
-    let (visit, registers, shared) = unsafe {
+    // SAFETY: `Compiled::run` has set these pointers, and waits meanwhile, as does the code.
+    let (activation, registers, shared) = unsafe {
         let shared = shared.as_mut();
-        let visit = &mut *shared.visit.cast::<Visit<'_>>();
-        let registers = &mut *visit.registers.as_ptr();
-        (visit, registers, shared)
+        let activation = &mut *shared.activation.cast::<Activation<'_>>();
+        let registers = &mut *activation.registers.as_ptr();
+        (activation, registers, shared)
     };
-    let call = &visit.code.call_outs[index as usize];
-    visit.close_preview(shared);
-    let counts = visit.counts(shared) + call.uncounted;
-    let has_run = visit
+    let call = &activation.code.call_outs[index as usize];
+    activation.close_preview(shared);
+    let counts = activation.counts(shared) + call.uncounted;
+    let has_run = activation
         .interpreter
         .interpret(call.site, registers, counts, &shared.reserved);
     if call.wants_preview {
-        visit.open_preview(shared);
+        activation.open_preview(shared);
     }
     has_run.into()
 }

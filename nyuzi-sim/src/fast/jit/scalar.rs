@@ -5,8 +5,8 @@ use iced_x86::Register::{self, EAX, ECX, RAX, RCX, XMM0, XMM1};
 use nyuzi_isa::{Access, Opcode, Operand, Scalar};
 
 use super::assembler::{Arg, at, indexed};
-use super::flow::Translator;
-use super::homes::wide;
+use super::compiler::Compiler;
+use super::locations::wide;
 use super::vector::float_predicate;
 use crate::semantics::ALL_LANES;
 use crate::semantics::float::NAN;
@@ -26,7 +26,7 @@ pub(super) fn narrow(arg: Arg, bytes: u32) -> Arg {
     })
 }
 
-impl Translator<'_> {
+impl Compiler<'_> {
     pub(super) fn copy(&mut self, dest: Register, source: Arg) {
         match source {
             Arg::Constant(_) => self.asm.emit(Mov_r32_imm32, (dest, source)),
@@ -37,7 +37,7 @@ impl Translator<'_> {
 
     /// Overwrites `eax` if both are in memory.
     pub(super) fn set_scalar(&mut self, dest: Scalar, source: Arg) {
-        match (self.homes.scalar(dest), source) {
+        match (self.locations.scalar(dest), source) {
             (Arg::Register(dest), _) => self.copy(dest, source),
             (dest, Arg::Constant(_)) => self.asm.emit(Mov_rm32_imm32, (dest, source)),
             (dest, _) => {
@@ -80,15 +80,17 @@ impl Translator<'_> {
         a: Scalar,
         b: Operand,
     ) {
-        let a = self.homes.scalar(a);
+        let a = self.locations.scalar(a);
         let b = match b {
-            Operand::Scalar(b) => self.homes.scalar(b),
+            Operand::Scalar(b) => self.locations.scalar(b),
             Operand::Immediate(b) => b.into(),
             Operand::Vector(_) => unreachable!("no scalar format has a vector operand"),
         };
-        // The result is made in its home, unless that would overwrite `b` too early.
-        let home = self.homes.scalar(dest).register();
-        let out = home.filter(|&home| b != home.into()).unwrap_or(EAX);
+        // The result is made in its location, unless that would overwrite `b` too early.
+        let location = self.locations.scalar(dest).register();
+        let out = location
+            .filter(|&location| b != location.into())
+            .unwrap_or(EAX);
         let result = match opcode {
             Opcode::Move => b,
             Opcode::Shuffle | Opcode::GetLane => a,

@@ -8,15 +8,15 @@ use iced_x86::Register::{self, EAX, ECX, RAX};
 use nyuzi_isa::{LANES, Opcode, Operand, Register as Guest, Scalar, Vector};
 
 use super::assembler::{Arg, indexed};
-use super::flow::Translator;
-use super::homes::{Homes, REGISTERS};
-use super::lanes::{Both, Last, MOVE};
+use super::compiler::Compiler;
+use super::lanes::{Encodings, FinalOp, MOVE};
+use super::locations::{Locations, REGISTERS};
 use super::run::field;
 use crate::semantics::ALL_LANES;
 use crate::semantics::float::{ESTIMATE_BITS, NAN};
 
 macro_rules! instructions {
-    ($($name:ident $avx2:ident $avx512:ident;)*) => { $(pub(super) const $name: Both = [$avx2, $avx512];)* };
+    ($($name:ident $avx2:ident $avx512:ident;)*) => { $(pub(super) const $name: Encodings = [$avx2, $avx512];)* };
 }
 
 instructions! {
@@ -63,7 +63,7 @@ pub(super) fn float_predicate(opcode: Opcode) -> Option<i32> {
     })
 }
 
-impl Translator<'_> {
+impl Compiler<'_> {
     pub(super) fn vector_arithmetic(
         &mut self,
         opcode: Opcode,
@@ -72,11 +72,13 @@ impl Translator<'_> {
         b: Operand,
         mask: Option<Scalar>,
     ) {
-        if let (Opcode::GetLane, Guest::Scalar(dest)) = (opcode, dest) {
+        if opcode == Opcode::GetLane
+            && let Guest::Scalar(dest) = dest
+        {
             return self.get_lane(dest, a, b);
         }
         if let Operand::Scalar(b) = b {
-            self.broadcast(self.temporaries()[1], self.homes.scalar(b));
+            self.broadcast(self.temporaries()[1], self.locations.scalar(b));
         }
         match dest {
             Guest::Scalar(dest) if self.target.has_avx512 => self.compare_whole(opcode, dest, a, b),
@@ -86,7 +88,7 @@ impl Translator<'_> {
             }
             Guest::Vector(dest) => {
                 for part in 0..self.target.parts() {
-                    let last = self.lanewise(opcode, self.homes.vector(a, part), b, part);
+                    let last = self.lanewise(opcode, self.locations.vector(a, part), b, part);
                     self.finish(dest, part, mask, last);
                 }
             }
@@ -96,37 +98,45 @@ impl Translator<'_> {
     /// A part of the second operand. A scalar has been broadcast.
     fn second(&mut self, b: Operand, part: usize) -> Arg {
         match b {
-            Operand::Vector(b) => self.homes.vector(b, part),
+            Operand::Vector(b) => self.locations.vector(b, part),
             Operand::Scalar(_) => self.temporaries()[1].into(),
             Operand::Immediate(b) => self.splat(b as u32),
         }
     }
 
-    /// `dest = both(a, b)`, where `a` goes through `dest` if it is in memory.
+    /// `dest = encodings(a, b)`, where `a` goes through `dest` if it is in memory.
     pub(super) fn apply(
         &mut self,
-        both: Both,
+        encodings: Encodings,
         dest: Register,
         a: impl Into<Arg>,
         b: impl Into<Arg>,
     ) {
         let a = self.part_in_register(a.into(), dest);
-        self.asm.emit(self.pick(both), (dest, a, b));
+        self.asm.emit(self.pick(encodings), (dest, a, b));
     }
 
-    pub(super) fn apply_constant(&mut self, both: Both, dest: Register, a: impl Into<Arg>, b: u32) {
+    pub(super) fn apply_constant(
+        &mut self,
+        encodings: Encodings,
+        dest: Register,
+        a: impl Into<Arg>,
+        b: u32,
+    ) {
         let b = self.splat(b);
-        self.apply(both, dest, a, b);
+        self.apply(encodings, dest, a, b);
     }
 
-    /// `both(a, b)`, where `a` goes through temporary 0 if it is in memory.
-    fn last(&mut self, both: Both, a: impl Into<Arg>, b: impl Into<Arg>) -> Last {
+    /// `encodings(a, b)` as a last instruction. If `a` is in memory, it is loaded into temporary 0.
+    fn last(&mut self, encodings: Encodings, a: impl Into<Arg>, b: impl Into<Arg>) -> FinalOp {
         let a = self.part_in_register(a.into(), self.temporaries()[0]);
-        Last(both, Some(a), b.into())
+        FinalOp(encodings, Some(a), b.into())
     }
 
-    /// The [`Last`] that it gives never reads temporary 3.
-    fn lanewise(&mut self, opcode: Opcode, a: Arg, b: Operand, part: usize) -> Last {
+    /// Emits all but the last instruction for one part of an operation that writes a vector.
+    ///
+    /// That last one must not read temporary 3, which [`Self::finish`] overwrites before it.
+    fn lanewise(&mut self, opcode: Opcode, a: Arg, b: Operand, part: usize) -> FinalOp {
         let [result, _, other, _] = self.temporaries();
         let shift = match opcode {
             Opcode::Shl => Some((SHL, SHL_BY)),
@@ -134,7 +144,9 @@ impl Translator<'_> {
             Opcode::Ashr => Some((ASHR, ASHR_BY)),
             _ => None,
         };
-        if let (Some((_, by_constant)), Operand::Immediate(b)) = (shift, b) {
+        if let Some((_, by_constant)) = shift
+            && let Operand::Immediate(b) = b
+        {
             return self.last(by_constant, a, b & 31);
         }
         let b = self.second(b, part);
@@ -151,7 +163,7 @@ impl Translator<'_> {
             Opcode::MullI => self.last(MULTIPLY, a, b),
             Opcode::MulhU => self.multiply_high(MULTIPLY_EVEN_U, a, b),
             Opcode::MulhI => self.multiply_high(MULTIPLY_EVEN_I, a, b),
-            Opcode::Move => Last(MOVE, None, b),
+            Opcode::Move => FinalOp(MOVE, None, b),
             Opcode::Shuffle => self.last(PERMUTE, b, a),
             Opcode::Sext8 | Opcode::Sext16 => {
                 let bits = if opcode == Opcode::Sext8 { 24 } else { 16 };
@@ -160,7 +172,8 @@ impl Translator<'_> {
             }
             Opcode::Clz => self.leading_zeros(b),
             Opcode::Ctz => {
-                // The trailing zeros become the only ones.
+                // `!b & (b - 1)` has a one for each trailing zero of `b`, so the count is 32 minus its
+                // leading zeros.
                 self.apply_constant(ADD, other, b, u32::MAX);
                 self.apply(AND_NOT, result, b, other);
                 let zeros = self.leading_zeros(result.into());
@@ -168,8 +181,8 @@ impl Translator<'_> {
                 let bits = self.splat(32);
                 self.last(SUBTRACT, bits, other)
             }
-            Opcode::Ftoi => Last(TO_INTEGER, None, b),
-            Opcode::Itof => Last(TO_FLOAT, None, b),
+            Opcode::Ftoi => FinalOp(TO_INTEGER, None, b),
+            Opcode::Itof => FinalOp(TO_FLOAT, None, b),
             Opcode::AddF => self.float_arithmetic(ADD_FLOATS, a, b),
             Opcode::SubF => self.float_arithmetic(SUBTRACT_FLOATS, a, b),
             Opcode::MulF => self.float_arithmetic(MULTIPLY_FLOATS, a, b),
@@ -178,7 +191,7 @@ impl Translator<'_> {
         }
     }
 
-    fn multiply_high(&mut self, multiply_even: Both, a: Arg, b: Arg) -> Last {
+    fn multiply_high(&mut self, multiply_even: Encodings, a: Arg, b: Arg) -> FinalOp {
         let [even, _, odd, spare] = self.temporaries();
         self.apply(SHR_PAIRS_BY, odd, a, 32);
         self.apply(SHR_PAIRS_BY, spare, b, 32);
@@ -191,27 +204,29 @@ impl Translator<'_> {
         self.last(OR, even, odd)
     }
 
-    fn leading_zeros(&mut self, b: Arg) -> Last {
+    fn leading_zeros(&mut self, b: Arg) -> FinalOp {
         if self.target.has_avx512 {
-            return Last([EVEX_Vplzcntd_zmm_k1z_zmmm512b32; 2], None, b);
+            return FinalOp([EVEX_Vplzcntd_zmm_k1z_zmmm512b32; 2], None, b);
         }
-        // The exponent of a conversion to float tells. Clearing a bit stops that from rounding up.
+        // AVX2 has no such instruction, but the exponent of a conversion to float gives the position of
+        // the top bit. Clearing the bit eight below that stops the conversion from rounding up.
         const EXPONENT_OF_BIT_31: u32 = 127 + 31;
         let [result, _, float, _] = self.temporaries();
         self.apply(SHR_BY, float, b, 8);
         self.apply(AND_NOT, float, float, b);
-        self.finish_in(float, Register::None, Last(TO_FLOAT, None, float.into()));
+        self.finish_in(float, Register::None, FinalOp(TO_FLOAT, None, float.into()));
         self.apply(SHR_BY, float, float, 23);
-        // A sign makes the difference saturate at 0.
+        // With bit 31 set the float is negative, and its sign makes the difference saturate at 0.
         let top = self.splat(EXPONENT_OF_BIT_31);
         self.apply([VEX_Vpsubusw_ymm_ymm_ymmm256; 2], result, top, float);
         let bits = self.splat(32);
         self.last([VEX_Vpminud_ymm_ymm_ymmm256; 2], result, bits)
     }
 
-    fn float_arithmetic(&mut self, both: Both, a: Arg, b: Arg) -> Last {
-        let ([result, _, other, _], nan) = (self.temporaries(), self.splat(NAN));
-        self.apply(both, other, a, b);
+    fn float_arithmetic(&mut self, encodings: Encodings, a: Arg, b: Arg) -> FinalOp {
+        let [result, _, other, _] = self.temporaries();
+        let nan = self.splat(NAN);
+        self.apply(encodings, other, a, b);
         if !self.target.has_avx512 {
             return self.nan_where_nan(other, other);
         }
@@ -219,11 +234,12 @@ impl Translator<'_> {
         self.copy_part(result, nan);
         let fix_up = EVEX_Vfixupimmps_zmm_k1z_zmm_zmmm512b32_imm8_sae;
         self.asm.emit(fix_up, (result, other, table, 0));
-        Last(MOVE, None, result.into())
+        FinalOp(MOVE, None, result.into())
     }
 
-    fn reciprocal(&mut self, b: Arg) -> Last {
-        let ([result, _, estimate, _], one) = (self.temporaries(), self.splat(1f32.to_bits()));
+    fn reciprocal(&mut self, b: Arg) -> FinalOp {
+        let [result, _, estimate, _] = self.temporaries();
+        let one = self.splat(1f32.to_bits());
         self.apply_constant(AND, result, b, ESTIMATE_BITS);
         self.apply(DIVIDE_FLOATS, estimate, one, result);
         self.apply_constant(AND, estimate, estimate, ESTIMATE_BITS);
@@ -231,14 +247,16 @@ impl Translator<'_> {
         self.nan_where_nan(estimate, b)
     }
 
-    /// `value`, which is temporary 2, but the one NaN in the lanes where `test` is any NaN.
-    fn nan_where_nan(&mut self, value: Register, test: Register) -> Last {
-        let (signs, nan) = (self.temporaries()[3], self.splat(NAN));
+    /// Puts Nyuzi's canonical NaN into the lanes of `value` where `test` is any NaN. `value` is
+    /// temporary 2.
+    fn nan_where_nan(&mut self, value: Register, test: Register) -> FinalOp {
+        let signs = self.temporaries()[3];
+        let nan = self.splat(NAN);
         if self.target.has_avx512 {
             let lanes = self.masks.borrow();
             let compare = EVEX_Vcmpps_kr_k1_zmm_zmmm512b32_imm8_sae;
             self.asm.emit(compare, (lanes, test, test, UNORDERED));
-            self.finish_in(value, lanes, Last(MOVE, None, nan));
+            self.finish_in(value, lanes, FinalOp(MOVE, None, nan));
         } else {
             (self.asm).emit(
                 VEX_Vcmpps_ymm_ymm_ymmm256_imm8,
@@ -249,12 +267,12 @@ impl Translator<'_> {
                 (value, value, nan, signs),
             );
         }
-        Last(MOVE, None, value.into())
+        FinalOp(MOVE, None, value.into())
     }
 
     fn shuffle_halves(&mut self, dest: Vector, a: Vector, b: Operand, mask: Option<Scalar>) {
         let [low, _, high, indices] = self.temporaries();
-        let mut halves = [0, 1].map(|part| self.homes.vector(a, part));
+        let mut halves = [0, 1].map(|part| self.locations.vector(a, part));
         if dest == a {
             self.put_vector(field!(values), a);
             halves = [0, 1].map(|part| field!(values).plus(part * self.target.part_bytes()));
@@ -266,23 +284,26 @@ impl Translator<'_> {
             self.apply(PERMUTE, high, b, halves[1]);
             self.apply(SHL_BY, indices, b, 28);
             (self.asm).emit(VEX_Vblendvps_ymm_ymm_ymmm256_ymm, (low, low, high, indices));
-            self.finish(dest, part, mask, Last(MOVE, None, low.into()));
+            self.finish(dest, part, mask, FinalOp(MOVE, None, low.into()));
         }
     }
 
     fn get_lane(&mut self, dest: Scalar, a: Vector, b: Operand) {
-        self.put_vector(Homes::vector_in_memory(a), a);
+        self.put_vector(Locations::vector_in_memory(a), a);
         let lane = match b {
             Operand::Immediate(b) => b.into(),
-            Operand::Scalar(b) => self.homes.scalar(b),
+            Operand::Scalar(b) => self.locations.scalar(b),
             Operand::Vector(b) => {
-                self.put_vector(Homes::vector_in_memory(b), b);
-                Homes::vector_in_memory(b).plus((LANES - 1) * 4)
+                self.put_vector(Locations::vector_in_memory(b), b);
+                Locations::vector_in_memory(b).plus((LANES - 1) * 4)
             }
         };
         self.copy(EAX, lane);
         self.asm.emit(And_rm32_imm8, (EAX, LANES as i32 - 1));
-        self.set_scalar(dest, indexed(REGISTERS, RAX, 4, Homes::vector_offset(a)));
+        self.set_scalar(
+            dest,
+            indexed(REGISTERS, RAX, 4, Locations::vector_offset(a)),
+        );
     }
 
     fn compare_whole(&mut self, opcode: Opcode, dest: Scalar, a: Vector, b: Operand) {
@@ -302,8 +323,9 @@ impl Translator<'_> {
             (Opcode::CmpGtU, _) => (unsigned, 6),
             _ => unreachable!("{opcode:?} is no comparison"),
         };
-        let a = self.part_in_register(self.homes.vector(a, 0), self.temporaries()[0]);
-        let (b, mask) = (self.second(b, 0), self.masks.take(dest));
+        let a = self.part_in_register(self.locations.vector(a, 0), self.temporaries()[0]);
+        let b = self.second(b, 0);
+        let mask = self.masks.take(dest);
         self.asm.emit(code, (mask, a, b, predicate));
         self.set_scalar_to_mask(dest, mask);
     }
@@ -315,7 +337,8 @@ impl Translator<'_> {
         let greater = [VEX_Vpcmpgtd_ymm_ymm_ymmm256; 2];
         let truth = self.temporaries()[0];
         for (part, bits) in [EAX, ECX].into_iter().enumerate() {
-            let (a, b) = (self.homes.vector(a, part), self.second(b, part));
+            let a = self.locations.vector(a, part);
+            let b = self.second(b, part);
             match (opcode, float_predicate(opcode)) {
                 (_, Some(predicate)) => {
                     let a = self.part_in_register(a, truth);

@@ -1,4 +1,4 @@
-//! Steps, blocks, translated code and the timed engine must agree, whichever vector instructions
+//! Steps, blocks, compiled code and the timed engine must agree, whichever vector instructions
 //! the host has. `NYUZI_SIM_SEEDS` tries more programs than the usual few hundred.
 
 mod programs;
@@ -55,7 +55,7 @@ struct Trace {
     outcome: Outcome,
     /// Where each call of the engine ended, and the clock there.
     stops: Vec<(u32, u64)>,
-    translated_instructions: u64,
+    compiled_instructions: u64,
 }
 
 /// Runs a program, skipping each instruction that faults. Only steps without `blocks`.
@@ -79,7 +79,8 @@ fn trace(
         board: &mut PowerSwitch::default(),
         tally: &mut Tally::default(),
     };
-    let (mut faults, mut stops) = (Vec::new(), Vec::new());
+    let mut faults = Vec::new();
+    let mut stops = Vec::new();
     while !turn.board.is_off {
         let outcome = match blocks {
             Some(_) => engine.run(&mut turn, [1, 30, MAX_BUDGET][stops.len() % 3]),
@@ -89,7 +90,8 @@ fn trace(
         stops.push((thread.pc, turn.tally.clock()));
         if let Err(fault) = outcome {
             faults.push((thread.pc, thread.subcycle, fault, thread.registers.clone()));
-            (thread.pc, thread.subcycle) = (thread.pc + 4, 0);
+            thread.pc = thread.pc + 4;
+            thread.subcycle = 0;
         }
     }
     let mut bytes = vec![0; MEMORY_BYTES as usize];
@@ -102,14 +104,15 @@ fn trace(
             statistics: turn.tally.statistics,
         },
         stops,
-        translated_instructions: engine.blocks.translated_instructions,
+        compiled_instructions: engine.blocks.compiled_instructions,
     }
 }
 
 #[test]
-fn blocks_and_translated_code_agree_with_steps_on_random_programs() {
+fn blocks_and_compiled_code_agree_with_steps_on_random_programs() {
     let memory = Smmu::bare_metal(MEMORY_BYTES as usize).unwrap();
-    let (mut instructions, mut translated) = (0, 0);
+    let mut instructions = 0;
+    let mut compiled = 0;
     for (seed, fpu) in seeds(300) {
         let image = random_program(seed, true);
         let expected = trace(&image, fpu, None, &memory).outcome;
@@ -125,17 +128,17 @@ fn blocks_and_translated_code_agree_with_steps_on_random_programs() {
             assert!(trace.outcome == expected, "seed {seed}, {target:?}");
             assert_eq!(trace.stops, stops, "seed {seed}, {target:?}");
             instructions += expected.statistics.instructions;
-            translated += trace.translated_instructions;
+            compiled += trace.compiled_instructions;
         }
     }
     assert!(
-        translated >= instructions / 2,
-        "only {translated} of {instructions} were translated"
+        compiled >= instructions / 2,
+        "only {compiled} of {instructions} were compiled"
     );
 }
 
 #[test]
-fn translator_interpreter_and_timed_engine_agree_on_random_programs() {
+fn jit_interpreter_and_timed_engine_agree_on_random_programs() {
     for (seed, fpu) in seeds(100) {
         let image = random_program(seed, false);
         let memory_after = |mut machine: Machine| {

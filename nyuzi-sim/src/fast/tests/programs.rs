@@ -115,10 +115,8 @@ impl Generator {
     }
 
     fn item(&mut self, index: usize) -> String {
-        let (ahead, behind) = (
-            (index + self.random.usize(1..5)).min(BODY_ITEMS),
-            index.saturating_sub(self.random.usize(..30)),
-        );
+        let ahead = (index + self.random.usize(1..5)).min(BODY_ITEMS);
+        let behind = index.saturating_sub(self.random.usize(..30));
         let register = self.scalar();
         match self.random.u8(..100) {
             0..3 => format!("bz {register}, item{ahead}"),
@@ -130,7 +128,8 @@ impl Generator {
             10 => format!("lea s27, item{ahead}\n b s27"),
             11 => ["membar", "nop", "dflush s30"][self.random.usize(..3)].into(),
             12 => {
-                let (offset, between) = (self.random.i32(-4..4) * 4, self.word());
+                let offset = self.random.i32(-4..4) * 4;
+                let between = self.word();
                 format!(
                     "load_sync {register}, {offset}(s30)\n {between}\n store_sync {}, {offset}(s30)",
                     self.scalar()
@@ -152,7 +151,8 @@ impl Generator {
 /// Loads or stores the registers that the body may write.
 fn transfer_registers(verb: &str) -> String {
     (0..u32::from(FREE_REGISTERS)).fold(String::new(), |mut text, number| {
-        let (vector, scalar) = (number * 64, 2048 + number * 4);
+        let vector = number * 64;
+        let scalar = 2048 + number * 4;
         writeln!(text, "{verb}_v v{number}, {vector}(s26)").unwrap();
         writeln!(text, "{verb}_32 s{number}, {scalar}(s26)").unwrap();
         text
@@ -171,8 +171,10 @@ pub(super) fn random_program(seed: u64, strays: bool) -> Image {
     let body: String = (0..BODY_ITEMS)
         .map(|index| format!("item{index}: {}\n", generator.item(index)))
         .collect();
-    let (load, store) = (transfer_registers("load"), transfer_registers("store"));
-    let (function, end) = (generator.word(), VALUES + PASSES * PASS_BYTES);
+    let load = transfer_registers("load");
+    let store = transfer_registers("store");
+    let function = generator.word();
+    let end = VALUES + PASSES * PASS_BYTES;
     let source = format!(
         "   lea s27, skip\n setcr s27, 1
             li s26, {VALUES}\n li s30, {DATA}\n load_v v30, -64(s26)

@@ -1,7 +1,7 @@
 //! The controller, with kernels written in assembly.
 
+mod compiled;
 mod rig;
-mod translated;
 
 use axi::{Accelerator, Address, Fault, FaultKind, Outcome, Report, Tag, register};
 use rig::Rig;
@@ -47,12 +47,14 @@ fn marks(grid: [u32; 3], group: [u32; 3]) -> (Vec<u32>, u64) {
             .or_default()
             .push((index, id));
     }
-    let (mut marks, mut wavefronts) = (vec![0; grid.iter().product::<u32>() as usize + 16], 0);
+    let mut marks = vec![0; grid.iter().product::<u32>() as usize + 16];
+    let mut wavefronts = 0;
     for wavefront in groups.values().flat_map(|items| items.chunks(16)) {
         let [x, row @ ..] = wavefront[0].1;
-        let shape = match wavefront.iter().all(|(_, id)| id[1..] == row) {
-            true => u32::from(!(x | (x % group[0])).is_multiple_of(16)),
-            false => 2,
+        let shape = if wavefront.iter().all(|(_, id)| id[1..] == row) {
+            u32::from(!(x | (x % group[0])).is_multiple_of(16))
+        } else {
+            2
         };
         wavefront
             .iter()
@@ -155,7 +157,8 @@ fn wavefronts_can_wait_for_each_other_up_to_the_bound() {
             (3, 32, "park BARRIER"),
             (2, 32, "nop"),
         ] {
-            let (mut rig, total) = (Rig::new(host_threads), groups * u32::div_ceil(items, 16));
+            let mut rig = Rig::new(host_threads);
+            let total = groups * u32::div_ceil(items, 16);
             let report = rig.run(&rendezvous(total, waiting), groups * items, items);
             assert_eq!(
                 (report.outcome, rig.take_words(1)),
@@ -189,7 +192,8 @@ fn living_contexts_have_ids_and_staggered_stacks_of_their_own() {
 #[test]
 fn commands_alternate_and_can_be_cancelled() {
     let mut rig = Rig::new(2);
-    let (endless, meeting) = (rig.load("2: b 2b"), rig.load(&rendezvous(2, POLITELY)));
+    let endless = rig.load("2: b 2b");
+    let meeting = rig.load(&rendezvous(2, POLITELY));
     let empty = rig.load("");
     rig.command(&endless, [1 << 20, 1, 1], [64, 1, 1])
         .send(Tag(0), &mut rig.nyuzi);
@@ -231,7 +235,8 @@ fn lookups_give_device_addresses_and_windows() {
         load_32 s1, WINDOW_START(s20); store_32 s1, 4(s21)
         load_32 s1, WINDOW_BYTES(s20); store_32 s1, 8(s21); load_32 s1, TRANSLATE(s20)";
     let mut rig = Rig::new(1);
-    let (host, device) = (rig.data.host_address(), rig.data.device_address());
+    let host = rig.data.host_address();
+    let device = rig.data.device_address();
     let mut look_up = |address: u64| {
         rig.data.write(0, &address.to_le_bytes());
         (rig.run(body, 1, 1), rig.take_words(3))

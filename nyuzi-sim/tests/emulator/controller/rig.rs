@@ -66,10 +66,10 @@ pub(super) struct Rig {
 
 impl Rig {
     pub(super) fn new(host_threads: usize) -> Self {
-        Self::translating(host_threads, Translation::Eager)
+        Self::with_jit(host_threads, Translation::Eager)
     }
 
-    pub(super) fn translating(host_threads: usize, translation: Translation) -> Self {
+    pub(super) fn with_jit(host_threads: usize, translation: Translation) -> Self {
         let smmu = Smmu::new();
         let mut config = Config::default();
         config.translation = Some(translation);

@@ -68,9 +68,10 @@ pub(crate) fn generate(seed: u64) -> Program {
         random.u32(..4096),
         if is_short { 1 } else { random.u32(1..4) },
     );
-    let (calls, work) = match is_short {
-        true => (2, 200),
-        false => (random.u32(2..12), 12_000 / threads.isqrt()),
+    let (calls, work) = if is_short {
+        (2, 200)
+    } else {
+        (random.u32(2..12), 12_000 / threads.isqrt())
     };
     for _ in 0..calls {
         let (routine, instructions, bytes) = random.choice(ROUTINES).unwrap();

@@ -68,7 +68,8 @@ macro_rules! emit {
 pub(crate) fn generate(seed: u64) -> Program {
     let mut random = Rng::with_seed(seed);
     let cores = 1 << (seed % 3);
-    let (is_short, is_wide) = (seed.is_multiple_of(5), seed % 5 == 1);
+    let is_short = seed.is_multiple_of(5);
+    let is_wide = seed % 5 == 1;
     let threads = match random.u32(..4) {
         0 => 1,
         1 => random.u32(2..=4 * cores),
@@ -101,7 +102,8 @@ pub(crate) fn generate(seed: u64) -> Program {
 
 impl Generator {
     fn prologue(&mut self, span: u32, is_short: bool) {
-        let (all, stride) = ((1 << self.threads) - 1, span + MARGIN);
+        let all = (1 << self.threads) - 1;
+        let stride = span + MARGIN;
         let events = [self.random.u32(..14), self.random.u32(..14)];
         emit!(
             self,
@@ -122,7 +124,8 @@ impl Generator {
             "add_i s20, s20, s22; add_i s20, s20, {SHARED_BYTES}; add_i sp, sp, s20"
         );
         for register in 0..self.registers.min(if is_short { 2 } else { 16 }) {
-            let (word, line) = (4 * self.random.u32(..TABLE_WORDS), register % 8);
+            let word = 4 * self.random.u32(..TABLE_WORDS);
+            let line = register % 8;
             emit!(
                 self,
                 "load_32 s{register}, {word}(s21); xor s{register}, s{register}, s23"
@@ -256,10 +259,13 @@ impl Generator {
 
     /// A vector load or store up to its address, with or without a mask.
     fn vector_mnemonic(&mut self, mnemonics: [&str; 2]) -> String {
-        let (mnemonic, data, mask) = (self.pick(&mnemonics), self.register(true), self.scalar());
-        match self.random.bool() {
-            true => format!("{mnemonic}_mask {data}, {mask},"),
-            false => format!("{mnemonic} {data},"),
+        let mnemonic = self.pick(&mnemonics);
+        let data = self.register(true);
+        let mask = self.scalar();
+        if self.random.bool() {
+            format!("{mnemonic}_mask {data}, {mask},")
+        } else {
+            format!("{mnemonic} {data},")
         }
     }
 
@@ -291,7 +297,8 @@ impl Generator {
         if self.random.u32(..3) == 0 {
             return emit!(self, "move s16, s20");
         }
-        let (source, factor) = (self.scalar(), 64 * self.random.u32(1..100));
+        let source = self.scalar();
+        let factor = 64 * self.random.u32(1..100);
         emit!(self, "add_i s16, {source}, s25; mull_i s16, s16, {factor}")
             + emit!(self, "and s16, s16, s18; add_i s16, s16, s20")
     }
@@ -310,7 +317,8 @@ impl Generator {
                 ("store_16", 2),
                 ("store_32", 4),
             ]);
-            let (data, offset) = (self.scalar(), self.random.u32(offsets.clone()));
+            let data = self.scalar();
+            let offset = self.random.u32(offsets.clone());
             emit!(
                 self,
                 "{mnemonic} {data}, {}({base})",
@@ -351,7 +359,8 @@ impl Generator {
 
     fn gather(&mut self) -> u32 {
         let access = self.vector_mnemonic(["load_gath", "store_scat"]);
-        let (source, reach) = (self.register(true), self.pick(&[60, 252]));
+        let source = self.register(true);
+        let reach = self.pick(&[60, 252]);
         self.address()
             + emit!(
                 self,
@@ -361,7 +370,8 @@ impl Generator {
     }
 
     fn constant(&mut self) -> u32 {
-        let (dest, word) = (self.scalar(), self.random.u32(..));
+        let dest = self.scalar();
+        let word = self.random.u32(..);
         match self.random.u32(..3) {
             0 => emit!(self, "li {dest}, {word}"),
             1 => emit!(self, "load_32 {dest}, {}(s21)", word % TABLE_WORDS * 4),
@@ -371,7 +381,8 @@ impl Generator {
 
     /// Adds to a common sum, or uses the thread's own word in a line that all use.
     fn share(&mut self) -> u32 {
-        let (data, line) = (self.scalar(), 64 * self.random.u32(1..4));
+        let data = self.scalar();
+        let line = 64 * self.random.u32(1..4);
         let own = "shl s16, s23, 2; add_i s16, s16, s22";
         match self.random.u32(..3) {
             0 => {
@@ -398,18 +409,21 @@ impl Generator {
 
     /// Only a lone thread prints, since the order of several would depend on timing.
     fn input_output(&mut self) -> u32 {
-        let (data, port) = (self.scalar(), if self.threads == 1 { 0x48 } else { 0x300 });
-        match self.random.bool() {
-            true => emit!(self, "load_32 {data}, 0x40(s26)"),
-            false => emit!(
+        let data = self.scalar();
+        let port = if self.threads == 1 { 0x48 } else { 0x300 };
+        if self.random.bool() {
+            emit!(self, "load_32 {data}, 0x40(s26)")
+        } else {
+            emit!(
                 self,
                 "and s16, {data}, 15; add_i s16, s16, 65; store_32 s16, {port}(s26)"
-            ),
+            )
         }
     }
 
     fn control(&mut self) -> u32 {
-        let (a, b) = (self.scalar(), self.scalar());
+        let a = self.scalar();
+        let b = self.scalar();
         match self.random.u32(..6) {
             0 => emit!(self, "syscall 1") + 7,
             1 => emit!(self, "load_32 {a}, 2(s20)") + 7,
@@ -423,7 +437,9 @@ impl Generator {
         if self.depth > 2 {
             return self.arithmetic();
         }
-        let (label, test, count) = (self.label(), self.scalar(), self.random.u32(..4));
+        let label = self.label();
+        let test = self.scalar();
+        let count = self.random.u32(..4);
         let branch = self.pick(&["bz s16,", "bnz s16,", "bz s16,", "bnz s16,", "b"]);
         emit!(
             self,
@@ -436,7 +452,9 @@ impl Generator {
         if self.is_in_loop {
             return self.arithmetic();
         }
-        let (label, times, count) = (self.label(), self.random.u32(2..7), self.random.u32(1..5));
+        let label = self.label();
+        let times = self.random.u32(2..7);
+        let count = self.random.u32(1..5);
         emit!(self, "move s24, {times}; {label}:");
         self.is_in_loop = true;
         let cost = self.statements(count) + emit!(self, "sub_i s24, s24, 1; bnz s24, {label}");

@@ -117,16 +117,15 @@ fn each_performance_counter_reads_as_on_the_rtl() {
 #[test]
 fn both_engines_agree_on_any_hardware() {
     for seed in 1000..1040 {
-        let (program, mut random) = (
-            Program::generate(["mix", "application"][seed as usize % 2], seed),
-            fastrand::Rng::with_seed(seed),
-        );
+        let program = Program::generate(["mix", "application"][seed as usize % 2], seed);
+        let mut random = fastrand::Rng::with_seed(seed);
         let mut config = testbench::config(program.cores);
         let mut cache = |most: u32, fewest_ways: u32| CacheConfig {
             kib: 1 << random.u32(..=most),
             ways: 1 << random.u32(fewest_ways.ilog2()..=3),
         };
-        (config.l1, config.l2) = (cache(4, 4), cache(7, 1));
+        config.l1 = cache(4, 4);
+        config.l2 = cache(7, 1);
         config.io_bus = [IoBus::Blocking, IoBus::Pipelined][random.usize(..2)];
         config.outstanding = random.u32(1..4);
         let (summary, timed) = results(&program, &mut boot(&program.image, &config));
@@ -170,7 +169,8 @@ fn counters_tell_what_a_program_did() {
         1: load_v_mask v0, s2, (s9); store_v v0, (s9); dflush s9; add_i s9, s9, 64
            sub_i s1, s1, 1; bnz s1, 1b; membar";
     let (summary, _) = run_statements(source, &testbench::config(1));
-    let (statistics, counters) = (summary.statistics, summary.counters);
+    let statistics = summary.statistics;
+    let counters = summary.counters;
     assert_eq!(statistics.instructions, 3 + 10 * 6 + 3);
     assert_eq!(statistics.vector_instructions, 20);
     assert_eq!(statistics.enabled_lanes, 10 * (3 + 16));

@@ -9,7 +9,9 @@ use sha2::{Digest, Sha256};
 pub(crate) fn config(cores: u32) -> Config {
     let mut config = Config::default();
     let (l1, l2) = if cores == 2 { (4, 16) } else { (16, 128) };
-    (config.cores, config.fpu, config.io_bus) = (cores, Fpu::Rtl, IoBus::Blocking);
+    config.cores = cores;
+    config.fpu = Fpu::Rtl;
+    config.io_bus = IoBus::Blocking;
     config.l1 = CacheConfig { kib: l1, ways: 4 };
     config.l2 = CacheConfig { kib: l2, ways: 8 };
     config

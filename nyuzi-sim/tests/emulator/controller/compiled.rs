@@ -1,4 +1,4 @@
-//! Translated kernels, which take most wavefronts from a preview.
+//! Compiled kernels, which take most wavefronts from a preview.
 
 use axi::Outcome;
 use nyuzi_sim::Translation;
@@ -23,7 +23,7 @@ fn previewed_wavefronts_are_those_that_the_controller_would_give() {
         DIGEST.into(),
         format!("{DIGEST}; {sometimes}; park BARRIER"),
     ] {
-        let mut rigs = [Translation::Off, Translation::Eager].map(|it| Rig::translating(1, it));
+        let mut rigs = [Translation::Off, Translation::Eager].map(|it| Rig::with_jit(1, it));
         let kernels = rigs.each_ref().map(|rig| rig.load(&body));
         for _ in 0..100 {
             let limits =
@@ -35,13 +35,13 @@ fn previewed_wavefronts_are_those_that_the_controller_would_give() {
                 1 => [random.u32(1..=300), random.u32(1..4), 1],
                 _ => [7, 9, 9].map(|limit| random.u32(1..=limit)),
             };
-            let [interpreted, translated] = [0, 1].map(|index| {
+            let [interpreted, compiled] = [0, 1].map(|index| {
                 let rig = &mut rigs[index];
                 let report = rig.submit(&rig.command(&kernels[index], grid, group));
                 assert_eq!(report.outcome, Outcome::Completed);
                 (rig.take_words(1), report.statistics)
             });
-            assert_eq!(translated, interpreted, "{grid:?} in groups of {group:?}");
+            assert_eq!(compiled, interpreted, "{grid:?} in groups of {group:?}");
         }
     }
 }
@@ -50,14 +50,14 @@ fn previewed_wavefronts_are_those_that_the_controller_would_give() {
 fn a_fault_in_hot_code_names_its_work_item() {
     let body = "load_32 s1, ABSOLUTE_ID(s20); shl s3, s1, 2; add_i s3, s3, s21; move s2, s0
                 site: store_v_mask v31, s0, (s3)";
-    let mut rig = Rig::translating(1, Translation::On);
+    let mut rig = Rig::with_jit(1, Translation::On);
     let fault = failure(rig.run(body, 1 << 20, 256));
     assert_eq!(fault.work_item, Some([1 << 18, 0, 0]));
 }
 
 #[test]
 fn a_hot_kernel_may_be_replaced_at_the_same_address() {
-    let mut rig = Rig::translating(1, Translation::On);
+    let mut rig = Rig::with_jit(1, Translation::On);
     for step in 1..4 {
         // The first block stays the same.
         let body = format!("load_32 s1, (s21); b 2f; 2: add_i s1, s1, {step}; store_32 s1, (s21)");
@@ -69,14 +69,14 @@ fn a_hot_kernel_may_be_replaced_at_the_same_address() {
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 #[test]
 fn host_code_is_never_writable() {
-    let mut rig = Rig::translating(1, Translation::On);
+    let mut rig = Rig::with_jit(1, Translation::On);
     rig.run("nop", 1 << 22, 256);
     let maps = std::fs::read_to_string("/proc/self/maps").unwrap();
     let mappings: Vec<Vec<_>> = (maps.lines().map(|it| it.split_whitespace().collect())).collect();
     assert!(!mappings.iter().any(|fields| fields[1].starts_with("rwx")));
-    let is_translated = |fields: &Vec<&str>| fields[1] == "r-xp" && fields.len() == 5;
+    let is_compiled = |fields: &Vec<&str>| fields[1] == "r-xp" && fields.len() == 5;
     assert_eq!(
-        mappings.iter().any(is_translated),
+        mappings.iter().any(is_compiled),
         is_x86_feature_detected!("avx2")
     );
 }

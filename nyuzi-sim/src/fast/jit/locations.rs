@@ -1,4 +1,4 @@
-//! Where a thread's registers live while translated code runs.
+//! Register allocation: where a guest thread's registers live while compiled code runs.
 //!
 //! The most used ones stay in host registers from entry to exit, and the others in [`Registers`].
 
@@ -18,7 +18,7 @@ use crate::semantics::{Lanes, Registers};
 pub(super) const REGISTERS: Register = RBX;
 pub(super) const WORKSPACE: Register = RBP;
 pub(super) const PAGE_TABLE: Register = R12;
-/// Holds `Counts`, so biased that it turns negative when the budget is spent.
+/// Holds `Counts` plus a bias, with which it turns negative when the budget is spent.
 pub(super) const COUNTS: Register = R13;
 
 const FOR_SCALARS: [Register; 9] = [EDX, ESI, EDI, R8D, R9D, R10D, R11D, R14D, R15D];
@@ -98,11 +98,11 @@ pub(super) struct Usage {
 
 impl Usage {
     pub(super) fn add(&mut self, instruction: Instruction, runs: u64) {
-        let place = |register: Guest| (usize::from(register.is_vector()), register.number());
-        for (file, number) in sources(instruction).into_iter().flatten().map(place) {
+        let index = |register: Guest| (usize::from(register.is_vector()), register.number());
+        for (file, number) in sources(instruction).into_iter().flatten().map(index) {
             self.uses[file][usize::from(number)] += runs;
         }
-        if let Some((file, number)) = destination(instruction).map(place) {
+        if let Some((file, number)) = destination(instruction).map(index) {
             self.uses[file][usize::from(number)] += runs;
             self.is_written[file][usize::from(number)] = true;
         }
@@ -128,14 +128,14 @@ pub(super) struct Resident {
     pub(super) is_written: bool,
 }
 
-pub(super) struct Homes {
+pub(super) struct Locations {
     target: Target,
     scalars: [Option<usize>; 32],
     vectors: [Option<usize>; 32],
     is_written: [[bool; 32]; 2],
 }
 
-impl Homes {
+impl Locations {
     /// A resident is stored and loaded at each of the `crossings` into other code, so a register
     /// with fewer uses than that stays in memory.
     pub(super) fn choose(usage: &Usage, crossings: u64, target: Target) -> Self {
@@ -181,15 +181,16 @@ impl Homes {
     pub(super) fn residents(&self) -> Vec<Resident> {
         let mut residents = Vec::new();
         for number in 0..32 {
-            let mut add = |home: Arg, memory, is_vector| {
-                residents.extend(home.register().map(|register| Resident {
+            let mut add = |location: Arg, memory, is_vector| {
+                residents.extend(location.register().map(|register| Resident {
                     register,
                     memory,
                     is_vector,
                     is_written: self.is_written[usize::from(is_vector)][usize::from(number)],
                 }));
             };
-            let (scalar, vector) = (Scalar(number), Vector(number));
+            let scalar = Scalar(number);
+            let vector = Vector(number);
             add(self.scalar(scalar), Self::scalar_in_memory(scalar), false);
             for part in 0..self.target.parts() {
                 let memory = Self::vector_in_memory(vector).plus(part * self.target.part_bytes());

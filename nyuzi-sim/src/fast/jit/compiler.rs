@@ -1,4 +1,9 @@
-//! The way through translated code: entries, branches, counting, and exits.
+//! Compiles a region's sites in order: entries, branches, counting and exits. The code for other
+//! instructions comes from `scalar`, `vector`, `memory` and `ports`.
+//!
+//! The code is laid out as the prologue, the sites, the cold paths, and then the subroutines and the
+//! epilogue. Instructions are not counted one by one: the compiler sums them up, and emits one
+//! addition at each jump, entry and checkpoint.
 
 use std::mem::{self, offset_of};
 
@@ -6,66 +11,26 @@ use iced_x86::Code::{self, *};
 use iced_x86::Register::{
     self, EAX, ECX, ESI, R12, R13, R14, R15, RAX, RBP, RBX, RCX, RDI, RDX, RSI,
 };
-use nyuzi_isa::{Access, CacheOperation, Fpu, Instruction, Opcode, Register as Guest, Scalar};
+use nyuzi_isa::{Access, CacheOperation, Fpu, Instruction, Register as Guest, Scalar};
 
 use super::assembler::{Assembler, Label, at};
-use super::homes::{COUNTS, Homes, PAGE_TABLE, REGISTERS, Usage, WORKSPACE, destination};
-use super::lanes::MaskRegisters;
+use super::locations::{COUNTS, Locations, PAGE_TABLE, REGISTERS, Usage, WORKSPACE, destination};
+use super::masks::MaskRegisters;
 use super::run::{CallOut, Exit, Uncounted, field};
-use super::{CHECKPOINT_BYTES, Site, Target, TranslateError, Translated, ports};
+use super::strategy::{NEXT, Strategy};
+use super::{CHECKPOINT_BYTES, CompileError, Compiled, Site, Target};
 use crate::semantics::{Counts, Registers, Width, alu};
 
 const CALLEE_SAVED: [Register; 6] = [RBX, RBP, R12, R13, R14, R15];
 /// A jump to a register compares it with at most this many known targets.
 const GUESSES: usize = 8;
-/// Translated code is expected to run about this many instructions each time.
+/// Compiled code is expected to run about this many instructions each time.
 const TYPICAL_RUN: u64 = 4096;
 /// About one in this many wavefronts is not in the controller's preview.
 const TYPICAL_PREVIEW: u64 = 8;
 
-/// Who runs an instruction.
-#[derive(Clone, Copy, PartialEq)]
-enum Way {
-    Inline,
-    /// Inline if it is in the preview, and else as a call.
-    Previewed,
-    /// The interpreter does, and returns.
-    Call,
-    /// Translated code stops before it.
-    Stop,
-}
-
-fn way(site: &Site, fpu: Fpu) -> Way {
-    match site.instruction {
-        Instruction::Arithmetic { opcode, a, .. } if opcode.needs_fpu() => match fpu {
-            Fpu::Ieee if a.is_vector() || opcode != Opcode::Reciprocal => Way::Inline,
-            Fpu::None => Way::Stop,
-            _ => Way::Call,
-        },
-        Instruction::Load { .. } | Instruction::Store { .. } => match site.hint {
-            Some(_) if ports::is_previewed(site) => Way::Previewed,
-            Some(_) => Way::Call,
-            None => Way::Inline,
-        },
-        Instruction::Nop
-        | Instruction::Arithmetic { .. }
-        | Instruction::MoveHigh { .. }
-        | Instruction::Branch { .. }
-        | Instruction::BranchIfZero { .. }
-        | Instruction::BranchIfNotZero { .. }
-        | Instruction::BranchRegister { .. }
-        | Instruction::Call { .. }
-        | Instruction::CallRegister { .. }
-        | Instruction::Cache {
-            operation: CacheOperation::Membar | CacheOperation::DFlush,
-            ..
-        } => Way::Inline,
-        _ => Way::Stop,
-    }
-}
-
 /// Code that seldom runs, and so comes after all the rest.
-pub(super) enum Aside {
+pub(super) enum ColdPath {
     NextGroup {
         found: Label,
         missed: Label,
@@ -79,12 +44,12 @@ pub(super) enum Aside {
     },
 }
 
-pub(super) struct Translator<'a> {
+pub(super) struct Compiler<'a> {
     sites: &'a [Site],
     fpu: Fpu,
     pub(super) target: Target,
     pub(super) asm: Assembler,
-    pub(super) homes: Homes,
+    pub(super) locations: Locations,
     pub(super) masks: MaskRegisters,
     /// The subroutines for gathers and for scatters, once one is wanted.
     pub(super) lane_loops: [Option<Label>; 2],
@@ -93,7 +58,7 @@ pub(super) struct Translator<'a> {
     uncounted: Uncounted,
     /// One for each entry.
     labels: Vec<Option<Label>>,
-    asides: Vec<(Label, Aside)>,
+    cold_paths: Vec<(Label, ColdPath)>,
     exits: Vec<Exit>,
     call_outs: Vec<CallOut>,
     /// Takes the index of an exit in `eax`, and a computed address in `ecx`.
@@ -102,33 +67,37 @@ pub(super) struct Translator<'a> {
     call_interpreter: Label,
 }
 
-impl<'a> Translator<'a> {
+impl<'a> Compiler<'a> {
     pub(super) fn new(sites: &'a [Site], fpu: Fpu, target: Target) -> Self {
-        let (mut usage, mut crossings, mut runs) = (Usage::default(), 0, 0);
+        let mut usage = Usage::default();
+        let mut runs = 0;
+        // How often control will pass to the interpreter and back.
+        let mut crossings = 0;
         for site in sites {
-            let (inline_runs, crossing_runs) = match way(site, fpu) {
-                Way::Inline => (site.runs, 0),
-                Way::Previewed if site.hint == Some(ports::NEXT) => {
+            let (inline_runs, crossing_runs) = match Strategy::of(site, fpu) {
+                Strategy::Inline => (site.runs, 0),
+                Strategy::Previewed if site.hint == Some(NEXT) => {
                     (site.runs, site.runs / TYPICAL_PREVIEW)
                 }
-                Way::Previewed => (site.runs, 0),
-                Way::Call | Way::Stop => (0, site.runs),
+                Strategy::Previewed => (site.runs, 0),
+                Strategy::Call | Strategy::Stop => (0, site.runs),
             };
             usage.add(site.instruction, inline_runs);
-            (runs, crossings) = (runs + site.runs, crossings + crossing_runs);
+            runs += site.runs;
+            crossings += crossing_runs;
         }
         let mut asm = Assembler::new();
         Self {
             sites,
             fpu,
             target,
-            homes: Homes::choose(&usage, crossings + runs / TYPICAL_RUN, target),
+            locations: Locations::choose(&usage, crossings + runs / TYPICAL_RUN, target),
             masks: MaskRegisters::default(),
             lane_loops: [None; 2],
             current: 0,
             uncounted: Uncounted::default(),
             labels: (sites.iter().map(|site| site.is_entry.then(|| asm.label()))).collect(),
-            asides: Vec::new(),
+            cold_paths: Vec::new(),
             exits: Vec::new(),
             call_outs: Vec::new(),
             epilogue: asm.label(),
@@ -137,7 +106,7 @@ impl<'a> Translator<'a> {
         }
     }
 
-    pub(super) fn translate(mut self) -> Result<Translated, TranslateError> {
+    pub(super) fn compile(mut self) -> Result<Compiled, CompileError> {
         self.prologue();
         for (index, site) in self.sites.iter().enumerate() {
             self.current = index;
@@ -150,10 +119,10 @@ impl<'a> Translator<'a> {
                 self.go_on(site.pc.wrapping_add(4));
             }
         }
-        while !self.asides.is_empty() {
-            for (label, aside) in mem::take(&mut self.asides) {
+        while !self.cold_paths.is_empty() {
+            for (label, cold) in mem::take(&mut self.cold_paths) {
                 self.asm.bind(label);
-                self.aside(aside);
+                self.emit_cold_path(cold);
             }
         }
         self.lane_loop_bodies();
@@ -161,33 +130,35 @@ impl<'a> Translator<'a> {
         self.call_interpreter();
         // There is no point in entering only to stop.
         let entries = self.labels.iter().zip(self.sites).map(|(&label, site)| {
-            (way(site, self.fpu) != Way::Stop).then_some(self.asm.offset(label?))
+            (Strategy::of(site, self.fpu) != Strategy::Stop).then_some(self.asm.offset(label?))
         });
-        Translated::new(entries.collect(), self.asm, self.exits, self.call_outs)
+        Compiled::new(entries.collect(), self.asm, self.exits, self.call_outs)
     }
 
     /// Returns whether the next instruction can follow.
     fn instruction(&mut self, site: &Site) -> bool {
-        let (instruction, way) = (site.instruction, way(site, self.fpu));
+        let instruction = site.instruction;
         if let Some(Guest::Scalar(dest)) = destination(instruction) {
             let times = mem::take(&mut self.uncounted.masks[usize::from(dest.0)]);
             self.count_mask(dest, times);
             self.masks.forget(dest);
         }
-        match way {
-            Way::Stop => {
+        match Strategy::of(site, self.fpu) {
+            Strategy::Stop => {
                 let exit = self.add_exit(Some(site.pc), true, self.uncounted);
                 self.leave(exit);
                 return false;
             }
-            Way::Call => {
-                let (index, failed) = (self.add_call_out(false), self.refusal());
+            Strategy::Call => {
+                let index = self.add_call_out(false);
+                let failed = self.refusal();
                 self.call_out(index, failed);
             }
-            Way::Previewed => {
-                let (index, failed) = (self.add_call_out(true), self.refusal());
+            Strategy::Previewed => {
+                let index = self.add_call_out(true);
+                let failed = self.refusal();
                 let done = self.asm.label();
-                let missed = self.put_aside(Aside::CallOut {
+                let missed = self.cold_path(ColdPath::CallOut {
                     index,
                     failed,
                     done,
@@ -195,7 +166,7 @@ impl<'a> Translator<'a> {
                 self.read_preview(site, missed);
                 self.asm.bind(done);
             }
-            Way::Inline => {
+            Strategy::Inline => {
                 self.compute(instruction);
                 // The interpreter counts the lanes of what it runs.
                 if let Width::Masked(mask) = Width::of(instruction) {
@@ -226,7 +197,10 @@ impl<'a> Translator<'a> {
             Instruction::Cache {
                 operation: CacheOperation::Membar,
                 ..
-            } => self.asm.emit(Xchg_rm32_r32, (field!(values), EAX)),
+            } => {
+                // An exchange with memory is a full fence.
+                self.asm.emit(Xchg_rm32_r32, (field!(values), EAX));
+            }
             _ => {}
         }
     }
@@ -249,11 +223,11 @@ impl<'a> Translator<'a> {
                 self.jump(self.uncounted, relative(offset));
             }
             Instruction::BranchRegister { target } => {
-                self.copy(ECX, self.homes.scalar(target));
+                self.copy(ECX, self.locations.scalar(target));
                 self.jump_to_ecx(site);
             }
             Instruction::CallRegister { target } => {
-                self.copy(ECX, self.homes.scalar(target));
+                self.copy(ECX, self.locations.scalar(target));
                 self.set_scalar(Scalar::RA, link);
                 self.jump_to_ecx(site);
             }
@@ -263,9 +237,11 @@ impl<'a> Translator<'a> {
     }
 
     fn branch_if(&mut self, test: Scalar, [taken, not_taken]: [Code; 2], target: u32) {
-        match self.homes.scalar(test).register() {
+        match self.locations.scalar(test).register() {
             Some(register) => self.asm.emit(Test_rm32_r32, (register, register)),
-            None => self.asm.emit(Cmp_rm32_imm8, (self.homes.scalar(test), 0)),
+            None => self
+                .asm
+                .emit(Cmp_rm32_imm8, (self.locations.scalar(test), 0)),
         }
         let site = &self.sites[self.current];
         if site.jumps > site.runs / 2 {
@@ -274,8 +250,8 @@ impl<'a> Translator<'a> {
             self.jump(self.uncounted, target);
             self.asm.bind(past);
         } else {
-            let aside = self.put_aside(Aside::Jump(self.uncounted, target));
-            self.asm.jump(taken, aside);
+            let cold = self.cold_path(ColdPath::Jump(self.uncounted, target));
+            self.asm.jump(taken, cold);
         }
     }
 
@@ -292,7 +268,8 @@ impl<'a> Translator<'a> {
         self.leave(exit);
     }
 
-    /// Tries the address that it last went to and, for a return, those after the busiest calls.
+    /// An indirect jump stays in the region if its target is one of a few guesses: the address that
+    /// it last went to and, for a return, those after the busiest calls.
     fn jump_to_ecx(&mut self, site: &Site) {
         let is_call = |site: &&Site| {
             site.instruction.branch_offset().is_some() && destination(site.instruction).is_some()
@@ -307,9 +284,9 @@ impl<'a> Translator<'a> {
         let returns = returns.filter(|&pc| Some(pc) != site.hint);
         for guess in site.hint.into_iter().chain(returns).take(GUESSES) {
             if self.entry_at(guess).is_some() {
-                let aside = self.put_aside(Aside::Jump(self.uncounted, guess));
+                let cold = self.cold_path(ColdPath::Jump(self.uncounted, guess));
                 self.asm.emit(Cmp_rm32_imm32, (ECX, guess as i32));
-                self.asm.jump(Je_rel32_64, aside);
+                self.asm.jump(Je_rel32_64, cold);
             }
         }
         let exit = self.add_exit(None, false, self.uncounted);
@@ -329,7 +306,7 @@ impl<'a> Translator<'a> {
                 self.count(uncounted);
                 if is_checkpoint {
                     let exit = self.add_exit(Some(pc), false, self.uncounted);
-                    let spent = self.put_aside(Aside::Exit(exit));
+                    let spent = self.cold_path(ColdPath::Exit(exit));
                     self.asm.jump(Js_rel32_64, spent);
                 }
             }
@@ -341,7 +318,7 @@ impl<'a> Translator<'a> {
         }
     }
 
-    /// Sets the sign flag if the budget is spent.
+    /// Adds instructions and lanes to the counts, which sets the sign flag if the budget is spent.
     fn count(&mut self, uncounted: Uncounted) {
         for (mask, times) in (0..).map(Scalar).zip(uncounted.masks) {
             self.count_mask(mask, times);
@@ -354,7 +331,7 @@ impl<'a> Translator<'a> {
         if times == 0 {
             return;
         }
-        self.extend_into(EAX, self.homes.scalar(mask), Access::U16);
+        self.extend_into(EAX, self.locations.scalar(mask), Access::U16);
         self.asm.emit(Popcnt_r32_rm32, (EAX, EAX));
         if times > 1 {
             self.asm
@@ -363,18 +340,18 @@ impl<'a> Translator<'a> {
         self.asm.emit(Add_rm64_r64, (field!(enabled_lanes), RAX));
     }
 
-    pub(super) fn put_aside(&mut self, aside: Aside) -> Label {
+    pub(super) fn cold_path(&mut self, cold: ColdPath) -> Label {
         let label = self.asm.label();
-        self.asides.push((label, aside));
+        self.cold_paths.push((label, cold));
         label
     }
 
-    fn aside(&mut self, aside: Aside) {
-        match aside {
-            Aside::NextGroup { found, missed } => self.next_group(found, missed),
-            Aside::Exit(exit) => self.leave(exit),
-            Aside::Jump(uncounted, target) => self.jump(uncounted, target),
-            Aside::CallOut {
+    fn emit_cold_path(&mut self, cold: ColdPath) {
+        match cold {
+            ColdPath::NextGroup { found, missed } => self.next_group(found, missed),
+            ColdPath::Exit(exit) => self.leave(exit),
+            ColdPath::Jump(uncounted, target) => self.jump(uncounted, target),
+            ColdPath::CallOut {
                 index,
                 failed,
                 done,
@@ -397,7 +374,7 @@ impl<'a> Translator<'a> {
     /// Where to jump to leave the instruction at hand, which has had no effect, to the interpreter.
     pub(super) fn refusal(&mut self) -> Label {
         let exit = self.add_exit(Some(self.sites[self.current].pc), true, self.uncounted);
-        self.put_aside(Aside::Exit(exit))
+        self.cold_path(ColdPath::Exit(exit))
     }
 
     fn leave(&mut self, exit: usize) {
@@ -461,7 +438,7 @@ impl<'a> Translator<'a> {
     }
 
     fn load_residents(&mut self) {
-        for resident in self.homes.residents() {
+        for resident in self.locations.residents() {
             if resident.is_vector {
                 self.copy_part(resident.register, resident.memory);
             } else {
@@ -470,9 +447,9 @@ impl<'a> Translator<'a> {
         }
     }
 
-    /// Gets ready for compiled code, which would be slow with the upper parts of vectors in use.
+    /// Gets ready for Rust code, which would be slow with the upper parts of vector registers in use.
     fn store_residents(&mut self) {
-        for resident in self.homes.residents() {
+        for resident in self.locations.residents() {
             match (resident.is_written, resident.is_vector) {
                 (false, _) => {}
                 (true, true) => self.put_part(resident.memory, resident.register),

@@ -10,11 +10,19 @@ use std::mem::transmute;
 use std::ptr::NonNull;
 
 use super::Simd;
-use crate::fast::interpret::op::{Action, Exit, Frame, Handler, Op};
 use crate::semantics::alu::CrossLane;
-use crate::semantics::{ALL_LANES, Lanes, Registers};
+use crate::semantics::{ALL_LANES, Lanes};
 
-/// Declares a proof that the host has some features, and the handlers that may use them.
+/// Calls a macro for each level, with the features that it needs.
+macro_rules! x86_levels {
+    ($each:ident) => {
+        $each!(Avx2: "avx2", "bmi1", "bmi2", "lzcnt", "popcnt");
+        $each!(Avx512: "avx512f", "avx512bw", "avx512cd", "avx512dq", "avx512vl", "bmi1", "bmi2", "lzcnt", "popcnt");
+    };
+}
+pub(in crate::fast) use x86_levels;
+
+/// Declares a proof that the host has some features.
 macro_rules! level {
     ($name:ident: $($feature:tt),*) => {
         #[derive(Clone, Copy)]
@@ -25,21 +33,17 @@ macro_rules! level {
                 ($(is_x86_feature_detected!($feature))&&*).then_some(Self(()))
             }
 
+            /// The proof for code that already runs with the features.
+            #[inline]
             $(#[target_feature(enable = $feature)])*
-            unsafe fn run<A: Action>(
-                registers: &mut Registers,
-                frame: &mut Frame<'_>,
-                op: NonNull<Op>,
-            ) -> Exit {
-                // SAFETY: this has the contract of any handler.
-                unsafe { Op::perform::<A>(Self(()), registers, frame, op) }
+            pub(in crate::fast) fn in_use() -> Self {
+                Self(())
             }
         }
     };
 }
 
-level!(Avx2: "avx2", "bmi1", "bmi2", "lzcnt", "popcnt");
-level!(Avx512: "avx512f", "avx512bw", "avx512cd", "avx512dq", "avx512vl", "bmi1", "bmi2", "lzcnt", "popcnt");
+x86_levels!(level);
 
 #[inline(always)]
 fn halves(lanes: &Lanes) -> [__m256i; 2] {
@@ -84,7 +88,8 @@ impl Avx2 {
 impl CrossLane for Avx2 {
     #[inline(always)]
     fn shuffle(self, lanes: &Lanes, indices: &Lanes) -> Lanes {
-        let (lanes, [low, high]) = (halves(lanes), halves(indices));
+        let lanes = halves(lanes);
+        let [low, high] = halves(indices);
         bytemuck::cast([
             self.shuffle_half(lanes, low),
             self.shuffle_half(lanes, high),
@@ -100,10 +105,6 @@ impl CrossLane for Avx2 {
 }
 
 impl Simd for Avx2 {
-    fn handler<A: Action>(self) -> Handler {
-        Self::run::<A>
-    }
-
     #[inline]
     #[target_feature(enable = "avx2")]
     unsafe fn load_line(self, line: NonNull<Lanes>) -> Lanes {
@@ -127,16 +128,16 @@ impl Simd for Avx2 {
     unsafe fn store_line(self, line: NonNull<Lanes>, lanes: &Lanes, mask: u16) {
         let parts = halves(lanes).into_iter().zip(self.signs(mask));
         for (index, (half, signs)) in parts.enumerate() {
-            let place = line.as_ptr().cast::<__m256i>().wrapping_add(index);
+            let target = line.as_ptr().cast::<__m256i>().wrapping_add(index);
             // SAFETY: the caller vouches for the line, and a race is harmless in assembly.
             unsafe {
                 // Some hosts take long over a masked store.
                 if mask == ALL_LANES {
-                    asm!("vmovdqa [{}], {}", in(reg) place, in(ymm_reg) half, options(nostack));
+                    asm!("vmovdqa [{}], {}", in(reg) target, in(ymm_reg) half, options(nostack));
                 } else {
                     asm!(
                         "vpmaskmovd [{}], {}, {}",
-                        in(reg) place, in(ymm_reg) signs, in(ymm_reg) half, options(nostack),
+                        in(reg) target, in(ymm_reg) signs, in(ymm_reg) half, options(nostack),
                     );
                 }
             }
@@ -165,10 +166,6 @@ impl CrossLane for Avx512 {
 }
 
 impl Simd for Avx512 {
-    fn handler<A: Action>(self) -> Handler {
-        Self::run::<A>
-    }
-
     #[inline]
     #[target_feature(enable = "avx512f")]
     unsafe fn load_line(self, line: NonNull<Lanes>) -> Lanes {

@@ -8,17 +8,13 @@ use std::ptr::NonNull;
 use std::sync::atomic::{AtomicU32, Ordering, fence};
 
 #[cfg(target_arch = "x86_64")]
-pub(in crate::fast) use x86::{Avx2, Avx512};
+pub(super) use x86::{Avx2, Avx512, x86_levels};
 
-use super::op::{Action, Exit, Frame, Handler, Op};
 use crate::semantics::alu::{CrossLane, Portable};
-use crate::semantics::{Lanes, Registers, enabled_lanes};
+use crate::semantics::{Lanes, enabled_lanes};
 
 /// A set of host instructions. Holding a value proves that the host has them.
-pub(in crate::fast) trait Simd: CrossLane {
-    /// `A`, compiled for these instructions.
-    fn handler<A: Action>(self) -> Handler;
-
+pub(super) trait Simd: CrossLane {
     /// Reads each word of a line as a relaxed atomic load does.
     ///
     /// # Safety
@@ -47,23 +43,11 @@ pub(in crate::fast) trait Simd: CrossLane {
     }
 }
 
-impl Simd for Portable {
-    fn handler<A: Action>(self) -> Handler {
-        unsafe fn run<A: Action>(
-            registers: &mut Registers,
-            frame: &mut Frame<'_>,
-            op: NonNull<Op>,
-        ) -> Exit {
-            // SAFETY: this has the contract of any handler.
-            unsafe { Op::perform::<A>(Portable, registers, frame, op) }
-        }
-        run::<A>
-    }
-}
+impl Simd for Portable {}
 
 /// One of the implementations of [`Simd`].
 #[derive(Clone, Copy)]
-pub(in crate::fast) enum SimdLevel {
+pub(super) enum SimdLevel {
     Portable,
     #[cfg(target_arch = "x86_64")]
     Avx2(Avx2),
@@ -73,7 +57,7 @@ pub(in crate::fast) enum SimdLevel {
 
 impl SimdLevel {
     /// Those that this host has, from the slowest to the fastest.
-    pub(in crate::fast) fn available() -> impl Iterator<Item = Self> {
+    pub(super) fn available() -> impl Iterator<Item = Self> {
         let levels = [
             Some(Self::Portable),
             #[cfg(target_arch = "x86_64")]
@@ -84,17 +68,7 @@ impl SimdLevel {
         levels.into_iter().flatten()
     }
 
-    pub(in crate::fast) fn best() -> Self {
+    pub(super) fn best() -> Self {
         Self::available().last().unwrap_or(Self::Portable)
-    }
-
-    pub(in crate::fast) fn handler<A: Action>(self) -> Handler {
-        match self {
-            Self::Portable => Portable.handler::<A>(),
-            #[cfg(target_arch = "x86_64")]
-            Self::Avx2(simd) => simd.handler::<A>(),
-            #[cfg(target_arch = "x86_64")]
-            Self::Avx512(simd) => simd.handler::<A>(),
-        }
     }
 }

@@ -1,7 +1,7 @@
-//! The cache of pre-decoded blocks, and of the regions that have been translated from them.
+//! The cache of pre-decoded blocks, and of the regions that have been compiled from them.
 //!
 //! Nothing tracks which memory holds code. Instead a block or region keeps the words that it was
-//! made from, and after [`BlockCache::distrust`] it is compared with memory before it runs again.
+//! made from, and after [`BlockCache::begin_epoch`] it is compared with memory before it runs again.
 #![allow(unsafe_code)]
 
 use std::mem;
@@ -12,13 +12,14 @@ use axi::MemoryView;
 use nyuzi_isa::Fpu;
 use rustc_hash::FxHashMap;
 
-use super::interpret::op::{Frame, Op, Ops};
+use super::block::{Block, code_at};
+use super::interpret::op::{Frame, Op};
 use super::interpret::predecode::Predecoder;
-use super::interpret::simd::SimdLevel;
-use super::jit::{CHECKPOINT_BYTES, Stop, Workspace};
-use super::memory::Place;
-use super::profile::{Policy, Profile, Survey};
+use super::jit::{Stop, Workspace};
+use super::memory::GuestPointer;
+use super::profile::{Candidate, Policy};
 use super::region::Region;
+use super::simd::SimdLevel;
 use crate::semantics::Thread;
 
 /// The cache starts afresh when it has taken this much memory, whether or not it still holds that.
@@ -27,33 +28,8 @@ const MAX_BYTES: usize = 16 << 20;
 const BLOCK_BYTES: usize = 256;
 const SHORTCUTS: usize = 4096;
 
-pub(super) struct Block {
-    pub(super) ops: Ops,
-    pub(super) words: Vec<u32>,
-    pub(super) profile: Profile,
-    /// Its latest translation, and its first site in that.
-    pub(super) region: Option<(Rc<Region>, usize)>,
-    /// The epoch in which memory was last seen to hold `words`.
-    trusted_in: u32,
-}
-
-impl Block {
-    fn is_trusted(&mut self, pc: u32, epoch: u32, view: &MemoryView<'_>) -> bool {
-        let words = self.words.iter().copied();
-        if self.trusted_in != epoch && code_at(pc, view).take(words.len()).eq(words) {
-            self.trusted_in = epoch;
-        }
-        self.trusted_in == epoch
-    }
-}
-
-/// The words from `pc` to the next checkpoint, as far as they can be fetched.
-fn code_at(pc: u32, view: &MemoryView<'_>) -> impl Iterator<Item = u32> {
-    let count = (CHECKPOINT_BYTES - pc % CHECKPOINT_BYTES) / 4;
-    (0..count).map_while(move |index| Some(Place::to_fetch(view, pc + index * 4)?.load()))
-}
-
-/// A direct way to a block and its region. It is good only during the epoch in its key.
+/// An entry of the direct-mapped cache in front of the hash table of blocks.
+/// It is good only during the epoch in its key.
 #[derive(Clone, Copy)]
 struct Shortcut {
     key: u64,
@@ -82,11 +58,11 @@ pub(super) struct BlockCache {
     workspace: Box<Workspace>,
     epoch: u32,
     bytes: usize,
-    /// How many instructions to interpret before it next looks for code to translate.
-    until_survey: i64,
-    /// How many have run as translated code.
+    /// How many instructions to interpret before it next looks for code to compile.
+    until_hotness_check: i64,
+    /// How many have run as compiled code.
     #[cfg(test)]
-    pub(super) translated_instructions: u64,
+    pub(super) compiled_instructions: u64,
 }
 
 // SAFETY: all its pointers, and all clones of each `Rc`, lead to its own blocks and regions, and so
@@ -103,13 +79,13 @@ impl BlockCache {
             workspace: Workspace::new(),
             epoch: 1,
             bytes: 0,
-            until_survey: policy.survey_interval(),
+            until_hotness_check: policy.hotness_check_interval(),
             #[cfg(test)]
-            translated_instructions: 0,
+            compiled_instructions: 0,
         }
     }
 
-    pub(super) fn distrust(&mut self) {
+    pub(super) fn begin_epoch(&mut self) {
         match self.epoch.checked_add(1) {
             Some(epoch) => self.epoch = epoch,
             None => self.clear(),
@@ -118,7 +94,9 @@ impl BlockCache {
 
     fn clear(&mut self) {
         self.shortcuts.fill(NO_SHORTCUT);
-        (self.blocks, self.epoch, self.bytes) = (FxHashMap::default(), 1, 0);
+        self.blocks = FxHashMap::default();
+        self.epoch = 1;
+        self.bytes = 0;
     }
 
     fn key(&self, pc: u32) -> u64 {
@@ -127,7 +105,9 @@ impl BlockCache {
 
     /// Runs code until `budget` is spent, or else returns true at an instruction that needs a step.
     pub(super) fn run(&mut self, thread: &mut Thread, frame: &mut Frame<'_>, budget: u32) -> bool {
-        let (mut pc, mut was_refused) = (thread.pc, false);
+        let mut pc = thread.pc;
+        // Compiled code has left the instruction at `pc` to the interpreter.
+        let mut was_refused = false;
         let needs_step = loop {
             let index = shortcut_index(pc);
             if self.shortcuts[index].key != self.key(pc) && self.find(pc, frame.view).is_none() {
@@ -139,7 +119,10 @@ impl BlockCache {
                 site,
                 ..
             } = self.shortcuts[index];
-            if let (Some(region), false) = (region, mem::take(&mut was_refused)) {
+            let must_interpret = mem::take(&mut was_refused);
+            if let Some(region) = region
+                && !must_interpret
+            {
                 // SAFETY: the shortcut is of this epoch, so its block still holds the region.
                 let region = unsafe { region.as_ref() };
                 #[cfg(test)]
@@ -151,21 +134,22 @@ impl BlockCache {
                         Stop::Refused(pc) => (pc, true),
                     };
                 #[cfg(test)]
-                (self.translated_instructions += frame.counts.instructions() - before);
+                (self.compiled_instructions += frame.counts.instructions() - before);
                 if !was_refused && frame.counts.instructions() >= budget.into() {
                     break false;
                 }
                 continue;
             }
-            // SAFETY: the shortcut is of this epoch. Within an epoch a trusted block is dropped
+            // SAFETY: the shortcut is of this epoch. Within an epoch a validated block is dropped
             // only together with all shortcuts.
             let exit = unsafe { (entry.as_ref().handler)(&mut thread.registers, frame, entry) };
-            self.until_survey -= exit.counts.instructions() as i64;
-            if self.until_survey < 0 {
-                self.survey(pc, frame.view);
+            self.until_hotness_check -= exit.counts.instructions() as i64;
+            if self.until_hotness_check < 0 {
+                self.compile_if_hot(pc, frame.view);
             }
             let counts = frame.counts + exit.counts;
-            (pc, frame.counts) = (exit.pc(), counts);
+            frame.counts = counts;
+            pc = exit.pc();
             if exit.needs_step() || counts.instructions() >= budget.into() {
                 break exit.needs_step();
             }
@@ -174,21 +158,20 @@ impl BlockCache {
         needs_step
     }
 
-    /// Makes a shortcut to a trusted block at `pc`, unless nothing can be fetched there.
+    /// Makes a shortcut to a validated block at `pc`, unless nothing can be fetched there.
     #[cold]
     fn find(&mut self, pc: u32, view: &MemoryView<'_>) -> Option<()> {
         // Every context ends by jumping to such an address.
-        Place::to_fetch(view, pc)?;
+        GuestPointer::to_fetch(view, pc)?;
         let epoch = self.epoch;
         let known = self.blocks.get_mut(&pc);
-        let block = match known.and_then(|block| block.is_trusted(pc, epoch, view).then_some(block))
-        {
+        let block = match known.and_then(|block| block.validate(pc, epoch, view).then_some(block)) {
             Some(block) => block,
             None => self.decode(pc, view)?,
         };
         block
             .region
-            .take_if(|(region, _)| !region.is_trusted(epoch, view));
+            .take_if(|(region, _)| !region.validate(epoch, view));
         let region = block.region.as_ref();
         self.shortcuts[shortcut_index(pc)] = Shortcut {
             entry: block.ops.entry(),
@@ -208,35 +191,30 @@ impl BlockCache {
             self.clear();
         }
         self.bytes += BLOCK_BYTES + words.len() * size_of::<Op>();
-        let block = Block {
-            ops,
-            words,
-            profile: Profile::default(),
-            region: None,
-            trusted_in: self.epoch,
-        };
+        let block = Block::new(ops, words, self.epoch);
         Some(self.blocks.entry(pc).insert_entry(block).into_mut())
     }
 
-    /// Translates the code that has run from the block at `pc` on, if it is hot enough.
+    /// Compiles the code that has run from the block at `pc` on, if it is hot enough.
     #[cold]
-    fn survey(&mut self, pc: u32, view: &MemoryView<'_>) {
-        self.until_survey = self.policy.survey_interval();
-        let (Some(target), epoch) = (self.policy.target, self.epoch) else {
+    fn compile_if_hot(&mut self, pc: u32, view: &MemoryView<'_>) {
+        self.until_hotness_check = self.policy.hotness_check_interval();
+        let Some(target) = self.policy.target else {
             return;
         };
-        let survey = Survey::new(pc, &mut self.blocks, |pc, block| {
-            block.is_trusted(pc, epoch, view)
+        let epoch = self.epoch;
+        let candidate = Candidate::new(pc, &mut self.blocks, |pc, block| {
+            block.validate(pc, epoch, view)
         });
-        if let Some(shortfall) = survey.shortfall(self.policy) {
-            self.until_survey = self.until_survey.max(shortfall / 2);
+        if let Some(shortfall) = candidate.shortfall(self.policy) {
+            self.until_hotness_check = self.until_hotness_check.max(shortfall / 2);
             return;
         }
         if self.bytes >= MAX_BYTES {
             return self.clear();
         }
-        let (sites, words) = survey.take_sites(&mut self.blocks);
-        let generation = survey.generation + 1;
+        let (sites, words) = candidate.take_sites(&mut self.blocks);
+        let generation = candidate.generation + 1;
         match Region::new(&sites, words, self.predecoder, target, generation, epoch) {
             Ok(region) => {
                 self.bytes += region.bytes();
@@ -249,7 +227,7 @@ impl BlockCache {
                 }
             }
             Err(error) => {
-                log::warn!("interpreting from now on, as translation failed: {error}");
+                log::warn!("interpreting from now on, as compilation failed: {error}");
                 self.policy.target = None;
             }
         }
