@@ -45,7 +45,8 @@ pub(crate) fn page(kernels: &[KernelProfile]) -> String {
 }
 
 fn section(kernel: &KernelProfile) -> String {
-    let (lines, time) = (lines(kernel), kernel.time());
+    let lines = lines(kernel);
+    let time = kernel.time();
     let verdict = judge(kernel, &lines);
     let phases = PHASES.into_iter().zip(PHASE_CLASSES).zip(kernel.phases);
     let phases = phases.map(|((name, class), time)| Part {
@@ -53,7 +54,8 @@ fn section(kernel: &KernelProfile) -> String {
         class: class.into(),
         amount: kernel.clock.cycles(time),
     });
-    let (phases, threads) = (phases.collect::<Vec<_>>(), activities(&kernel.threads()));
+    let phases = phases.collect::<Vec<_>>();
+    let threads = activities(&kernel.threads());
     format!(
         "<section>\n<h1>{name} <small>{time}, {cycles} cycles</small></h1>\n<p class=\"setting\">{setting}</p>\n\
          <div class=\"verdict\"><h2>{headline}</h2><p>{reasons}</p></div>\n<div class=\"cards\">\n\
@@ -104,7 +106,8 @@ fn bar(parts: &[Part], whole: u64) -> String {
                      class,
                      amount,
                  }: &Part| {
-        let (width, cycles) = (100.0 * share(*amount, whole), count(*amount));
+        let width = 100.0 * share(*amount, whole);
+        let cycles = count(*amount);
         format!(
             "<i class=\"{class}\" style=\"width:{width:.2}%\" title=\"{name}: {cycles} cycles\"></i>"
         )
@@ -123,7 +126,8 @@ fn legend(parts: &[Part]) -> String {
                    class,
                    amount,
                }: &Part| {
-        let (cycles, part) = (count(*amount), percent(share(*amount, total(parts))));
+        let cycles = count(*amount);
+        let part = percent(share(*amount, total(parts)));
         format!("<tr><td><i class=\"key {class}\"></i>{name}<td>{cycles}<td>{part}")
     };
     let rows: String = parts
@@ -204,20 +208,17 @@ fn memory(kernel: &KernelProfile) -> String {
 
 fn source(lines: &[Line]) -> String {
     let cycles = || lines.iter().map(|line| line.cost.cycles.total());
-    let (whole, most) = (cycles().sum(), cycles().max().unwrap_or(0));
+    let whole = cycles().sum();
+    let most = cycles().max().unwrap_or(0);
     let cells = |cells: [&str; 7]| cells.map(|cell| format!("<span>{cell}</span>")).concat();
     let row = |label: &str, cost: &Cost, code: &str| {
-        let (cycles, code) = (
-            cost.cycles.total(),
-            format!("<code>{}</code>", escaped(code)),
-        );
+        let cycles = cost.cycles.total();
+        let code = format!("<code>{}</code>", escaped(code));
         if cycles == 0 {
             return cells([label, "", "", "", "", "", &code]);
         }
-        let (part, bar) = (
-            percent(share(cycles, whole)),
-            bar(&activities(&cost.cycles), most),
-        );
+        let part = percent(share(cycles, whole));
+        let bar = bar(&activities(&cost.cycles), most);
         let misses = count(cost.data_misses + cost.instruction_misses);
         let stall = main_stall(cost).map_or("", |(activity, _)| activity.name());
         cells([label, &part, &bar, &count(cycles), &misses, stall, &code])

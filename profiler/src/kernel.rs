@@ -32,10 +32,8 @@ pub(crate) const PHASES: [&str; 4] = ["packet processing", "acquire", "execution
 
 impl KernelProfile {
     pub(crate) fn of(packet: Packet<'_>) -> Option<Self> {
-        let (recording, timing) = (
-            packet.report.recording.as_ref()?,
-            packet.report.statistics.timing?,
-        );
+        let recording = packet.report.recording.as_ref()?;
+        let timing = packet.report.statistics.timing?;
         let (code, address) = packet.code?;
         let costs = recording.costs.iter();
         let costs = costs.map(|(at, &cost)| (at.wrapping_sub(address), cost));

@@ -25,7 +25,8 @@ pub(crate) struct Located {
 const MOST_IDLE_LINES: u32 = 12;
 
 pub(crate) fn lines(kernel: &KernelProfile) -> Vec<Line> {
-    let (code, metadata) = (&kernel.code, &kernel.code.metadata);
+    let code = &kernel.code;
+    let metadata = &kernel.code.metadata;
     let source: Vec<&str> = metadata
         .sources
         .iter()

@@ -17,7 +17,8 @@ pub(crate) fn of(kernels: &[KernelProfile]) -> String {
 }
 
 fn of_kernel(kernel: &KernelProfile) -> String {
-    let (lines, time) = (lines(kernel), kernel.time());
+    let lines = lines(kernel);
+    let time = kernel.time();
     let verdict = judge(kernel, &lines);
     let mut text = format!(
         "Profile of {}, {}\n{}, {} cycles\n\n{}.\n",
@@ -53,10 +54,8 @@ fn of_kernel(kernel: &KernelProfile) -> String {
             format!("{} {}", activity.name(), percent(share(stalled, cycles)))
         });
         let misses = count(cost.data_misses + cost.instruction_misses);
-        let (part, issued) = (
-            percent(share(cycles, total)),
-            count(cost.cycles[Activity::Issuing]),
-        );
+        let part = percent(share(cycles, total));
+        let issued = count(cost.cycles[Activity::Issuing]);
         match cycles {
             0 => row([label, "", "", "", "", "", code]),
             _ => row([label, &part, &count(cycles), &issued, &misses, &stall, code]),

@@ -108,10 +108,8 @@ impl Timeline {
             .collect();
         for stint in &recording.stints {
             let [x, y, z] = stint.work_item;
-            let (name, kind) = (
-                format!("{kernel} ({x}, {y}, {z})"),
-                Kind::Slice { end: stint.end },
-            );
+            let name = format!("{kernel} ({x}, {y}, {z})");
+            let kind = Kind::Slice { end: stint.end };
             self.push(tracks[stint.thread as usize], name, stint.start, kind);
         }
         let bus = self.track(group, "bus");
@@ -180,10 +178,8 @@ impl Timeline {
             .collect();
         let on = |track: usize, mut event: Value| {
             // Ids of threads follow those of processes, which share one range in Perfetto.
-            (event["pid"], event["tid"]) = (
-                processes[track].into(),
-                (self.tracks.len() + track + 1).into(),
-            );
+            event["pid"] = processes[track].into();
+            event["tid"] = (self.tracks.len() + track + 1).into();
             event.to_string()
         };
         let names = self.tracks.iter().enumerate().flat_map(|(index, track)| {
@@ -197,7 +193,8 @@ impl Timeline {
         });
         let microseconds = |time: Time| time.picoseconds() as f64 / 1e6;
         let events = self.events.iter().map(|event| {
-            let (name, start) = (&event.name, microseconds(event.start));
+            let name = &event.name;
+let start = microseconds(event.start);
             on(event.track, match event.kind {
                 Kind::Slice { end } => {
                     json!({ "ph": "X", "name": name, "ts": start, "dur": microseconds(end - event.start) })

@@ -17,7 +17,8 @@ pub(crate) struct Verdict {
 }
 
 pub(crate) fn judge(kernel: &KernelProfile, lines: &[Line]) -> Verdict {
-    let (threads, cores) = (kernel.threads(), kernel.cores.len() as u64);
+    let threads = kernel.threads();
+    let cores = kernel.cores.len() as u64;
     let part = |activities: &[Activity]| {
         share(
             activities.iter().map(|&it| threads[it]).sum(),
@@ -36,7 +37,8 @@ pub(crate) fn judge(kernel: &KernelProfile, lines: &[Line]) -> Verdict {
         Activity::Refilling,
         Activity::WritebackPort,
     ]);
-    let (idle, io) = (part(&[Activity::Idle]), part(&[Activity::Io]));
+    let idle = part(&[Activity::Idle]);
+    let io = part(&[Activity::Io]);
     let is_largest = |part: f64| {
         [waiting, pipeline, idle, io]
             .iter()

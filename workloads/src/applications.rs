@@ -112,7 +112,8 @@ fn tdfir([samples, filters, taps]: [u32; 3], rng: &mut Rng) -> Result<Instance, 
         )
     };
     let output: Vec<_> = (0..filters as usize).flat_map(each).collect();
-    let (grid, scalars) = ([samples, filters], [samples, taps]);
+    let grid = [samples, filters];
+    let scalars = [samples, taps];
     Ok(Instance::new(&grid, &[&input, &weights], &output, &scalars))
 }
 
@@ -127,16 +128,15 @@ fn mri_q([voxels, samples, _]: [u32; 3], rng: &mut Rng) -> Result<Instance, Erro
     let positions = numbers(3, voxels as usize, rng)?;
     let trajectory = numbers(5, samples as usize, rng)?;
     check_multiplications(voxels as usize, samples)?;
-    let (inputs, q) = (
-        [&positions[..], &trajectory],
-        q_matrix(&positions, &trajectory),
-    );
+    let inputs = [&positions[..], &trajectory];
+    let q = q_matrix(&positions, &trajectory);
     let instance = Instance::new(&[voxels], &inputs, &q, &[voxels, samples]);
     Ok(approximate(instance, samples))
 }
 
 fn q_matrix(positions: &[f32], trajectory: &[f32]) -> Vec<f32> {
-    let (voxels, (samples, _)) = (positions.len() / 3, trajectory.as_chunks::<5>());
+    let voxels = positions.len() / 3;
+    let (samples, _) = trajectory.as_chunks::<5>();
     complex_sums(voxels, samples.len(), |voxel, sample| {
         let [k @ .., real, imaginary] = samples[sample];
         let along = |axis: usize| f64::from(k[axis] * positions[axis * voxels + voxel]);
@@ -164,10 +164,13 @@ fn symm([columns, rows, _]: [u32; 3], rng: &mut Rng) -> Result<Instance, Error> 
     let count = elements(columns, rows)?;
     check_multiplications(count, rows)?;
     let a = numbers(1, elements(rows, rows)?, rng)?;
-    let (b, c) = (numbers(1, count, rng)?, numbers(1, count, rng)?);
-    let (width, height) = (columns as usize, rows as usize);
+    let b = numbers(1, count, rng)?;
+    let c = numbers(1, count, rng)?;
+    let width = columns as usize;
+    let height = rows as usize;
     let element = |at: usize| {
-        let (row, column) = (at / width, at % width);
+        let row = at / width;
+        let column = at % width;
         let term = |k: usize| a[row.max(k) * height + row.min(k)] * b[k * width + column];
         (0..height).map(term).fold(0.0, |sum, term| sum + term) * ALPHA + c[at] * BETA
     };
@@ -191,7 +194,8 @@ fn himeno(size: [u32; 3], rng: &mut Rng) -> Result<Instance, Error> {
     let point = |at: usize| {
         let centre =
             (at % width + 1) + (at / width % height + 1) * y + (at / width / height + 1) * z;
-        let (p, coefficient) = (&pressure, |index: usize| coefficients[index * count + at]);
+        let p = &pressure;
+        let coefficient = |index: usize| coefficients[index * count + at];
         let direct = [x, y, z].map(|step| [p[centre + step], p[centre - step]]);
         let mixed = [(x, y), (y, z), (x, z)].map(|(a, b)| {
             p[centre + a + b] - p[centre + a - b] - p[centre - a + b] + p[centre - a - b]

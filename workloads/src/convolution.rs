@@ -20,7 +20,8 @@ fn convolution([width, height, _]: [u32; 3], rng: &mut Rng) -> Result<Instance, 
     let input = random(elements(columns, rows)?, rng);
     let weights = random(TAPS * TAPS, rng);
     let output = convolve(&input, &weights, width as usize, height as usize);
-    let (grid, inputs) = ([width, height], [&input[..], &weights]);
+    let grid = [width, height];
+    let inputs = [&input[..], &weights];
     Ok(Instance::new(&grid, &inputs, &output, &[width]))
 }
 

@@ -45,7 +45,9 @@ struct Picture {
 impl Picture {
     /// The weighted mean around the pixel at `index`, rounded to nearest.
     fn blur(&self, taps: &[u32], index: usize) -> u8 {
-        let (x, y, radius) = (index % self.width, index / self.width, taps.len() / 2);
+        let x = index % self.width;
+        let y = index / self.width;
+        let radius = taps.len() / 2;
         let mut sum = 0;
         for (dy, row_weight) in taps.iter().enumerate() {
             for (dx, column_weight) in taps.iter().enumerate() {

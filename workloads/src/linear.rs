@@ -42,13 +42,15 @@ fn mat_mul([columns, rows, depth]: [u32; 3], rng: &mut Rng) -> Result<Instance, 
     let a = random(elements(depth, rows)?, rng);
     let b = random(elements(columns, depth)?, rng);
     let c = product(&a, &b, count, columns as usize, depth as usize);
-    let (grid, scalars) = ([columns, rows], [depth, columns]);
+    let grid = [columns, rows];
+    let scalars = [depth, columns];
     Ok(Instance::new(&grid, &[&a, &b], &c, &scalars))
 }
 
 fn product(a: &[u32], b: &[u32], count: usize, columns: usize, depth: usize) -> Vec<u32> {
     let element = |index: usize| {
-        let (row, column) = (index / columns, index % columns);
+        let row = index / columns;
+        let column = index % columns;
         let terms = (0..depth).map(|k| a[row * depth + k].wrapping_mul(b[k * columns + column]));
         terms.fold(0, u32::wrapping_add)
     };
@@ -57,6 +59,7 @@ fn product(a: &[u32], b: &[u32], count: usize, columns: usize, depth: usize) -> 
 
 #[test]
 fn the_reference_multiplies_rows_by_columns() {
-    let (a, b) = ([1, 2, 3, 4, 5, 6], [7, 8, 9, 10, 11, 12]);
+    let a = [1, 2, 3, 4, 5, 6];
+    let b = [7, 8, 9, 10, 11, 12];
     assert_eq!(product(&a, &b, 4, 2, 3), [58, 64, 139, 154]);
 }

@@ -88,8 +88,11 @@ fn assemble(workload: &Workload, source: &str, runtime: &Runtime) -> Result<Code
     code.image = image.segments.remove(0).bytes;
     code.image[..size_of_val(&descriptor)].copy_from_slice(bytemuck::bytes_of(&descriptor));
     let metadata = &mut code.metadata;
-    (metadata.code_offset, metadata.labels, metadata.lines) = (entry, image.labels, Vec::new());
+    metadata.code_offset = entry;
+    metadata.labels = image.labels;
+    metadata.lines = Vec::new();
     let kernel = &mut metadata.kernels[0];
-    (kernel.descriptor_offset, kernel.code) = (0, entry..code.image.len() as u32);
+    kernel.descriptor_offset = 0;
+    kernel.code = entry..code.image.len() as u32;
     Ok(code)
 }

@@ -12,7 +12,8 @@ use workloads::{Job, Workload};
 use baselines::{Result, Style};
 
 fn main() -> Result<()> {
-    let (mut chosen, mut platforms) = (Vec::new(), Vec::new());
+    let mut chosen = Vec::new();
+    let mut platforms = Vec::new();
     for argument in std::env::args().skip(1).filter(|it| !it.starts_with("--")) {
         match workloads::named(&argument) {
             Some(workload) => chosen.push(workload),
@@ -45,7 +46,8 @@ fn compare(platform: &Platform, chosen: &[Workload]) -> Result<()> {
         "{:14}{:>20}{:>34}{:>34}",
         platform.name, "finalized", "by hand, same wavefronts", "by hand, free"
     );
-    let (count, ratios) = ("    cycles    issued", "  ratio  ratio");
+    let count = "    cycles    issued";
+    let ratios = "  ratio  ratio";
     println!("{:14}{count}{count}{ratios}{count}{ratios}", "");
     let mut products = [[1.0; 2]; 2];
     for workload in chosen {

@@ -93,14 +93,17 @@ pub(crate) fn bin_limits(values: &[f64], bins: usize) -> Vec<f64> {
     let mut sorted: Vec<_> = values.iter().map(|it| it.max(f64::MIN)).collect();
     sorted.sort_by(f64::total_cmp);
     let runs: Vec<_> = sorted.chunk_by(|a, b| a == b).collect();
-    let (mut limits, mut left, mut filled) = (Vec::new(), sorted.len(), 0);
+    let mut limits = Vec::new();
+    let mut left = sorted.len();
+    let mut filled = 0;
     for (index, pair) in runs.windows(2).enumerate() {
         let bins_left = bins - limits.len();
         filled += pair[0].len();
         let is_due = filled * bins_left >= left || runs.len() - index <= bins_left;
         if is_due && bins_left > 1 {
             limits.push(pair[0][0].midpoint(pair[1][0]));
-            (left, filled) = (left - filled, 0);
+            left = left - filled;
+            filled = 0;
         }
     }
     limits
@@ -129,10 +132,8 @@ fn tables_are_read_in_either_order() {
         ("True", [[1., 2.], [-3., 4.]]),
     ] {
         let header = format!("{{'descr': '>i2', 'fortran_order': {order}, 'shape': (2, 2), }}");
-        let (length, data) = (
-            [header.len() as u8, 0],
-            [1_i16, 2, -3, 4].map(i16::to_be_bytes),
-        );
+        let length = [header.len() as u8, 0];
+        let data = [1_i16, 2, -3, 4].map(i16::to_be_bytes);
         let file = [
             b"\x93NUMPY\x01\0",
             &length[..],

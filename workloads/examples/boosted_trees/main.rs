@@ -48,7 +48,8 @@ fn main() -> Result<()> {
 
 /// Gives the AUC on the rows that it has not learnt from.
 fn train(options: &Options, columns: &[Vec<f64>], labels: &[f64]) -> Result<f64> {
-    let (rows, bins) = (columns[0].len(), options.bins);
+    let rows = columns[0].len();
+    let bins = options.bins;
     let learnt = rows - rows / 5;
     check(options, rows, labels, learnt)?;
     let binned = |column: &Vec<f64>| {
@@ -126,7 +127,8 @@ fn check(options: &Options, rows: usize, labels: &[f64], learnt: usize) -> Resul
 fn auc(scores: &[f64], labels: &[f64]) -> f64 {
     let mut rows: Vec<_> = scores.iter().zip(labels).collect();
     rows.sort_by(|a, b| a.0.total_cmp(b.0));
-    let (mut wins, mut negatives) = (0.0, 0.0);
+    let mut wins = 0.0;
+    let mut negatives = 0.0;
     for tied in rows.chunk_by(|a, b| a.0 == b.0) {
         let positive: f64 = tied.iter().map(|row| row.1).sum();
         let negative = tied.len() as f64 - positive;

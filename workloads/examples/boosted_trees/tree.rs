@@ -85,7 +85,8 @@ impl Grower<'_> {
             let Some(leaf) = leaves.pop_if(|leaf| leaf.split.gain > 0.0) else {
                 break;
             };
-            let (Split { feature, bin, .. }, children) = (leaf.split, tree.0.len());
+            let Split { feature, bin, .. } = leaf.split;
+            let children = tree.0.len();
             tree.0[leaf.node] = Node::Fork {
                 feature,
                 bin,

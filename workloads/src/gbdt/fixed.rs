@@ -42,9 +42,10 @@ impl Fixed {
             self.words.get(row as usize).copied().ok_or_else(missing)
         };
         let words: Vec<_> = rows.iter().map(word).collect::<Result<_, _>>()?;
-        match sums_fit(words.iter().map(|&word| word.into())) {
-            true => Ok(words),
-            false => Err(Error::Data("the leaf's sums could overflow".into())),
+        if sums_fit(words.iter().map(|&word| word.into())) {
+            Ok(words)
+        } else {
+            Err(Error::Data("the leaf's sums could overflow".into()))
         }
     }
 }

@@ -91,7 +91,8 @@ impl Histogrammer {
     }
 
     fn enqueue(&self, samples: u32, gate: &Signal) -> Result<Vec<Dispatch<'_>>, Error> {
-        let (dataset, count) = (&self.dataset, self.workers.len() as u32);
+        let dataset = &self.dataset;
+        let count = self.workers.len() as u32;
         // Whole wavefronts keep each accelerator's loads aligned.
         let share = samples.div_ceil(count).next_multiple_of(16);
         let mut dispatches = Vec::new();

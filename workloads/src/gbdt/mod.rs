@@ -4,7 +4,8 @@
 //! use workloads::gbdt::{Dataset, Fixed, Histogrammer};
 //!
 //! let dataset = Dataset::new(16, 3, vec![5, 0, 5])?;
-//! let (gradients, hessians) = (Fixed::new(&[0.5, 9.0, -2.0])?, Fixed::new(&[1.0; 3])?);
+//! let gradients = Fixed::new(&[0.5, 9.0, -2.0])?;
+//! let hessians = Fixed::new(&[1.0; 3])?;
 //! let mut histogrammer = Histogrammer::new(&hsa_runtime::Runtime::new()?, &dataset)?;
 //! let bin = histogrammer.construct(&[0, 2], &gradients, &hessians)?.bins[5];
 //! assert_eq!((bin.count, gradients.real(bin.gradient)), (2, -1.5));
@@ -108,7 +109,8 @@ impl Dataset {
         hessians: &Fixed,
     ) -> Result<Vec<Bin>, Error> {
         self.check_leaf(leaf)?;
-        let (gradients, hessians) = (gradients.gather(leaf)?, hessians.gather(leaf)?);
+        let gradients = gradients.gather(leaf)?;
+        let hessians = hessians.gather(leaf)?;
         let mut bins = vec![Bin::default(); self.total_bins()];
         for (feature, histogram) in bins.chunks_mut(self.bins as usize).enumerate() {
             for (sample, &row) in leaf.iter().enumerate() {
@@ -126,7 +128,8 @@ impl Dataset {
     }
 
     fn check_leaf(&self, leaf: &[u32]) -> Result<(), Error> {
-        let (rows, samples) = (self.rows, leaf.len());
+        let rows = self.rows;
+        let samples = leaf.len();
         match leaf.iter().find(|&&row| row >= rows) {
             Some(row) => Err(Error::Data(format!("there is no row {row} among {rows}"))),
             None if samples > rows as usize => {
@@ -156,9 +159,11 @@ fn instance([rows, features, bins]: [u32; 3], rng: &mut Rng) -> Result<Instance,
     let dataset = Dataset::random(bins, rows, features, rng.u64(..))?;
     let leaf: Vec<u32> = (0..rows).filter(|_| rng.bool()).collect();
     let mut draw = |offset| Fixed::new(&Vec::from_iter((0..rows).map(|_| rng.f32() + offset)));
-    let (gradients, hessians) = (draw(-0.5)?, draw(0.0)?);
+    let gradients = draw(-0.5)?;
+    let hessians = draw(0.0)?;
     let expected = dataset.reference(&leaf, &gradients, &hessians)?;
-    let (gradients, hessians) = (gradients.gather(&leaf)?, hessians.gather(&leaf)?);
+    let gradients = gradients.gather(&leaf)?;
+    let hessians = hessians.gather(&leaf)?;
     let samples = leaf.len() as u32;
     let inputs = [cast_slice(&leaf), &gradients[..], &hessians];
     let mut instance = Instance::new(

@@ -57,10 +57,8 @@ fn bad_data_is_refused() {
     assert!(refusal(Dataset::new(32, 1, vec![0])).contains("not 32"));
     assert!(refusal(Dataset::new(16, 1, vec![16])).contains("no bin 16"));
     assert!(refusal(Dataset::new(16, 2, vec![0; 3])).contains("2 rows"));
-    let (dataset, values) = (
-        Dataset::new(16, 2, vec![0; 2]).unwrap(),
-        Fixed::new(&[1.0]).unwrap(),
-    );
+    let dataset = Dataset::new(16, 2, vec![0; 2]).unwrap();
+    let values = Fixed::new(&[1.0]).unwrap();
     let mut histogrammer = Histogrammer::new(&Runtime::new().unwrap(), &dataset).unwrap();
     for leaf in [&[2][..], &[1], &[0, 0, 0]] {
         assert!(histogrammer.construct(leaf, &values, &values).is_err());
