@@ -146,8 +146,8 @@ impl Config {
         Ok(())
     }
 
-    /// The translation that it asks for, or else the environment does.
-    pub(crate) fn choose_translation(&self) -> Result<Translation, ConfigError> {
+    /// The use of the JIT that it asks for, or else the environment does.
+    pub(crate) fn jit_mode(&self) -> Result<Translation, ConfigError> {
         if let Some(translation) = self.translation {
             return Ok(translation);
         }

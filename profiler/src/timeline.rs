@@ -106,11 +106,11 @@ impl Timeline {
         let tracks: Vec<_> = threads
             .map(|thread| self.track(group, &name(thread)))
             .collect();
-        for stint in &recording.stints {
-            let [x, y, z] = stint.work_item;
+        for slice in &recording.stints {
+            let [x, y, z] = slice.work_item;
             let name = format!("{kernel} ({x}, {y}, {z})");
-            let kind = Kind::Slice { end: stint.end };
-            self.push(tracks[stint.thread as usize], name, stint.start, kind);
+            let kind = Kind::Slice { end: slice.end };
+            self.push(tracks[slice.thread as usize], name, slice.start, kind);
         }
         let bus = self.track(group, "bus");
         for (name, direction) in [("bus reads, bytes/s", 0), ("bus writes, bytes/s", 1)] {

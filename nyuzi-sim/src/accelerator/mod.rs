@@ -1,5 +1,6 @@
 //! Nyuzi as an accelerator on the bus: the controller, with either engine behind it.
 
+mod commands;
 mod fast;
 mod timed;
 

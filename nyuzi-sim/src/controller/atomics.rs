@@ -31,10 +31,8 @@ impl AtomicOperands {
 
     /// Gives the old value, unless there is no such signal or no aligned memory that permits it.
     pub(super) fn perform(&self, atomic: Atomic, view: &MemoryView<'_>) -> Option<u64> {
-        let (operand, expected) = (
-            self.get(register::ATOMIC_OPERAND),
-            self.get(register::ATOMIC_EXPECTED),
-        );
+        let operand = self.get(register::ATOMIC_OPERAND);
+        let expected = self.get(register::ATOMIC_EXPECTED);
         let change = |old: u64| atomic.apply(old, operand, expected);
         let either = |(Ok(old) | Err(old)): Result<u64, u64>| old;
         match atomic.target {

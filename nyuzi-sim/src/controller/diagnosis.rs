@@ -39,7 +39,7 @@ impl Port<'_, '_> {
             _ => fault.address().map(|_| Address::Device(address)),
         };
         if let Some(atomic) = failed_atomic(fault) {
-            let operands = &self.seat.atomic_operands;
+            let operands = &self.state.atomic_operands;
             let (cause, address) = match atomic.target {
                 AtomicTarget::Signal => (
                     "use of a signal that does not exist",
@@ -50,7 +50,8 @@ impl Port<'_, '_> {
                     Address::Device(operands.address()),
                 ),
             };
-            (report.cause, report.address) = (cause.to_owned(), Some(address));
+            report.cause = cause.to_owned();
+            report.address = Some(address);
         }
         report.work_item = self.work().map(|work| {
             let lane = (lane as u32).min(work.wavefront.lanes - 1);
@@ -115,11 +116,10 @@ impl Port<'_, '_> {
 
     /// Searches the image's sorted table, which lies in guest memory and may be damaged.
     fn site(&self, pc: u32) -> Option<FaultSite> {
-        let (image, kernel) = (self.dispatch.image, &self.dispatch.kernel);
-        let (table, offset) = (
-            image.checked_add(kernel.sites_offset)?,
-            pc.checked_sub(image)?,
-        );
+        let image = self.dispatch.image;
+        let kernel = &self.dispatch.kernel;
+        let table = image.checked_add(kernel.sites_offset)?;
+        let offset = pc.checked_sub(image)?;
         let mut candidates = 0..kernel.site_count;
         while !candidates.is_empty() {
             let middle = candidates.start.midpoint(candidates.end);

@@ -80,7 +80,8 @@ impl Grid {
     pub(super) fn advance(&self, id: &mut [u32; 3], steps: u64) {
         let mut carry = steps;
         for (id, count) in id.iter_mut().zip(self.group_count) {
-            let (sum, count) = (u64::from(*id) + carry, u64::from(count));
+            let sum = u64::from(*id) + carry;
+            let count = u64::from(count);
             (carry, *id) = match sum.checked_sub(count) {
                 None => (0, sum as u32),
                 Some(0) => (1, 0),
@@ -185,7 +186,8 @@ mod tests {
             let size = [u32::MAX >> random.u32(..32), random.u32(1..1000), u32::MAX];
             let grid = Grid::new(size, [random.u32(1..100), 3, 1]);
             let [columns, rows, _] = grid.group_count.map(u64::from);
-            let (mut id, mut flat) = ([0; 3], 0);
+            let mut id = [0; 3];
+            let mut flat = 0;
             for _ in 0..20 {
                 let steps = random.u64(..grid.total_groups - flat) >> random.u32(..64);
                 grid.advance(&mut id, steps);

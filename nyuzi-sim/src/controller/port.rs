@@ -2,6 +2,7 @@
 
 use std::sync::atomic::{Ordering, fence};
 
+use axi::Event;
 use nyuzi_isa::LANES;
 use nyuzi_isa::convention::Atomic;
 use nyuzi_isa::convention::register::*;
@@ -18,7 +19,7 @@ pub(crate) const IDLE_LOOP: u32 = BASE + 0x800;
 
 /// What the controller keeps for a hardware thread.
 #[derive(Default)]
-pub(crate) struct Seat {
+pub(crate) struct ThreadState {
     core: u32,
     pub(super) context: Option<usize>,
     /// The low and the high word.
@@ -26,10 +27,10 @@ pub(crate) struct Seat {
     window: Span,
     pub(super) atomic_operands: AtomicOperands,
     high_word: u32,
-    pub(super) probe: Option<Box<ProbeRegisters>>,
+    probe: Option<Box<ProbeRegisters>>,
 }
 
-impl Seat {
+impl ThreadState {
     pub(crate) fn new(core: u32) -> Self {
         Self {
             core,
@@ -50,7 +51,7 @@ impl Seat {
         (self.context).is_some_and(|context| scheduler.context(context).work.is_none())
     }
 
-    pub(super) fn vacate(&mut self) {
+    pub(super) fn drop_context(&mut self) {
         self.context = None;
     }
 }
@@ -60,7 +61,7 @@ pub(crate) struct Port<'a, 'view> {
     pub(crate) dispatch: &'a Dispatch,
     pub(crate) scheduler: &'a mut Scheduler,
     pub(crate) translator: &'a mut Translator<'view>,
-    pub(crate) seat: &'a mut Seat,
+    pub(crate) state: &'a mut ThreadState,
 }
 
 impl Port<'_, '_> {
@@ -71,16 +72,16 @@ impl Port<'_, '_> {
 
     pub(super) fn try_assign(&mut self) -> Option<u32> {
         let assignment = self.scheduler.assign(self.dispatch);
-        self.seat.context = assignment.map(|(context, _)| context);
+        self.state.context = assignment.map(|(context, _)| context);
         assignment.map(|(_, address)| address)
     }
 
     /// Ends or parks the thread's context, as a read of [`EXIT`], [`BARRIER`] or [`YIELD`] asks.
     pub(super) fn leave(&mut self, offset: u32) -> Option<()> {
-        let context = self.seat.context.take()?;
+        let context = self.state.context.take()?;
         match offset {
             BARRIER => self.scheduler.wait_at_barrier(context),
-            YIELD => self.scheduler.step_aside(context, self.dispatch),
+            YIELD => self.scheduler.yield_context(context, self.dispatch),
             _ => self.scheduler.end(context),
         }
         Some(())
@@ -88,41 +89,42 @@ impl Port<'_, '_> {
 
     /// Finishes the context's wavefront without giving it another.
     pub(super) fn finish_wavefront(&mut self) -> Option<()> {
-        self.scheduler.finish_wavefront(self.seat.context?);
+        self.scheduler.finish_wavefront(self.state.context?);
         Some(())
     }
 
     /// The device address that the next atomic operation on memory goes to.
     pub(crate) fn atomic_address(&self) -> u32 {
-        self.seat.atomic_operands.address()
+        self.state.atomic_operands.address()
     }
 
     pub(crate) fn has_context(&self) -> bool {
-        self.seat.has_context()
+        self.state.has_context()
     }
 
     /// How many lanes the thread's wavefront has.
     #[inline]
     pub(crate) fn wavefront_lanes(&self) -> u32 {
-        self.seat.context.map_or(LANES as u32, |context| {
+        self.state.context.map_or(LANES as u32, |context| {
             self.scheduler.context(context).lanes
         })
     }
 
     #[inline]
     pub(super) fn work(&self) -> Option<&Work> {
-        self.scheduler.context(self.seat.context?).work.as_ref()
+        self.scheduler.context(self.state.context?).work.as_ref()
     }
 
     pub(super) fn host_address(&self) -> u64 {
-        let [low, high] = self.seat.host_address.map(u64::from);
+        let [low, high] = self.state.host_address.map(u64::from);
         high << 32 | low
     }
 
     #[inline]
     fn read_wavefront(&self, offset: u32) -> Option<u32> {
         let work = self.work()?;
-        let (group, wavefront) = (self.scheduler.group(work), &work.wavefront);
+        let group = self.scheduler.group(work);
+        let wavefront = &work.wavefront;
         let geometry = &group.geometry;
         let axis = |first: u32| (offset - first) as usize / 4;
         Some(match offset {
@@ -144,22 +146,22 @@ impl Port<'_, '_> {
             STACK_TOP => self.scheduler.context(context).stack + self.dispatch.stack_bytes,
             STACK_LIMIT => self.scheduler.context(context).stack,
             CONTEXT_ID => self.scheduler.context_id(context, self.dispatch),
-            CORE_ID => self.seat.core,
+            CORE_ID => self.state.core,
             EXIT | BARRIER | YIELD => {
                 self.leave(offset)?;
                 self.assign()
             }
             OTHERS_WAITING => self.scheduler.has_waiting_work(self.dispatch).into(),
             STILL_WAITING => {
-                self.scheduler.note_waiting_round(context);
+                self.scheduler.note_poll(context);
                 self.scheduler.has_waiting_work(self.dispatch).into()
             }
             EXCEPTIONS => *self.scheduler.exceptions(context)?,
             TRANSLATE => self.translate()?,
             TRY_TRANSLATE => self.try_translate(),
-            WINDOW_START => self.seat.window.device,
-            WINDOW_BYTES => self.seat.window.bytes,
-            HIGH_WORD => self.seat.high_word,
+            WINDOW_START => self.state.window.device,
+            WINDOW_BYTES => self.state.window.bytes,
+            HIGH_WORD => self.state.high_word,
             CLOCK => self.low_word(axi::timestamp()),
             RELEASE | ACQUIRE => {
                 fence(Ordering::SeqCst);
@@ -167,7 +169,7 @@ impl Port<'_, '_> {
             }
             ATOMIC.. => {
                 let old = self
-                    .seat
+                    .state
                     .atomic_operands
                     .perform(Atomic::at(offset)?, self.translator.view)?;
                 self.low_word(old)
@@ -178,21 +180,40 @@ impl Port<'_, '_> {
 
     /// Keeps the rest of `value` for the next read of [`HIGH_WORD`].
     pub(crate) fn low_word(&mut self, value: u64) -> u32 {
-        self.seat.high_word = (value >> 32) as u32;
+        self.state.high_word = (value >> 32) as u32;
         value as u32
+    }
+
+    /// A write of [`PROBE`] sends the observer what the probes' other registers hold.
+    #[cold]
+    fn write_probe(&mut self, offset: u32, value: u32) -> Option<()> {
+        let registers = self.state.probe.get_or_insert_default();
+        if offset != PROBE {
+            return registers.write(offset, value);
+        }
+        let (lanes, values) = registers.take();
+        if let Some(observer) = &self.dispatch.observer {
+            observer.observe(&Event {
+                probe: value,
+                lanes,
+                values: &values,
+                wavefront: self.scheduler.identify(self.work()?),
+            });
+        }
+        Some(())
     }
 
     fn translate(&mut self) -> Option<u32> {
         let host = self.host_address();
-        self.seat.window = self.translator.look_up(host, self.dispatch)?;
-        self.seat.window.translate(host)
+        self.state.window = self.translator.look_up(host, self.dispatch)?;
+        self.state.window.translate(host)
     }
 
     fn try_translate(&mut self) -> u32 {
         let host = self.host_address();
         let span = self.translator.look_up_whole(host, self.dispatch);
-        self.seat.window = span.unwrap_or_default();
-        self.seat.window.translate(host).unwrap_or(0)
+        self.state.window = span.unwrap_or_default();
+        self.state.window.translate(host).unwrap_or(0)
     }
 }
 
@@ -207,7 +228,8 @@ fn offset_of(address: u32) -> Option<u32> {
 impl Board for Port<'_, '_> {
     #[inline]
     fn read(&mut self, address: u32) -> Option<u32> {
-        let (offset, context) = (offset_of(address)?, self.seat.context?);
+        let offset = offset_of(address)?;
+        let context = self.state.context?;
         match offset {
             ABSOLUTE_ID..NEXT_WAVEFRONT => self.read_wavefront(offset),
             NEXT_WAVEFRONT => {
@@ -221,14 +243,16 @@ impl Board for Port<'_, '_> {
     fn write(&mut self, address: u32, value: u32) -> Option<()> {
         const HOST_ADDRESS_HIGH: u32 = HOST_ADDRESS + 4;
         match offset_of(address)? {
-            RESUME_AT => self.scheduler.set_resume_address(self.seat.context?, value),
-            RAISE_EXCEPTIONS => *self.scheduler.exceptions(self.seat.context?)? |= value,
-            CLEAR_EXCEPTIONS => *self.scheduler.exceptions(self.seat.context?)? &= !value,
-            HOST_ADDRESS => self.seat.host_address[0] = value,
-            HOST_ADDRESS_HIGH => self.seat.host_address[1] = value,
+            RESUME_AT => self
+                .scheduler
+                .set_resume_address(self.state.context?, value),
+            RAISE_EXCEPTIONS => *self.scheduler.exceptions(self.state.context?)? |= value,
+            CLEAR_EXCEPTIONS => *self.scheduler.exceptions(self.state.context?)? &= !value,
+            HOST_ADDRESS => self.state.host_address[0] = value,
+            HOST_ADDRESS_HIGH => self.state.host_address[1] = value,
             WAIT_BEGINS => self.scheduler.note_new_wait(),
             offset @ PROBE_LANES.. => self.write_probe(offset, value)?,
-            offset => self.seat.atomic_operands.write(offset, value)?,
+            offset => self.state.atomic_operands.write(offset, value)?,
         }
         Some(())
     }

@@ -54,10 +54,12 @@ impl Preview {
 
     #[cold]
     fn tabulate(&mut self, geometry: &GroupGeometry, dispatch: &Dispatch) {
-        let (count, lanes) = (geometry.wavefronts() as usize, dispatch.grid.lanes);
+        let count = geometry.wavefronts() as usize;
+        let lanes = dispatch.grid.lanes;
         self.table.resize(count, WavefrontRegisters::default());
         self.run_ends.resize(count, 0);
-        let (mut kind_of_run, mut run_end) = (None, count);
+        let mut kind_of_run = None;
+        let mut run_end = count;
         for index in (0..count).rev() {
             let wavefront = geometry.wavefront(index as u32 * lanes);
             let registers = &mut self.table[index];
@@ -66,7 +68,8 @@ impl Preview {
             put(registers, FLAT_ID, [wavefront.flat_id]);
             let kind = Some((wavefront.lanes, dispatch.entry(wavefront.shape)));
             if kind != kind_of_run {
-                (kind_of_run, run_end) = (kind, index + 1);
+                kind_of_run = kind;
+                run_end = index + 1;
             }
             self.run_ends[index] = run_end;
         }
@@ -77,9 +80,11 @@ impl Port<'_, '_> {
     /// Fills in `preview` if the thread has a wavefront. It holds until the next access.
     #[inline]
     pub(crate) fn fill_preview(&self, preview: &mut Preview) -> Option<()> {
-        let (work, lanes) = (self.work()?, self.dispatch.grid.lanes);
+        let work = self.work()?;
+        let lanes = self.dispatch.grid.lanes;
         let group = self.scheduler.group(work);
-        let (geometry, [x, y, z]) = (&group.geometry, group.geometry.extents);
+        let geometry = &group.geometry;
+        let [x, y, z] = group.geometry.extents;
         let layout = Layout {
             size: [x.size, y.size, z.size],
             lanes,
@@ -138,7 +143,7 @@ impl Port<'_, '_> {
     /// the one with this index, so many groups on.
     #[inline]
     pub(crate) fn skip_wavefronts(&mut self, groups: u32, index: u32) {
-        if let Some(context) = self.seat.context {
+        if let Some(context) = self.state.context {
             (self.scheduler).skip_wavefronts(context, groups, index, self.dispatch);
         }
     }

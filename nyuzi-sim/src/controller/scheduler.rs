@@ -17,7 +17,7 @@ use super::segments::SegmentPool;
 
 /// After this many resumptions in which no wavefront finishes, a new group is let in. The living
 /// ones may be going through barriers while they wait for it.
-const PATIENCE: u32 = 4096;
+const MAX_FRUITLESS_RESUMPTIONS: u32 = 4096;
 
 /// A work-group that has unfinished wavefronts.
 pub(super) struct Group {
@@ -50,7 +50,8 @@ pub(super) struct Context {
     pub(super) work: Option<Work>,
     /// The lanes of its wavefront or, before it has one, of the one that it was started for.
     pub(super) lanes: u32,
-    waiting_rounds: u64,
+    /// How often it has found that it must go on waiting.
+    polls: u64,
 }
 
 /// Hands the work-groups that it claims of one dispatch to some hardware threads.
@@ -99,18 +100,19 @@ impl Scheduler {
 
     /// Forgets its dispatch, to become the `index`th scheduler of another.
     pub(crate) fn reset(&mut self, index: u32) {
-        (self.index, self.batch, self.last_group) = (index, 0..0, (0, [0; 3]));
-        (self.open, self.shortage) = (None, None);
+        self.index = index;
+        self.batch = 0..0;
+        self.last_group = (0, [0; 3]);
+        self.open = None;
+        self.shortage = None;
         self.groups.clear();
         self.free_groups.clear();
         self.contexts.clear();
         self.free_contexts.clear();
         self.ready.clear();
-        (
-            self.fruitless_resumptions,
-            self.wavefronts,
-            self.finished_items,
-        ) = (0, 0, 0);
+        self.fruitless_resumptions = 0;
+        self.wavefronts = 0;
+        self.finished_items = 0;
     }
 
     /// Frees the memory that is too much to keep between dispatches.
@@ -147,7 +149,7 @@ impl Scheduler {
         &self.groups[work.group]
     }
 
-    pub(super) fn place_of(&self, work: &Work) -> axi::Wavefront {
+    pub(super) fn identify(&self, work: &Work) -> axi::Wavefront {
         let geometry = &self.group(work).geometry;
         axi::Wavefront {
             group_id: geometry.id,
@@ -161,23 +163,27 @@ impl Scheduler {
         self.waits_begun += 1;
     }
 
-    pub(super) fn note_waiting_round(&mut self, context: usize) {
-        self.contexts[context].waiting_rounds += 1;
+    pub(super) fn note_poll(&mut self, context: usize) {
+        self.contexts[context].polls += 1;
     }
 
     /// Adds its wavefronts. `running_at` gives the address of a context that has a thread.
-    pub(crate) fn survey(&self, survey: &mut Survey, running_at: impl Fn(usize) -> Option<u32>) {
+    pub(crate) fn report_progress(
+        &self,
+        survey: &mut Survey,
+        running_at: impl Fn(usize) -> Option<u32>,
+    ) {
         survey.finished_items += self.finished_items;
         survey.changes += self.wavefronts + self.waits_begun;
         for (index, context) in self.contexts.iter().enumerate() {
             survey.wavefronts.extend(context.work.as_ref().map(|work| {
                 let is_at_barrier = self.group(work).at_barrier.contains(&index);
                 WavefrontState {
-                    wavefront: self.place_of(work),
+                    wavefront: self.identify(work),
                     // A context resumes after the call that parked it.
                     address: running_at(index).unwrap_or(context.resume_at.wrapping_sub(4)),
                     is_at_barrier,
-                    waiting_rounds: context.waiting_rounds,
+                    waiting_rounds: context.polls,
                 }
             }));
         }
@@ -199,14 +205,17 @@ impl Scheduler {
         if self.open.is_none() && self.ready.is_empty() {
             self.admit_group(dispatch);
         }
-        let (open, context) = (self.open.as_mut()?, &mut self.contexts[context]);
+        let open = self.open.as_mut()?;
+        let context = &mut self.contexts[context];
         let geometry = &self.groups[open.index].geometry;
         let wavefront = geometry.wavefront(open.next_item);
         if dispatch.entry(wavefront.shape) != context.entry {
             return None;
         }
-        let (group, lanes) = (open.index, wavefront.lanes);
-        (context.work, context.lanes) = (Some(Work { group, wavefront }), lanes);
+        let group = open.index;
+        let lanes = wavefront.lanes;
+        context.work = Some(Work { group, wavefront });
+        context.lanes = lanes;
         open.next_item += lanes;
         if open.next_item == geometry.items {
             self.open = None;
@@ -259,10 +268,8 @@ impl Scheduler {
             return;
         };
         let group = &mut self.groups[work.group];
-        let (per_group, shift) = (
-            group.geometry.wavefronts(),
-            group.geometry.lanes.trailing_zeros(),
-        );
+        let per_group = group.geometry.wavefronts();
+        let shift = group.geometry.lanes.trailing_zeros();
         let count = groups * per_group + index - (work.wavefront.flat_id >> shift);
         group.unfinished = group.unfinished + groups * per_group - count;
         if groups != 0 {
@@ -270,7 +277,8 @@ impl Scheduler {
             dispatch.grid.advance(id, groups.into());
             *flat_id += u64::from(groups);
             self.batch.start += u64::from(groups);
-            (group.geometry, group.exceptions) = (dispatch.grid.group(*id), 0);
+            group.geometry = dispatch.grid.group(*id);
+            group.exceptions = 0;
         }
         work.wavefront = group.geometry.wavefront(index << shift);
         let next_item = work.wavefront.flat_id + work.wavefront.lanes;
@@ -298,7 +306,7 @@ impl Scheduler {
         }
     }
 
-    pub(super) fn step_aside(&mut self, context: usize, dispatch: &Dispatch) {
+    pub(super) fn yield_context(&mut self, context: usize, dispatch: &Dispatch) {
         self.ready.push_back(context);
         if self.open.is_none() {
             self.admit_group(dispatch);
@@ -325,7 +333,8 @@ impl Scheduler {
 
     /// A context for a thread that has none, and the address at which it goes on.
     pub(super) fn assign(&mut self, dispatch: &Dispatch) -> Option<(usize, u32)> {
-        if self.open.is_none() && (self.ready.is_empty() || self.fruitless_resumptions >= PATIENCE)
+        if self.open.is_none()
+            && (self.ready.is_empty() || self.fruitless_resumptions >= MAX_FRUITLESS_RESUMPTIONS)
         {
             self.fruitless_resumptions = 0;
             self.admit_group(dispatch);
@@ -347,7 +356,7 @@ impl Scheduler {
             resume_at: entry,
             work: None,
             lanes: wavefront.lanes,
-            waiting_rounds: 0,
+            polls: 0,
         };
         if let Some(index) = self.free_contexts.pop() {
             self.contexts[index] = fresh(self.contexts[index].stack);
@@ -401,12 +410,14 @@ impl Scheduler {
             .free_groups
             .pop()
             .or_else(|| self.add_group(dispatch))?;
-        let (flat_id, (last_flat_id, id)) = (self.batch.next()?, &mut self.last_group);
+        let flat_id = self.batch.next()?;
+        let (last_flat_id, id) = &mut self.last_group;
         dispatch.grid.advance(id, flat_id - *last_flat_id);
         *last_flat_id = flat_id;
         let geometry = dispatch.grid.group(*id);
         let group = &mut self.groups[index];
-        (group.geometry, group.unfinished) = (geometry, geometry.wavefronts());
+        group.geometry = geometry;
+        group.unfinished = geometry.wavefronts();
         group.exceptions = 0;
         self.open = Some(OpenGroup {
             index,

@@ -62,12 +62,12 @@ pub(crate) struct Engine {
 }
 
 impl Engine {
-    pub(crate) fn new(fpu: Fpu, translation: Translation) -> Self {
+    pub(crate) fn new(fpu: Fpu, jit_mode: Translation) -> Self {
         // The encoder builds its tables once. If a worker were doing that when the program forks,
         // the child would wait for them for ever.
         drop(iced_x86::Encoder::new(64));
         Self {
-            blocks: BlockCache::new(fpu, SimdLevel::best(), Policy::new(translation)),
+            blocks: BlockCache::new(fpu, SimdLevel::best(), Policy::new(jit_mode)),
         }
     }
 

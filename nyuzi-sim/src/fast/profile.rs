@@ -31,13 +31,13 @@ pub(super) struct Policy {
 }
 
 impl Policy {
-    pub(super) fn new(translation: Translation) -> Self {
-        let target = match translation {
+    pub(super) fn new(jit_mode: Translation) -> Self {
+        let target = match jit_mode {
             Translation::Off => None,
             Translation::Avx2 => Target::available().next(),
             Translation::On | Translation::Eager => Target::available().last(),
         };
-        let is_eager = translation == Translation::Eager;
+        let is_eager = jit_mode == Translation::Eager;
         Self { target, is_eager }
     }
 
@@ -120,7 +120,7 @@ impl Candidate {
         self.instructions += length;
     }
 
-    /// How much more it must cost before it is compiled. Each new translation waits longer, in
+    /// How much more it must cost before it is compiled. Each new compilation waits longer, in
     /// case the last one could not help.
     pub(super) fn shortfall(&self, policy: Policy) -> Option<i64> {
         let cost = if policy.is_eager {

@@ -35,11 +35,11 @@ pub(super) struct FastProcessor {
 }
 
 impl FastProcessor {
-    pub(super) fn new(config: &Config, translation: Translation, entry: u32) -> Self {
+    pub(super) fn new(config: &Config, jit_mode: Translation, entry: u32) -> Self {
         // A bitmap of threads is one word, so no others can be started.
         let threads = (config.cores * config.threads).min(u32::BITS);
         Self {
-            engine: Engine::new(config.fpu, translation),
+            engine: Engine::new(config.fpu, jit_mode),
             cores: (0..config.cores).map(|_| Core::new(config.fpu)).collect(),
             threads: (0..threads)
                 .map(|id| Thread {

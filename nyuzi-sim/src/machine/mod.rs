@@ -236,9 +236,7 @@ impl Processor {
     fn new(config: &Config, timing: Option<&MakeMemory>, entry: u32) -> Result<Self, ConfigError> {
         config.validate()?;
         Ok(match timing {
-            None => {
-                Self::Fast(FastProcessor::new(config, config.choose_translation()?, entry).into())
-            }
+            None => Self::Fast(FastProcessor::new(config, config.jit_mode()?, entry).into()),
             Some(memory) => Self::Timed(TimedProcessor::new(config, memory(), entry)?.into()),
         })
     }

@@ -1,4 +1,4 @@
-//! A set-associative array of lines with tree pseudo-LRU replacement.
+//! A set-associative array of lines with tree pseudo-LRU replacement, as in the RTL's `cache_lru`.
 
 use std::cell::Cell;
 use std::io::ErrorKind;
@@ -14,9 +14,9 @@ const GUESSES: usize = 4096;
 /// No line has this address.
 const EMPTY: u32 = 1;
 
-/// Where a line lies.
+/// A way of a set, which holds one line.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct Place {
+pub(super) struct Slot {
     set: u32,
     way: u8,
 }
@@ -109,7 +109,7 @@ impl<T> Cache<T> {
     }
 
     #[inline(always)]
-    pub(super) fn find(&self, line: u32) -> Option<Place> {
+    pub(super) fn find(&self, line: u32) -> Option<Slot> {
         let set = self.set_of(line);
         let lines = &self.sets[set as usize].lines;
         let guess = &self.guesses[(line / LINE_BYTES) as usize % GUESSES];
@@ -117,19 +117,19 @@ impl<T> Cache<T> {
             guess.set(lines.iter().position(|&held| held == line)? as u8);
         }
         let way = guess.get();
-        Some(Place { set, way })
+        Some(Slot { set, way })
     }
 
-    /// The line that lies at `place`.
-    pub(super) fn line(&self, place: Place) -> Option<u32> {
-        Some(self.sets[place.set as usize].lines[usize::from(place.way)]).filter(|&at| at != EMPTY)
+    /// The line that lies at `slot`.
+    pub(super) fn line(&self, slot: Slot) -> Option<u32> {
+        Some(self.sets[slot.set as usize].lines[usize::from(slot.way)]).filter(|&at| at != EMPTY)
     }
 
     /// Marks a line as the most recently used of its set.
     #[inline(always)]
-    pub(super) fn touch(&mut self, place: Place) {
-        let tree = &mut self.sets[place.set as usize].tree;
-        *tree = self.after_use[usize::from(place.way) % MAX_WAYS][usize::from(*tree)];
+    pub(super) fn touch(&mut self, slot: Slot) {
+        let tree = &mut self.sets[slot.set as usize].tree;
+        *tree = self.after_use[usize::from(slot.way) % MAX_WAYS][usize::from(*tree)];
     }
 
     /// The way that the set of `address` would give up, whether or not others are empty.
@@ -143,40 +143,41 @@ impl<T> Cache<T> {
     }
 
     /// A way, of any number, in the set of `address`.
-    pub(super) fn place(&self, address: u32, way: usize) -> Place {
-        Place {
+    pub(super) fn slot(&self, address: u32, way: usize) -> Slot {
+        Slot {
             set: self.set_of(address),
             way: (way & (self.ways - 1)) as u8,
         }
     }
 
-    /// Chooses the place for a fill, which counts as a use.
-    pub(super) fn choose_victim(&mut self, line: u32) -> Place {
-        let place = self.place(line, self.oldest_way(line));
-        self.touch(place);
-        place
+    /// Chooses the slot for a fill, which counts as a use.
+    pub(super) fn choose_victim(&mut self, line: u32) -> Slot {
+        let slot = self.slot(line, self.oldest_way(line));
+        self.touch(slot);
+        slot
     }
 
-    /// The places of a set.
-    pub(super) fn places(&self, set: u32) -> impl Iterator<Item = Place> + use<T> {
-        (0..self.ways as u8).map(move |way| Place { set, way })
+    /// The slots of a set.
+    pub(super) fn slots(&self, set: u32) -> impl Iterator<Item = Slot> + use<T> {
+        (0..self.ways as u8).map(move |way| Slot { set, way })
     }
 
-    /// Puts `line` at a place, and gives the contents for the caller to fill.
-    pub(super) fn install(&mut self, place: Place, line: u32) -> &mut T {
-        self.sets[place.set as usize].lines[usize::from(place.way)] = line;
-        &mut self[place]
+    /// Puts `line` at a slot, and gives the contents for the caller to fill.
+    pub(super) fn install(&mut self, slot: Slot, line: u32) -> &mut T {
+        self.sets[slot.set as usize].lines[usize::from(slot.way)] = line;
+        &mut self[slot]
     }
 
     pub(super) fn drop_line(&mut self, line: u32) {
-        if let Some(place) = self.find(line) {
-            self.install(place, EMPTY);
+        if let Some(slot) = self.find(line) {
+            self.install(slot, EMPTY);
         }
     }
 
     /// The sets that may hold lines of a range.
     pub(super) fn sets_of(&self, lines: &Range<u32>) -> impl Iterator<Item = u32> + use<T> {
-        let (first, sets) = (self.set_of(lines.start), self.set_count());
+        let first = self.set_of(lines.start);
+        let sets = self.set_count();
         let count = (lines.len() as u32).div_ceil(LINE_BYTES).min(sets);
         (first..first + count).map(move |set| set % sets)
     }
@@ -199,18 +200,18 @@ impl<T> Cache<T> {
     }
 }
 
-impl<T> Index<Place> for Cache<T> {
+impl<T> Index<Slot> for Cache<T> {
     type Output = T;
 
     #[inline(always)]
-    fn index(&self, place: Place) -> &T {
-        &self.contents[place.set as usize * self.ways + usize::from(place.way)]
+    fn index(&self, slot: Slot) -> &T {
+        &self.contents[slot.set as usize * self.ways + usize::from(slot.way)]
     }
 }
 
-impl<T> IndexMut<Place> for Cache<T> {
+impl<T> IndexMut<Slot> for Cache<T> {
     #[inline(always)]
-    fn index_mut(&mut self, place: Place) -> &mut T {
-        &mut self.contents[place.set as usize * self.ways + usize::from(place.way)]
+    fn index_mut(&mut self, slot: Slot) -> &mut T {
+        &mut self.contents[slot.set as usize * self.ways + usize::from(slot.way)]
     }
 }

@@ -1,7 +1,7 @@
 //! Nyuzi as an accelerator: the controller, with the fast engine running its hardware threads.
 
-mod crew;
 mod pool;
+mod worker;
 
 use std::collections::VecDeque;
 use std::num::NonZeroUsize;
@@ -10,20 +10,17 @@ use std::time::{Duration, Instant};
 use std::{fmt, thread};
 
 use axi::{
-    Accelerator, Attachment, ExecutionCommand, Fault, FaultKind, Limits, Outcome, RegisterFile,
-    Report, Request, Smmu, Statistics, Survey, Tag,
+    Accelerator, Attachment, ExecutionCommand, Fault, Limits, Outcome, RegisterFile, Report,
+    Request, Smmu, Statistics, Survey, Tag,
 };
-use nyuzi_isa::LANES;
-use nyuzi_isa::convention::{MAX_GROUP_BYTES, MAX_GROUP_ITEMS, MAX_PRIVATE_BYTES};
 
+use super::commands::{COMMANDS, limits, tag_in_use};
 use crate::controller::{Dispatch, Placement};
 use crate::fast::Engine;
 use crate::{Config, ConfigError, Translation};
-use crew::{Crew, Layout};
 use pool::Pool;
+use worker::{Layout, Worker};
 
-/// How many commands the controller holds at once.
-pub(crate) const COMMANDS: u32 = 16;
 const SLICE: Duration = Duration::from_millis(1);
 /// A dispatch has the caller's thread alone for this long, which is about what waking others costs.
 const FIRST_SLICE: Duration = Duration::from_micros(50);
@@ -31,15 +28,15 @@ const FIRST_SLICE: Duration = Duration::from_micros(50);
 /// Few kernels get through this many wavefronts in that time, so they do not wait for help.
 const MANY_WAVEFRONTS: u64 = 1 << 13;
 
-#[allow(clippy::vec_box, reason = "crews travel between threads")]
-type Crews = Vec<Box<Crew>>;
+#[allow(clippy::vec_box, reason = "workers travel between threads")]
+type Workers = Vec<Box<Worker>>;
 
 /// A command that has started and not yet finished.
 struct Job {
     tag: Tag,
     dispatch: Arc<Dispatch>,
-    /// None before its first slice.
-    crews: Crews,
+    /// Empty before its first slice.
+    workers: Workers,
 }
 
 /// A Nyuzi processor with its HSA controller, in fast mode.
@@ -53,9 +50,9 @@ pub struct Nyuzi {
     /// In the order of their next slices.
     jobs: VecDeque<Job>,
     engine: Engine,
-    translation: Translation,
-    /// Crews keep their stacks and group segments from one dispatch to the next.
-    spare_crews: Crews,
+    jit_mode: Translation,
+    /// Workers keep their stacks and group segments from one dispatch to the next.
+    spare_workers: Workers,
     pool: Option<Pool>,
     /// For the next command.
     attachment: Attachment,
@@ -65,32 +62,32 @@ impl Nyuzi {
     /// An idle accelerator that reaches memory through `smmu`.
     pub fn new(config: Config, smmu: Arc<Smmu>) -> Result<Self, ConfigError> {
         config.validate()?;
-        let translation = config.choose_translation()?;
+        let jit_mode = config.jit_mode()?;
         let host_threads = config
             .host_threads
             .or_else(|| thread::available_parallelism().ok());
-        let crews = host_threads
+        let workers = host_threads
             .map_or(1, NonZeroUsize::get)
             .min(config.cores as usize) as u32;
         Ok(Self {
             layout: Layout {
                 cores: config.cores,
                 threads_per_core: config.threads,
-                crews,
+                workers,
                 fpu: config.fpu,
             },
             smmu,
             registers: RegisterFile::default(),
             jobs: VecDeque::new(),
-            engine: Engine::new(config.fpu, translation),
-            translation,
-            spare_crews: Vec::new(),
+            engine: Engine::new(config.fpu, jit_mode),
+            jit_mode,
+            spare_workers: Vec::new(),
             pool: None,
             attachment: Attachment::default(),
         })
     }
 
-    /// Apart from the plain register writes, of which each dispatch has twenty.
+    /// Not inlined, so that the twenty plain register writes of each dispatch stay quick.
     #[inline(never)]
     fn serve(&mut self, request: &Request) {
         match *request {
@@ -113,7 +110,7 @@ impl Nyuzi {
             Ok(dispatch) => self.jobs.push_back(Job {
                 tag,
                 dispatch: Arc::new(dispatch.observed_by(observer)),
-                crews: Vec::new(),
+                workers: Vec::new(),
             }),
             Err(fault) => self.registers.finish(
                 tag,
@@ -129,7 +126,7 @@ impl Nyuzi {
         let placement = Placement {
             cores: self.layout.cores,
             threads: self.layout.cores * self.layout.threads_per_core,
-            schedulers: self.layout.crews,
+            schedulers: self.layout.workers,
             slot: tag.0,
             slots: COMMANDS,
         };
@@ -140,45 +137,45 @@ impl Nyuzi {
         self.jobs.iter().position(|job| job.tag == tag)
     }
 
-    fn add_crew(&mut self, job: &mut Job) {
-        let mut crew = self
-            .spare_crews
+    fn add_worker(&mut self, job: &mut Job) {
+        let mut worker = self
+            .spare_workers
             .pop()
-            .unwrap_or_else(|| Box::new(Crew::new(self.layout, &self.smmu)));
-        crew.enlist(job.crews.len() as u32);
-        job.crews.push(crew);
+            .unwrap_or_else(|| Box::new(Worker::new(self.layout, &self.smmu)));
+        worker.start(job.workers.len() as u32);
+        job.workers.push(worker);
     }
 
     fn run_slice(&mut self, job: &mut Job) {
-        let is_first = job.crews.is_empty() && job.dispatch.most_wavefronts() < MANY_WAVEFRONTS;
+        let is_first = job.workers.is_empty() && job.dispatch.most_wavefronts() < MANY_WAVEFRONTS;
         let wanted = if is_first {
             1
         } else {
             job.dispatch.schedulers()
         };
-        while job.crews.len() < wanted && job.dispatch.has_unclaimed_groups() {
-            self.add_crew(job);
+        while job.workers.len() < wanted && job.dispatch.has_unclaimed_groups() {
+            self.add_worker(job);
         }
         let deadline = Instant::now() + if is_first { FIRST_SLICE } else { SLICE };
-        if let [crew] = job.crews.as_mut_slice() {
-            return crew.work(&mut self.engine, &job.dispatch, &self.smmu, deadline);
+        if let [worker] = job.workers.as_mut_slice() {
+            return worker.work(&mut self.engine, &job.dispatch, &self.smmu, deadline);
         }
-        let Layout { crews, fpu, .. } = self.layout;
+        let Layout { workers, fpu, .. } = self.layout;
         let pool = self
             .pool
-            .get_or_insert_with(|| Pool::new(crews - 1, fpu, self.translation, &self.smmu));
-        pool.work(&mut job.crews, &mut self.engine, &job.dispatch, deadline);
+            .get_or_insert_with(|| Pool::new(workers - 1, fpu, self.jit_mode, &self.smmu));
+        pool.work(&mut job.workers, &mut self.engine, &job.dispatch, deadline);
     }
 
     /// Reports on `job`, as `outcome` unless it has failed.
     fn finish(&mut self, job: Job, outcome: Outcome) {
         let mut statistics = Statistics::default();
         let mut faults = Vec::new();
-        for mut crew in job.crews.into_iter().rev() {
-            let (share, fault) = crew.dismiss();
+        for mut worker in job.workers.into_iter().rev() {
+            let (share, fault) = worker.finish();
             statistics += share;
             faults.extend(fault);
-            self.spare_crews.push(crew);
+            self.spare_workers.push(worker);
         }
         let first = faults
             .into_iter()
@@ -188,20 +185,6 @@ impl Nyuzi {
             Report::new(first.map_or(outcome, Outcome::Failed), statistics),
         );
     }
-}
-
-pub(crate) fn limits() -> Limits {
-    let mut limits = Limits::default();
-    limits.commands = COMMANDS;
-    limits.wavefront_items = LANES as u32;
-    limits.group_items = MAX_GROUP_ITEMS;
-    limits.group_bytes = MAX_GROUP_BYTES;
-    limits.private_bytes = MAX_PRIVATE_BYTES;
-    limits
-}
-
-pub(crate) fn tag_in_use() -> Fault {
-    Fault::new(FaultKind::InvalidArguments, "the command's tag is not free")
 }
 
 impl Accelerator for Nyuzi {
@@ -225,8 +208,8 @@ impl Accelerator for Nyuzi {
             return;
         };
         self.run_slice(&mut job);
-        if job.crews.iter().all(|crew| crew.is_done())
-            || job.crews.iter().any(|crew| crew.has_failed())
+        if job.workers.iter().all(|worker| worker.is_done())
+            || job.workers.iter().any(|worker| worker.has_failed())
         {
             self.finish(job, Outcome::Completed);
         } else {
@@ -239,10 +222,10 @@ impl Accelerator for Nyuzi {
     }
 
     fn progress(&self, tag: Tag) -> u64 {
-        let crews = self
+        let workers = self
             .position(tag)
-            .map_or(&[][..], |index| &self.jobs[index].crews);
-        crews.iter().map(|crew| crew.finished_items()).sum()
+            .map_or(&[][..], |index| &self.jobs[index].workers);
+        workers.iter().map(|worker| worker.finished_items()).sum()
     }
 
     fn attach(&mut self, attachment: Attachment) {
@@ -252,8 +235,8 @@ impl Accelerator for Nyuzi {
     fn survey(&self, tag: Tag) -> Survey {
         let mut survey = Survey::default();
         let jobs = self.jobs.iter().filter(|job| job.tag == tag);
-        jobs.flat_map(|job| &job.crews)
-            .for_each(|crew| crew.survey(&mut survey));
+        jobs.flat_map(|job| &job.workers)
+            .for_each(|worker| worker.report_progress(&mut survey));
         survey
     }
 

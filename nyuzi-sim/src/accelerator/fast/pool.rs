@@ -1,4 +1,4 @@
-//! Host threads that run crews beside the caller. Without work they sleep.
+//! Host threads that run workers beside the caller. Without work they sleep.
 
 use std::iter;
 use std::panic::{self, AssertUnwindSafe};
@@ -10,58 +10,62 @@ use axi::Smmu;
 use crossbeam::channel::{Receiver, Sender, unbounded};
 use nyuzi_isa::Fpu;
 
-use super::crew::Crew;
+use super::worker::Worker;
 use crate::Translation;
 use crate::controller::Dispatch;
 use crate::fast::Engine;
 
 /// Threads end a slice within about this time of each other, and waking one takes longer.
-const PATIENCE: Duration = Duration::from_micros(30);
+const SPIN_TIME: Duration = Duration::from_micros(30);
 
 /// Waits for a message that is about to come, and sleeps only if it does not.
-fn expect<T>(receiver: &Receiver<T>) -> Option<T> {
-    let end = Instant::now() + PATIENCE;
+fn spin_then_receive<T>(receiver: &Receiver<T>) -> Option<T> {
+    let end = Instant::now() + SPIN_TIME;
     while receiver.is_empty() && Instant::now() < end {
         std::hint::spin_loop();
     }
     receiver.recv().ok()
 }
 
-/// One slice of a crew's work.
-struct Shift {
-    crew: Box<Crew>,
+/// One slice of a worker's work.
+struct Task {
+    worker: Box<Worker>,
     dispatch: Arc<Dispatch>,
     deadline: Instant,
 }
 
-impl Shift {
-    fn work(mut self, engine: &mut Engine, smmu: &Smmu) -> Box<Crew> {
-        self.crew.work(engine, &self.dispatch, smmu, self.deadline);
-        self.crew
+impl Task {
+    fn work(mut self, engine: &mut Engine, smmu: &Smmu) -> Box<Worker> {
+        self.worker
+            .work(engine, &self.dispatch, smmu, self.deadline);
+        self.worker
     }
 }
 
 pub(super) struct Pool {
     smmu: Arc<Smmu>,
     /// `None` tells a thread to end.
-    shifts: (Sender<Option<Shift>>, Receiver<Option<Shift>>),
-    returns: Receiver<thread::Result<Box<Crew>>>,
+    submit: Sender<Option<Task>>,
+    tasks: Receiver<Option<Task>>,
+    done: Receiver<thread::Result<Box<Worker>>>,
     threads: Vec<JoinHandle<()>>,
 }
 
 impl Pool {
     /// Starts up to `count` threads. The caller does the work of any that the host refuses.
-    pub(super) fn new(count: u32, fpu: Fpu, translation: Translation, smmu: &Arc<Smmu>) -> Self {
-        let shifts = unbounded::<Option<Shift>>();
-        let (give_back, returns) = unbounded();
+    pub(super) fn new(count: u32, fpu: Fpu, jit_mode: Translation, smmu: &Arc<Smmu>) -> Self {
+        let (submit, tasks) = unbounded::<Option<Task>>();
+        let (report_done, done) = unbounded();
         let spawn = |index| {
-            let (shifts, give_back, smmu) = (shifts.1.clone(), give_back.clone(), Arc::clone(smmu));
+            let tasks = tasks.clone();
+            let report_done = report_done.clone();
+            let smmu = Arc::clone(smmu);
             let serve = move || {
-                let mut engine = Engine::new(fpu, translation);
-                while let Some(Some(shift)) = expect(&shifts) {
-                    let crew =
-                        panic::catch_unwind(AssertUnwindSafe(|| shift.work(&mut engine, &smmu)));
-                    if give_back.send(crew).is_err() {
+                let mut engine = Engine::new(fpu, jit_mode);
+                while let Some(Some(task)) = spin_then_receive(&tasks) {
+                    let worker =
+                        panic::catch_unwind(AssertUnwindSafe(|| task.work(&mut engine, &smmu)));
+                    if report_done.send(worker).is_err() {
                         break;
                     }
                 }
@@ -74,40 +78,40 @@ impl Pool {
         let threads = (1..=count).map_while(spawn).collect();
         Self {
             smmu: Arc::clone(smmu),
-            shifts,
-            returns,
+            submit,
+            tasks,
+            done,
             threads,
         }
     }
 
-    /// Has all unfinished `crews` work side by side, and waits for them.
-    #[allow(clippy::vec_box, reason = "crews travel between threads")]
+    /// Has all unfinished `workers` work side by side, and waits for them.
+    #[allow(clippy::vec_box, reason = "workers travel between threads")]
     pub(super) fn work(
         &self,
-        crews: &mut Vec<Box<Crew>>,
+        workers: &mut Vec<Box<Worker>>,
         engine: &mut Engine,
         dispatch: &Arc<Dispatch>,
         deadline: Instant,
     ) {
-        let total = crews.len();
-        let mut shifts = (crews.extract_if(.., |crew| !crew.is_done())).map(|crew| Shift {
-            crew,
+        let total = workers.len();
+        let mut tasks = (workers.extract_if(.., |worker| !worker.is_done())).map(|worker| Task {
+            worker,
             dispatch: Arc::clone(dispatch),
             deadline,
         });
-        let mut own = shifts.next();
-        for shift in shifts {
-            self.shifts
-                .0
-                .send(Some(shift))
+        let mut own = tasks.next();
+        for task in tasks {
+            self.submit
+                .send(Some(task))
                 .expect("the pool holds a receiver");
         }
-        // The caller also takes over the shifts that no thread has woken up for.
-        while let Some(shift) = own.take().or_else(|| self.shifts.1.try_recv().ok()?) {
-            crews.insert(0, shift.work(engine, &self.smmu));
+        // The caller also takes over the tasks that no thread has woken up for.
+        while let Some(task) = own.take().or_else(|| self.tasks.try_recv().ok()?) {
+            workers.insert(0, task.work(engine, &self.smmu));
         }
-        for crew in iter::from_fn(|| expect(&self.returns)).take(total - crews.len()) {
-            crews.push(crew.unwrap_or_else(|panic| panic::resume_unwind(panic)));
+        for worker in iter::from_fn(|| spin_then_receive(&self.done)).take(total - workers.len()) {
+            workers.push(worker.unwrap_or_else(|panic| panic::resume_unwind(panic)));
         }
     }
 }
@@ -115,7 +119,7 @@ impl Pool {
 impl Drop for Pool {
     fn drop(&mut self) {
         for _ in &self.threads {
-            let _ = self.shifts.0.send(None);
+            let _ = self.submit.send(None);
         }
         for thread in self.threads.drain(..) {
             let _ = thread.join();

@@ -38,7 +38,7 @@ impl TimedNyuzi {
 
     /// The device address that a read works on, if it is an atomic operation on memory.
     fn memory_target(&mut self, access: IoAccess, translator: &mut Translator<'_>) -> Option<u32> {
-        let port = self.roster.port(access.thread as usize, translator)?;
+        let port = self.allocator.port(access.thread as usize, translator)?;
         let address = port.atomic_address();
         (atomic(access)?.target != AtomicTarget::Signal && address < axi::IO_BASE)
             .then(|| translator.view.canonical(address))
@@ -46,9 +46,10 @@ impl TimedNyuzi {
 
     /// Lets a read take effect, now that the caches have let go of what it needs.
     pub(super) fn finish_held(&mut self, access: IoAccess, translator: &mut Translator<'_>) {
-        let (thread, now) = (access.thread, self.processor.now());
+        let thread = access.thread;
+        let now = self.processor.now();
         let value = self
-            .roster
+            .allocator
             .read(thread as usize, access.address, now, translator);
         let (Some(value), Some(atomic)) = (value, atomic(access)) else {
             return self.processor.answer(thread, value);

@@ -10,7 +10,7 @@ use axi::{
 };
 
 use super::{Recorder, TimedNyuzi, Waiter};
-use crate::accelerator::fast::{COMMANDS, tag_in_use};
+use crate::accelerator::commands::{COMMANDS, tag_in_use};
 use crate::controller::{Dispatch, Placement};
 use crate::timed::Maintenance;
 
@@ -144,9 +144,13 @@ impl TimedNyuzi {
             return;
         };
         match &mut job.phase {
-            Phase::Acquiring(dispatch) => (*dispatch, job.outcome) = (None, outcome),
+            Phase::Acquiring(dispatch) => {
+                *dispatch = None;
+                job.outcome = outcome;
+            }
             Phase::Executing => {
-                (job.must_release, job.outcome) = (true, outcome);
+                job.must_release = true;
+                job.outcome = outcome;
                 self.next_phase(tag);
             }
             Phase::Releasing => {}
@@ -155,7 +159,7 @@ impl TimedNyuzi {
 
     /// Ends the execution of the commands that have nothing more to run.
     pub(super) fn collect_ended(&mut self) {
-        while let Some((tag, shortage)) = self.roster.ended() {
+        while let Some((tag, shortage)) = self.allocator.ended() {
             match shortage.map(|error| Fault::new(FaultKind::OutOfResources, error.to_string())) {
                 Some(fault) => self.abort(tag, Outcome::Failed(fault)),
                 None => self.next_phase(tag),
@@ -174,7 +178,8 @@ impl TimedNyuzi {
         let time = self.clock.time(now.cycle - before.cycle);
         match std::mem::replace(&mut job.phase, Phase::Releasing) {
             Phase::Acquiring(Some(dispatch)) => {
-                (job.timing.acquire, job.phase) = (time, Phase::Executing);
+                job.timing.acquire = time;
+                job.phase = Phase::Executing;
                 if job.is_recorded {
                     self.recorders.push(Recorder::new(
                         tag,
@@ -183,18 +188,20 @@ impl TimedNyuzi {
                         &self.link,
                     ));
                 }
-                return self.roster.add(tag, *dispatch);
+                return self.allocator.add(tag, *dispatch);
             }
             Phase::Acquiring(None) => job.timing.acquire = time,
             Phase::Executing => {
                 job.timing.execution = time;
                 job.count_execution(&before, &now);
-                job.statistics.wavefronts =
-                    self.roster.scheduler(tag).map_or(0, |it| it.wavefronts());
+                job.statistics.wavefronts = self
+                    .allocator
+                    .scheduler(tag)
+                    .map_or(0, |it| it.wavefronts());
                 for recorder in self.recorders.iter_mut().filter(|it| it.tag() == tag) {
                     recorder.end_execution(now.cycle, &self.link);
                 }
-                self.dismiss_threads(tag);
+                self.free_threads(tag);
             }
             Phase::Releasing => {
                 job.timing.release = time;
@@ -205,9 +212,10 @@ impl TimedNyuzi {
                 return self.registers.finish(tag, report);
             }
         }
-        match self.jobs[index].must_release {
-            true => self.maintain(Maintenance::Flush, Waiter::Command(tag)),
-            false => self.next_phase(tag),
+        if self.jobs[index].must_release {
+            self.maintain(Maintenance::Flush, Waiter::Command(tag))
+        } else {
+            self.next_phase(tag)
         }
     }
 }

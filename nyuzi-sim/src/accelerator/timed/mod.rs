@@ -16,7 +16,7 @@ use axi::{
 };
 use nyuzi_isa::convention::register::{BASE, EXIT};
 
-use crate::controller::{Roster, Translator};
+use crate::controller::{ThreadAllocator, Translator};
 use crate::semantics::Fault;
 use crate::timed::{IoAccess, Maintenance, Notice, Processor};
 use crate::{Config, ConfigError};
@@ -48,7 +48,7 @@ pub struct TimedNyuzi {
     link: Link,
     processor: Processor,
     idle_loop: Allocation,
-    roster: Roster,
+    allocator: ThreadAllocator,
     registers: RegisterFile,
     jobs: Vec<Job>,
     /// By the tag of their request.
@@ -81,7 +81,12 @@ impl TimedNyuzi {
         }
         Ok(Self {
             unmapped: smmu.watch_unmapping(),
-            roster: Roster::new(config.cores, config.threads, address, Arc::clone(&smmu)),
+            allocator: ThreadAllocator::new(
+                config.cores,
+                config.threads,
+                address,
+                Arc::clone(&smmu),
+            ),
             smmu,
             clock,
             cores: config.cores,
@@ -119,7 +124,8 @@ impl TimedNyuzi {
 
     /// Runs up to cycle `end`, or until a command has finished.
     fn run(&mut self, end: u64, view: &MemoryView<'_>) {
-        let (mut translator, jobs) = (Translator::new(view), self.jobs.len());
+        let mut translator = Translator::new(view);
+        let jobs = self.jobs.len();
         while self.processor.now() < end && self.jobs.len() == jobs {
             self.discard_unmapped(view);
             self.switch_threads();
@@ -142,7 +148,7 @@ impl TimedNyuzi {
         translator: &mut Translator<'_>,
     ) -> Option<Notice> {
         let mut registers = Registers {
-            roster: &mut self.roster,
+            allocator: &mut self.allocator,
             translator,
             link: &self.link,
             unmapped: &self.unmapped,
@@ -159,7 +165,7 @@ impl TimedNyuzi {
                 return notice;
             }
             for recorder in &mut self.recorders {
-                recorder.note_cycle(&mut self.processor, registers.roster, &self.link);
+                recorder.note_cycle(&mut self.processor, registers.allocator, &self.link);
             }
             if notice.is_some() {
                 return notice;
@@ -167,9 +173,10 @@ impl TimedNyuzi {
         }
     }
 
-    /// Makes the processor's enabled threads those of the roster.
+    /// Makes the processor's enabled threads those that the allocator wants.
     fn switch_threads(&mut self) {
-        let (wanted, enabled) = (self.roster.enabled(), self.processor.enabled_threads());
+        let wanted = self.allocator.enabled();
+        let enabled = self.processor.enabled_threads();
         if wanted != enabled {
             self.processor.enable_threads(wanted & !enabled, true);
             self.processor.enable_threads(enabled & !wanted, false);
@@ -195,8 +202,8 @@ impl TimedNyuzi {
     }
 
     fn fail(&mut self, thread: u32, fault: Fault, translator: &mut Translator<'_>) {
-        let tag = self.roster.command_of(thread as usize);
-        let port = self.roster.port(thread as usize, translator);
+        let tag = self.allocator.command_of(thread as usize);
+        let port = self.allocator.port(thread as usize, translator);
         match tag.zip(port) {
             Some((tag, port)) => {
                 let fault = port.diagnose(fault, self.processor.thread(thread));
@@ -208,9 +215,9 @@ impl TimedNyuzi {
         }
     }
 
-    /// Takes a command off the roster, and resets the threads that this frees.
-    fn dismiss_threads(&mut self, tag: Tag) {
-        let threads = self.roster.remove(tag);
+    /// Removes a command from the allocator, and resets the threads that this frees.
+    fn free_threads(&mut self, tag: Tag) {
+        let threads = self.allocator.remove(tag);
         let is_freed = |thread: u32| threads >> thread & 1 != 0;
         for thread in (0..u32::BITS).filter(|&thread| is_freed(thread)) {
             self.processor
@@ -235,7 +242,7 @@ fn load_idle_loop(smmu: &Arc<Smmu>) -> Result<Allocation, ConfigError> {
 
 impl Accelerator for TimedNyuzi {
     fn limits(&self) -> Limits {
-        crate::accelerator::fast::limits()
+        crate::accelerator::commands::limits()
     }
 
     fn read(&mut self, offset: u32) -> u32 {
@@ -273,7 +280,7 @@ impl Accelerator for TimedNyuzi {
     }
 
     fn progress(&self, tag: Tag) -> u64 {
-        let scheduler = self.roster.scheduler(tag);
+        let scheduler = self.allocator.scheduler(tag);
         scheduler.map_or(0, |scheduler| scheduler.finished_items())
     }
 
@@ -283,10 +290,10 @@ impl Accelerator for TimedNyuzi {
 
     fn survey(&self, tag: Tag) -> Survey {
         let mut survey = Survey::default();
-        if let Some(scheduler) = self.roster.scheduler(tag) {
+        if let Some(scheduler) = self.allocator.scheduler(tag) {
             survey.instructions = self.instructions_of(tag);
-            let thread_of = |context| self.roster.thread_of(tag, context);
-            scheduler.survey(&mut survey, |context| {
+            let thread_of = |context| self.allocator.thread_of(tag, context);
+            scheduler.report_progress(&mut survey, |context| {
                 Some(self.processor.thread(thread_of(context)? as u32).pc)
             });
         }

@@ -4,14 +4,14 @@ use axi::{TIMESTAMP_HERTZ, Time, UnmapWatch};
 use nyuzi_isa::convention::register::{ACQUIRE, ATOMIC, BASE, CLOCK, EXIT, RELEASE};
 
 use super::link::Link;
-use crate::controller::{Roster, Translator};
+use crate::controller::{ThreadAllocator, Translator};
 use crate::semantics::Board;
 use crate::timed::{Device, IoAccess, Reply};
 
 const TICK: Time = Time::from_nanoseconds(1e9 / TIMESTAMP_HERTZ as f64);
 
 pub(super) struct Registers<'a, 'view> {
-    pub(super) roster: &'a mut Roster,
+    pub(super) allocator: &'a mut ThreadAllocator,
     pub(super) translator: &'a mut Translator<'view>,
     pub(super) link: &'a Link,
     pub(super) unmapped: &'a UnmapWatch,
@@ -23,11 +23,12 @@ pub(super) struct Registers<'a, 'view> {
 
 impl Registers<'_, '_> {
     fn read(&mut self, cycle: u64, access: IoAccess) -> Reply {
-        let (thread, address) = (access.thread as usize, access.address);
+        let thread = access.thread as usize;
+        let address = access.address;
         match address.wrapping_sub(BASE) {
             CLOCK => {
                 let ticks = self.link.time_of(cycle).picoseconds() / TICK.picoseconds();
-                let port = self.roster.port(thread, self.translator);
+                let port = self.allocator.port(thread, self.translator);
                 port.map(|mut port| port.low_word(ticks)).into()
             }
             RELEASE | ACQUIRE | ATOMIC.. => {
@@ -35,9 +36,9 @@ impl Registers<'_, '_> {
                 Reply::Held
             }
             offset => {
-                let enabled = self.roster.enabled();
-                let value = self.roster.read(thread, address, cycle, self.translator);
-                self.has_news |= offset == EXIT || self.roster.enabled() != enabled;
+                let enabled = self.allocator.enabled();
+                let value = self.allocator.read(thread, address, cycle, self.translator);
+                self.has_news |= offset == EXIT || self.allocator.enabled() != enabled;
                 // A new window or stack may have the addresses of a window that was closed for it.
                 self.has_news |= self.unmapped.has_news();
                 value.into()
@@ -51,14 +52,14 @@ impl Device for Registers<'_, '_> {
         let Some(value) = access.written else {
             return self.read(cycle, access);
         };
-        let port = self.roster.port(access.thread as usize, self.translator);
+        let port = self.allocator.port(access.thread as usize, self.translator);
         let outcome = port.and_then(|mut port| port.write(access.address, value));
         outcome.map(|()| 0).into()
     }
 
     #[inline]
     fn lanes(&self, thread: u32) -> u32 {
-        self.roster.lanes(thread as usize)
+        self.allocator.lanes(thread as usize)
     }
 
     #[inline]

@@ -19,7 +19,7 @@ use super::stages::Stage;
 use super::{Core, Wait};
 use crate::semantics::{Event, Purpose};
 use crate::timed::bits::{Threads, first};
-use crate::timed::cache::Place;
+use crate::timed::cache::Slot;
 use crate::timed::decoded::{Action, Decoded};
 use crate::timed::line::{line_of, word_of};
 use crate::timed::message::Operation;
@@ -55,10 +55,10 @@ impl Core {
         let pc = self.queues[local].fetch_pc;
         if (self.rolled_back | self.interrupts_or_mmu) >> local & 1 == 0
             && pc.is_multiple_of(4)
-            && let Some(place) = self.l1.code.find(line_of(pc))
+            && let Some(slot) = self.l1.code.find(line_of(pc))
         {
-            self.hit(place, now);
-            self.queues[local].push(&self.l1.code[place][word_of(pc)]);
+            self.hit(slot, now);
+            self.queues[local].push(&self.l1.code[slot][word_of(pc)]);
             return true;
         }
         self.fetch_slowly(local, now, view)
@@ -81,20 +81,20 @@ impl Core {
                 Err(trap) => return self.fetch_fault(local, Action::Trap(trap.cause)),
             }
         }
-        let Some(place) = self.l1.code.find(line_of(address)) else {
+        let Some(slot) = self.l1.code.find(line_of(address)) else {
             return !is_squashed && self.miss(local, address, now, view);
         };
-        self.hit(place, now);
+        self.hit(slot, now);
         if !is_squashed {
-            self.queues[local].push(&self.l1.code[place][word_of(address)]);
+            self.queues[local].push(&self.l1.code[slot][word_of(address)]);
         }
         !is_squashed
     }
 
     #[inline(always)]
-    fn hit(&mut self, place: Place, now: u64) {
+    fn hit(&mut self, slot: Slot, now: u64) {
         if !self.l1.arriving.fills_code {
-            self.l1.code.touch(place);
+            self.l1.code.touch(slot);
         }
         self.counters.fetches.hits += 1;
         self.counters.schedule(Event::InstructionHit, now + 2);

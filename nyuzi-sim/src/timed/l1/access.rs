@@ -6,7 +6,7 @@ use nyuzi_isa::CacheOperation;
 
 use super::L1;
 use crate::semantics::{Lanes, Memory};
-use crate::timed::cache::Place;
+use crate::timed::cache::Slot;
 use crate::timed::line::{Patch, line_of, word_of};
 use crate::timed::message::Operation;
 
@@ -33,23 +33,23 @@ pub(in crate::timed) struct DataAccess<'a> {
 
 impl DataAccess<'_> {
     #[inline]
-    fn look_up(&mut self, line: u32) -> Option<Place> {
+    fn look_up(&mut self, line: u32) -> Option<Slot> {
         match self.l1.data.find(line) {
-            Some(place) => Some(self.hit(place)),
+            Some(slot) => Some(self.hit(slot)),
             None => self.miss(line, Operation::Load),
         }
     }
 
     #[inline]
-    fn hit(&mut self, place: Place) -> Place {
+    fn hit(&mut self, slot: Slot) -> Slot {
         if !self.l1.arriving.fills_data {
-            self.l1.data.touch(place);
+            self.l1.data.touch(slot);
         }
         self.has_hit = true;
-        place
+        slot
     }
 
-    fn miss(&mut self, line: u32, operation: Operation) -> Option<Place> {
+    fn miss(&mut self, line: u32, operation: Operation) -> Option<Slot> {
         self.view.translate(line, Permissions::READ)?;
         if operation == Operation::Load && self.l1.arriving.data == Some(line) {
             self.obstacle = Some(Obstacle::NearMiss);
@@ -66,8 +66,8 @@ impl DataAccess<'_> {
     }
 
     #[inline]
-    fn word(&self, place: Place, address: u32) -> u32 {
-        let word = self.l1.data[place][word_of(address)];
+    fn word(&self, slot: Slot, address: u32) -> u32 {
+        let word = self.l1.data[slot][word_of(address)];
         self.own_bytes(address)
             .map_or(word, |patch| patch.cover_word(word_of(address), word))
     }
@@ -96,8 +96,8 @@ impl Memory for DataAccess<'_> {
     #[inline]
     fn load(&mut self, address: u32, bytes: u32) -> Option<u32> {
         let address = self.view.canonical(address);
-        let place = self.look_up(line_of(address))?;
-        Some(self.word(place, address) >> (address % 4 * 8) & u32::MAX >> (32 - 8 * bytes))
+        let slot = self.look_up(line_of(address))?;
+        Some(self.word(slot, address) >> (address % 4 * 8) & u32::MAX >> (32 - 8 * bytes))
     }
 
     #[inline]
@@ -110,8 +110,8 @@ impl Memory for DataAccess<'_> {
 
     fn load_block(&mut self, address: u32) -> Option<Lanes> {
         let address = self.view.canonical(address);
-        let place = self.look_up(address)?;
-        let mut lanes = self.l1.data[place];
+        let slot = self.look_up(address)?;
+        let mut lanes = self.l1.data[slot];
         if let Some(patch) = self.own_bytes(address) {
             patch.cover(&mut lanes);
         }
@@ -128,14 +128,15 @@ impl Memory for DataAccess<'_> {
     /// The first try always misses, so that the L2 makes the reservation.
     fn load_sync(&mut self, address: u32) -> Option<u32> {
         let address = self.view.canonical(address);
-        let (line, bit) = (line_of(address), 1 << self.thread);
+        let line = line_of(address);
+        let bit = 1 << self.thread;
         self.view.translate(line, Permissions::READ)?;
         self.l1.amid_load_sync ^= bit;
-        let place = match self.l1.data.find(line) {
-            Some(place) if self.l1.amid_load_sync & bit == 0 => self.hit(place),
+        let slot = match self.l1.data.find(line) {
+            Some(slot) if self.l1.amid_load_sync & bit == 0 => self.hit(slot),
             _ => self.miss(line, Operation::LoadSync)?,
         };
-        Some(self.word(place, address))
+        Some(self.word(slot, address))
     }
 
     /// The first try sends the store, and the second takes the answer.

@@ -155,9 +155,9 @@ impl L1 {
         let thread = response.header.thread.into();
         let (way, woken) = match response.header.operation {
             Operation::Fetch => {
-                let place = self.code.choose_victim(line);
+                let slot = self.code.choose_victim(line);
                 if !response.is_stale {
-                    *self.code.install(place, line) = response.words.map(Decoded::new);
+                    *self.code.install(slot, line) = response.words.map(Decoded::new);
                 }
                 return self.code_misses.answer(thread);
             }
@@ -166,7 +166,7 @@ impl L1 {
                 self.data_misses.answer(thread),
             ),
             Operation::Store | Operation::StoreSync => {
-                (self.data.place(line, way_for_store), 1 << thread)
+                (self.data.slot(line, way_for_store), 1 << thread)
             }
             Operation::Flush | Operation::DropData | Operation::DropCode => {
                 self.snoop(response);
@@ -174,8 +174,8 @@ impl L1 {
             }
         };
         if !response.is_stale {
-            let place = self.data.find(line).unwrap_or(way);
-            *self.data.install(place, line) = response.words;
+            let slot = self.data.find(line).unwrap_or(way);
+            *self.data.install(slot, line) = response.words;
         }
         woken
     }
@@ -186,8 +186,8 @@ impl L1 {
         let line = response.header.line;
         match response.header.operation {
             Operation::Store | Operation::StoreSync => {
-                if let Some(place) = self.data.find(line) {
-                    self.data[place] = response.words;
+                if let Some(slot) = self.data.find(line) {
+                    self.data[slot] = response.words;
                 }
             }
             Operation::DropData => self.data.drop_line(line),

@@ -17,7 +17,7 @@ use axi::{CacheCounters, Counters, MemoryPort, MemoryView};
 use nyuzi_isa::LINE_BYTES;
 
 use super::bits::members;
-use super::cache::{Cache, Place};
+use super::cache::{Cache, Slot};
 use super::line::Patch;
 use super::message::{Header, Operation, Request, Response};
 use crate::Config;
@@ -111,8 +111,8 @@ impl L2 {
         let header = request.header;
         match header.operation {
             Operation::Flush => {
-                let place = self.lines.find(header.line);
-                if !place.is_some_and(|place| self.clean(now, place, Some(header), view)) {
+                let slot = self.lines.find(header.line);
+                if !slot.is_some_and(|slot| self.clean(now, slot, Some(header), view)) {
                     self.respond(now, header);
                 }
             }
@@ -128,27 +128,27 @@ impl L2 {
 
     /// Answers a load or store or queues it as a miss, and tells whether it has hit.
     fn serve(&mut self, now: u64, request: &Request) -> bool {
-        let Some(place) = self.lines.find(request.header.line) else {
+        let Some(slot) = self.lines.find(request.header.line) else {
             self.transfers.queue_miss(now, request);
             return false;
         };
-        self.lines.touch(place);
-        self.complete(now, request, place);
+        self.lines.touch(slot);
+        self.complete(now, request, slot);
         true
     }
 
     fn fill(&mut self, now: u64, request: &Request, view: &MemoryView<'_>) {
         let line = request.header.line;
-        let place = self.lines.choose_victim(line);
-        self.clean(now, place, None, view);
-        *self.lines.install(place, line) = Line {
+        let slot = self.lines.choose_victim(line);
+        self.clean(now, slot, None, view);
+        *self.lines.install(slot, line) = Line {
             patch: Patch::read(view, line),
             is_dirty: false,
         };
-        self.complete(now, request, place);
+        self.complete(now, request, slot);
     }
 
-    fn complete(&mut self, now: u64, request: &Request, place: Place) {
+    fn complete(&mut self, now: u64, request: &Request, slot: Slot) {
         let header = request.header;
         let thread = usize::from(header.core) * self.threads_per_core + usize::from(header.thread);
         let is_reserved =
@@ -159,14 +159,14 @@ impl L2 {
             self.reservations[thread] = header.line;
             self.reserving |= 1 << thread;
         }
-        let line = &mut self.lines[place];
+        let line = &mut self.lines[slot];
         line.is_dirty |= header.operation.is_store();
         if stored {
             request.patch.cover(&mut line.patch.words);
             line.patch.bytes |= request.patch.bytes;
             self.end_reservations(|line| line == header.line);
         }
-        let words = self.lines[place].patch.words;
+        let words = self.lines[slot].patch.words;
         let response = self.respond(now, header);
         response.words = words;
         response.stored = stored;
@@ -191,18 +191,14 @@ impl L2 {
     fn clean(
         &mut self,
         now: u64,
-        place: Place,
+        slot: Slot,
         asked_by: Option<Header>,
         view: &MemoryView<'_>,
     ) -> bool {
-        let Some(address) = self
-            .lines
-            .line(place)
-            .filter(|_| self.lines[place].is_dirty)
-        else {
+        let Some(address) = self.lines.line(slot).filter(|_| self.lines[slot].is_dirty) else {
             return false;
         };
-        let line = &mut self.lines[place];
+        let line = &mut self.lines[slot];
         line.patch.write(view, address);
         line.patch.bytes = 0;
         line.is_dirty = false;
@@ -216,12 +212,12 @@ impl L2 {
 
     /// Writes back one dirty line of a set, and tells whether there was one.
     pub(super) fn clean_one_of(&mut self, now: u64, set: u32, view: &MemoryView<'_>) -> bool {
-        (self.lines.places(set)).any(|place| self.clean(now, place, None, view))
+        (self.lines.slots(set)).any(|slot| self.clean(now, slot, None, view))
     }
 
     pub(super) fn clean_line(&mut self, now: u64, line: u32, view: &MemoryView<'_>) {
-        if let Some(place) = self.lines.find(line) {
-            self.clean(now, place, None, view);
+        if let Some(slot) = self.lines.find(line) {
+            self.clean(now, slot, None, view);
         }
     }
 
@@ -229,9 +225,9 @@ impl L2 {
     /// to the L1s.
     pub(super) fn evict(&mut self, now: u64, lines: &Range<u32>, view: &MemoryView<'_>) {
         for set in self.lines.sets_of(lines) {
-            for place in self.lines.places(set) {
-                if self.lines.line(place).is_some_and(|at| lines.contains(&at)) {
-                    self.clean(now, place, None, view);
+            for slot in self.lines.slots(set) {
+                if self.lines.line(slot).is_some_and(|at| lines.contains(&at)) {
+                    self.clean(now, slot, None, view);
                 }
             }
         }

@@ -1,4 +1,6 @@
-//! The hardware threads that one host thread runs for one dispatch.
+//! A worker: the hardware threads that one host thread runs for one dispatch, with their scheduler.
+//!
+//! It works in slices of host time, and may be on another host thread for each.
 
 use std::sync::Arc;
 use std::time::Instant;
@@ -6,25 +8,25 @@ use std::time::Instant;
 use axi::{FaultKind, Smmu, Statistics, Survey};
 use nyuzi_isa::Fpu;
 
-use crate::controller::{Dispatch, IDLE_LOOP, Port, Preview, Scheduler, Seat, Translator};
+use crate::controller::{Dispatch, IDLE_LOOP, Port, Preview, Scheduler, ThreadState, Translator};
 use crate::fast::{Answer, Engine, InlineIo, MAX_BUDGET, Reservations, Tally, Turn};
 use crate::semantics::{Board, Control, Core, Fault, Purpose, Thread};
 
 /// An instruction that needs a step takes about as long as this many that do not.
 const STEP_COST: u32 = 16;
 
-/// How the processor's cores are dealt out: crew `i` has every `crews`th core from core `i` on.
+/// How the processor's cores are dealt out: worker `i` has every `workers`th core from core `i` on.
 #[derive(Clone, Copy)]
 pub(super) struct Layout {
     pub(super) cores: u32,
     pub(super) threads_per_core: u32,
-    pub(super) crews: u32,
+    pub(super) workers: u32,
     pub(super) fpu: Fpu,
 }
 
-struct Member {
+struct HardwareThread {
     thread: Thread,
-    seat: Seat,
+    state: ThreadState,
 }
 
 /// How a hardware thread's turn ended.
@@ -34,14 +36,14 @@ enum TurnEnd {
     Preempted,
 }
 
-/// Running one hardware thread to the end is quickest, so a crew wakes a further one only when whole
-/// slices have passed without a new wavefront. The first may be waiting for it.
-pub(super) struct Crew {
+/// Running one hardware thread to the end is quickest. So a worker wakes a further one only when whole
+/// slices have passed without a new wavefront, which suggests that the first is waiting for another.
+pub(super) struct Worker {
     layout: Layout,
     index: u32,
     scheduler: Scheduler,
     /// Only the first `awake` take part in this dispatch.
-    members: Vec<Member>,
+    threads: Vec<HardwareThread>,
     awake: usize,
     next_turn: usize,
     stalled_slices: u32,
@@ -52,13 +54,13 @@ pub(super) struct Crew {
     fault: Option<axi::Fault>,
 }
 
-impl Crew {
+impl Worker {
     pub(super) fn new(layout: Layout, smmu: &Arc<Smmu>) -> Self {
         Self {
             layout,
             index: 0,
             scheduler: Scheduler::new(smmu),
-            members: Vec::new(),
+            threads: Vec::new(),
             awake: 0,
             next_turn: 0,
             stalled_slices: 0,
@@ -70,18 +72,23 @@ impl Crew {
         }
     }
 
-    /// Becomes the `index`th crew of a new dispatch.
-    pub(super) fn enlist(&mut self, index: u32) {
-        (self.index, self.awake, self.next_turn, self.stalled_slices) = (index, 0, 0, 0);
-        (self.tally, self.is_done, self.fault) = (Tally::default(), false, None);
+    /// Starts as the `index`th worker of a new dispatch.
+    pub(super) fn start(&mut self, index: u32) {
+        self.index = index;
+        self.awake = 0;
+        self.next_turn = 0;
+        self.stalled_slices = 0;
+        self.tally = Tally::default();
+        self.is_done = false;
+        self.fault = None;
         self.scheduler.reset(index);
         self.cores.clear();
         self.reservations.clear();
-        self.wake_member();
+        self.wake_thread();
     }
 
     /// Ends its part in a dispatch, and tells what it did and whether that failed.
-    pub(super) fn dismiss(&mut self) -> (Statistics, Option<axi::Fault>) {
+    pub(super) fn finish(&mut self) -> (Statistics, Option<axi::Fault>) {
         self.scheduler.trim();
         let mut statistics = self.tally.statistics;
         statistics.wavefronts = self.scheduler.wavefronts();
@@ -101,12 +108,12 @@ impl Crew {
         self.scheduler.finished_items()
     }
 
-    pub(super) fn survey(&self, survey: &mut Survey) {
+    pub(super) fn report_progress(&self, survey: &mut Survey) {
         survey.instructions += self.tally.statistics.instructions;
-        self.scheduler.survey(survey, |context| {
-            let mut members = self.members[..self.awake].iter();
-            members
-                .find(|it| it.seat.context() == Some(context))
+        self.scheduler.report_progress(survey, |context| {
+            let mut threads = self.threads[..self.awake].iter();
+            threads
+                .find(|it| it.state.context() == Some(context))
                 .map(|it| it.thread.pc)
         });
     }
@@ -124,18 +131,19 @@ impl Crew {
         // Code may have been unloaded or rewritten since this engine last ran.
         engine.revalidate_code();
         if self.stalled_slices >= 2 {
-            self.wake_member();
+            self.wake_thread();
         }
-        let (wavefronts, mut idle_members) = (self.scheduler.wavefronts(), 0);
+        let wavefronts = self.scheduler.wavefronts();
+        let mut idle_threads = 0;
         while !self.is_done {
             match self.take_turn(engine, dispatch, &mut translator, &view) {
-                Ok(TurnEnd::Idle) => idle_members += 1,
-                Ok(TurnEnd::Preempted) => idle_members = 0,
+                Ok(TurnEnd::Idle) => idle_threads += 1,
+                Ok(TurnEnd::Preempted) => idle_threads = 0,
                 Err(fault) => self.fault = Some(fault),
             }
-            self.is_done = self.has_failed() || idle_members == self.awake;
+            self.is_done = self.has_failed() || idle_threads == self.awake;
             self.next_turn = (self.next_turn + 1) % self.awake;
-            if idle_members == 0 && Instant::now() >= deadline {
+            if idle_threads == 0 && Instant::now() >= deadline {
                 break;
             }
         }
@@ -147,18 +155,16 @@ impl Crew {
         };
     }
 
-    fn wake_member(&mut self) {
+    fn wake_thread(&mut self) {
         let Layout {
             cores,
             threads_per_core,
-            crews,
+            workers,
             fpu,
         } = self.layout;
         let awake = self.awake as u32;
-        let (core, thread) = (
-            self.index + awake / threads_per_core * crews,
-            awake % threads_per_core,
-        );
+        let core = self.index + awake / threads_per_core * workers;
+        let thread = awake % threads_per_core;
         if core >= cores {
             return;
         }
@@ -166,15 +172,17 @@ impl Crew {
             self.cores.push(Core::new(fpu));
         }
         let id = core * threads_per_core + thread;
-        if self.members.len() == self.awake {
-            self.members.push(Member {
+        if self.threads.len() == self.awake {
+            self.threads.push(HardwareThread {
                 thread: Thread::new(id),
-                seat: Seat::default(),
+                state: ThreadState::default(),
             });
         }
-        let Member { thread, seat } = &mut self.members[self.awake];
-        (thread.pc, thread.subcycle, thread.control) = (IDLE_LOOP, 0, Control::new(id));
-        *seat = Seat::new(core);
+        let HardwareThread { thread, state } = &mut self.threads[self.awake];
+        thread.pc = IDLE_LOOP;
+        thread.subcycle = 0;
+        thread.control = Control::new(id);
+        *state = ThreadState::new(core);
         self.awake += 1;
     }
 
@@ -185,7 +193,7 @@ impl Crew {
         translator: &mut Translator<'view>,
         view: &'view axi::MemoryView<'view>,
     ) -> Result<TurnEnd, axi::Fault> {
-        let Member { thread, seat } = &mut self.members[self.next_turn];
+        let HardwareThread { thread, state } = &mut self.threads[self.next_turn];
         let mut turn = Turn {
             thread,
             core: &mut self.cores[self.next_turn / self.layout.threads_per_core as usize],
@@ -195,7 +203,7 @@ impl Crew {
                 dispatch,
                 scheduler: &mut self.scheduler,
                 translator,
-                seat,
+                state,
             },
             tally: &mut self.tally,
         };

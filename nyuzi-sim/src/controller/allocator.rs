@@ -13,7 +13,7 @@ use nyuzi_isa::convention::register::{
     BARRIER, BASE, EXIT, NEXT_WAVEFRONT, OTHERS_WAITING, STILL_WAITING, YIELD,
 };
 
-use super::{Dispatch, Port, Scheduler, Seat, Translator};
+use super::{Dispatch, Port, Scheduler, ThreadState, Translator};
 use crate::semantics::Board;
 
 /// With more commands than threads, a thread serves one for this many cycles before it moves on.
@@ -24,38 +24,39 @@ struct Command {
     tag: Tag,
     dispatch: Dispatch,
     scheduler: Scheduler,
+    /// How many threads serve it.
     threads: usize,
     /// The cycle in which a thread last joined it.
-    served: u64,
+    last_joined: u64,
 }
 
-struct Station {
-    seat: Seat,
+struct ThreadRecord {
+    state: ThreadState,
     command: Option<Tag>,
     /// The cycle in which it joined that.
     since: u64,
-    /// Those of its wavefront.
+    /// The lanes of its wavefront.
     lanes: u32,
 }
 
-pub(crate) struct Roster {
+pub(crate) struct ThreadAllocator {
     smmu: Arc<Smmu>,
     idle_loop: u32,
     commands: Vec<Command>,
     /// They keep their stacks and group segments from one dispatch to the next.
     spare_schedulers: Vec<Scheduler>,
-    stations: Vec<Station>,
+    threads: Vec<ThreadRecord>,
     /// The first thread of every core, then the second, and so on.
     waking_order: Vec<usize>,
     /// A bitmap of threads.
     enabled: u32,
 }
 
-impl Roster {
+impl ThreadAllocator {
     /// All threads are disabled, in the loop at `idle_loop`.
     pub(crate) fn new(cores: u32, threads_per_core: u32, idle_loop: u32, smmu: Arc<Smmu>) -> Self {
-        let station = |thread| Station {
-            seat: Seat::new(thread / threads_per_core),
+        let record = |thread| ThreadRecord {
+            state: ThreadState::new(thread / threads_per_core),
             command: None,
             since: 0,
             lanes: LANES as u32,
@@ -67,7 +68,7 @@ impl Roster {
             idle_loop,
             commands: Vec::new(),
             spare_schedulers: Vec::new(),
-            stations: (0..cores * threads_per_core).map(station).collect(),
+            threads: (0..cores * threads_per_core).map(record).collect(),
             waking_order,
             enabled: 0,
         }
@@ -82,7 +83,7 @@ impl Roster {
             dispatch,
             scheduler,
             threads: 0,
-            served: 0,
+            last_joined: 0,
         });
         self.wake_threads();
     }
@@ -96,10 +97,10 @@ impl Roster {
             self.spare_schedulers.push(scheduler);
         }
         let mut freed = 0;
-        for (thread, station) in self.stations.iter_mut().enumerate() {
-            if station.command == Some(tag) || self.commands.is_empty() {
-                station.seat.vacate();
-                station.command = None;
+        for (thread, record) in self.threads.iter_mut().enumerate() {
+            if record.command == Some(tag) || self.commands.is_empty() {
+                record.state.drop_context();
+                record.command = None;
                 freed |= 1 << thread;
             }
         }
@@ -115,27 +116,28 @@ impl Roster {
 
     #[inline]
     pub(crate) fn lanes(&self, thread: usize) -> u32 {
-        self.stations[thread].lanes
+        self.threads[thread].lanes
     }
 
     pub(crate) fn command_of(&self, thread: usize) -> Option<Tag> {
-        self.stations[thread].command
+        self.threads[thread].command
     }
 
     /// The absolute id of the first work-item of the thread's wavefront.
     pub(crate) fn work_item_of(&self, thread: usize) -> Option<[u32; 3]> {
         let scheduler = &self.own_command(thread)?.scheduler;
         let work = scheduler
-            .context(self.stations[thread].seat.context()?)
+            .context(self.threads[thread].state.context()?)
             .work
             .as_ref()?;
-        Some(scheduler.place_of(work).work_item(0))
+        Some(scheduler.identify(work).work_item(0))
     }
 
     /// The thread that runs a context of a command.
     pub(crate) fn thread_of(&self, tag: Tag, context: usize) -> Option<usize> {
-        let runs_it = |it: &Station| it.command == Some(tag) && it.seat.context() == Some(context);
-        self.stations.iter().position(runs_it)
+        let runs_it =
+            |it: &ThreadRecord| it.command == Some(tag) && it.state.context() == Some(context);
+        self.threads.iter().position(runs_it)
     }
 
     pub(crate) fn scheduler(&self, tag: Tag) -> Option<&Scheduler> {
@@ -157,13 +159,13 @@ impl Roster {
         thread: usize,
         translator: &'a mut Translator<'view>,
     ) -> Option<Port<'a, 'view>> {
-        let index = self.position(self.stations[thread].command?)?;
+        let index = self.position(self.threads[thread].command?)?;
         let command = &mut self.commands[index];
         Some(Port {
             dispatch: &command.dispatch,
             scheduler: &mut command.scheduler,
             translator,
-            seat: &mut self.stations[thread].seat,
+            state: &mut self.threads[thread].state,
         })
     }
 
@@ -176,7 +178,7 @@ impl Roster {
         translator: &mut Translator<'_>,
     ) -> Option<u32> {
         let value = match address.wrapping_sub(BASE) {
-            EXIT if !self.stations[thread].seat.has_context() => {
+            EXIT if !self.threads[thread].state.has_context() => {
                 self.rejoin(thread, cycle, translator)
             }
             offset @ (EXIT | BARRIER | YIELD) => {
@@ -195,7 +197,7 @@ impl Roster {
             _ => return self.port(thread, translator)?.read(address),
         };
         if let Some(port) = self.port(thread, translator) {
-            self.stations[thread].lanes = port.wavefront_lanes();
+            self.threads[thread].lanes = port.wavefront_lanes();
         }
         self.wake_threads();
         Some(value)
@@ -206,14 +208,15 @@ impl Roster {
     }
 
     fn own_command(&self, thread: usize) -> Option<&Command> {
-        Some(&self.commands[self.position(self.stations[thread].command?)?])
+        Some(&self.commands[self.position(self.threads[thread].command?)?])
     }
 
     /// How many more threads a command could use. A context that has no wavefront is about to ask
     /// for one.
-    fn vacancies(&self, command: &Command) -> u64 {
-        let members = (self.stations.iter()).filter(|station| station.command == Some(command.tag));
-        let asking = members.filter(|station| station.seat.lacks_wavefront(&command.scheduler));
+    fn unmet_demand(&self, command: &Command) -> u64 {
+        let own_threads =
+            (self.threads.iter()).filter(|record| record.command == Some(command.tag));
+        let asking = own_threads.filter(|record| record.state.lacks_wavefront(&command.scheduler));
         let demand = command.scheduler.demand(&command.dispatch);
         demand.saturating_sub(asking.count() as u64)
     }
@@ -222,16 +225,16 @@ impl Roster {
         let Some(own) = self.own_command(thread) else {
             return false;
         };
-        let has_had_its_turn = cycle - self.stations[thread].since >= TURN_CYCLES;
+        let has_had_its_turn = cycle - self.threads[thread].since >= TURN_CYCLES;
         let has_claim = |other: &&Command| {
             other.threads + 1 < own.threads || other.threads == 0 && has_had_its_turn
         };
-        (self.commands.iter().filter(has_claim)).any(|other| self.vacancies(other) > 0)
+        (self.commands.iter().filter(has_claim)).any(|other| self.unmet_demand(other) > 0)
     }
 
     /// Where a thread that has left its context goes next.
     fn go_on(&mut self, thread: usize, cycle: u64, translator: &mut Translator<'_>) -> u32 {
-        let has_work = (self.own_command(thread)).is_some_and(|own| self.vacancies(own) > 0);
+        let has_work = (self.own_command(thread)).is_some_and(|own| self.unmet_demand(own) > 0);
         if has_work && !self.is_wanted_elsewhere(thread, cycle) {
             self.assign(thread, translator)
         } else {
@@ -242,21 +245,27 @@ impl Roster {
     /// Answers a thread in the idle loop.
     fn rejoin(&mut self, thread: usize, cycle: u64, translator: &mut Translator<'_>) -> u32 {
         if let Some(index) =
-            (self.stations[thread].command.take()).and_then(|tag| self.position(tag))
+            (self.threads[thread].command.take()).and_then(|tag| self.position(tag))
         {
             self.commands[index].threads -= 1;
         }
         let open =
-            (0..self.commands.len()).filter(|&index| self.vacancies(&self.commands[index]) > 0);
-        let neediest =
-            open.min_by_key(|&index| (self.commands[index].threads, self.commands[index].served));
-        let station = &mut self.stations[thread];
+            (0..self.commands.len()).filter(|&index| self.unmet_demand(&self.commands[index]) > 0);
+        let neediest = open.min_by_key(|&index| {
+            (
+                self.commands[index].threads,
+                self.commands[index].last_joined,
+            )
+        });
+        let record = &mut self.threads[thread];
         let Some(command) = neediest.map(|index| &mut self.commands[index]) else {
             self.enabled &= !(1 << thread);
             return self.idle_loop;
         };
-        (command.threads, command.served) = (command.threads + 1, cycle);
-        (station.command, station.since) = (Some(command.tag), cycle);
+        command.threads = command.threads + 1;
+        command.last_joined = cycle;
+        record.command = Some(command.tag);
+        record.since = cycle;
         self.assign(thread, translator)
     }
 
@@ -267,22 +276,22 @@ impl Roster {
         address.unwrap_or(self.idle_loop)
     }
 
-    /// Enables a thread for each vacancy that no thread on its way to the idle loop will fill.
+    /// Enables a thread for each unit of demand that no thread on its way to the idle loop will meet.
     fn wake_threads(&mut self) {
         let enabled = self.enabled;
-        if enabled.count_ones() as usize == self.stations.len() {
+        if enabled.count_ones() as usize == self.threads.len() {
             return;
         }
         let is_enabled = |thread: usize| enabled >> thread & 1 != 0;
         let is_free =
-            |&thread: &usize| is_enabled(thread) && !self.stations[thread].seat.has_context();
-        let free = (0..self.stations.len()).filter(is_free).count() as u64;
-        let vacancies: u64 = self.commands.iter().map(|it| self.vacancies(it)).sum();
+            |&thread: &usize| is_enabled(thread) && !self.threads[thread].state.has_context();
+        let free = (0..self.threads.len()).filter(is_free).count() as u64;
+        let demand: u64 = self.commands.iter().map(|it| self.unmet_demand(it)).sum();
         let disabled = self
             .waking_order
             .iter()
             .filter(|&&thread| !is_enabled(thread));
-        for thread in disabled.take(vacancies.saturating_sub(free) as usize) {
+        for thread in disabled.take(demand.saturating_sub(free) as usize) {
             self.enabled |= 1 << thread;
         }
     }
