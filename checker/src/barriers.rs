@@ -25,12 +25,14 @@ impl Arrival {
     }
 }
 
-pub(crate) enum Meeting {
-    Whole,
+/// How a work-group has arrived at a barrier.
+pub(crate) enum BarrierOutcome {
+    /// All are at the same one.
+    Converged,
     /// These are at different barriers.
-    Split(Arrival, Arrival),
+    Diverged(Arrival, Arrival),
     /// Only so many are there, and the work-item with this flattened id is not.
-    Short {
+    Incomplete {
         present: Arrival,
         count: u32,
         absent: u32,
@@ -51,33 +53,35 @@ impl Barriers {
     }
 
     /// For the first wavefront that goes on from a barrier, tells how the group's `items` met there.
-    pub(crate) fn pass(&mut self, first_item: u32, items: u32) -> Option<Meeting> {
+    pub(crate) fn pass(&mut self, first_item: u32, items: u32) -> Option<BarrierOutcome> {
         let passed = self.passed_by.entry(first_item).or_default();
         *passed += 1;
         if *passed <= self.passed {
             return None;
         }
         self.passed = *passed;
-        let meeting = self.meeting(items);
+        let outcome = self.outcome(items);
         self.arrivals.clear();
-        meeting
+        outcome
     }
 
-    fn meeting(&self, items: u32) -> Option<Meeting> {
+    fn outcome(&self, items: u32) -> Option<BarrierOutcome> {
         let arrivals = || self.arrivals.iter().copied();
         let present = arrivals().next()?;
         if let Some(other) = arrivals().find(|it| it.probe != present.probe) {
-            return Some(Meeting::Split(present, other));
+            return Some(BarrierOutcome::Diverged(present, other));
         }
         let count = arrivals().map(|it| it.lanes.count_ones()).sum();
         let is_absent = |&item: &u32| !arrivals().any(|it| it.has(item));
         let absent = (count < items)
             .then(|| (0..items).find(is_absent))
             .flatten();
-        Some(absent.map_or(Meeting::Whole, |absent| Meeting::Short {
-            present,
-            count,
-            absent,
+        Some(absent.map_or(BarrierOutcome::Converged, |absent| {
+            BarrierOutcome::Incomplete {
+                present,
+                count,
+                absent,
+            }
         }))
     }
 }

@@ -4,7 +4,7 @@ use std::fmt;
 
 use rustc_hash::FxHashMap;
 
-use crate::Kind;
+use crate::kind::Kind;
 
 /// Something that is wrong with a kernel. The fields tell of the first time that it happened.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -34,6 +34,11 @@ pub struct Place {
     pub work_item: [u32; 3],
     /// The line.
     pub line: u32,
+}
+
+/// A work-item's id, as in `(3, 0, 0)`.
+pub(crate) fn id_text([x, y, z]: [u32; 3]) -> String {
+    format!("({x}, {y}, {z})")
 }
 
 impl Finding {
@@ -99,9 +104,10 @@ impl Findings {
     }
 
     pub(crate) fn add(&mut self, finding: Finding) {
-        let (line, other) = (finding.place.line, finding.other.map(|it| it.line));
+        let line = finding.place.line;
+        let other = finding.other.map(|it| it.line);
         if !self.repeats(finding.kind, &finding.kernel, line, other) {
-            crate::print(&format!("check: {finding}\n"));
+            host::print_error(&format!("check: {finding}\n"));
             let indices = self.indices.entry(key(finding.kind, line, other));
             indices.or_default().push(self.all.len());
             self.all.push(finding);

@@ -129,13 +129,3 @@ impl Shared {
         self.caches.entry(agent).or_default().acquire(buffers);
     }
 }
-
-/// Writes to standard error in one piece. If nobody listens, the findings are still kept.
-fn print(text: &str) {
-    host::print_error(text);
-}
-
-/// A work-item's id, as in `(3, 0, 0)`.
-fn id_text([x, y, z]: [u32; 3]) -> String {
-    format!("({x}, {y}, {z})")
-}

@@ -6,7 +6,8 @@ use std::sync::Arc;
 
 use axi::{Allocation, PAGE_BYTES};
 
-/// Freed memory stays mapped, so that nothing else gets its addresses, until there is this much.
+/// Freed memory stays mapped in quarantine, so that nothing else gets its addresses, until there is
+/// this much.
 const KEPT_FREED_BYTES: usize = 256 << 20;
 const KEPT_FREED_BUFFERS: usize = 2048;
 /// An allocator keeps at least this many bytes of its own between two objects.
@@ -38,15 +39,18 @@ pub(crate) struct Regions {
     /// The ends of the program's registered objects, by their starts.
     registered: BTreeMap<u64, u64>,
     count: u64,
-    /// What has been tracked since freed memory was last let go.
-    recent: (usize, usize),
+    /// What has been tracked since the quarantine was last trimmed.
+    recent_bytes: usize,
+    recent_buffers: usize,
 }
 
 impl Regions {
     pub(crate) fn track(&mut self, allocation: &Arc<Allocation>, variable: Option<&str>) {
-        self.recent = (self.recent.0 + allocation.bytes(), self.recent.1 + 1);
-        if self.recent.0 > KEPT_FREED_BYTES / 4 || self.recent.1 > KEPT_FREED_BUFFERS / 4 {
-            self.let_go();
+        self.recent_bytes += allocation.bytes();
+        self.recent_buffers += 1;
+        if self.recent_bytes > KEPT_FREED_BYTES / 4 || self.recent_buffers > KEPT_FREED_BUFFERS / 4
+        {
+            self.trim_quarantine();
         }
         let host = allocation.host_address();
         self.hosts.insert(allocation.device_address(), host);
@@ -59,7 +63,7 @@ impl Regions {
     }
 
     /// Keeps only the youngest of the freed buffers.
-    fn let_go(&mut self) {
+    fn trim_quarantine(&mut self) {
         let freed = self.by_host.iter().filter(|(_, region)| region.is_freed());
         let mut freed: Vec<_> = freed.map(|(&host, region)| (region.serial, host)).collect();
         freed.sort_unstable_by(|a, b| b.cmp(a));
@@ -72,14 +76,16 @@ impl Regions {
                 self.by_host.remove(&host);
             }
         }
-        self.recent = (0, 0);
+        self.recent_bytes = 0;
+        self.recent_buffers = 0;
     }
 
     pub(crate) fn register(&mut self, object: Range<u64>) {
-        match object.is_empty() {
-            true => self.registered.remove(&object.start),
-            false => self.registered.insert(object.start, object.end),
-        };
+        if object.is_empty() {
+            self.registered.remove(&object.start);
+        } else {
+            self.registered.insert(object.start, object.end);
+        }
     }
 
     /// How many have ever been tracked.

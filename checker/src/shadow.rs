@@ -1,4 +1,4 @@
-//! Who last wrote and read each byte.
+//! Shadow memory: who last wrote and read each byte.
 //!
 //! A page has a stamp for each word until an access takes part of one, and has stamps of reads or of
 //! writes only once there are any. So an array that is only read or only written costs twice its
@@ -15,6 +15,7 @@ const PAGE_BYTES: u64 = 1024;
 /// keep one.
 const BYTE_PAGES_WITH_TWO_READERS: usize = 32;
 
+/// The record of an access: who made it, and at which probe.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Stamp {
     pub(crate) actor: Actor,
@@ -22,29 +23,30 @@ pub(crate) struct Stamp {
 }
 
 struct Page {
-    /// The logarithm of the bytes that share a stamp.
-    shift: u32,
+    /// The logarithm of the bytes that share a stamp: 2 or 0.
+    log2_granule: u32,
     writes: Vec<Stamp>,
-    /// A write races with one at least of two reads that are not ordered, unless with neither.
+    /// Up to two reads that are not ordered with each other. With only one, a work-item that reads
+    /// last and then writes would hide its race with an earlier reader.
     reads: [Vec<Stamp>; 2],
 }
 
 impl Page {
     fn cells(&mut self, bytes: &Range<u64>) -> Range<usize> {
-        if self.shift != 0 && !(bytes.start | bytes.end).is_multiple_of(4) {
-            self.shift = 0;
+        if self.log2_granule != 0 && !(bytes.start | bytes.end).is_multiple_of(4) {
+            self.log2_granule = 0;
             for stamps in self.reads.iter_mut().chain([&mut self.writes]) {
                 *stamps = stamps.iter().flat_map(|&stamp| [stamp; 4]).collect();
                 stamps.shrink_to_fit();
             }
         }
-        let first = (bytes.start % PAGE_BYTES) >> self.shift;
-        first as usize..(first + ((bytes.end - bytes.start) >> self.shift)) as usize
+        let first = (bytes.start % PAGE_BYTES) >> self.log2_granule;
+        first as usize..(first + ((bytes.end - bytes.start) >> self.log2_granule)) as usize
     }
 
-    fn provide(stamps: &mut Vec<Stamp>, shift: u32) {
+    fn allocate(stamps: &mut Vec<Stamp>, log2_granule: u32) {
         if stamps.is_empty() {
-            *stamps = vec![Stamp::default(); (PAGE_BYTES >> shift) as usize];
+            *stamps = vec![Stamp::default(); (PAGE_BYTES >> log2_granule) as usize];
         }
     }
 }
@@ -53,11 +55,11 @@ fn stamp_at(stamps: &[Stamp], cell: usize) -> Option<Stamp> {
     stamps.get(cell).copied().filter(|it| it.actor.exists())
 }
 
-/// What an access has met.
+/// What the shadow memory says of an access.
 #[derive(Default)]
-pub(crate) struct Met {
+pub(crate) struct Verdict {
     /// An earlier access that it races with.
-    pub(crate) rival: Option<Stamp>,
+    pub(crate) conflict: Option<Stamp>,
     /// Whether one of its bytes had never been written.
     pub(crate) unwritten: bool,
 }
@@ -81,8 +83,8 @@ impl Shadow {
         is_write: bool,
         is_ordered: impl Fn(Stamp) -> bool,
         may_race: impl Fn(Stamp) -> bool,
-    ) -> Met {
-        let mut met = Met::default();
+    ) -> Verdict {
+        let mut verdict = Verdict::default();
         let races = |&earlier: &Stamp| !is_ordered(earlier) && may_race(earlier);
         while !bytes.is_empty() {
             let end = (bytes.start | (PAGE_BYTES - 1))
@@ -92,30 +94,30 @@ impl Shadow {
             let page = &mut self.pages[index];
             for cell in page.cells(&(bytes.start..end)) {
                 let written = stamp_at(&page.writes, cell);
-                met.unwritten |= written.is_none();
-                met.rival = met.rival.or(written.filter(races));
+                verdict.unwritten |= written.is_none();
+                verdict.conflict = verdict.conflict.or(written.filter(races));
                 if is_write {
                     for reads in page.reads.iter_mut().filter(|it| !it.is_empty()) {
-                        met.rival = met.rival.or(stamp_at(reads, cell).filter(races));
+                        verdict.conflict = verdict.conflict.or(stamp_at(reads, cell).filter(races));
                         reads[cell] = Stamp::default();
                     }
-                    Page::provide(&mut page.writes, page.shift);
+                    Page::allocate(&mut page.writes, page.log2_granule);
                     page.writes[cell] = stamp;
                     continue;
                 }
                 let is_costly =
-                    page.shift == 0 && page.writes.is_empty() && page.reads[1].is_empty();
+                    page.log2_granule == 0 && page.writes.is_empty() && page.reads[1].is_empty();
                 let keeps_both = (!is_costly
                     || self.byte_pages_with_two_readers < BYTE_PAGES_WITH_TWO_READERS)
                     && stamp_at(&page.reads[0], cell).is_some_and(|it| !is_ordered(it));
                 self.byte_pages_with_two_readers += usize::from(keeps_both && is_costly);
                 let reads = &mut page.reads[usize::from(keeps_both)];
-                Page::provide(reads, page.shift);
+                Page::allocate(reads, page.log2_granule);
                 reads[cell] = stamp;
             }
             bytes.start = end;
         }
-        met
+        verdict
     }
 
     fn index_of(&mut self, number: u64) -> usize {
@@ -124,7 +126,7 @@ impl Shadow {
         }
         let index = *self.indices.entry(number).or_insert_with(|| {
             self.pages.push(Page {
-                shift: 2,
+                log2_granule: 2,
                 writes: Vec::new(),
                 reads: Default::default(),
             });

@@ -6,7 +6,8 @@ use std::str::FromStr;
 use axi::Event;
 use nyuzi_isa::convention::{Notation, Probe, Subject};
 
-use crate::{ParseError, id_text};
+use crate::finding::id_text;
+use crate::kind::ParseError;
 
 /// Whose instructions are traced. It parses from `all`, `group=X[,Y,Z]` or `item=X[,Y,Z]`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -66,7 +67,8 @@ impl Traced {
                 } else {
                     0
                 };
-                let (id, mask) = (id_text(event.wavefront.work_item(lane)), event.lanes);
+                let id = id_text(event.wavefront.work_item(lane));
+                let mask = event.lanes;
                 _ = writeln!(text, "{id} {mask:04x} {:>5}  {instruction}", probe.line);
             }
             Subject::Value(name, notation) => {

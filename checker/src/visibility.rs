@@ -8,7 +8,8 @@ use std::ops::Range;
 use axi::Smmu;
 use rustc_hash::FxHashMap;
 
-use crate::{Finding, Kind, Place};
+use crate::finding::{Finding, Place};
+use crate::kind::Kind;
 
 pub(crate) const PAGE_BYTES: u64 = axi::PAGE_BYTES as u64;
 
@@ -139,7 +140,7 @@ impl Cache {
         }
     }
 
-    pub(crate) fn hold_back(&mut self, bytes: &Range<u64>, writer: impl FnOnce() -> Writer) {
+    pub(crate) fn note_unreleased(&mut self, bytes: &Range<u64>, writer: impl FnOnce() -> Writer) {
         let (number, offsets) = first_page(bytes);
         let page = self.unreleased.entry(number);
         page.or_insert_with(|| (Flags::default(), writer()))
@@ -148,7 +149,7 @@ impl Cache {
     }
 
     /// Copies the pages that a dispatch has touched, now that it has ended.
-    pub(crate) fn settle(&mut self, touched: impl Iterator<Item = u64>, smmu: &Smmu) {
+    pub(crate) fn copy_pages(&mut self, touched: impl Iterator<Item = u64>, smmu: &Smmu) {
         for number in touched.chain(self.outdated.drain(..)) {
             if let Some(page) = self.pages.get_mut(&number) {
                 page.copy = contents(number, smmu);

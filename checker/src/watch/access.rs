@@ -4,13 +4,14 @@ use std::ops::Range;
 
 use nyuzi_isa::convention::{Access, AccessKind, Scope, Space, Subject};
 
-use super::Step;
+use super::EventCheck;
+use crate::finding::{Place, id_text};
+use crate::kind::Kind;
 use crate::order::Viewpoint;
 use crate::shadow::Stamp;
-use crate::{Kind, Place, id_text};
 
 /// One work-item's access.
-pub(super) struct Touch<'a> {
+pub(super) struct LaneAccess<'a> {
     pub(super) access: &'a Access,
     pub(super) lane: usize,
     /// Host addresses, or offsets in a segment.
@@ -59,38 +60,38 @@ fn may_race(accesses: [&Access; 2], share_group: bool) -> bool {
             .any(|it| it.atomic_scope.is_none_or(|scope| scope < needed))
 }
 
-impl Step<'_> {
+impl EventCheck<'_> {
     pub(super) fn access(&mut self, access: &Access) {
         let event = self.event;
-        self.group.order.has_met |= access.atomic_scope.is_some();
+        self.group.order.has_communicated |= access.atomic_scope.is_some();
         let view = self
             .order
             .viewpoint(&mut self.group.order, event.wavefront.first_item);
         for lane in event.active_lanes() {
             let start = event.values[lane];
-            let touch = Touch {
+            let lane_access = LaneAccess {
                 access,
                 lane,
                 bytes: start..start.saturating_add(access.bytes.into()),
             };
             match access.space {
-                Space::Global => self.touch_global(touch, &view),
-                _ if touch.bytes.end > self.segment_bytes(access.space) => {
-                    self.report_touch(Kind::Bounds, &touch, "");
+                Space::Global => self.check_global(lane_access, &view),
+                _ if lane_access.bytes.end > self.segment_bytes(access.space) => {
+                    self.report_access(Kind::Bounds, &lane_access, "");
                 }
-                Space::Group => self.stamp(&touch, &view),
-                Space::Private => self.touch_private(&touch),
+                Space::Group => self.stamp(&lane_access, &view),
+                Space::Private => self.check_private(&lane_access),
             }
         }
     }
 
-    pub(super) fn leave_variable(&mut self, access: &Access, size: u64) {
+    pub(super) fn report_outside_variable(&mut self, access: &Access, size: u64) {
         let event = self.event;
         for lane in event.active_lanes() {
-            self.report(Kind::Bounds, self.place(lane), None, |step| {
+            self.report(Kind::Bounds, self.place(lane), None, |check| {
                 let name = access.variable.clone().unwrap_or_default();
                 let location = Location::within(name, event.values[lane] as i64, size);
-                step.tell(access, lane, location)
+                check.tell(access, lane, location)
             });
         }
     }
@@ -102,25 +103,33 @@ impl Step<'_> {
         }
     }
 
-    fn touch_private(&mut self, touch: &Touch<'_>) {
+    fn check_private(&mut self, lane_access: &LaneAccess<'_>) {
         let written = self
             .group
             .private
             .entry(self.event.wavefront.first_item)
             .or_default();
-        let (start, end) = (touch.bytes.start as usize, touch.bytes.end as usize);
+        let start = lane_access.bytes.start as usize;
+        let end = lane_access.bytes.end as usize;
         written.resize(end.max(written.len()), 0);
-        let (lanes, lane) = (&mut written[start..end], 1 << touch.lane);
-        if touch.access.kind != AccessKind::Read {
+        let lanes = &mut written[start..end];
+        let lane = 1 << lane_access.lane;
+        if lane_access.access.kind != AccessKind::Read {
             lanes.iter_mut().for_each(|lanes| *lanes |= lane);
-        } else if !touch.access.is_copy && lanes.iter().any(|lanes| lanes & lane == 0) {
-            self.report_touch(Kind::Uninitialized, touch, ",\nwhich it has not written");
+        } else if !lane_access.access.is_copy && lanes.iter().any(|lanes| lanes & lane == 0) {
+            self.report_access(
+                Kind::Uninitialized,
+                lane_access,
+                ",\nwhich it has not written",
+            );
         }
     }
 
     /// Notes an access to memory that work-items share.
-    pub(super) fn stamp(&mut self, touch: &Touch<'_>, view: &Viewpoint) {
-        let (access, lane, order) = (touch.access, touch.lane, &*self.order);
+    pub(super) fn stamp(&mut self, lane_access: &LaneAccess<'_>, view: &Viewpoint) {
+        let access = lane_access.access;
+        let lane = lane_access.lane;
+        let order = &*self.order;
         let stamp = Stamp {
             actor: view.actor(lane),
             probe: self.event.probe,
@@ -136,8 +145,8 @@ impl Step<'_> {
         } else {
             &mut *self.global
         };
-        let met = shadow.access(
-            touch.bytes.clone(),
+        let verdict = shadow.access(
+            lane_access.bytes.clone(),
             stamp,
             access.kind != AccessKind::Read,
             |earlier| order.happens_before(earlier.actor, view, lane),
@@ -148,40 +157,41 @@ impl Step<'_> {
                 )
             },
         );
-        if let Some(rival) = met.rival {
+        if let Some(conflict) = verdict.conflict {
             let other = Place {
-                work_item: order.work_item(rival.actor),
-                line: probes[rival.probe as usize].line,
+                work_item: order.work_item(conflict.actor),
+                line: probes[conflict.probe as usize].line,
             };
-            self.report(Kind::Race, self.place(lane), Some(other), |step| {
-                let (buffer, own) = step.describe(touch);
-                let (item, verb) = (id_text(other.work_item), verb(access_of(rival)));
-                let rival = format!("work-item {item} {verb} there on line {}", other.line);
+            self.report(Kind::Race, self.place(lane), Some(other), |check| {
+                let (buffer, own) = check.describe(lane_access);
+                let item = id_text(other.work_item);
+                let verb = verb(access_of(conflict));
+                let conflict = format!("work-item {item} {verb} there on line {}", other.line);
                 (
                     buffer,
-                    format!("{own}\n{rival}, and nothing orders the two"),
+                    format!("{own}\n{conflict}, and nothing orders the two"),
                 )
             });
         }
         let needs_value = access.kind != AccessKind::Write && !access.is_copy;
-        if is_group && met.unwritten && needs_value && stamp.actor.exists() {
+        if is_group && verdict.unwritten && needs_value && stamp.actor.exists() {
             let rest = ",\nwhich no work-item of its group has written";
-            self.report_touch(Kind::Uninitialized, touch, rest);
+            self.report_access(Kind::Uninitialized, lane_access, rest);
         }
     }
 
-    pub(super) fn report_touch(&mut self, kind: Kind, touch: &Touch<'_>, rest: &str) {
-        self.report(kind, self.place(touch.lane), None, |step| {
-            let (buffer, details) = step.describe(touch);
+    pub(super) fn report_access(&mut self, kind: Kind, lane_access: &LaneAccess<'_>, rest: &str) {
+        self.report(kind, self.place(lane_access.lane), None, |check| {
+            let (buffer, details) = check.describe(lane_access);
             (buffer, details + rest)
         });
     }
 
     /// The name of its buffer, and a sentence about it.
-    pub(super) fn describe(&self, touch: &Touch<'_>) -> (Option<String>, String) {
-        let access = touch.access;
+    pub(super) fn describe(&self, lane_access: &LaneAccess<'_>) -> (Option<String>, String) {
+        let access = lane_access.access;
         let in_segment = |name: &str| {
-            let offset = touch.bytes.start as i32;
+            let offset = lane_access.bytes.start as i32;
             let mut location =
                 Location::within(name.into(), offset.into(), self.segment_bytes(access.space));
             if let Some(variable) = &access.variable {
@@ -191,19 +201,17 @@ impl Step<'_> {
             location
         };
         let location = match access.space {
-            Space::Global => self.locate(&touch.bytes),
+            Space::Global => self.locate(&lane_access.bytes),
             Space::Group => in_segment("group memory"),
             Space::Private => in_segment("private memory"),
         };
-        self.tell(access, touch.lane, location)
+        self.tell(access, lane_access.lane, location)
     }
 
     fn tell(&self, access: &Access, lane: usize, location: Location) -> (Option<String>, String) {
-        let (item, verb, bytes) = (
-            id_text(self.place(lane).work_item),
-            verb(access),
-            access.bytes,
-        );
+        let item = id_text(self.place(lane).work_item);
+        let verb = verb(access);
+        let bytes = access.bytes;
         let unit = if bytes == 1 { "byte" } else { "bytes" };
         (
             location.buffer,

@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use nyuzi_isa::convention::{AccessKind, Scope};
 
-use super::Step;
-use super::access::{Location, Touch};
-use crate::Kind;
+use super::EventCheck;
+use super::access::{LaneAccess, Location};
+use crate::kind::Kind;
 use crate::order::Viewpoint;
 use crate::regions::{Region, distance};
 use crate::visibility::{PAGE_BYTES, Writer};
@@ -14,41 +14,41 @@ use crate::visibility::{PAGE_BYTES, Writer};
 /// An address further than this from every argument has nothing to do with them.
 const MAX_DISTANCE: u64 = 1 << 32;
 
-impl Step<'_> {
-    pub(super) fn touch_global(&mut self, mut touch: Touch<'_>, view: &Viewpoint) {
-        let start = self.host_address(touch.bytes.start);
-        touch.bytes = start..start.saturating_add(touch.access.bytes.into());
-        match self.flaw(&touch.bytes) {
+impl EventCheck<'_> {
+    pub(super) fn check_global(&mut self, mut lane_access: LaneAccess<'_>, view: &Viewpoint) {
+        let start = self.host_address(lane_access.bytes.start);
+        lane_access.bytes = start..start.saturating_add(lane_access.access.bytes.into());
+        match self.memory_error(&lane_access.bytes) {
             Some(Kind::Freed) => {
-                return self.report_touch(Kind::Freed, &touch, ",\nwhich has been freed");
+                return self.report_access(Kind::Freed, &lane_access, ",\nwhich has been freed");
             }
-            Some(kind) => return self.report_touch(kind, &touch, ""),
+            Some(kind) => return self.report_access(kind, &lane_access, ""),
             None => {}
         }
         if self.checks(Kind::Race) {
-            if touch.access.atomic_scope.is_some() {
-                self.order.meet_at(&self.group.order, start);
+            if lane_access.access.atomic_scope.is_some() {
+                self.order.connect_through(&self.group.order, start);
             }
-            self.stamp(&touch, view);
+            self.stamp(&lane_access, view);
         }
         // These go past the caches.
-        if touch.access.atomic_scope != Some(Scope::System) {
-            self.pass_through_cache(&touch);
+        if lane_access.access.atomic_scope != Some(Scope::System) {
+            self.pass_through_cache(&lane_access);
         }
     }
 
     fn host_address(&self, address: u64) -> u64 {
-        match self.launch.is_large {
-            true => address,
-            false => self
-                .shared
+        if self.launch.is_large {
+            address
+        } else {
+            self.shared
                 .regions
                 .host_address(address as u32)
-                .unwrap_or(address),
+                .unwrap_or(address)
         }
     }
 
-    fn flaw(&self, bytes: &Range<u64>) -> Option<Kind> {
+    fn memory_error(&self, bytes: &Range<u64>) -> Option<Kind> {
         let regions = &self.shared.regions;
         if let Some(region) = regions.around(bytes.start) {
             let outside = (bytes.end > region.bytes().end).then_some(Kind::Bounds);
@@ -96,8 +96,10 @@ impl Step<'_> {
         pointers.map(|(name, value)| (name.as_str(), self.host_address(*value)))
     }
 
-    fn pass_through_cache(&mut self, touch: &Touch<'_>) {
-        let (watch, bytes, kind) = (self.watch, &touch.bytes, touch.access.kind);
+    fn pass_through_cache(&mut self, lane_access: &LaneAccess<'_>) {
+        let watch = self.watch;
+        let bytes = &lane_access.bytes;
+        let kind = lane_access.access.kind;
         let page = bytes.start / PAGE_BYTES;
         let is_first_touch =
             self.last_touched.replace(page) != Some(page) && self.touched.insert(page);
@@ -117,18 +119,18 @@ impl Step<'_> {
         if kind != AccessKind::Read {
             cache.overwrite(bytes);
         }
-        let is_held_back = kind != AccessKind::Read && !watch.releases;
+        let is_unreleased = kind != AccessKind::Read && !watch.releases;
         if is_stale {
             let rest = ",\nwhich the host has written since the agent's last system-scope acquire";
-            self.report_touch(Kind::Acquire, touch, rest);
+            self.report_access(Kind::Acquire, lane_access, rest);
         }
-        if is_held_back && self.checks(Kind::Release) {
+        if is_unreleased && self.checks(Kind::Release) {
             let mut cache = self.shared.caches.remove(&watch.agent).unwrap_or_default();
-            cache.hold_back(bytes, || {
-                let (buffer, details) = self.describe(touch);
+            cache.note_unreleased(bytes, || {
+                let (buffer, details) = self.describe(lane_access);
                 Writer {
                     kernel: self.launch.kernel.clone(),
-                    place: self.place(touch.lane),
+                    place: self.place(lane_access.lane),
                     buffer,
                     details,
                 }
@@ -139,7 +141,8 @@ impl Step<'_> {
 
     /// Names the object that an access is in, or else the argument that it is nearest to.
     pub(super) fn locate(&self, bytes: &Range<u64>) -> Location {
-        let (regions, address) = (&self.shared.regions, bytes.start);
+        let regions = &self.shared.regions;
+        let address = bytes.start;
         let object_at = |bytes: &Range<u64>| {
             let registered = || Some(regions.registered_at(bytes)?.0);
             regions

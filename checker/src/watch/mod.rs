@@ -10,10 +10,12 @@ use host::Mutex;
 use nyuzi_isa::convention::{Probe, Scope, Subject};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::barriers::{Arrival, Barriers, Meeting};
+use crate::barriers::{Arrival, BarrierOutcome, Barriers};
+use crate::finding::{Finding, Place, id_text};
+use crate::kind::{Checks, Kind};
 use crate::order::{GroupOrder, Order};
 use crate::shadow::Shadow;
-use crate::{Checker, Checks, Finding, Kind, Launch, Place, Shared, id_text};
+use crate::{Checker, Launch, Shared};
 
 /// The trace is written in pieces of about this size.
 const TRACE_BUFFER_BYTES: usize = 1 << 16;
@@ -49,7 +51,7 @@ struct Group {
 }
 
 /// One event, and all that judging it takes.
-struct Step<'a> {
+struct EventCheck<'a> {
     watch: &'a Watch,
     launch: &'a Launch,
     probe: &'a Probe,
@@ -76,7 +78,7 @@ impl State {
     }
 
     fn flush_trace(&mut self) {
-        crate::print(&std::mem::take(&mut self.trace));
+        host::print_error(&std::mem::take(&mut self.trace));
     }
 }
 
@@ -88,7 +90,7 @@ impl Watch {
         launch: Option<Launch>,
     ) -> Self {
         if let Some((launch, _)) = launch.as_ref().zip(checker.traced) {
-            crate::print(&format!("trace of kernel {}\n", launch.kernel));
+            host::print_error(&format!("trace of kernel {}\n", launch.kernel));
         }
         Self {
             checker,
@@ -111,7 +113,7 @@ impl Watch {
         if self.releases {
             cache.release();
         }
-        cache.settle(touched.into_iter(), &self.checker.smmu);
+        cache.copy_pages(touched.into_iter(), &self.checker.smmu);
     }
 }
 
@@ -144,7 +146,7 @@ impl Observer for Watch {
                 private: FxHashMap::default(),
                 finished_items: 0,
             });
-        let mut step = Step {
+        let mut check = EventCheck {
             watch: self,
             launch,
             probe,
@@ -156,20 +158,22 @@ impl Observer for Watch {
             touched: &mut state.touched,
             last_touched: &mut state.last_touched,
         };
-        step.judge();
-        if step.group.finished_items >= wavefront.group_size.iter().product() {
+        check.judge();
+        if check.group.finished_items >= wavefront.group_size.iter().product() {
             state.groups.remove(&wavefront.group_id);
         }
     }
 }
 
-impl Step<'_> {
+impl EventCheck<'_> {
     fn judge(&mut self) {
-        let (event, probe, agent) = (self.event, self.probe, self.watch.agent);
+        let event = self.event;
+        let probe = self.probe;
+        let agent = self.watch.agent;
         let first_item = event.wavefront.first_item;
         match &probe.subject {
             Subject::Access(access) => self.access(access),
-            Subject::OutsideVariable(access, bytes) => self.leave_variable(access, *bytes),
+            Subject::OutsideVariable(access, bytes) => self.report_outside_variable(access, *bytes),
             &Subject::Release(scope) => {
                 self.order.release(&mut self.group.order, first_item, scope);
                 if scope == Scope::System {
@@ -184,11 +188,12 @@ impl Step<'_> {
                     *self.last_touched = None;
                 }
             }
-            Subject::Meeting => self.group.order.has_met = true,
+            Subject::Meeting => self.group.order.has_communicated = true,
             Subject::Signal => {
-                self.group.order.has_met = true;
+                self.group.order.has_communicated = true;
                 for lane in event.active_lanes() {
-                    self.order.meet_at(&self.group.order, event.values[lane]);
+                    self.order
+                        .connect_through(&self.group.order, event.values[lane]);
                 }
             }
             Subject::BarrierReached => self.group.barriers.arrive(Arrival {
@@ -208,7 +213,7 @@ impl Step<'_> {
     fn pass_barrier(&mut self) {
         let wavefront = self.event.wavefront;
         let items = wavefront.group_size.iter().product();
-        let Some(meeting) = self.group.barriers.pass(wavefront.first_item, items) else {
+        let Some(outcome) = self.group.barriers.pass(wavefront.first_item, items) else {
             return;
         };
         self.order.pass_barrier(&mut self.group.order);
@@ -217,20 +222,22 @@ impl Step<'_> {
             work_item: id(arrival.item()),
             line: self.launch.probes[arrival.probe as usize].line,
         };
-        let (place, other, rest) = match meeting {
-            Meeting::Whole => return,
-            Meeting::Split(first, second) => {
+        let (place, other, rest) = match outcome {
+            BarrierOutcome::Converged => return,
+            BarrierOutcome::Diverged(first, second) => {
                 let other = place(second);
-                let (item, line) = (id_text(other.work_item), other.line);
+                let item = id_text(other.work_item);
+                let line = other.line;
                 let rest = format!("work-item {item} reaches the one on line {line} instead");
                 (place(first), Some(other), rest)
             }
-            Meeting::Short {
+            BarrierOutcome::Incomplete {
                 present,
                 count,
                 absent,
             } => {
-                let (item, group) = (id_text(id(absent)), id_text(wavefront.group_id));
+                let item = id_text(id(absent));
+                let group = id_text(wavefront.group_id);
                 let share = format!("{count} of the {items} in work-group {group} do");
                 (
                     place(present),
@@ -254,7 +261,8 @@ impl Step<'_> {
         other: Option<Place>,
         describe: impl FnOnce(&Self) -> (Option<String>, String),
     ) {
-        let (kernel, other_line) = (&self.launch.kernel, other.map(|it| it.line));
+        let kernel = &self.launch.kernel;
+        let other_line = other.map(|it| it.line);
         if !self.checks(kind)
             || self
                 .shared
