@@ -1,11 +1,8 @@
 //! `hsa_status_t`.
 
-use std::ffi::c_char;
 use std::fmt::Display;
-use std::io::Write;
 
-use crate::ffi::{Out, required};
-use crate::system::call;
+use capi_support::{StatusCode, complain};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(transparent)]
@@ -20,7 +17,7 @@ macro_rules! statuses {
             $($(pub(crate) const $name: Self = Self($value);)*)*
 
             /// Its name and meaning, with a terminator.
-            fn text(self) -> Option<&'static str> {
+            pub(crate) fn text(self) -> Option<&'static str> {
                 match self {
                     $($(Self::$name => {
                         Some(concat!($prefix, stringify!($name), ": ", $meaning, "\0"))
@@ -104,14 +101,7 @@ impl Status {
     }
 }
 
-pub(crate) fn complain(reason: impl Display) {
-    // If standard error is closed, there is nobody to tell.
-    _ = std::io::stderr().write_all(format!("nyuzi-hsa: {reason}\n").as_bytes());
+impl StatusCode for Status {
+    const BAD_POINTER: Self = Self::INVALID_ARGUMENT;
+    const INTERNAL_ERROR: Self = Self::ERROR;
 }
-
-#[unsafe(no_mangle)]
-extern "C" fn hsa_status_string(status: Status, text: Out<*const c_char>) -> Status {
-    call(|_| text.put(required(status.text())?.as_ptr().cast()))
-}
-
-versioned!(hsa_status_string);

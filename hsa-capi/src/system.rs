@@ -1,26 +1,35 @@
 //! The one runtime of the process, from the first `hsa_init` to the last `hsa_shut_down`.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
-use hsa_runtime::{Runtime, Signal};
-use parking_lot::Mutex;
+use capi_support::ending;
+use host::{Mutex, PerProcess};
+use hsa_runtime::{Agent, Runtime, Signal};
 
-use crate::code_object::Code;
-use crate::ffi::Attribute;
-use crate::handles::Table;
-use crate::linker::Executable;
-use crate::memory::Heap;
-use crate::program::Program;
-use crate::queue::Queues;
+use crate::ffi::{Handle, Table};
+use crate::objects::code::Code;
+use crate::objects::executable::Executable;
+use crate::objects::fixed::Fixed;
+use crate::objects::heap::Heap;
+use crate::objects::program::Program;
+use crate::objects::queue::Queues;
 use crate::status::{Result, Status};
-use crate::{ending, extension, isa};
 
 /// The major and minor version of the API.
 pub(crate) const VERSION: [u16; 2] = [1, 1];
 
-/// The system, and how many calls of `hsa_init` have not been undone.
-static SYSTEM: Mutex<Option<(Arc<System>, i32)>> = Mutex::new(None);
+/// The child of a `fork` starts with none, and leaves its parent's as it is.
+static RUNNING: PerProcess<Mutex<Option<Running>>> = PerProcess::new();
+
+/// Whether there is a system. Unlike [`RUNNING`], a child inherits this.
+static WAS_STARTED: AtomicBool = AtomicBool::new(false);
+
+struct Running {
+    system: Arc<System>,
+    /// How many calls of `hsa_init` have not been undone.
+    users: i32,
+}
 
 pub(crate) struct System {
     /// First, so that kernels stop before their code and memory go.
@@ -43,10 +52,12 @@ impl System {
         }
         let runtime = Runtime::new().map_err(|error| Status::ERROR.because(error))?;
         // SAFETY: a program that uses the full profile answers for what its kernels touch.
-        unsafe { runtime.share_process_memory() }.map_err(|error| {
+        #[allow(unsafe_code)]
+        let shared = unsafe { runtime.share_process_memory() };
+        shared.map_err(|error| {
             Status::ERROR.because(format!("cannot open /proc/self/maps: {error}"))
         })?;
-        ending::watch_exit();
+        ending::watch_exit(conclude_at_exit);
         Ok(Self {
             queues: Queues::new(runtime.agents().len()),
             signals: Table::new(Status::INVALID_SIGNAL),
@@ -59,6 +70,21 @@ impl System {
             runtime,
         })
     }
+
+    /// The kernel agents come first, since many programs take the first agent. The host's CPU is last.
+    pub(crate) fn agent_count(&self) -> usize {
+        self.runtime.agents().len() + 1
+    }
+
+    pub(crate) fn agent_index(&self, handle: Handle) -> Result<usize> {
+        let index = Fixed::Agent.index(handle, self.agent_count());
+        index.ok_or(Status::INVALID_AGENT)
+    }
+
+    /// The agent with this handle, or none for the host's CPU.
+    pub(crate) fn kernel_agent(&self, handle: Handle) -> Result<Option<&Agent>> {
+        Ok(self.runtime.agents().get(self.agent_index(handle)?))
+    }
 }
 
 impl Drop for System {
@@ -67,69 +93,65 @@ impl Drop for System {
     }
 }
 
-pub(crate) fn current() -> Option<Arc<System>> {
-    SYSTEM.lock().as_ref().map(|(system, _)| Arc::clone(system))
+fn conclude_at_exit() {
+    if let Some(system) = current() {
+        ending::conclude(&system.runtime);
+    }
 }
 
-/// Keeps a panic from reaching C.
-fn guard(body: impl FnOnce() -> Result) -> Status {
-    match catch_unwind(AssertUnwindSafe(body)) {
-        Ok(result) => result.err().unwrap_or(Status::SUCCESS),
-        Err(_) => Status::ERROR.because("the call failed through a fault in the library"),
+pub(crate) fn current() -> Option<Arc<System>> {
+    let running = RUNNING.get().lock();
+    running.as_ref().map(|it| Arc::clone(&it.system))
+}
+
+/// The status for a call that has found no system.
+fn not_initialized() -> Status {
+    let is_parents = {
+        let running = RUNNING.get().lock();
+        running.is_none() && WAS_STARTED.load(Ordering::Relaxed)
+    };
+    if is_parents {
+        let reason = format!("the runtime {}; call hsa_init again", host::FORKED);
+        return Status::NOT_INITIALIZED.because(reason);
     }
+    Status::NOT_INITIALIZED
+}
+
+/// Runs the body of an API function that needs no system.
+pub(crate) fn guard(body: impl FnOnce() -> Result) -> Status {
+    capi_support::guard(body).err().unwrap_or(Status::SUCCESS)
 }
 
 /// Runs the body of an API function. No lock is held meanwhile, so callbacks may use the API.
 pub(crate) fn call(body: impl FnOnce(&System) -> Result) -> Status {
-    let system = current();
-    guard(move || body(&*system.ok_or(Status::NOT_INITIALIZED)?))
+    guard(|| body(&*current().ok_or_else(not_initialized)?))
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn hsa_init() -> Status {
-    guard(|| {
-        match &mut *SYSTEM.lock() {
-            Some((_, users)) => *users = users.checked_add(1).ok_or(Status::REFCOUNT_OVERFLOW)?,
-            stopped => *stopped = Some((Arc::new(System::start()?), 1)),
-        }
-        Ok(())
-    })
+/// Counts another user, and starts the system for the first.
+pub(crate) fn retain() -> Result {
+    let mut running = RUNNING.get().lock();
+    if let Some(Running { users, .. }) = &mut *running {
+        *users = users.checked_add(1).ok_or(Status::REFCOUNT_OVERFLOW)?;
+    } else {
+        let system = Arc::new(System::start()?);
+        *running = Some(Running { system, users: 1 });
+        WAS_STARTED.store(true, Ordering::Relaxed);
+    }
+    Ok(())
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn hsa_shut_down() -> Status {
-    guard(|| {
-        let mut system = SYSTEM.lock();
-        system.as_mut().ok_or(Status::NOT_INITIALIZED)?.1 -= 1;
-        let unused = system.take_if(|(_, users)| *users == 0);
-        // Stopping waits for queue callbacks, which may call the API.
-        drop(system);
-        drop(unused);
-        Ok(())
-    })
+/// Counts one user less, and stops the system after the last.
+pub(crate) fn release() -> Result {
+    let mut running = RUNNING.get().lock();
+    let Some(Running { users, .. }) = &mut *running else {
+        drop(running);
+        return Err(not_initialized());
+    };
+    *users -= 1;
+    let unused = running.take_if(|it| it.users == 0);
+    WAS_STARTED.store(unused.is_none(), Ordering::Relaxed);
+    // Stopping waits for queue callbacks, which may call the API.
+    drop(running);
+    drop(unused);
+    Ok(())
 }
-
-#[unsafe(no_mangle)]
-extern "C" fn hsa_system_get_info(attribute: u32, value: Attribute) -> Status {
-    const VERSION_MAJOR: u32 = 0;
-    const VERSION_MINOR: u32 = 1;
-    const TIMESTAMP: u32 = 2;
-    const TIMESTAMP_FREQUENCY: u32 = 3;
-    const SIGNAL_MAX_WAIT: u32 = 4;
-    const ENDIANNESS: u32 = 5;
-    const MACHINE_MODEL: u32 = 6;
-    const EXTENSIONS: u32 = 7;
-    call(|_| match attribute {
-        VERSION_MAJOR => value.set(VERSION[0]),
-        VERSION_MINOR => value.set(VERSION[1]),
-        TIMESTAMP => value.set(axi::timestamp()),
-        TIMESTAMP_FREQUENCY => value.set(axi::TIMESTAMP_HERTZ),
-        SIGNAL_MAX_WAIT => value.set(u64::MAX),
-        ENDIANNESS => value.set(u32::from(cfg!(target_endian = "big"))),
-        MACHINE_MODEL => value.set(isa::LARGE_MODEL),
-        EXTENSIONS => value.set_bytes(&extension::mask()),
-        _ => Err(Status::INVALID_ARGUMENT),
-    })
-}
-
-versioned!(hsa_init hsa_shut_down hsa_system_get_info);

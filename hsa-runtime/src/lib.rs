@@ -45,6 +45,8 @@ pub use axi::{
 };
 pub use bytemuck::Pod;
 pub use checker::{Checks, Finding, Kind as Check, ParseError as ChoiceError, Place, Traced};
+#[doc(hidden)]
+pub use code::linker;
 pub use code::{Executable, IndirectFunction, Kernel, Parameter, Program};
 pub use dispatch::{Argument, Dispatch, Grid, Launch, Progress, Queue};
 pub use error::{Error, KernelFault, Neighbour, Result};

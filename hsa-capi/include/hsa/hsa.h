@@ -200,7 +200,7 @@ typedef enum {
     HSA_AGENT_INFO_FAST_F16_OPERATION = 24 /* bool */
 } hsa_agent_info_t;
 
-/* Each accelerator of the platform is an agent of type GPU. */
+/* Each accelerator of the platform is an agent. The host's CPU comes last. */
 hsa_status_t hsa_iterate_agents(hsa_status_t (*visit)(hsa_agent_t agent, void *data), void *data);
 
 hsa_status_t hsa_agent_get_info(hsa_agent_t agent, hsa_agent_info_t attribute, void *value);
@@ -793,7 +793,8 @@ hsa_status_t hsa_executable_readonly_variable_define(
 /* Links what has been loaded and defined. Its kernels can then be dispatched. */
 hsa_status_t hsa_executable_freeze(hsa_executable_t executable, const char *options);
 
-/* `problem` is 0 if every variable is defined. */
+/* `problem` is 0 if the code objects agree in machine model, profile and default rounding, and if
+ * every declaration has a definition that fits it. */
 hsa_status_t hsa_executable_validate(hsa_executable_t executable, uint32_t *problem);
 hsa_status_t hsa_executable_validate_alt(
     hsa_executable_t executable, const char *options, uint32_t *problem);

@@ -29,7 +29,8 @@ enum {
     HSA_EXT_AGENT_INFO_IMAGE_ARRAY_MAX_LAYERS = 0x3008, /* uint32_t */
     HSA_EXT_AGENT_INFO_MAX_IMAGE_RD_HANDLES = 0x3009, /* uint32_t */
     HSA_EXT_AGENT_INFO_MAX_IMAGE_RORW_HANDLES = 0x300a, /* uint32_t */
-    HSA_EXT_AGENT_INFO_MAX_SAMPLER_HANDLERS = 0x300b /* uint32_t */
+    HSA_EXT_AGENT_INFO_MAX_SAMPLER_HANDLERS = 0x300b, /* uint32_t */
+    HSA_EXT_AGENT_INFO_IMAGE_LINEAR_ROW_PITCH_ALIGNMENT = 0x300c /* size_t */
 };
 
 typedef struct hsa_ext_image_s { uint64_t handle; } hsa_ext_image_t;

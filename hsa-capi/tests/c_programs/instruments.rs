@@ -78,3 +78,15 @@ fn a_report_is_written_at_exit() {
         "{page}"
     );
 }
+
+#[test]
+fn checks_work_in_a_forked_child_and_on_joined_code_objects() {
+    for name in [
+        "a_forked_child_gets_errors_or_a_new_runtime",
+        "a_kernel_calls_the_indirect_functions_of_all_code_objects",
+        "default_code_takes_the_rounding_of_its_executable",
+    ] {
+        let (status, _, stderr) = run(name, ("NYUZI_HSA_CHECK", "bounds"));
+        assert_eq!(status, Some(0), "{name}: {stderr}");
+    }
+}

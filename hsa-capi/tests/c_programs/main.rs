@@ -16,7 +16,14 @@ static WORKSHOP: LazyLock<Workshop> = LazyLock::new(|| {
     let library = workshop.path("lib/libhsa-runtime64.so");
     workshop.build_scenarios(
         "scenarios",
-        &["code.c", "faulty.c", "pointers.c", "queues.c"],
+        &[
+            "code.c",
+            "faulty.c",
+            "pointers.c",
+            "process.c",
+            "queues.c",
+            "specification.c",
+        ],
         &library,
     );
     let default = hsa_runtime::Platform::default().to_toml();
@@ -83,6 +90,18 @@ scenarios! {
     modules_code_objects_and_the_host_are_linked: "&total is declared, but not defined";
     finalizing_fails_with_a_reason: "&twice", "not BRIG", "&use has maxflatworkgroupsize";
     images_are_not_offered: "not supported";
+
+    a_kernel_calls_the_indirect_functions_of_all_code_objects;
+    default_code_takes_the_rounding_of_its_executable: "&zero has the default rounding $zero";
+    validation_finds_what_does_not_fit: "differ in length", "rounding $near", "differ in alignment";
+    the_cpu_is_the_last_agent_and_has_only_global_regions: "only soft queues", "runs no kernels";
+    attributes_fill_what_existing_programs_provide;
+
+    the_floating_point_state_is_the_programs_own;
+    posix_signals_go_to_the_programs_threads;
+    a_threads_destructors_may_use_the_runtime;
+    a_pulse_ends_a_wait;
+    a_forked_child_gets_errors_or_a_new_runtime: "call hsa_init again", "the queue belongs to the parent";
 }
 
 #[test]

@@ -81,7 +81,7 @@ impl Workshop {
                 .chain(files)
                 .map(|it| scenario_source(it)),
         );
-        output_of(cc.arg(library));
+        output_of(cc.arg(library).arg("-lm"));
     }
 
     pub(crate) fn scenario(&self, program: &str, name: &str, count: u64) -> Command {

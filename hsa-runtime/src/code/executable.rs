@@ -9,7 +9,7 @@ use nyuzi_isa::Fpu;
 use nyuzi_isa::code_object::{self, CodeObject, Symbol};
 use nyuzi_isa::convention::{KernelDescriptor, VariableSlot};
 
-use super::symbol::{bare, find, is_named};
+use super::symbol::{bare, find};
 use super::{IndirectFunction, Kernel};
 use crate::agent::{Agent, FpuClaim};
 use crate::error::{Error, Result};
@@ -49,27 +49,25 @@ struct Variable {
     allocation: Arc<Allocation>,
 }
 
-/// The host's buffers for declared variables, by name.
-type Definitions<'a> = [(&'a str, &'a Arc<Allocation>)];
+/// Where the linker has put a variable.
+pub(super) enum Storage {
+    Allocation(Arc<Allocation>),
+    /// A host address that somebody else keeps alive, or 0.
+    Address(u64),
+}
 
 impl Executable {
-    /// Without `host`, declared variables have the address 0.
-    pub(crate) fn load(
-        agent: &Agent,
-        code: &CodeObject,
-        host: Option<&Definitions>,
-    ) -> Result<Self> {
-        agent.memory.check_process()?;
+    /// Loads code that has passed [`check`], with the storage of each of its variables.
+    pub(super) fn load(agent: &Agent, code: &CodeObject, storage: Vec<Storage>) -> Result<Self> {
         let _fpu_claim = agent.claim_fpu(code.metadata.fpu)?;
-        check(code, host.unwrap_or_default())?;
         let (code, probes) = agent.monitor.instrument(code)?;
-        let (memory, metadata) = (&agent.memory, &code.metadata);
+        let memory = &agent.memory;
+        let metadata = &code.metadata;
         let image = memory.allocate(code.image.len(), Permissions::READ_EXECUTE)?;
         image.write(0, &code.image);
-        let mut variables = Vec::new();
-        for variable in &metadata.variables {
-            variables.push(Variable::place(variable, &image, agent, host, &variables)?);
-        }
+        let variables = (metadata.variables.iter().zip(storage))
+            .map(|(variable, storage)| Variable::bind(variable, storage, &image, memory))
+            .collect::<Result<_>>()?;
         log::debug!(
             "loaded {} bytes of code at {:#x}",
             image.bytes(),
@@ -223,8 +221,7 @@ impl Executable {
             variables,
             ..
         } = &*self.loaded;
-        let device = memory.smmu.allocated_address(host_address).unwrap_or(0);
-        fill_slot(image, variables[index].slot_offset, host_address, device);
+        fill_slot_with_address(image, variables[index].slot_offset, host_address, memory);
     }
 }
 
@@ -238,48 +235,47 @@ impl Loaded {
 }
 
 impl Variable {
-    /// Finds or allocates a variable's memory, and fills in its slot.
-    fn place(
+    /// Fills in a variable's slot.
+    fn bind(
         variable: &code_object::Variable,
+        storage: Storage,
         image: &Allocation,
-        agent: &Agent,
-        host: Option<&Definitions>,
-        placed: &[Self],
+        memory: &Memory,
     ) -> Result<Self> {
-        let memory = &agent.memory;
-        // Code objects of the first release know the buffer only by its name.
-        let is_printf_buffer =
-            variable.is_printf_buffer || variable.symbol.name == opencl::printf::BUFFER;
-        let is_like_it = |other: &&Self| {
-            other.is_printf_buffer && other.allocation.bytes() as u64 == variable.bytes
-        };
-        let allocation = match host {
-            // All modules print into one buffer, so that their output stays in order.
-            _ if is_printf_buffer && let Some(first) = placed.iter().find(is_like_it) => {
-                Arc::clone(&first.allocation)
-            }
-            _ if variable.is_definition => Arc::new(allocate(variable, memory)?),
-            Some(host) => host_definition(variable, memory, host)?,
-            None => Arc::new(memory.allocate(0, Permissions::READ)?),
-        };
-        if let Some(checker) = &agent.monitor.checker
-            && variable.is_definition
-        {
-            checker.track(&allocation, Some(&variable.symbol.name));
-        }
         let slot_offset = variable.slot_offset as usize;
-        if variable.is_definition || host.is_some() {
-            let (host, device) = (allocation.host_address(), allocation.device_address());
-            fill_slot(image, slot_offset, host, device);
-        }
+        let allocation = match storage {
+            Storage::Allocation(allocation) => {
+                fill_slot(
+                    image,
+                    slot_offset,
+                    allocation.host_address(),
+                    allocation.device_address(),
+                );
+                allocation
+            }
+            Storage::Address(address) => {
+                fill_slot_with_address(image, slot_offset, address, memory);
+                Arc::new(memory.allocate(0, Permissions::READ)?)
+            }
+        };
         Ok(Self {
             symbol: variable.symbol.clone(),
             is_local: variable.is_local,
-            is_printf_buffer,
+            is_printf_buffer: is_printf_buffer(variable),
             slot_offset,
             allocation,
         })
     }
+}
+
+/// Code objects of the first release know the buffer only by its name.
+pub(super) fn is_printf_buffer(variable: &code_object::Variable) -> bool {
+    variable.is_printf_buffer || variable.symbol.name == opencl::printf::BUFFER
+}
+
+fn fill_slot_with_address(image: &Allocation, offset: usize, host_address: u64, memory: &Memory) {
+    let device_address = memory.smmu.allocated_address(host_address).unwrap_or(0);
+    fill_slot(image, offset, host_address, device_address);
 }
 
 fn fill_slot(image: &Allocation, offset: usize, host_address: u64, device_address: u32) {
@@ -291,54 +287,16 @@ fn fill_slot(image: &Allocation, offset: usize, host_address: u64, device_addres
     image.write(offset, bytemuck::bytes_of(&slot));
 }
 
-fn allocate(variable: &code_object::Variable, memory: &Memory) -> Result<Allocation> {
-    let permissions = if variable.is_readonly || variable.is_const {
-        Permissions::READ
-    } else {
-        Permissions::READ_WRITE
-    };
-    let bytes = usize::try_from(variable.bytes).unwrap_or(usize::MAX);
-    let allocation = memory.allocate(bytes, permissions)?;
-    allocation.write(0, &variable.initializer);
-    Ok(allocation)
-}
-
-fn host_definition(
-    variable: &code_object::Variable,
-    memory: &Memory,
-    host: &Definitions,
-) -> Result<Arc<Allocation>> {
-    let (name, needed) = (&variable.symbol.name, variable.bytes);
-    let found = host
-        .iter()
-        .find(|(name, _)| is_named(&variable.symbol, name));
-    let problem = match found {
-        None => {
-            format!("variable {name} is declared, but neither a module nor the host defines it")
-        }
-        Some((_, allocation)) if !memory.owns(allocation) => {
-            return Err(Error::OtherRuntime(format!("the buffer for {name}")));
-        }
-        Some((_, allocation)) if (allocation.bytes() as u64) < needed => {
-            format!(
-                "variable {name} needs {needed} bytes, not {}",
-                allocation.bytes()
-            )
-        }
-        Some((_, allocation)) => return Ok(Arc::clone(allocation)),
-    };
-    Err(Error::Symbol(problem))
-}
-
 /// Checks all that the loader and later launches rely on. The code itself can only fault.
-fn check(code: &CodeObject, host: &Definitions) -> Result<()> {
+pub(super) fn check(code: &CodeObject) -> Result<()> {
     let in_image = |offset: u32, bytes: usize| offset as usize + bytes <= code.image.len();
     let require = |holds: bool, symbol: &Symbol, problem: &str| {
         let error = || Error::InvalidCodeObject(format!("{} {problem}", symbol.name));
         holds.then_some(()).ok_or_else(error)
     };
     for kernel in &code.metadata.kernels {
-        let (symbol, size) = (&kernel.symbol, kernel.kernarg_bytes);
+        let symbol = &kernel.symbol;
+        let size = kernel.kernarg_bytes;
         let described = in_image(kernel.descriptor_offset, size_of::<KernelDescriptor>());
         let mut ends = (kernel.arguments.iter()).map(|each| each.offset.checked_add(each.bytes));
         let inside = ends.all(|end| end.is_some_and(|end| end <= size));
@@ -364,19 +322,6 @@ fn check(code: &CodeObject, host: &Definitions) -> Result<()> {
             variable.alignment <= PAGE_BYTES,
             symbol,
             "is aligned beyond a page",
-        )?;
-    }
-    let declared = code
-        .metadata
-        .variables
-        .iter()
-        .filter(|each| !each.is_definition);
-    for (name, _) in host {
-        find(
-            "undefined variable",
-            declared.clone(),
-            |each| &each.symbol,
-            name,
         )?;
     }
     Ok(())

@@ -1,10 +1,13 @@
 //! The ways in which an agent is given code.
 
+use std::borrow::Cow;
+
 use bytemuck::Pod;
 use checker::Checks;
 use nyuzi_isa::code_object::CodeObject;
 use opencl::Compiler as OpenClCompiler;
 
+use super::linker::Linker;
 use super::{Executable, Kernel, Program};
 use crate::agent::{Agent, FpuClaim};
 use crate::error::{Error, Result};
@@ -48,12 +51,17 @@ impl Agent {
         let definitions = definitions
             .iter()
             .map(|(name, buffer)| (*name, buffer.allocation()));
-        Executable::load(self, code, Some(&definitions.collect::<Vec<_>>()))
+        let mut linker = Linker::new(None);
+        linker.add(self, Cow::Borrowed(code))?;
+        linker.define_buffers(self, &definitions.collect::<Vec<_>>())?;
+        Ok(linker.link()?.remove(0))
     }
 
     /// As [`Self::load`], but leaves variables that are only declared to [`Executable::bind`].
     pub fn load_unbound(&self, code: &CodeObject) -> Result<Executable> {
-        Executable::load(self, code, None)
+        let mut linker = Linker::new(None);
+        linker.add(self, Cow::Borrowed(code))?;
+        Ok(linker.link_partly()?.remove(0))
     }
 
     /// Checks that it can run a kernel, and keeps it so.

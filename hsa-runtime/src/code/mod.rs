@@ -3,6 +3,8 @@
 mod executable;
 mod function;
 mod kernel;
+#[doc(hidden)]
+pub mod linker;
 mod load;
 mod program;
 mod symbol;

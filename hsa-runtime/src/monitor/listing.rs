@@ -61,6 +61,29 @@ impl Listings {
     }
 }
 
+/// The modules that a code object was finalized from, and options to finalize them again.
+pub(crate) fn recover_program(code: &CodeObject) -> Result<(Vec<hsail::Module>, FinalizeOptions)> {
+    let modules = code.brig.iter().enumerate().map(|(index, brig)| {
+        // Only the text still has its line numbers.
+        match code.metadata.sources.get(index) {
+            Some(Some(text)) => hsail::parse("the code object's source", text.as_bytes()),
+            _ => hsail::read_brig(brig),
+        }
+    });
+    let modules = modules.collect::<Result<Vec<_>, _>>()?;
+    let mut descriptors = code
+        .metadata
+        .kernels
+        .iter()
+        .filter_map(|it| code.descriptor(it));
+    let mut options = FinalizeOptions::default();
+    options.fpu = code.metadata.fpu;
+    options.vectorizes = descriptors.all(|it| it.flags & KernelDescriptor::ONE_LANE == 0);
+    // A code object does not say whether it assumed this, and it is false of faulty kernels.
+    options.offsets_stay_in_objects = false;
+    Ok((modules, options))
+}
+
 impl Monitor {
     /// The code to load in place of `code`: itself, or its BRIG finalized again with probes.
     pub(crate) fn instrument<'a>(
@@ -70,24 +93,7 @@ impl Monitor {
         if self.checker.is_none() {
             return Ok((Cow::Borrowed(code), Vec::new()));
         }
-        let modules = code.brig.iter().enumerate().map(|(index, brig)| {
-            // Only the text still has its line numbers.
-            match code.metadata.sources.get(index) {
-                Some(Some(text)) => hsail::parse("the code object's source", text.as_bytes()),
-                _ => hsail::read_brig(brig),
-            }
-        });
-        let modules = modules.collect::<Result<Vec<_>, _>>()?;
-        let mut descriptors = code
-            .metadata
-            .kernels
-            .iter()
-            .filter_map(|it| code.descriptor(it));
-        let mut options = FinalizeOptions::default();
-        options.fpu = code.metadata.fpu;
-        options.vectorizes = descriptors.all(|it| it.flags & KernelDescriptor::ONE_LANE == 0);
-        // The assumption is false of just those kernels that need checking.
-        options.offsets_stay_in_objects = false;
+        let (modules, options) = recover_program(code)?;
         let probing = Probing {
             checks: self.instruments.checks != Checks::NONE,
             traces: self.instruments.traced.is_some(),

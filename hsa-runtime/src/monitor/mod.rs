@@ -17,7 +17,7 @@ use profiler::Profile;
 
 pub(crate) use follower::Follower;
 pub use instruments::{Instruments, OnDeadlock, ProfileOutputs};
-pub(crate) use listing::{Listing, Listings};
+pub(crate) use listing::{Listing, Listings, recover_program};
 pub(crate) use watchdog::Watchdog;
 
 pub(crate) struct Monitor {

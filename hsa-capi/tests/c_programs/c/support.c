@@ -181,7 +181,9 @@ hsa_status_t run(uint64_t kernel, uint32_t items, const uint64_t arguments[4]) {
 }
 
 static hsa_status_t note_agent(hsa_agent_t agent, void *unused) {
-    if (agent_count < 2) {
+    hsa_agent_feature_t features;
+    OK(hsa_agent_get_info(agent, HSA_AGENT_INFO_FEATURE, &features));
+    if (features & HSA_AGENT_FEATURE_KERNEL_DISPATCH && agent_count < 2) {
         agents[agent_count++] = agent;
     }
     return HSA_STATUS_SUCCESS;

@@ -5,19 +5,29 @@ use std::sync::atomic::AtomicI64;
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
+use capi_support::complain;
 use hsa_runtime::{Condition, Signal};
 
 use crate::ffi::{Handle, In, Out, required};
-use crate::status::{Result, Status, complain};
+use crate::status::{Result, Status};
 use crate::system::{System, call};
 
-/// These operations have no status, so with a bad handle they complain and give 0.
+/// These operations have no status, so they complain of a bad handle.
+fn look_up(handle: Handle) -> Option<Signal> {
+    let signal = Signal::from_handle(handle);
+    if signal.is_none() {
+        let mut reason = format!("{handle:#x} is not the handle of a living signal");
+        if host::Process::has_forked() {
+            reason += &format!("; one from before the fork {}", host::FORKED);
+        }
+        complain(reason);
+    }
+    signal
+}
+
+/// Gives 0 for a bad handle.
 fn with_signal(handle: Handle, operation: impl FnOnce(&Signal) -> i64) -> i64 {
-    let Some(signal) = Signal::from_handle(handle) else {
-        complain(format!("{handle:#x} is not the handle of a living signal"));
-        return 0;
-    };
-    operation(&signal)
+    look_up(handle).map_or(0, |signal| operation(&signal))
 }
 
 fn update(handle: Handle, operation: impl FnOnce(&AtomicI64) -> i64) -> i64 {
@@ -34,9 +44,24 @@ fn condition(kind: u32, value: i64) -> Option<Condition> {
     Some(kinds.get(kind as usize)?(value))
 }
 
-fn wait(signal: &Signal, condition: Option<Condition>, ticks: u64, state: u32) -> i64 {
+/// What a wait on a bad handle gives: 0, but in the child of a `fork` the nearest value that meets
+/// the condition. Programs wait in a loop, which would never end on an inherited signal.
+fn value_without_signal(condition: Option<Condition>) -> i64 {
+    match condition.filter(|_| host::Process::has_forked()) {
+        None => 0,
+        Some(Condition::Equal(value)) => value,
+        Some(Condition::NotEqual(value)) => -i64::from(value == 0),
+        Some(Condition::Less(value)) => value.saturating_sub(1).min(0),
+        Some(Condition::AtLeast(value)) => value.max(0),
+    }
+}
+
+fn wait(handle: Handle, condition: Option<Condition>, ticks: u64, state: u32) -> i64 {
     const ACTIVE: u32 = 1;
     const TICK_NANOS: u64 = 1_000_000_000 / axi::TIMESTAMP_HERTZ;
+    let Some(signal) = look_up(handle) else {
+        return value_without_signal(condition);
+    };
     let timeout = Duration::from_nanos(ticks.saturating_mul(TICK_NANOS));
     let met = condition.and_then(|condition| match state {
         ACTIVE => signal.wait_actively(condition, timeout),
@@ -47,62 +72,6 @@ fn wait(signal: &Signal, condition: Option<Condition>, ticks: u64, state: u32) -
 
 fn check_distinct(handles: &[Handle]) -> Result {
     Status::INVALID_ARGUMENT.unless(BTreeSet::from_iter(handles).len() == handles.len())
-}
-
-#[unsafe(no_mangle)]
-extern "C" fn hsa_signal_create(
-    value: i64,
-    consumer_count: u32,
-    consumers: In<Handle>,
-    handle: Out<Handle>,
-) -> Status {
-    call(|system| {
-        handle.check()?;
-        check_distinct(consumers.slice(consumer_count as usize)?)?;
-        let signal = Signal::new(value);
-        handle.put(system.signals.add_as(signal.handle(), signal))
-    })
-}
-
-#[unsafe(no_mangle)]
-extern "C" fn hsa_signal_destroy(signal: Handle) -> Status {
-    call(|system| {
-        Status::INVALID_ARGUMENT.unless(signal != 0)?;
-        system.signals.remove(signal)
-    })
-}
-
-#[unsafe(no_mangle)]
-extern "C" fn hsa_signal_group_create(
-    signal_count: u32,
-    signals: In<Handle>,
-    consumer_count: u32,
-    consumers: In<Handle>,
-    group: Out<Handle>,
-) -> Status {
-    call(|system| {
-        group.check()?;
-        Status::INVALID_ARGUMENT.unless(signal_count != 0 && consumer_count != 0)?;
-        for &agent in consumers.slice(consumer_count as usize)? {
-            system.agent(agent)?;
-        }
-        let signals = signals.slice(signal_count as usize)?.iter();
-        let signals: Option<_> = signals.map(|&it| Signal::from_handle(it)).collect();
-        group.put(
-            system
-                .signal_groups
-                .add(signals.ok_or(Status::INVALID_SIGNAL)?),
-        )
-    })
-}
-
-#[unsafe(no_mangle)]
-extern "C" fn hsa_signal_group_destroy(group: Handle) -> Status {
-    call(|system| system.signal_groups.remove(group))
-}
-
-versioned! {
-    hsa_signal_create hsa_signal_destroy hsa_signal_group_create hsa_signal_group_destroy
 }
 
 /// The handle and value of a signal of the group that meets its condition.
@@ -123,7 +92,7 @@ fn wait_any(
 
 export_as! {
     hsa_signal_group_wait_any_relaxed hsa_signal_group_wait_any_scacquire:
-    (group: Handle, kinds: In<u32>, values: In<i64>, _: u32, which: Out<Handle>, seen: Out<i64>)
+    (group: Handle, kinds: In<u32>, values: In<i64>, _state: u32, which: Out<Handle>, seen: Out<i64>)
     -> Status {
         call(|system| {
             which.check().and(seen.check())?;
@@ -136,7 +105,7 @@ export_as! {
 export_as! {
     hsa_signal_wait_relaxed hsa_signal_wait_acquire hsa_signal_wait_scacquire:
     (signal: Handle, kind: u32, value: i64, ticks: u64, state: u32) -> i64 {
-        with_signal(signal, |signal| wait(signal, condition(kind, value), ticks, state))
+        wait(signal, condition(kind, value), ticks, state)
     }
 }
 
@@ -203,3 +172,53 @@ export_as! {
     hsa_signal_xor_screlease hsa_signal_xor_acq_rel hsa_signal_xor_scacq_screl:
     (signal: Handle, value: i64) -> () { update(signal, |it| it.fetch_xor(value, SeqCst)); }
 }
+
+export!(
+    fn hsa_signal_create(
+        value: i64,
+        consumer_count: u32,
+        consumers: In<Handle>,
+        handle: Out<Handle>,
+    ) -> Status {
+        call(|system| {
+            handle.check()?;
+            check_distinct(consumers.slice(consumer_count as usize)?)?;
+            let signal = Signal::new(value);
+            handle.put(system.signals.add_as(signal.handle(), signal))
+        })
+    }
+
+    fn hsa_signal_destroy(signal: Handle) -> Status {
+        call(|system| {
+            Status::INVALID_ARGUMENT.unless(signal != 0)?;
+            system.signals.remove(signal)
+        })
+    }
+
+    fn hsa_signal_group_create(
+        signal_count: u32,
+        signals: In<Handle>,
+        consumer_count: u32,
+        consumers: In<Handle>,
+        group: Out<Handle>,
+    ) -> Status {
+        call(|system| {
+            group.check()?;
+            Status::INVALID_ARGUMENT.unless(signal_count != 0 && consumer_count != 0)?;
+            for &agent in consumers.slice(consumer_count as usize)? {
+                system.agent_index(agent)?;
+            }
+            let signals = signals.slice(signal_count as usize)?.iter();
+            let signals: Option<_> = signals.map(|&it| Signal::from_handle(it)).collect();
+            group.put(
+                system
+                    .signal_groups
+                    .add(signals.ok_or(Status::INVALID_SIGNAL)?),
+            )
+        })
+    }
+
+    fn hsa_signal_group_destroy(group: Handle) -> Status {
+        call(|system| system.signal_groups.remove(group))
+    }
+);

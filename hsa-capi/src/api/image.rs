@@ -17,6 +17,9 @@ export_as! {
 
 /// Answers the extension's agent attributes: no image has room for anything. The numbers of handles
 /// are the least that the specification lets any agent report.
+///
+/// The sizes have 32 bits, as in version 1.0 of the extension and in AMD's library. Later headers say
+/// `size_t`, but writing one would overrun the variables of existing programs.
 pub(crate) fn agent_attribute(attribute: u32, value: &Attribute) -> Result {
     const MAX_1D: u32 = 0x3000;
     const MAX_1D_BUFFER: u32 = 0x3002;
@@ -27,6 +30,7 @@ pub(crate) fn agent_attribute(attribute: u32, value: &Attribute) -> Result {
     const READ_ONLY_HANDLES: u32 = 0x3009;
     const WRITABLE_HANDLES: u32 = 0x300a;
     const SAMPLER_HANDLES: u32 = 0x300b;
+    const ROW_PITCH_ALIGNMENT: u32 = 0x300c;
     match attribute {
         MAX_1D..=MAX_1D_BUFFER | MAX_LAYERS => value.set(0_u32),
         MAX_2D..=MAX_2D_ARRAY_DEPTH => value.set([0_u32; 2]),
@@ -34,6 +38,7 @@ pub(crate) fn agent_attribute(attribute: u32, value: &Attribute) -> Result {
         READ_ONLY_HANDLES => value.set(128_u32),
         WRITABLE_HANDLES => value.set(64_u32),
         SAMPLER_HANDLES => value.set(16_u32),
+        ROW_PITCH_ALIGNMENT => value.set(1_usize),
         _ => Err(Status::INVALID_ARGUMENT),
     }
 }
