@@ -1,34 +1,32 @@
-//! Puts the compiled kernels into a code object.
+//! Compiles a program's kernels, and puts them into a code object.
 //!
 //! The image holds, in order: the lane numbers, the variable slots, the kernel descriptors, the fault
-//! sites and the code.
+//! sites, the kernels' code and the routines'.
 
 use hsail::source_info;
 use hsail::{Allocation, Linkage, MachineModel, Module, Profile, Segment};
 use nyuzi_isa::code_object::{
     AddressSpace, Argument, CodeObject, Declaration, Kernel, Metadata, Variable,
 };
-use nyuzi_isa::convention::{KernelDescriptor, SEGMENT_ALIGNMENT, VariableSlot};
+use nyuzi_isa::convention::{FaultSite, KernelDescriptor, SEGMENT_ALIGNMENT};
 use nyuzi_isa::{LANES, LINE_BYTES};
 
 use crate::call_graph::CallGraph;
-use crate::codegen::Code;
-use crate::kernel::{Compiled, compile};
+use crate::codegen::Object;
+use crate::kernel::{Version, compile};
 use crate::lift::{Probes, Source};
-use crate::program::{ExecutableRef, InModule, Program};
+use crate::link::{LinkedKernel, Linker};
+use crate::locations::Locations;
+use crate::pipeline::Pipeline;
+use crate::program::{ExecutableRef, InModule, Program, slot_offset};
+use crate::routines::{CompiledRoutine, Routines};
 use crate::segments::Segments;
 use crate::{Error, Options};
 
-pub(crate) fn slot_offset(index: u32) -> u32 {
-    LINE_BYTES + index * size_of::<VariableSlot>() as u32
-}
-
-/// A kernel whose code has been generated, but has no place yet.
-struct Unplaced {
-    place: ExecutableRef,
+struct CompiledKernel {
+    id: ExecutableRef,
     segments: Segments,
-    compiled: Compiled,
-    code: std::ops::Range<u32>,
+    versions: Vec<(Version, Object)>,
 }
 
 pub(crate) fn build(
@@ -36,117 +34,151 @@ pub(crate) fn build(
     options: &Options,
     probes: Option<&Probes>,
 ) -> Result<CodeObject, Error> {
-    let mut code = Code::default();
-    let kernels = program
-        .kernels()
-        .map(|kernel| compile_kernel(program, kernel, options, probes, &mut code));
-    let kernels = kernels.collect::<Result<Vec<_>, _>>()?;
+    let pipeline = Pipeline::new(&options.skipped_passes)
+        .map_err(|name| Error::UnknownPass(name.to_owned()))?;
+    let mut routines = Routines::new(&pipeline, options);
+    let locations = Locations::default();
+    let mut kernels = Vec::new();
+    for id in program.kernels() {
+        let calls = CallGraph::of(program, id, options.vectorizes);
+        let mut segments =
+            Segments::of(program, &calls, id).map_err(|why| refuse(program, id, why))?;
+        segments.is_interleaved &= options.vectorizes;
+        let source = Source {
+            program,
+            kernel: id,
+            calls: &calls,
+            segments: &segments,
+            options,
+            probes,
+            locations: &locations,
+        };
+        let versions = compile(source, &pipeline, &mut routines)?;
+        kernels.push(CompiledKernel {
+            id,
+            segments,
+            versions,
+        });
+    }
+    pipeline.log_times();
 
-    let descriptors_offset = slot_offset(program.slots.len() as u32);
-    let sites_offset = descriptors_offset + (kernels.len() * size_of::<KernelDescriptor>()) as u32;
-    let code_offset =
-        (sites_offset + size_of_val(code.sites.as_slice()) as u32).next_multiple_of(LINE_BYTES);
-    let name_of = |place: ExecutableRef| {
-        let function = program.executable(place);
-        program.symbol(place.module, &function.name, function.linkage)
+    let mut object = CodeObject::default();
+    object.metadata = describe_program(program, options);
+    object.metadata.source_map = locations.into_map();
+    object.brig = program.modules.iter().map(Module::to_brig).collect();
+    lay_out(
+        &mut object,
+        program,
+        options,
+        &kernels,
+        &routines.into_compiled(),
+    )?;
+    Ok(object)
+}
+
+fn refuse(program: &Program<'_>, kernel: ExecutableRef, reason: String) -> Error {
+    let kernel = program.executable(kernel).name.clone();
+    Error::Kernel { kernel, reason }
+}
+
+/// What does not depend on the code.
+fn describe_program(program: &Program<'_>, options: &Options) -> Metadata {
+    let name_of = |id: ExecutableRef| {
+        let function = program.executable(id);
+        program.symbol(id.module, &function.name, function.linkage)
     };
     let mut metadata = Metadata::default();
     metadata.fpu = options.fpu;
     metadata.large_model = program.machine_model == MachineModel::Large;
     metadata.full_profile = program.profile == Profile::Full;
-    metadata.code_offset = code_offset;
     metadata.variables = describe_variables(program);
     metadata.indirect_functions = program.indirect_functions().map(name_of).collect();
-    metadata.lines = code
-        .lines
-        .iter()
-        .map(|&(offset, line)| (code_offset + offset, line))
-        .collect();
+    metadata
+}
 
-    let mut image: Vec<u8> = (0..LANES as u32).flat_map(u32::to_le_bytes).collect();
+/// Makes the image, and adds all that has an offset in it to the metadata.
+fn lay_out(
+    object: &mut CodeObject,
+    program: &Program<'_>,
+    options: &Options,
+    kernels: &[CompiledKernel],
+    routines: &[CompiledRoutine],
+) -> Result<(), Error> {
+    let of_kernels = || kernels.iter().flat_map(CompiledKernel::objects);
+    let all = of_kernels().chain(routines.iter().map(|routine| &routine.object));
+    let site_count: usize = all.map(|object| object.sites.len()).sum();
+    let descriptors_offset = slot_offset(program.slots.len() as u32);
+    let sites_offset = descriptors_offset + (kernels.len() * size_of::<KernelDescriptor>()) as u32;
+    let sites_end = sites_offset + (site_count * size_of::<FaultSite>()) as u32;
+    let code_offset = sites_end.next_multiple_of(LINE_BYTES);
+
+    let CodeObject {
+        image, metadata, ..
+    } = object;
+    image.extend((0..LANES as u32).flat_map(u32::to_le_bytes));
     image.resize(descriptors_offset as usize, 0);
-    for kernel in &kernels {
+    let mut linker = Linker::new(code_offset, of_kernels().map(Object::bytes).sum(), routines);
+    for kernel in kernels {
+        let name = &program.executable(kernel.id).name[1..];
+        let linked = linker.add_kernel(name, &kernel.versions);
+        let linked = linked.map_err(|why| refuse(program, kernel.id, why))?;
         let descriptor = KernelDescriptor {
             offset: image.len() as u32,
+            entries: linked.entries,
             sites_offset,
-            site_count: code.sites.len() as u32,
-            ..kernel.descriptor(code_offset, options)
+            site_count: site_count as u32,
+            ..kernel.descriptor(options)
         };
         image.extend_from_slice(bytemuck::bytes_of(&descriptor));
-        let name = &program.executable(kernel.place).name;
-        let label = |&(offset, version): &(u32, &str)| {
-            (code_offset + offset, format!("{}.{version}", &name[1..]))
-        };
-        metadata
-            .labels
-            .extend(kernel.compiled.versions.iter().map(label));
         metadata
             .kernels
-            .push(kernel.describe(program, descriptor.offset, code_offset));
+            .push(kernel.describe(program, descriptor.offset, linked));
     }
-    code.sites
-        .iter_mut()
-        .for_each(|site| site.offset += code_offset);
-    image.extend_from_slice(bytemuck::cast_slice(&code.sites));
+    linker.add_routines(routines).map_err(Error::Link)?;
+    image.extend_from_slice(bytemuck::cast_slice(&linker.sites));
     image.resize(code_offset as usize, 0);
-    image.extend(code.words.into_iter().flat_map(u32::to_le_bytes));
+    image.extend(linker.words.into_iter().flat_map(u32::to_le_bytes));
 
-    let mut object = CodeObject::default();
-    (object.image, object.metadata) = (image, metadata);
-    object.brig = program.modules.iter().map(Module::to_brig).collect();
-    Ok(object)
+    metadata.code_offset = code_offset;
+    metadata.labels = linker.labels;
+    for (offset, location) in linker.locations {
+        metadata.source_map.spans.push((offset, location.index));
+        metadata.lines.push((offset, location.line));
+    }
+    metadata.lines.dedup_by_key(|&mut (_, line)| line);
+    Ok(())
 }
 
-fn compile_kernel(
-    program: &Program<'_>,
-    kernel: ExecutableRef,
-    options: &Options,
-    probes: Option<&Probes>,
-    code: &mut Code,
-) -> Result<Unplaced, Error> {
-    let calls = CallGraph::of(program, kernel);
-    let mut segments = Segments::of(program, &calls, kernel).map_err(|reason| Error::Kernel {
-        kernel: program.executable(kernel).name.clone(),
-        reason,
-    })?;
-    segments.is_interleaved &= options.vectorizes;
-    let start = code.offset();
-    let source = Source {
-        program,
-        kernel,
-        calls: &calls,
-        segments: &segments,
-        options,
-        probes,
-    };
-    let compiled = compile(source, code)?;
-    Ok(Unplaced {
-        place: kernel,
-        segments,
-        compiled,
-        code: start..code.offset(),
-    })
-}
+impl CompiledKernel {
+    fn objects(&self) -> impl Iterator<Item = &Object> {
+        self.versions.iter().map(|(_, object)| object)
+    }
 
-impl Unplaced {
-    fn descriptor(&self, code_offset: u32, options: &Options) -> KernelDescriptor {
+    fn descriptor(&self, options: &Options) -> KernelDescriptor {
         let flag = |holds: bool, flag: u32| if holds { flag } else { 0 };
-        let stack_bytes = self.segments.private_area() + self.compiled.spill_bytes;
+        let frames = self.objects().map(|object| object.convention.stack_bytes);
+        let stack_bytes = self.segments.private_area() + frames.max().unwrap_or(0);
+        let parks = self.objects().any(|object| object.parks);
         KernelDescriptor {
             magic: KernelDescriptor::MAGIC,
-            entries: self.compiled.entries.map(|entry| code_offset + entry),
             stack_bytes: stack_bytes.next_multiple_of(SEGMENT_ALIGNMENT),
             private_bytes: self.segments.private.bytes,
             group_bytes: self.segments.group.bytes,
             kernarg_bytes: self.segments.kernarg.bytes,
-            flags: flag(self.compiled.parks, KernelDescriptor::PARKS)
+            flags: flag(parks, KernelDescriptor::PARKS)
                 | flag(!options.vectorizes, KernelDescriptor::ONE_LANE),
             ..KernelDescriptor::default()
         }
     }
 
-    fn describe(&self, program: &Program<'_>, descriptor_offset: u32, code_offset: u32) -> Kernel {
-        let (module, kernel) = (self.place.module, program.executable(self.place));
+    fn describe(
+        &self,
+        program: &Program<'_>,
+        descriptor_offset: u32,
+        linked: LinkedKernel,
+    ) -> Kernel {
+        let module = self.id.module;
+        let kernel = program.executable(self.id);
         let argument = |(&id, declared): (_, Option<source_info::Argument>)| {
             let variable = program.variable(InModule { module, id });
             let mut argument = Argument::default();
@@ -160,7 +192,7 @@ impl Unplaced {
         let mut described = Kernel::default();
         described.symbol = program.symbol(module, &kernel.name, kernel.linkage);
         described.descriptor_offset = descriptor_offset;
-        described.code = code_offset + self.code.start..code_offset + self.code.end;
+        described.code = linked.code;
         let inputs = kernel.inputs.iter().zip(source_info::arguments(kernel));
         described.arguments = inputs.map(argument).collect();
         described.kernarg_bytes = self.segments.kernarg.bytes;

@@ -1,190 +1,144 @@
-//! Compiles a kernel: the list of passes, and the versions that they are run for.
+//! Compiles a kernel in up to four versions.
 //!
 //! What is known only at dispatch is settled by choosing a version. The controller chooses by the
 //! wavefront's shape, and a version that trusts pointers falls back if an argument is none.
 
 use nyuzi_isa::LINE_BYTES;
-use nyuzi_isa::convention::{Shape, register};
+use nyuzi_isa::convention::Shape;
+use rustc_hash::FxHashMap;
 
 use crate::Error;
-use crate::analysis::{Graph, Loops};
-use crate::codegen::{Code, generate};
-use crate::idioms::{
-    batch_iterations, has_word_blocks, rotate_sums, separate_aligned_loops, separate_interior,
-};
-use crate::ir::{Function, Op, verify};
-use crate::legalize::{make_reducible, split_wide, yield_in_polling_loops};
-use crate::lift::{Source, lift};
-use crate::optimize::{
-    clean_up, convert_ifs, reduce_strength, relieve_pressure, simplify, unroll_loops,
-};
-use crate::vectorize::vectorize;
+use crate::codegen::Object;
+use crate::idioms::has_word_blocks;
+use crate::ir::{Function, Op, Query};
+use crate::lift::{Source, lift_kernel, lift_routine};
+use crate::pipeline::{Goal, Pipeline, Settings, Stage, Unit};
+use crate::routines::Routines;
 
-#[derive(Default)]
-pub(crate) struct Compiled {
-    /// Offsets in the code, indexed by [`Shape`].
-    pub(crate) entries: [u32; 3],
-    /// The offset and the name of each version.
-    pub(crate) versions: Vec<(u32, &'static str)>,
-    pub(crate) spill_bytes: u32,
-    pub(crate) parks: bool,
-}
-
-/// No part of a kernel with more instructions is copied to make it faster, as the copies would only
-/// crowd the instruction cache.
-const MAX_SIZE_TO_COPY: usize = 4000;
 /// A kernel with more instructions is not compiled again for wavefronts that lie in a row. Fetching
 /// its code takes more time than its accesses could save.
 const MAX_SIZE_FOR_ROWS: usize = 50_000;
+/// The most instructions of software floating point and division that a version has in place. That
+/// is the instruction cache of the default platform.
+const MATH_BUDGET: usize = 8192;
 
-pub(crate) fn compile(source: Source<'_>, code: &mut Code) -> Result<Compiled, Error> {
-    let mut versions = Versions {
-        source,
-        code,
-        compiled: Compiled::default(),
-    };
-    let pointers = |alignment: u32| {
-        source
-            .options
-            .offsets_stay_in_objects
-            .then_some(alignment as u8)
-    };
-    let exact = versions.code.offset();
-
-    // A single work-item always lies in a row.
-    let lifted = prepare(
-        source,
-        if source.options.vectorizes {
-            Shape::Any
-        } else {
-            Shape::Row
-        },
-    )?;
-    let any = lower(lifted.clone(), pointers(1));
-    if count(&any, |op| matches!(op, Op::ArgumentTarget(..))) > 0 {
-        versions.add("exact", lower(lifted, None), exact)?;
-    }
-    let depends_on_shape = count(&any, |op| op == Op::Wavefront(register::ROW_RECIPROCAL)) > 0;
-
-    let gains_by_rows = depends_on_shape && count(&any, |_| true) <= MAX_SIZE_FOR_ROWS;
-    let mut entries = [versions.add("any", optimize(any), exact)?; 3];
-    if !gains_by_rows {
-        return Ok(Compiled {
-            entries,
-            ..versions.compiled
-        });
-    }
-    let row = optimize_row(lower(prepare(source, Shape::Row)?, pointers(1)));
-    let gains_by_alignment = is_small(&row) && has_word_blocks(&row);
-    entries[..=Shape::Row as usize].fill(versions.add("row", row, exact)?);
-    if gains_by_alignment {
-        let aligned = optimize_row(lower(
-            prepare(source, Shape::AlignedRow)?,
-            pointers(LINE_BYTES),
-        ));
-        entries[Shape::AlignedRow as usize] =
-            versions.add("aligned", aligned, entries[Shape::Row as usize])?;
-    }
-    Ok(Compiled {
-        entries,
-        ..versions.compiled
-    })
+/// From the one that assumes least to the one that assumes most.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Version {
+    /// Takes no argument for a pointer, and looks each address up.
+    Exact,
+    Any,
+    /// For wavefronts that lie in a row of their work-group.
+    Row,
+    /// For those of them that begin at a multiple of 16, if all pointers begin a cache line.
+    Aligned,
 }
 
-struct Versions<'a> {
-    source: Source<'a>,
-    code: &'a mut Code,
-    compiled: Compiled,
-}
-
-impl Versions<'_> {
-    /// Gives the version's offset. It goes to the offset `fallback` if its tests on entry fail.
-    fn add(&mut self, name: &'static str, function: Function, fallback: u32) -> Result<u32, Error> {
-        let (entry, source, compiled) = (self.code.offset(), self.source, &mut self.compiled);
-        let has_loops = Loops::of(&Graph::of(&function)).ids().next().is_some();
-        compiled.parks |= count(&function, |op| matches!(op, Op::Park(_))) > 0;
-        let function = after(
-            "vectorize",
-            vectorize(function).map_err(|why| refuse(source, why))?,
-        );
-        let mut function = after("simplify", simplify(function));
-        if has_loops && is_small(&function) {
-            function = after("reduce strength", reduce_strength(function));
-            function = after("rotate sums", rotate_sums(function));
+impl Version {
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Exact => "exact",
+            Self::Any => "any",
+            Self::Row => "row",
+            Self::Aligned => "aligned",
         }
-        let spill_bytes =
-            generate(&function, fallback, self.code).map_err(|why| refuse(source, why))?;
-        compiled.spill_bytes = compiled.spill_bytes.max(spill_bytes);
-        compiled.versions.push((entry, name));
-        Ok(entry)
+    }
+
+    /// Where it goes if a test of its arguments fails.
+    pub(crate) fn fallback(self) -> Self {
+        match self {
+            Self::Aligned => Self::Row,
+            _ => Self::Exact,
+        }
+    }
+
+    /// For each [`Shape`], the versions that can start such a wavefront, the best first.
+    pub(crate) const BY_SHAPE: [&[Self]; 3] = [
+        &[Self::Aligned, Self::Row, Self::Any],
+        &[Self::Row, Self::Any],
+        &[Self::Any],
+    ];
+
+    fn settings(self, source: Source<'_>) -> Settings {
+        let options = source.options;
+        let shape = match self {
+            Self::Aligned => Shape::AlignedRow,
+            Self::Row => Shape::Row,
+            // A single work-item always lies in a row.
+            _ if !options.vectorizes => Shape::Row,
+            _ => Shape::Any,
+        };
+        let pointer_alignment = match self {
+            Self::Exact => None,
+            Self::Any | Self::Row => Some(1),
+            Self::Aligned => Some(LINE_BYTES as u8),
+        };
+        let (goal, math_budget) = match self {
+            Self::Exact => (Goal::Size, 0),
+            _ => (Goal::Speed, MATH_BUDGET),
+        };
+        Settings {
+            fpu: options.fpu,
+            shape,
+            pointer_alignment: pointer_alignment.filter(|_| options.offsets_stay_in_objects),
+            goal,
+            math_budget,
+        }
     }
 }
 
-/// The kernel as one work-item sees it.
-fn prepare(source: Source<'_>, shape: Shape) -> Result<Function, Error> {
-    let mut function = after("lift", lift(source, shape)?);
-    clean_up(&mut function);
-    make_reducible(&mut function).map_err(|why| refuse(source, why))?;
-    let function = after("make reducible", function);
-    Ok(after(
-        "yield in polling loops",
-        yield_in_polling_loops(function),
-    ))
+/// The code of each version that is worth having.
+pub(crate) fn compile(
+    source: Source<'_>,
+    pipeline: &Pipeline<'_>,
+    routines: &mut Routines<'_>,
+) -> Result<Vec<(Version, Object)>, Error> {
+    let mut callable = FxHashMap::default();
+    for function in source.calls.routines() {
+        let lifted = lift_routine(source, &callable, function)?;
+        let name = &source.program.executable(function).name[1..];
+        let routine = routines.add_function(name, lifted);
+        callable.insert(function, routine.map_err(|why| source.refuse(why))?);
+    }
+    let lifted = lift_kernel(source, &callable)?;
+    compile_versions(source, lifted, pipeline, routines).map_err(|why| source.refuse(why))
 }
 
-/// The same, in words and device addresses.
-fn lower(function: Function, pointer_alignment: Option<u8>) -> Function {
-    let function = after("split wide", split_wide(function, pointer_alignment));
-    after("simplify", simplify(function))
-}
-
-fn optimize(function: Function) -> Function {
-    let function = after("convert ifs", convert_ifs(function));
-    let function = if is_small(&function) {
-        after("unroll loops", unroll_loops(function))
-    } else {
-        function
+fn compile_versions(
+    source: Source<'_>,
+    lifted: Function,
+    pipeline: &Pipeline<'_>,
+    routines: &mut Routines<'_>,
+) -> Result<Vec<(Version, Object)>, String> {
+    let name = &source.program.executable(source.kernel).name[1..];
+    let mut prepared = Unit::new(name.to_owned(), lifted, Version::Any.settings(source));
+    pipeline.run(Stage::Prepare, &mut prepared)?;
+    let optimize = |version: Version| {
+        let name = format!("{name}.{}", version.name());
+        let mut unit = Unit::new(name, prepared.function.clone(), version.settings(source));
+        pipeline.run(Stage::Optimize, &mut unit).map(|()| unit)
     };
-    let function = after("reduce strength", reduce_strength(function));
-    after("relieve pressure", relieve_pressure(function))
-}
 
-/// Also does what pays only where x is strided.
-fn optimize_row(function: Function) -> Function {
-    let function = optimize(function);
-    if !is_small(&function) {
-        return function;
-    }
-    let function = after("separate interior", separate_interior(function));
-    let function = after("separate aligned loops", separate_aligned_loops(function));
-    after("batch rounds", batch_iterations(function))
-}
-
-/// `RUST_LOG=finalizer=trace` shows the function after each pass.
-fn after(pass: &str, function: Function) -> Function {
-    log::trace!("after {pass}:\n{function}");
-    if cfg!(debug_assertions)
-        && let Err(complaint) = verify(&function)
+    let mut units = vec![(Version::Any, optimize(Version::Any)?)];
+    let depends_on_shape = |op| matches!(op, Op::Query(Query::AbsoluteId(_) | Query::LocalId(_)));
+    if source.options.vectorizes
+        && prepared.function.has_op(depends_on_shape)
+        && units[0].1.function.size() <= MAX_SIZE_FOR_ROWS
     {
-        panic!("after {pass}, {complaint}:\n{function}");
+        let row = optimize(Version::Row)?;
+        let gains_by_alignment = row.is_small() && has_word_blocks(&row.function);
+        units.push((Version::Row, row));
+        if gains_by_alignment {
+            units.push((Version::Aligned, optimize(Version::Aligned)?));
+        }
     }
-    function
-}
-
-fn is_small(function: &Function) -> bool {
-    count(function, |_| true) <= MAX_SIZE_TO_COPY
-}
-
-fn count(function: &Function, is_sought: impl Fn(Op) -> bool) -> usize {
-    let insts = Graph::order_of(function)
-        .into_iter()
-        .flat_map(|block| &function[block].insts);
-    insts
-        .filter(|&&value| is_sought(function[value].op))
-        .count()
-}
-
-pub(crate) fn refuse(source: Source<'_>, reason: String) -> Error {
-    let kernel = source.program.executable(source.kernel).name.clone();
-    Error::Kernel { kernel, reason }
+    let trusts_pointer = |op| matches!(op, Op::ArgumentTarget(..));
+    if units
+        .iter()
+        .any(|(_, it)| it.function.has_op(trusts_pointer))
+    {
+        units.insert(0, (Version::Exact, optimize(Version::Exact)?));
+    }
+    let generate = |(version, unit)| Ok((version, routines.generate(unit)?));
+    units.into_iter().map(generate).collect()
 }

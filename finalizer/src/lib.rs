@@ -1,8 +1,7 @@
-//! Compiles HSA BRIG into vectorized Nyuzi code objects.
+//! Compiles HSA BRIG into vectorized Nyuzi code objects. [`finalize`] does all the work.
 //!
-//! [`finalize`] does all the work. Inside, `kernel.rs` lists the passes: `lift` turns HSAIL
-//! into the SSA form of `ir`, `passes` simplify it, `vectorize` makes it run 16 work-items at once,
-//! and `codegen` turns it into instructions.
+//! Inside, `lift` turns HSAIL into the SSA form of `ir`, and `pipeline/table.rs` lists every pass
+//! from there to machine code. `kernel.rs` decides which versions of a kernel to run them for.
 
 mod analysis;
 mod call_graph;
@@ -14,9 +13,14 @@ mod kernel;
 mod legalize;
 mod library;
 mod lift;
+mod link;
+mod locations;
 mod optimize;
+mod pipeline;
 mod program;
+mod routines;
 mod segments;
+mod target;
 mod vectorize;
 
 use nyuzi_isa::Fpu;
@@ -36,6 +40,8 @@ pub struct Options {
     /// Whether a wavefront has 16 work-items. If not it has one, `WAVESIZE` is 1 and the code is
     /// scalar, which shows what the vector unit gains. True by default.
     pub vectorizes: bool,
+    /// The names of [`optional_passes`] to leave out, which changes no result.
+    pub skipped_passes: Vec<String>,
 }
 
 impl Default for Options {
@@ -44,6 +50,7 @@ impl Default for Options {
             fpu: Fpu::default(),
             offsets_stay_in_objects: true,
             vectorizes: true,
+            skipped_passes: Vec::new(),
         }
     }
 }
@@ -79,6 +86,14 @@ pub enum Error {
         /// The cause, as the rest of a sentence about it.
         reason: String,
     },
+    /// [`Options::skipped_passes`] has this name, and [`optional_passes`] has not.
+    #[error("no pass that can be skipped is named `{0}`; there are {names}", names = optional_passes().join(", "))]
+    UnknownPass(String),
+}
+
+/// The names of the passes that only make code better, in the order in which they first run.
+pub fn optional_passes() -> Vec<&'static str> {
+    pipeline::optional_passes()
 }
 
 /// Checks that `modules` fit together, without compiling them.
@@ -111,6 +126,8 @@ pub fn finalize_with_probes(
 ) -> Result<(CodeObject, Vec<Probe>), Error> {
     let _floats = host::DefaultFloats::enter();
     let probes = lift::Probes::new(probing);
-    let code = image::build(&program::Program::link(modules)?, options, Some(&probes))?;
-    Ok((code, probes.into_vec()))
+    let mut code = image::build(&program::Program::link(modules)?, options, Some(&probes))?;
+    let (probes, positions) = probes.into_lists();
+    code.metadata.source_map.probes = positions;
+    Ok((code, probes))
 }

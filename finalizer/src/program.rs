@@ -4,7 +4,9 @@ use hsail::{
     Executable, ExecutableId, ExecutableKind, Instruction, Linkage, MachineModel, Module, Profile,
     Segment, Statement, Variable, VariableId,
 };
+use nyuzi_isa::LINE_BYTES;
 use nyuzi_isa::code_object::Symbol;
+use nyuzi_isa::convention::VariableSlot;
 use rustc_hash::FxHashMap;
 
 use crate::Error;
@@ -270,4 +272,9 @@ fn all_executables(modules: &[Module]) -> impl Iterator<Item = (ExecutableRef, &
         });
         places.zip(&contents.executables)
     })
+}
+
+/// Where a variable's slot lies in the image, whose first line holds the lane numbers.
+pub(crate) fn slot_offset(index: u32) -> u32 {
+    LINE_BYTES + index * size_of::<VariableSlot>() as u32
 }

@@ -2,14 +2,14 @@
 //!
 //! Private memory begins with the variables of module scope. A stack of frames follows, each with the
 //! private, spill and arg variables of the kernel or of a function. A function's own arguments stay in
-//! its caller's frame.
+//! its caller's frame, but for a routine's, which come in registers and are put in its own.
 
 use hsail::{Instruction, Linkage, Opcode, Operand, Segment, Statement, Variable, VariableId};
 use nyuzi_isa::LANES;
 use nyuzi_isa::convention::{MAX_GROUP_BYTES, MAX_PRIVATE_BYTES};
 use rustc_hash::FxHashMap;
 
-use crate::call_graph::CallGraph;
+use crate::call_graph::{CallGraph, CallKind};
 use crate::program::{ExecutableRef, Program, VariableRef};
 
 const MAX_KERNARG_BYTES: u32 = 1 << 20;
@@ -71,8 +71,8 @@ pub(crate) struct Segments {
     pub(crate) group: Extent,
     /// What the deepest chain of calls needs, short of recursion. Every frame has this alignment.
     pub(crate) private: Extent,
-    /// The offset of the kernel's own frame.
-    pub(crate) first_frame: u32,
+    /// Where each frame begins after the deepest chain of calls to it, short of recursion.
+    frame_offsets: FxHashMap<ExecutableRef, u32>,
     /// Whether the stack can grow beyond [`Self::private`].
     pub(crate) is_dynamic: bool,
     /// Whether the work-items' private words alternate, which makes most accesses block accesses.
@@ -95,8 +95,8 @@ impl Segments {
             kernarg: Extent::empty(16),
             group: Extent::empty(1),
             private: Extent::empty(4),
-            first_frame: 0,
-            is_dynamic: calls.is_recursive,
+            frame_offsets: FxHashMap::default(),
+            is_dynamic: calls.has_dynamic_stack,
             is_interleaved: true,
             promoted: vec![Segment::Private, Segment::Spill, Segment::Arg],
         };
@@ -104,18 +104,33 @@ impl Segments {
             segments.place(program, kernel.sibling(id))?;
         }
         for &owner in calls.executables.iter().rev() {
-            segments.place_variables_of(program, owner)?;
+            segments.place_variables_of(program, owner, calls.kind(owner))?;
         }
         segments.kernarg.bytes = segments.kernarg.bytes.next_multiple_of(16);
         segments.stack_frames(calls, kernel)?;
-        if segments.is_dynamic || calls.executables.iter().any(|&it| calls.is_shared(it)) {
+        if segments.is_dynamic
+            || calls
+                .executables
+                .iter()
+                .any(|&it| calls.kind(it) == CallKind::SharedBody)
+        {
             segments.promoted.clear();
+        }
+        if calls.routines().any(|it| calls.names_module_private(it)) {
+            segments
+                .promoted
+                .retain(|&segment| segment != Segment::Private);
         }
         Ok(segments)
     }
 
     pub(crate) fn offset(&self, variable: VariableRef) -> Option<u32> {
         self.offsets.get(&variable).copied()
+    }
+
+    /// Of the kernel or of a routine. Any other function's frame follows its caller's.
+    pub(crate) fn frame_offset(&self, owner: ExecutableRef) -> u32 {
+        self.frame_offsets[&owner]
     }
 
     pub(crate) fn frame_bytes(&self, owner: ExecutableRef) -> u32 {
@@ -135,9 +150,18 @@ impl Segments {
         &mut self,
         program: &Program<'_>,
         owner: ExecutableRef,
+        kind: CallKind,
     ) -> Result<(), String> {
-        let body = &program.executable(owner).body;
+        let executable = program.executable(owner);
+        let body = &executable.body;
         let mut locals = Extent::empty(1);
+        if kind == CallKind::Routine {
+            for &id in executable.outputs.iter().chain(&executable.inputs) {
+                let formal = owner.sibling(id);
+                self.offsets
+                    .insert(formal, locals.append(program.variable(formal))?);
+            }
+        }
         for statement in body {
             match *statement {
                 Statement::Variable(id) => match program.variable(owner.sibling(id)) {
@@ -154,7 +178,8 @@ impl Segments {
             }
         }
         // Each call's arguments lie where those of the one before did.
-        let (mut frame, mut with_arguments) = (locals, locals);
+        let mut frame = locals;
+        let mut with_arguments = locals;
         for statement in body {
             match *statement {
                 Statement::ArgBlockStart => with_arguments.bytes = locals.bytes,
@@ -200,7 +225,6 @@ impl Segments {
         let (is_constant, is_aligned) = match (instruction.opcode, instruction.operands.as_slice())
         {
             (Opcode::Alloca, _) => {
-                self.is_dynamic = true;
                 self.private.alignment = self.private.alignment.max(instruction.alignment);
                 return Ok(());
             }
@@ -224,20 +248,20 @@ impl Segments {
     }
 
     fn stack_frames(&mut self, calls: &CallGraph, kernel: ExecutableRef) -> Result<(), String> {
-        let mut depths: FxHashMap<ExecutableRef, u64> = FxHashMap::default();
-        for &caller in &calls.executables {
-            let below = calls
-                .callees(caller)
-                .iter()
-                .filter_map(|callee| depths.get(callee))
-                .max();
-            depths.insert(
-                caller,
-                u64::from(self.frame_bytes(caller)) + below.unwrap_or(&0),
-            );
+        let first = self.private.bytes.next_multiple_of(self.private.alignment);
+        let mut starts = FxHashMap::from_iter([(kernel, u64::from(first))]);
+        let mut bytes = 0;
+        // Callers first. Where functions call one another, the stack is tested as it grows.
+        for &caller in calls.executables.iter().rev() {
+            let start = *starts.entry(caller).or_insert(first.into());
+            let end = start + u64::from(self.frame_bytes(caller));
+            self.frame_offsets.insert(caller, start as u32);
+            bytes = bytes.max(end);
+            for &callee in calls.callees(caller) {
+                let callee_start = starts.entry(callee).or_default();
+                *callee_start = end.max(*callee_start);
+            }
         }
-        self.first_frame = self.private.bytes.next_multiple_of(self.private.alignment);
-        let bytes = u64::from(self.first_frame) + depths[&kernel];
         if bytes > MAX_PRIVATE_BYTES.into() {
             return Err(format!(
                 "with its calls it has {bytes} bytes of private memory; the limit is {MAX_PRIVATE_BYTES}"

@@ -10,7 +10,7 @@ use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use super::{Graph, Layout, Loop, Loops};
-use crate::ir::{Block, Function, Op, Terminator, Value};
+use crate::ir::{Behavior, Block, Function, Op, Terminator, Value};
 
 /// How a value differs among the active lanes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -200,7 +200,8 @@ impl<'f> DivergenceAnalysis<'f> {
         let strided = match inst.op {
             Op::LaneId => Some(1),
             op if op.is_always_uniform() => Some(0),
-            Op::Active | Op::LaneMask | Op::Shuffle => None,
+            Op::Active | Op::LaneMask | Op::Shuffle | Op::Input(_) | Op::BlockLoad(_) => None,
+            Op::Call(routine) if routine.behavior() == Behavior::Varying => None,
             _ if (0..inst.args.len()).all(|index| stride(index) == Some(0)) => Some(0),
             Op::Add => stride(0).zip(stride(1)).map(|(a, b)| a.wrapping_add(b)),
             Op::Sub => stride(0).zip(stride(1)).map(|(a, b)| a.wrapping_sub(b)),

@@ -7,13 +7,11 @@ mod layout;
 mod linear;
 
 mod canonical_loop;
-mod variance;
 
-pub(crate) use crate::ir::{Graph, Loop, Loops};
+pub(crate) use crate::ir::{Graph, Loop, Loops, varying_values};
 pub(crate) use alignment::Alignments;
 pub(crate) use canonical_loop::{CanonicalLoop, Counter};
 pub(crate) use components::components;
 pub(crate) use divergence::{Divergence, DivergenceAnalysis};
 pub(crate) use layout::Layout;
 pub(crate) use linear::{Linear, Term, weighted_sum};
-pub(crate) use variance::varying_values;

@@ -2,13 +2,13 @@
 
 use nyuzi_isa::{LANES, Scalar};
 use regalloc2::{
-    Algorithm, Block, Inst, InstRange, MachineEnv, Operand, OperandKind, Output, PReg, PRegSet,
-    RegClass, RegallocOptions, VReg,
+    Algorithm, Block, Inst, InstRange, MachineEnv, Operand, OperandConstraint, OperandKind, PReg,
+    PRegSet, RegClass, RegallocOptions, VReg,
 };
 use smallvec::SmallVec;
 
-use super::machine::{CONTROLLER, Form, Machine, MachineInst, SCALAR, SCRATCH, STACK, VECTOR};
-use super::redundant_moves::remove_redundant_moves;
+use super::machine::{Form, Machine, MachineInst, SCALAR, SCRATCH, STACK, VECTOR};
+use crate::target::sequences::IO_BASE;
 
 /// The size of a spill slot. A vector takes one for each lane.
 pub(super) const SLOT_BYTES: u32 = 4;
@@ -21,14 +21,34 @@ pub(super) struct Numbered<'m> {
     predecessors: Vec<SmallVec<[Block; 2]>>,
 }
 
-pub(super) struct Allocated<'m> {
-    pub(super) function: Numbered<'m>,
-    pub(super) output: Output,
+impl<'m> Numbered<'m> {
+    pub(super) fn new(machine: &'m Machine) -> Self {
+        let mut code = Self {
+            machine,
+            insts: Vec::new(),
+            ranges: Vec::new(),
+            predecessors: vec![SmallVec::new(); machine.blocks.len()],
+        };
+        for (index, block) in machine.blocks.iter().enumerate() {
+            let start = Inst::new(code.insts.len());
+            code.insts
+                .extend(block.insts.iter().chain([&block.terminator]));
+            code.ranges
+                .push(InstRange::new(start, Inst::new(code.insts.len())));
+            for successor in &block.successors {
+                code.predecessors[successor.index()].push(Block::new(index));
+            }
+        }
+        code
+    }
 }
+
+/// A routine that calls none tries these first, so that its callers can keep values in the others.
+const LEAF_REGISTERS: std::ops::RangeInclusive<usize> = 1..=14;
 
 fn allocatable(class: RegClass) -> PRegSet {
     let is_free =
-        |&number: &u8| class == VECTOR || ![CONTROLLER, STACK, SCRATCH].contains(&Scalar(number));
+        |&number: &u8| class == VECTOR || ![IO_BASE, STACK, SCRATCH].contains(&Scalar(number));
     (0..32)
         .filter(is_free)
         .map(|number| PReg::new(number.into(), class))
@@ -60,31 +80,28 @@ fn is_crowded(machine: &Machine) -> bool {
     crossings > MOST_CROSSINGS.max(100 * machine.blocks.len())
 }
 
-pub(super) fn allocate(machine: &Machine) -> Result<Allocated<'_>, String> {
-    let mut function = Numbered {
-        machine,
-        insts: Vec::new(),
-        ranges: Vec::new(),
-        predecessors: vec![SmallVec::new(); machine.blocks.len()],
+fn environment(machine: &Machine) -> MachineEnv {
+    let is_leaf = machine.is_routine && machine.callees.is_empty();
+    let registers = |preferred: bool| {
+        let is_preferred =
+            |register: &PReg| !is_leaf || LEAF_REGISTERS.contains(&register.hw_enc());
+        let of_class = |class| {
+            allocatable(class)
+                .into_iter()
+                .filter(|it| is_preferred(it) == preferred)
+                .collect()
+        };
+        [of_class(SCALAR), PRegSet::empty(), of_class(VECTOR)]
     };
-    for (index, block) in machine.blocks.iter().enumerate() {
-        let start = Inst::new(function.insts.len());
-        function
-            .insts
-            .extend(block.insts.iter().chain([&block.terminator]));
-        function
-            .ranges
-            .push(InstRange::new(start, Inst::new(function.insts.len())));
-        for successor in &block.successors {
-            function.predecessors[successor.index()].push(Block::new(index));
-        }
-    }
-    let environment = MachineEnv {
-        preferred_regs_by_class: [allocatable(SCALAR), PRegSet::empty(), allocatable(VECTOR)],
-        non_preferred_regs_by_class: [PRegSet::empty(); 3],
+    MachineEnv {
+        preferred_regs_by_class: registers(true),
+        non_preferred_regs_by_class: registers(false),
         scratch_by_class: [None; 3],
         fixed_stack_slots: Vec::new(),
-    };
+    }
+}
+
+pub(crate) fn allocate(machine: &mut Machine) -> Result<(), String> {
     let options = RegallocOptions {
         validate_ssa: cfg!(debug_assertions),
         algorithm: if is_crowded(machine) {
@@ -94,13 +111,10 @@ pub(super) fn allocate(machine: &Machine) -> Result<Allocated<'_>, String> {
         },
         ..RegallocOptions::default()
     };
-    match regalloc2::run(&function, &environment, &options) {
-        Ok(mut output) => {
-            remove_redundant_moves(&function, &mut output);
-            Ok(Allocated { function, output })
-        }
-        Err(error) => Err(format!("registers cannot be allocated: {error}")),
-    }
+    let output = regalloc2::run(&Numbered::new(machine), &environment(machine), &options);
+    let output = output.map_err(|error| format!("registers cannot be allocated: {error}"))?;
+    machine.allocation = Some(output);
+    Ok(())
 }
 
 impl regalloc2::Function for Numbered<'_> {
@@ -156,8 +170,23 @@ impl regalloc2::Function for Numbered<'_> {
     }
 
     fn inst_clobbers(&self, inst: Inst) -> PRegSet {
-        match self.insts[inst.index()].form {
+        let inst = self.insts[inst.index()];
+        match inst.form {
             Form::Park(_) => allocatable(SCALAR) | allocatable(VECTOR),
+            Form::Call(routine) => {
+                let mut clobbers = self.machine.callees[&routine].clobbers;
+                // `regalloc2` forbids a register to be both defined and clobbered.
+                for result in inst
+                    .operands
+                    .iter()
+                    .filter(|it| it.kind() == OperandKind::Def)
+                {
+                    if let OperandConstraint::FixedReg(register) = result.constraint() {
+                        clobbers.remove(register);
+                    }
+                }
+                clobbers
+            }
             _ => PRegSet::empty(),
         }
     }

@@ -2,87 +2,128 @@
 
 use std::collections::BTreeMap;
 
-use nyuzi_isa::convention::{FaultSite, register};
+use nyuzi_isa::convention::FaultSite;
 use nyuzi_isa::{Access, Instruction, Kind, LINE_BYTES, Opcode, Operand, Register, Scalar, Vector};
-use regalloc2::{Allocation, Block, Edit, InstOrEdit, PReg, SpillSlot};
-
-use super::allocate::{Allocated, SLOT_BYTES};
-use super::machine::{
-    CONTROLLER, FaultOperands, Form, Machine, MachineInst, SCRATCH, STACK, VECTOR,
+use regalloc2::{
+    Allocation, Block, Edit, InstOrEdit, OperandKind, Output, PReg, PRegSet, SpillSlot,
 };
-use crate::ir::Heat;
+
+use super::allocate::{Numbered, SLOT_BYTES};
+use super::calling::Convention;
+use super::layout;
+use super::machine::{FaultOperands, Form, Machine, MachineInst, SCALAR, SCRATCH, STACK, VECTOR};
+use super::object::{Object, Reference, encode_branch};
+use crate::target::sequences;
 
 /// In words.
 const CONDITIONAL_REACH: usize = 1 << 19;
 /// What an instruction or a move becomes at most, on average over any stretch of code.
 const MOST_WORDS_PER_STEP: usize = 8;
+/// A routine keeps its return address just below its caller's frame.
+const RETURN_ADDRESS: i32 = -4;
 
-/// The code of a whole image. Offsets are in bytes from its start.
-#[derive(Default)]
-pub(crate) struct Code {
-    pub(crate) words: Vec<u32>,
-    pub(crate) sites: Vec<FaultSite>,
-    /// Where the source line changes.
-    pub(crate) lines: Vec<(u32, u32)>,
-}
-
-impl Code {
-    pub(crate) fn offset(&self) -> u32 {
-        4 * self.words.len() as u32
-    }
-}
-
+/// Where a branch inside an object leads.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Target {
+enum Label {
     Block(Block),
-    /// The routine that parks through this register.
+    /// The code that parks through this register.
     Park(u32),
-    Fallback,
 }
 
 struct Emitter<'a> {
     machine: &'a Machine,
-    allocated: &'a Allocated<'a>,
-    code: &'a mut Code,
-    /// How far below the top of the stack the spill slots begin, if there are any.
+    code: &'a Numbered<'a>,
+    output: &'a Output,
+    object: Object,
+    /// The size of its own frame, if it needs the stack pointer.
     frame: Option<u32>,
     /// Whether the code may be longer than a conditional branch reaches.
     is_long: bool,
-    offsets: BTreeMap<Target, u32>,
+    offsets: BTreeMap<Label, u32>,
     /// Branches whose offsets are still to be filled in.
-    branches: Vec<(u32, Instruction, Target)>,
+    branches: Vec<(u32, Instruction, Label)>,
 }
 
-pub(super) fn emit(
-    machine: &Machine,
-    allocated: &Allocated<'_>,
-    fallback: u32,
-    code: &mut Code,
-) -> Result<u32, String> {
-    let spill_bytes =
-        (allocated.output.num_spillslots as u32 * SLOT_BYTES).next_multiple_of(LINE_BYTES);
+pub(crate) fn emit(machine: &Machine) -> Result<Object, String> {
+    let output = machine
+        .allocation
+        .as_ref()
+        .ok_or("no registers have been allocated")?;
+    let code = &Numbered::new(machine);
+    let frame = frame_bytes(machine, output);
     let mut emitter = Emitter {
         machine,
-        allocated,
         code,
-        frame: (spill_bytes > 0).then_some(spill_bytes),
-        is_long: MOST_WORDS_PER_STEP
-            * (allocated.function.insts.len() + allocated.output.edits.len())
-            > CONDITIONAL_REACH,
-        offsets: BTreeMap::from([(Target::Fallback, fallback)]),
+        output,
+        object: Object::default(),
+        frame,
+        is_long: MOST_WORDS_PER_STEP * (code.insts.len() + output.edits.len()) > CONDITIONAL_REACH,
+        offsets: BTreeMap::new(),
         branches: Vec::new(),
     };
-    let destinations = emitter.destinations();
-    let order = emitter.order(&destinations);
+    let destinations = layout::destinations(machine, code, output);
+    let order = layout::order(machine, &destinations);
     for (index, &block) in order.iter().enumerate() {
         emitter
             .offsets
-            .insert(Target::Block(block), emitter.code.offset());
+            .insert(Label::Block(block), emitter.object.bytes());
         emitter.emit_block(block, order.get(index + 1).copied(), &destinations)?;
     }
-    emitter.emit_parking_routines()?;
-    emitter.link()?;
-    Ok(spill_bytes)
+    emitter.emit_parking()?;
+    emitter.resolve_branches()?;
+    Ok(Object {
+        convention: convention(machine, code, output, frame),
+        ..emitter.object
+    })
+}
+
+fn callee_stack_bytes(machine: &Machine) -> u32 {
+    let sizes = machine.callees.values().map(|callee| callee.stack_bytes);
+    sizes.max().unwrap_or(0)
+}
+
+fn frame_bytes(machine: &Machine, output: &Output) -> Option<u32> {
+    let spill_bytes = output.num_spillslots as u32 * SLOT_BYTES;
+    let bytes = if machine.is_routine {
+        // Both a call and a far spill slot overwrite the return address.
+        let saves_return_address = spill_bytes > 0 || !machine.callees.is_empty();
+        saves_return_address.then_some(spill_bytes + RETURN_ADDRESS.unsigned_abs())
+    } else {
+        (spill_bytes + callee_stack_bytes(machine) > 0).then_some(spill_bytes)
+    };
+    bytes.map(|bytes| bytes.next_multiple_of(LINE_BYTES))
+}
+
+fn convention(
+    machine: &Machine,
+    code: &Numbered<'_>,
+    output: &Output,
+    frame: Option<u32>,
+) -> Convention {
+    let mut convention = Convention {
+        stack_bytes: frame.unwrap_or(0) + callee_stack_bytes(machine),
+        ..Convention::default()
+    };
+    let mut written: Vec<Allocation> = Vec::new();
+    written.extend(output.edits.iter().map(|&(_, Edit::Move { to, .. })| to));
+    for (index, inst) in code.insts.iter().enumerate() {
+        let operands = inst
+            .operands
+            .iter()
+            .zip(output.inst_allocs(regalloc2::Inst::new(index)));
+        let results = operands.filter(|(operand, _)| operand.kind() == OperandKind::Def);
+        match inst.form {
+            Form::Enter => {
+                convention.takes_mask = inst.operands.iter().any(|it| it.class() == SCALAR)
+            }
+            Form::Return => convention.result_count = inst.operands.len(),
+            _ => written.extend(results.map(|(_, &allocation)| allocation)),
+        }
+    }
+    let own: PRegSet = written.into_iter().filter_map(Allocation::as_reg).collect();
+    let callees = machine.callees.values().map(|callee| callee.clobbers);
+    convention.clobbers = callees.fold(own, |all, clobbers| all | clobbers);
+    convention
 }
 
 fn physical(register: PReg) -> Register {
@@ -139,79 +180,14 @@ fn scalar_in(allocation: Allocation) -> Option<Scalar> {
 }
 
 impl Emitter<'_> {
-    /// For each block, the first one from there on that does more than jump.
-    fn destinations(&self) -> Vec<Block> {
-        let Allocated { function, output } = self.allocated;
-        let mut destinations: Vec<Block> = (0..self.machine.blocks.len()).map(Block::new).collect();
-        let does_nothing = |step: InstOrEdit<'_>| match step {
-            InstOrEdit::Inst(inst) => matches!(
-                function.insts[inst.index()].form,
-                Form::Undefined | Form::Jump
-            ),
-            InstOrEdit::Edit(_) => false,
-        };
-        let is_empty: Vec<bool> = destinations
-            .iter()
-            .map(|&block| {
-                output
-                    .block_insts_and_edits(function, block)
-                    .all(does_nothing)
-            })
-            .collect();
-        let onward =
-            |index: usize| is_empty[index].then(|| self.machine.blocks[index].successors[0]);
-        for index in (0..destinations.len()).rev() {
-            // An empty block that is jumped back to may be part of an empty loop, and so must stay.
-            match onward(index) {
-                Some(next) if next.index() > index => {
-                    destinations[index] = destinations[next.index()]
-                }
-                Some(next) if !is_empty[next.index()] => destinations[index] = next,
-                _ => {}
-            }
-        }
-        destinations
-    }
-
-    /// Hot blocks first. The moves of an edge stay behind their branch only if they are in the way
-    /// of nothing: on the way back to a loop's start, or on to the next block.
-    fn order(&self, destinations: &[Block]) -> Vec<Block> {
-        let blocks = &self.machine.blocks;
-        let is_branch = |index: usize| matches!(blocks[index].terminator.form, Form::Branch { .. });
-        let is_edge = |index: usize| (index.saturating_sub(2)..index).any(is_branch);
-        let remains = |index: usize| destinations[index].index() == index;
-        let mut keys = Vec::new();
-        let mut next_of_heat = [None; 3];
-        for index in (0..blocks.len()).rev().filter(|&index| remains(index)) {
-            let block = &blocks[index];
-            let next = &mut next_of_heat[block.heat as usize];
-            let mut key = (block.heat, false, 2 * index + 1, index);
-            if is_edge(index) {
-                let target = destinations[block.successors[0].index()];
-                let branch = if is_branch(index - 1) {
-                    index - 1
-                } else {
-                    index - 2
-                };
-                key.1 = target.index() > index && Some(target) != *next;
-                key.2 = 2 * branch + if target.index() > index { 3 } else { 2 };
-            } else {
-                *next = Some(Block::new(index));
-            }
-            keys.push(key);
-        }
-        keys.sort_unstable();
-        debug_assert_eq!(keys[0], (Heat::Hot, false, 1, 0));
-        keys.into_iter().map(|key| Block::new(key.3)).collect()
-    }
-
     fn emit_block(
         &mut self,
         block: Block,
         next: Option<Block>,
         destinations: &[Block],
     ) -> Result<(), String> {
-        let Allocated { function, output } = self.allocated;
+        let function = self.code;
+        let output = self.output;
 
         let successors = &self.machine.blocks[block.index()].successors;
         let successor = |index: usize| destinations[successors[index].index()];
@@ -223,7 +199,8 @@ impl Emitter<'_> {
                 }
                 InstOrEdit::Inst(inst) => inst,
             };
-            let (inst, allocations) = (function.insts[inst.index()], output.inst_allocs(inst));
+            let allocations = output.inst_allocs(inst);
+            let inst = function.insts[inst.index()];
             match inst.form {
                 // Repeating a loop's test at its end saves a jump in each iteration.
                 Form::Jump if successor(0) < block && self.is_short_test(successor(0)) => {
@@ -235,12 +212,13 @@ impl Emitter<'_> {
                     // Otherwise, branching backwards saves the jump that would follow in each iteration.
                     let is_turned = Some(successor(0)) == next
                         || (Some(successor(1)) != next && successor(1) <= block);
-                    self.branch_if(
-                        test,
-                        if_zero != is_turned,
-                        successor(usize::from(is_turned)),
-                    )?;
-                    self.jump(successor(usize::from(!is_turned)), next);
+                    let (if_zero, taken, other) = if is_turned {
+                        (!if_zero, successor(1), successor(0))
+                    } else {
+                        (if_zero, successor(0), successor(1))
+                    };
+                    self.branch_if(test, if_zero, taken)?;
+                    self.jump(other, next);
                 }
                 _ => self.emit_inst(inst, allocations)?,
             }
@@ -256,35 +234,32 @@ impl Emitter<'_> {
     }
 
     fn emit_inst(&mut self, inst: &MachineInst, allocations: &[Allocation]) -> Result<(), String> {
-        let offset = self.code.offset();
+        let offset = self.object.bytes();
+        let locations = &mut self.object.locations;
         if !matches!(inst.form, Form::Undefined)
-            && self
-                .code
-                .lines
-                .last()
-                .is_none_or(|last| last.1 != inst.line)
+            && locations.last().is_none_or(|last| last.1 != inst.location)
         {
-            self.code.lines.push((offset, inst.line));
+            locations.push((offset, inst.location));
         }
         if let Some(FaultOperands {
             lanes,
             first_address,
-            served,
-        }) = inst.blame
+            layout,
+        }) = inst.fault
         {
             let register = |operand: Option<u8>| {
                 let scalar =
                     operand.and_then(|operand| scalar_in(allocations[usize::from(operand)]));
                 scalar.map_or(FaultSite::NONE, |scalar| scalar.0)
             };
-            self.code.sites.push(FaultSite {
+            self.object.sites.push(FaultSite {
                 offset,
-                line: inst.line,
+                line: inst.location.line,
                 mask_register: register(lanes),
                 base_register: register(first_address),
-                stride: served.stride.into(),
-                reach: served.reach.into(),
-                anchor: served.anchor,
+                stride: layout.stride.into(),
+                reach: layout.reach.into(),
+                anchor: layout.anchor,
             });
         }
         match inst.form {
@@ -293,16 +268,16 @@ impl Emitter<'_> {
                 let dest = scalar_in(allocations[0]).expect("a constant goes to a register");
                 self.put(Instruction::load_immediate(dest, bits))
             }
-            Form::Enter => self.enter(),
+            Form::Enter if self.machine.is_routine => self.enter_routine(),
+            Form::Return if self.machine.is_routine => self.leave_routine(),
+            Form::Enter => self.enter_kernel(),
+            Form::Return => self.put(sequences::exit(SCRATCH)),
             Form::Park(register) => {
-                self.branch(Instruction::Call { offset: 0 }, Target::Park(register));
-                self.enter()
+                self.branch(Instruction::Call { offset: 0 }, Label::Park(register));
+                self.enter_kernel()
             }
-            Form::Return => self.leave_through(register::EXIT),
-            Form::Fallback => {
-                self.branch(Instruction::Branch { offset: 0 }, Target::Fallback);
-                Ok(())
-            }
+            Form::Call(routine) => self.refer_to(Reference::Routine(routine)),
+            Form::Fallback => self.refer_to(Reference::Fallback),
             Form::Undefined | Form::Jump | Form::Branch { .. } => Ok(()),
         }
     }
@@ -312,45 +287,67 @@ impl Emitter<'_> {
             let word = instruction
                 .encode()
                 .map_err(|error| format!("`{instruction}`: {error}"))?;
-            self.code.words.push(word);
+            self.object.words.push(word);
         }
         Ok(())
     }
 
-    fn enter(&mut self) -> Result<(), String> {
-        self.put(Instruction::load_immediate(CONTROLLER, register::BASE))?;
-        let Some(frame) = self.frame else {
-            return Ok(());
-        };
-        self.put([Instruction::load(
-            Access::Word,
-            STACK,
-            CONTROLLER,
-            register::STACK_TOP as i32,
-        )])?;
-        self.put(Instruction::load_immediate(SCRATCH, frame))?;
-        self.put([Instruction::binary(Opcode::SubI, STACK, STACK, SCRATCH)])
+    fn refer_to(&mut self, reference: Reference) -> Result<(), String> {
+        self.object
+            .relocations
+            .push((self.object.bytes(), reference));
+        self.put([Instruction::Branch { offset: 0 }])
     }
 
-    fn leave_through(&mut self, register: u32) -> Result<(), String> {
-        let read = Instruction::load(Access::Word, SCRATCH, CONTROLLER, register as i32);
-        self.put([read, Instruction::BranchRegister { target: SCRATCH }])
+    fn move_stack(&mut self, opcode: Opcode, bytes: u32) -> Result<(), String> {
+        self.put(Instruction::load_immediate(SCRATCH, bytes))?;
+        self.put([Instruction::binary(opcode, STACK, STACK, SCRATCH)])
     }
 
-    fn emit_parking_routines(&mut self) -> Result<(), String> {
+    fn enter_kernel(&mut self) -> Result<(), String> {
+        self.put(sequences::enter())?;
+        if let Some(frame) = self.frame {
+            self.put([sequences::read_stack_top(STACK)])?;
+            self.move_stack(Opcode::SubI, frame)?;
+        }
+        Ok(())
+    }
+
+    fn enter_routine(&mut self) -> Result<(), String> {
+        if let Some(frame) = self.frame {
+            self.put([Instruction::store(
+                Access::Word,
+                Scalar::RA,
+                STACK,
+                RETURN_ADDRESS,
+            )])?;
+            self.move_stack(Opcode::SubI, frame)?;
+        }
+        Ok(())
+    }
+
+    fn leave_routine(&mut self) -> Result<(), String> {
+        if let Some(frame) = self.frame {
+            self.move_stack(Opcode::AddI, frame)?;
+            self.put([Instruction::load(
+                Access::Word,
+                Scalar::RA,
+                STACK,
+                RETURN_ADDRESS,
+            )])?;
+        }
+        self.put([Instruction::RETURN])
+    }
+
+    /// Once for each register that is parked through.
+    fn emit_parking(&mut self) -> Result<(), String> {
         for index in 0..self.branches.len() {
-            if let target @ Target::Park(register) = self.branches[index].2
-                && !self.offsets.contains_key(&target)
+            if let label @ Label::Park(register) = self.branches[index].2
+                && !self.offsets.contains_key(&label)
             {
-                self.offsets.insert(target, self.code.offset());
-                let note_return = Instruction::store(
-                    Access::Word,
-                    SCRATCH,
-                    CONTROLLER,
-                    register::RESUME_AT as i32,
-                );
-                self.put([note_return, Instruction::MEMBAR])?;
-                self.leave_through(register)?;
+                self.offsets.insert(label, self.object.bytes());
+                self.put(sequences::park(register))?;
+                self.object.parks = true;
             }
         }
         Ok(())
@@ -397,7 +394,7 @@ impl Emitter<'_> {
 
     fn jump(&mut self, target: Block, next: Option<Block>) {
         if Some(target) != next {
-            self.branch(Instruction::Branch { offset: 0 }, Target::Block(target));
+            self.branch(Instruction::Branch { offset: 0 }, Label::Block(target));
         }
     }
 
@@ -410,29 +407,27 @@ impl Emitter<'_> {
             self.put([conditional(!if_zero, 8)])?;
             self.jump(target, None);
         } else {
-            self.branch(conditional(if_zero, 0), Target::Block(target));
+            self.branch(conditional(if_zero, 0), Label::Block(target));
         }
         Ok(())
     }
 
-    fn branch(&mut self, instruction: Instruction, target: Target) {
+    fn branch(&mut self, instruction: Instruction, target: Label) {
         self.branches
-            .push((self.code.offset(), instruction, target));
-        self.code.words.push(0);
+            .push((self.object.bytes(), instruction, target));
+        self.object.words.push(0);
     }
 
-    fn link(&mut self) -> Result<(), String> {
-        for &(place, mut instruction, target) in &self.branches {
+    fn resolve_branches(&mut self) -> Result<(), String> {
+        for &(position, mut instruction, label) in &self.branches {
             if let Instruction::Branch { offset }
             | Instruction::BranchIfZero { offset, .. }
             | Instruction::BranchIfNotZero { offset, .. }
             | Instruction::Call { offset } = &mut instruction
             {
-                *offset = self.offsets[&target].wrapping_sub(place) as i32;
+                *offset = self.offsets[&label].wrapping_sub(position) as i32;
             }
-            let too_far =
-                |_| "its code is longer than the 64 MiB that a branch can span".to_owned();
-            self.code.words[place as usize / 4] = instruction.encode().map_err(too_far)?;
+            self.object.words[position as usize / 4] = encode_branch(instruction)?;
         }
         Ok(())
     }

@@ -1,17 +1,16 @@
 //! Nyuzi code with virtual registers.
 
 use nyuzi_isa::{Instruction, Register, Scalar};
-use regalloc2::{Operand, OperandKind, PReg, RegClass, VReg};
+use regalloc2::{Operand, OperandKind, Output, PReg, RegClass, VReg};
 use smallvec::SmallVec;
 
-use crate::ir::{Effect, Heat, LaneLayout};
+use super::calling::Callees;
+use crate::ir::{Effect, Heat, LaneLayout, Location, Routine};
+use crate::target::sequences::IO_BASE;
 
 pub(super) const SCALAR: RegClass = RegClass::Int;
 pub(super) const VECTOR: RegClass = RegClass::Vector;
 
-/// Holds the address of the controller's registers. Many instructions wait for `s0` without reading
-/// it, so it is best never written.
-pub(super) const CONTROLLER: Scalar = Scalar(0);
 /// Points to the spill slots.
 pub(super) const STACK: Scalar = Scalar(30);
 /// Is free between any two instructions. It is also where `call` leaves its return address.
@@ -24,25 +23,27 @@ pub(super) enum Form {
     Constant(u32),
     /// Defines a register without writing it.
     Undefined,
-    /// Sets up the reserved registers.
+    /// Sets up the reserved registers. In a routine it defines the mask and the arguments.
     Enter,
-    /// Leaves through this controller register, and comes back with no register intact.
+    /// Leaves through this I/O register, and comes back with no register intact.
     Park(u32),
+    Call(Routine),
     Jump,
     /// To the first successor if the operand is zero, or if it is not.
     Branch {
         if_zero: bool,
     },
+    /// In a routine it uses the results.
     Return,
     Fallback,
 }
 
-/// The operands that tell which work-item an access served.
+/// The operands that tell which work-item an access was for.
 #[derive(Clone, Copy, Default)]
 pub(super) struct FaultOperands {
     pub(super) lanes: Option<u8>,
     pub(super) first_address: Option<u8>,
-    pub(super) served: LaneLayout,
+    pub(super) layout: LaneLayout,
 }
 
 #[derive(Clone)]
@@ -51,18 +52,18 @@ pub(super) struct MachineInst {
     pub(super) operands: SmallVec<[Operand; 4]>,
     pub(super) effect: Effect,
     /// Is there if the instruction can fault.
-    pub(super) blame: Option<FaultOperands>,
-    pub(super) line: u32,
+    pub(super) fault: Option<FaultOperands>,
+    pub(super) location: Location,
 }
 
 impl MachineInst {
-    pub(super) fn new(form: Form, effect: Effect, line: u32) -> Self {
+    pub(super) fn new(form: Form, effect: Effect, location: Location) -> Self {
         Self {
             form,
             operands: SmallVec::new(),
             effect,
-            blame: None,
-            line,
+            fault: None,
+            location,
         }
     }
 
@@ -80,9 +81,9 @@ impl MachineInst {
         Scalar(self.read(register).number())
     }
 
-    pub(super) fn read_controller_base(&mut self) -> Register {
+    pub(super) fn read_io_base(&mut self) -> Register {
         self.push(Operand::fixed_nonallocatable(PReg::new(
-            CONTROLLER.0.into(),
+            IO_BASE.0.into(),
             SCALAR,
         )))
     }
@@ -124,7 +125,11 @@ pub(super) struct MachineBlock {
 
 /// Blocks come after those that dominate them, and loops are contiguous.
 #[derive(Default)]
-pub(super) struct Machine {
+pub(crate) struct Machine {
+    pub(super) is_routine: bool,
+    pub(super) callees: Callees,
+    /// The registers and the moves, once they are allocated.
+    pub(super) allocation: Option<Output>,
     pub(super) blocks: Vec<MachineBlock>,
     pub(super) register_count: usize,
 }

@@ -1,23 +1,23 @@
-//! From vectorized SSA to Nyuzi instructions.
+//! From vectorized IR to Nyuzi instructions: `select`, `schedule`, `allocate`, `redundant-moves`
+//! and `emit`, in that order.
 
 mod allocate;
+mod calling;
 mod emit;
+mod layout;
 mod machine;
+mod object;
 mod operands;
+mod print;
 mod redundant_moves;
 mod schedule;
 mod select;
 
-pub(crate) use emit::Code;
-
-use crate::ir::Function;
-
-/// Appends `function` to `code`, and gives the bytes of stack that it spills to. `fallback` is the
-/// offset of the version of the kernel that assumes less.
-pub(crate) fn generate(function: &Function, fallback: u32, code: &mut Code) -> Result<u32, String> {
-    let mut machine = select::select(function);
-    machine.remove_dead_code();
-    schedule::schedule(&mut machine);
-    let allocation = allocate::allocate(&machine)?;
-    emit::emit(&machine, &allocation, fallback, code)
-}
+pub(crate) use allocate::allocate;
+pub(crate) use calling::Callees;
+pub(crate) use emit::emit;
+pub(crate) use machine::Machine;
+pub(crate) use object::{Object, Reference};
+pub(crate) use redundant_moves::remove_redundant_moves;
+pub(crate) use schedule::schedule;
+pub(crate) use select::select;

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::machine::{Form, Machine, MachineInst, SCALAR, VECTOR};
 use crate::analysis::{Graph, Loops, varying_values};
-use crate::ir::{Block, Effect, Function, Heat, Op, Type, Value};
+use crate::ir::{Block, Effect, Function, Heat, Location, Op, Type, Value};
 
 /// How many constants and broadcasts of each class may occupy a register for a whole dispatch.
 const LONG_LIVED: usize = 8;
@@ -45,10 +45,10 @@ impl Arithmetic {
         self,
         result: VReg,
         merge: Option<(VReg, VReg)>,
-        line: u32,
+        location: Location,
     ) -> MachineInst {
         debug_assert_eq!(self.a.is_none(), self.opcode.kind() == Kind::Unary);
-        let mut inst = MachineInst::new(Form::Undefined, Effect::Pure, line);
+        let mut inst = MachineInst::new(Form::Undefined, Effect::Pure, location);
         let dest = inst.write(result, merge.map(|(_, others)| others));
         let a = self.a.map_or(dest, |a| inst.read(a));
         let b = match self.b {
@@ -69,7 +69,7 @@ pub(super) struct Registers<'f> {
     /// The instructions selected so far for each block.
     pub(super) insts: SecondaryMap<Block, Vec<MachineInst>>,
     pub(super) block: Block,
-    pub(super) line: u32,
+    pub(super) location: Location,
     varies: SecondaryMap<Value, bool>,
     defining_blocks: SecondaryMap<Value, Option<(VReg, Block)>>,
     /// Constants and broadcasts, by value and the block that they were put in.
@@ -86,7 +86,7 @@ impl<'f> Registers<'f> {
             machine: Machine::default(),
             insts: SecondaryMap::new(),
             block: Function::ENTRY,
-            line: 0,
+            location: Location::default(),
             varies: varying_values(function, graph.order()),
             defining_blocks: SecondaryMap::new(),
             copies: FxHashMap::default(),
@@ -121,7 +121,7 @@ impl<'f> Registers<'f> {
     /// Computes into a new scalar register.
     pub(super) fn compute(&mut self, arithmetic: Arithmetic) -> VReg {
         let result = self.machine.new_register(SCALAR);
-        self.push(arithmetic.into_inst(result, None, self.line));
+        self.push(arithmetic.into_inst(result, None, self.location));
         result
     }
 
@@ -154,31 +154,31 @@ impl<'f> Registers<'f> {
         if let Some(register) = self.own(value, class) {
             return register;
         }
-        let places = self.places_for(value);
-        let existing = places
+        let blocks = self.blocks_for(value);
+        let existing = blocks
             .iter()
-            .find_map(|&place| self.copies.get(&(value, class, place)));
+            .find_map(|&block| self.copies.get(&(value, class, block)));
         if let Some(&register) = existing {
             return register;
         }
-        // The place outside the loop over wavefronts has only so much room.
+        // The code outside the loop over wavefronts has only so much room.
         let long_lived = &mut self.long_lived[usize::from(class == VECTOR)];
-        let mut place = places[places.len() - 1];
-        if places.len() > 1 && self.loops.around(place).next().is_none() {
+        let mut block = blocks[blocks.len() - 1];
+        if blocks.len() > 1 && self.loops.around(block).next().is_none() {
             *long_lived += 1;
             if *long_lived > LONG_LIVED {
-                place = places[places.len() - 2];
+                block = blocks[blocks.len() - 2];
             }
         }
-        let mut insts = std::mem::take(&mut self.insts[place]);
+        let mut insts = std::mem::take(&mut self.insts[block]);
         let register = self.copy(value, class, &mut insts);
-        self.insts[place] = insts;
-        self.copies.insert((value, class, place), register);
+        self.insts[block] = insts;
+        self.copies.insert((value, class, block), register);
         register
     }
 
     /// The current block, and the preheaders of the loops that `value` does not change in.
-    fn places_for(&self, value: Value) -> smallvec::SmallVec<[Block; 4]> {
+    fn blocks_for(&self, value: Value) -> smallvec::SmallVec<[Block; 4]> {
         let defining_block = self.defining_blocks[value]
             .map_or(Function::ENTRY, |(_, defining_block)| defining_block);
         let may_move = self.function[self.block].heat != Heat::Cold
@@ -190,7 +190,7 @@ impl<'f> Registers<'f> {
             .take_while(|left| self.function[left.header].heat >= self.function[self.block].heat)
             .map(|left| left.preheader);
         let outer =
-            preheaders.filter(|&place| may_move && self.graph.dominates(defining_block, place));
+            preheaders.filter(|&block| may_move && self.graph.dominates(defining_block, block));
         std::iter::once(self.block).chain(outer).collect()
     }
 
@@ -203,7 +203,7 @@ impl<'f> Registers<'f> {
     ) -> VReg {
         let result = self.machine.new_register(class);
         let define = |form: Form, register: VReg| {
-            let mut inst = MachineInst::new(form, Effect::Pure, self.line);
+            let mut inst = MachineInst::new(form, Effect::Pure, self.location);
             inst.write(register, None);
             inst
         };
@@ -228,7 +228,7 @@ impl<'f> Registers<'f> {
             }
             (None, Some(_)) => Source::Register(self.copy(value, SCALAR, insts)),
         };
-        insts.push(Arithmetic::unary(Opcode::Move, source).into_inst(result, None, self.line));
+        insts.push(Arithmetic::unary(Opcode::Move, source).into_inst(result, None, self.location));
         result
     }
 }

@@ -8,7 +8,7 @@ use regalloc2::{
 };
 
 use super::allocate::Numbered;
-use super::machine::VECTOR;
+use super::machine::{Machine, VECTOR};
 
 /// Beyond this many blocks times places, the moves stay.
 const MAX_FACTS: usize = 1 << 20;
@@ -38,7 +38,14 @@ struct Code<'a> {
     places: usize,
 }
 
-pub(super) fn remove_redundant_moves(function: &Numbered<'_>, output: &mut Output) {
+pub(crate) fn remove_redundant_moves(machine: &mut Machine) {
+    if let Some(mut output) = machine.allocation.take() {
+        remove_from(&Numbered::new(machine), &mut output);
+        machine.allocation = Some(output);
+    }
+}
+
+fn remove_from(function: &Numbered<'_>, output: &mut Output) {
     let places = REGISTERS + output.num_spillslots;
     if output.num_spillslots == 0 || places * function.num_blocks() > MAX_FACTS {
         return;

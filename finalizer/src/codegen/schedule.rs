@@ -16,7 +16,7 @@ const WINDOW: usize = 12;
 const RARE_WINDOW: usize = 5;
 const NOT_ISSUED: u32 = u32::MAX;
 
-pub(super) fn schedule(machine: &mut Machine) {
+pub(crate) fn schedule(machine: &mut Machine) {
     let mut ready_at = vec![0; machine.register_count];
     let mut is_param = vec![false; machine.register_count];
     for param in machine.blocks.iter().flat_map(|block| &block.params) {
@@ -59,6 +59,10 @@ fn earliest(
     let mut best: Option<(u32, usize)> = None;
     let mut passes_read = false;
     for (index, inst) in waiting.iter().take(window).enumerate() {
+        // What a call passed would have to keep its operands out of the callee's registers.
+        if index > 0 && matches!(inst.form, Form::Call(_)) {
+            break;
+        }
         let sources = inst
             .registers(OperandKind::Use)
             .map(|source| ready_at[source.vreg()]);
@@ -90,7 +94,7 @@ fn earliest(
 /// Cycles until the result can be used.
 fn latency(inst: &MachineInst) -> u32 {
     match inst.form {
-        Form::Undefined => 0,
+        Form::Undefined | Form::Enter | Form::Call(_) => 0,
         Form::Template(Instruction::Load {
             access: Access::Gather,
             ..

@@ -1,18 +1,23 @@
 //! Instruction selection.
 
 use cranelift_entity::SecondaryMap;
-use nyuzi_isa::convention::register;
-use nyuzi_isa::{Access, Instruction, Kind, Opcode};
-use regalloc2::VReg;
 
+use nyuzi_isa::{Access, Instruction, Kind, Opcode};
+use regalloc2::{Operand, VReg};
+use rustc_hash::FxHashMap;
+
+use super::calling::{self, Callees};
 use super::machine::{FaultOperands, Form, Machine, MachineBlock, MachineInst, SCALAR, VECTOR};
 use super::operands::{Arithmetic, Registers, Source};
 use crate::analysis::{Graph, Layout, Loops};
 use crate::ir::{
-    Block, Edge, Effect, Function, Heat, LaneLayout, Op, Order, Relation, Terminator, Type, Value,
+    Block, Edge, Effect, Function, Heat, Kind as FunctionKind, LaneLayout, Op, Order, Relation,
+    Routine, Terminator, Type, Value,
 };
+use crate::target::sequences::IMAGE_REGISTER;
 
-pub(super) fn select(function: &Function) -> Machine {
+/// `callees` must have every routine that the function calls.
+pub(crate) fn select(function: &Function, callees: &Callees) -> Machine {
     let graph = Graph::of(function);
     let loops = Loops::of(&graph);
     let layout = Layout::of(&graph, &loops);
@@ -20,10 +25,12 @@ pub(super) fn select(function: &Function) -> Machine {
         function,
         registers: Registers::new(function, &graph, &loops),
         uses: function.uses(graph.order()),
+        callees,
+        parameters: FxHashMap::default(),
+        results: FxHashMap::default(),
+        outputs: Vec::new(),
     };
-    selector
-        .registers
-        .push(MachineInst::new(Form::Enter, Effect::Writes, 0));
+    selector.enter();
 
     // Each branch is followed by a block for each of its edges, where moves can go.
     let mut numbers = SecondaryMap::new();
@@ -41,15 +48,20 @@ pub(super) fn select(function: &Function) -> Machine {
         selector.select_block(block, &numbers, &mut blocks);
     }
     for &block in layout.blocks() {
-        let (selected, heat) = (&mut blocks[numbers[block]], function[block].heat);
+        let selected = &mut blocks[numbers[block]];
+        let heat = function[block].heat;
         selected.insts = std::mem::take(&mut selector.registers.insts[block]);
         let header = loops.around(block).next().map(|it| loops[it].header);
         selected.is_rare = heat == Heat::Cold || header.is_some_and(|it| function[it].heat < heat);
     }
-    Machine {
+    let mut machine = Machine {
+        is_routine: function.kind == FunctionKind::Routine,
+        callees: callees.clone(),
         blocks,
         ..selector.registers.machine
-    }
+    };
+    machine.remove_dead_code();
+    machine
 }
 
 fn opcode_of(op: Op) -> Option<Opcode> {
@@ -95,9 +107,64 @@ struct Selector<'f> {
     function: &'f Function,
     registers: Registers<'f>,
     uses: SecondaryMap<Value, u32>,
+    callees: &'f Callees,
+    /// In a routine, the registers of its mask and its inputs.
+    parameters: FxHashMap<Op, VReg>,
+    /// The registers of each call's results.
+    results: FxHashMap<Value, Vec<VReg>>,
+    /// In a routine, what its return uses.
+    outputs: Vec<Operand>,
 }
 
 impl Selector<'_> {
+    fn enter(&mut self) {
+        let mut enter = self.inst(Form::Enter, Effect::Writes);
+        for inst in self.function.reachable_insts() {
+            let fixed = match inst.op {
+                Op::CallerMask => calling::MASK,
+                Op::Input(index) => calling::word(index.into()),
+                _ => continue,
+            };
+            self.parameters.entry(inst.op).or_insert_with(|| {
+                let register = self.registers.machine.new_register(fixed.class());
+                enter.push(Operand::reg_fixed_def(register, fixed));
+                register
+            });
+        }
+        self.registers.push(enter);
+    }
+
+    fn call(&mut self, value: Value, routine: Routine) {
+        let args = &self.function[value].args;
+        let mut call = self.inst(Form::Call(routine), Effect::Writes);
+        let convention = self.callees[&routine];
+        if convention.takes_mask {
+            call.push(self.pass(args[0], calling::MASK));
+        }
+        for (index, &arg) in args[1..].iter().enumerate() {
+            call.push(self.pass(arg, calling::word(index)));
+        }
+        let mut results = Vec::new();
+        for index in 0..convention.result_count {
+            let register = self.registers.machine.new_register(VECTOR);
+            call.push(Operand::reg_fixed_def(register, calling::word(index)));
+            results.push(register);
+        }
+        self.results.insert(value, results);
+        self.registers.push(call);
+    }
+
+    /// A constant or a scalar is put straight into its fixed register, rather than kept in another.
+    fn pass(&mut self, value: Value, fixed: regalloc2::PReg) -> Operand {
+        let register = self.registers.own(value, fixed.class()).unwrap_or_else(|| {
+            let mut insts = Vec::new();
+            let register = self.registers.copy(value, fixed.class(), &mut insts);
+            insts.into_iter().for_each(|inst| self.registers.push(inst));
+            register
+        });
+        Operand::reg_fixed_use(register, fixed)
+    }
+
     fn select_block(
         &mut self,
         block: Block,
@@ -112,13 +179,13 @@ impl Selector<'_> {
             .map(|&param| self.registers.define(param))
             .collect();
         for &value in &data.insts {
-            self.registers.line = self.function[value].line;
+            self.registers.location = self.function[value].location;
             self.select_inst(value);
         }
         let mut main = self.leave(Form::Return, data.heat);
         let mut edge_blocks = Vec::new();
         match &data.terminator {
-            Terminator::Return => {}
+            Terminator::Return => main.terminator.operands.extend(self.outputs.drain(..)),
             Terminator::Fallback => main.terminator.form = Form::Fallback,
             Terminator::Jump(edge) => {
                 main = self.jump(edge, numbers, data.heat);
@@ -195,14 +262,25 @@ impl Selector<'_> {
     }
 
     fn inst(&self, form: Form, effect: Effect) -> MachineInst {
-        MachineInst::new(form, effect, self.registers.line)
+        MachineInst::new(form, effect, self.registers.location)
     }
 
     fn select_inst(&mut self, value: Value) {
         let inst = &self.function[value];
         let args = inst.args.as_slice();
         match inst.op {
-            Op::Ballot | Op::LaneMask | Op::MultipleOf(_) => self.alias(value, args[0]),
+            Op::Ballot | Op::LaneMask | Op::MultipleOf(_) | Op::WavefrontMask => {
+                self.alias(value, args[0])
+            }
+            Op::CallerMask | Op::Input(_) => self.registers.alias(value, self.parameters[&inst.op]),
+            Op::Call(routine) => self.call(value, routine),
+            Op::Result(index) => self
+                .registers
+                .alias(value, self.results[&args[0]][usize::from(index)]),
+            Op::Output(index) => {
+                let output = self.pass(args[0], calling::word(index.into()));
+                self.outputs.push(output);
+            }
             Op::ReadLane if self.registers.class(args[0]) == SCALAR => self.alias(value, args[0]),
             Op::Select if self.registers.class(value) == VECTOR => {
                 self.merge(value, args[0], args[1], args[2])
@@ -211,15 +289,15 @@ impl Selector<'_> {
             Op::LaneId => self.load_lane_ids(value),
             Op::Dispatch(offset) | Op::Wavefront(offset) | Op::IoRead(offset) => {
                 let result = self.registers.define(value);
-                let blamed = args.first().filter(|_| inst.op.effect() == Effect::Writes);
-                let mut read = self.read_controller(offset, result, inst.op.effect());
-                read.blame = blamed.map(|&lanes| self.blame(&mut read, lanes, None));
+                let lanes = args.first().filter(|_| inst.op.effect() == Effect::Writes);
+                let mut read = self.read_io(offset, result, inst.op.effect());
+                read.fault = lanes.map(|&lanes| self.fault(&mut read, lanes, None));
                 self.registers.push(read);
             }
             Op::IoWrite(offset) => {
                 let mut write = self.inst(Form::Undefined, Effect::Writes);
                 let data = write.read(self.registers.scalar(args[0]));
-                let base = write.read_controller_base();
+                let base = write.read_io_base();
                 write.form =
                     Form::Template(Instruction::store(Access::Word, data, base, offset as i32));
                 self.registers.push(write);
@@ -232,7 +310,7 @@ impl Selector<'_> {
                     Form::Template(Instruction::Syscall { number: why as i32 }),
                     Effect::Writes,
                 );
-                abort.blame = Some(self.blame(&mut abort, args[0], None));
+                abort.fault = Some(self.fault(&mut abort, args[0], None));
                 self.registers.push(abort);
             }
             Op::MemoryBarrier => self
@@ -242,7 +320,7 @@ impl Selector<'_> {
                 let arithmetic = self.arithmetic(value, false);
                 let result = self.registers.define(value);
                 self.registers
-                    .push(arithmetic.into_inst(result, None, inst.line));
+                    .push(arithmetic.into_inst(result, None, inst.location));
             }
             _ => self.access_memory(value),
         }
@@ -257,7 +335,8 @@ impl Selector<'_> {
     fn arithmetic(&mut self, value: Value, is_masked: bool) -> Arithmetic {
         let inst = &self.function[value];
         let is_vector = |value: Value| self.registers.class(value) == VECTOR;
-        let (mut op, mut args) = (inst.op, inst.args.clone());
+        let mut op = inst.op;
+        let mut args = inst.args.clone();
         if args.len() == 2 && !is_vector(args[0]) && is_vector(args[1]) {
             if let Op::Compare(relation, order) = op {
                 op = Op::Compare(relation.swapped(), order);
@@ -298,7 +377,7 @@ impl Selector<'_> {
         let merge = (self.registers.scalar(mask), self.registers.vector(others));
         let result = self.registers.define(value);
         self.registers
-            .push(arithmetic.into_inst(result, Some(merge), self.registers.line));
+            .push(arithmetic.into_inst(result, Some(merge), self.registers.location));
     }
 
     /// Nyuzi has no scalar conditional move, so this is `no ^ ((yes ^ no) & condition)`.
@@ -315,7 +394,8 @@ impl Selector<'_> {
             let difference = match self.function.as_constant(yes) {
                 Some(0) => r.scalar(no),
                 _ => {
-                    let (no, yes) = (r.scalar(no), r.source(yes, Opcode::Xor, false));
+                    let no = r.scalar(no);
+                    let yes = r.source(yes, Opcode::Xor, false);
                     r.compute(Arithmetic::binary(Opcode::Xor, no, yes))
                 }
             };
@@ -330,10 +410,10 @@ impl Selector<'_> {
         r.alias(value, result);
     }
 
-    fn read_controller(&self, offset: u32, result: VReg, effect: Effect) -> MachineInst {
+    fn read_io(&self, offset: u32, result: VReg, effect: Effect) -> MachineInst {
         let mut read = self.inst(Form::Undefined, effect);
         let data = read.write(result, None);
-        let base = read.read_controller_base();
+        let base = read.read_io_base();
         read.form = Form::Template(Instruction::load(Access::Word, data, base, offset as i32));
         read
     }
@@ -342,31 +422,29 @@ impl Selector<'_> {
     fn load_lane_ids(&mut self, value: Value) {
         let image = self.registers.machine.new_register(SCALAR);
         self.registers
-            .push(self.read_controller(register::IMAGE, image, Effect::Pure));
+            .push(self.read_io(IMAGE_REGISTER, image, Effect::Pure));
         let mut load = self.inst(Form::Undefined, Effect::Pure);
-        let (data, base) = (
-            load.write(self.registers.define(value), None),
-            load.read(image),
-        );
+        let data = load.write(self.registers.define(value), None);
+        let base = load.read(image);
         load.form = Form::Template(Instruction::load(Access::Block, data, base, 0));
         self.registers.push(load);
     }
 
-    fn blame(
+    fn fault(
         &self,
         inst: &mut MachineInst,
         lanes: Value,
         first: Option<(Value, LaneLayout)>,
     ) -> FaultOperands {
-        let mut witness = |value: Value| {
+        let mut keep_alive = |value: Value| {
             self.registers
                 .own(value, SCALAR)
                 .map(|own| inst.keep_alive(own))
         };
         FaultOperands {
-            lanes: witness(lanes),
-            first_address: first.and_then(|(first, _)| witness(first)),
-            served: first.map(|(_, served)| served).unwrap_or_default(),
+            lanes: keep_alive(lanes),
+            first_address: first.and_then(|(first, _)| keep_alive(first)),
+            layout: first.map(|(_, layout)| layout).unwrap_or_default(),
         }
     }
 
@@ -424,11 +502,11 @@ impl Selector<'_> {
             Instruction::load(access, inst.write(r.define(value), others), base, offset)
         };
         inst.form = Form::Template(template.masked(mask));
-        inst.blame = Some(match source.op {
-            Op::ScalarLoad(_) | Op::LoadReserved => self.blame(&mut inst, arg(1), None),
-            Op::ScalarStore(_) | Op::StoreConditional => self.blame(&mut inst, arg(2), None),
-            Op::BlockLoad(served) | Op::BlockStore(served) => {
-                self.blame(&mut inst, arg(3), Some((arg(4), served)))
+        inst.fault = Some(match source.op {
+            Op::ScalarLoad(_) | Op::LoadReserved => self.fault(&mut inst, arg(1), None),
+            Op::ScalarStore(_) | Op::StoreConditional => self.fault(&mut inst, arg(2), None),
+            Op::BlockLoad(layout) | Op::BlockStore(layout) => {
+                self.fault(&mut inst, arg(3), Some((arg(4), layout)))
             }
             _ => FaultOperands::default(),
         });

@@ -9,35 +9,33 @@ use crate::analysis::{CanonicalLoop, Counter, Graph, Loops};
 use crate::analysis::{Divergence, DivergenceAnalysis};
 use crate::ir::Copier;
 use crate::ir::{Function, Heat, Op, Terminator, Value};
-use crate::optimize::{canonicalize_loops, clean_up};
 
 const MAX_LOOP_SIZE: usize = 200;
 
-pub(crate) fn separate_aligned_loops(mut function: Function) -> Function {
-    canonicalize_loops(&mut function);
-    let graph = Graph::of(&function);
+/// The function's loops must be canonical.
+pub(crate) fn separate_aligned_loops(function: &mut Function) -> bool {
+    let graph = Graph::of(function);
     let mut loops = CanonicalLoop::all(&graph, &Loops::of(&graph));
-    loops.retain(|the_loop| the_loop.is_innermost && the_loop.size(&function) <= MAX_LOOP_SIZE);
-    let Some(Ok(analysis)) = (!loops.is_empty()).then(|| DivergenceAnalysis::of(&function)) else {
-        return function;
+    loops.retain(|the_loop| the_loop.is_innermost && the_loop.size(function) <= MAX_LOOP_SIZE);
+    let Some(Ok(analysis)) = (!loops.is_empty()).then(|| DivergenceAnalysis::of(function)) else {
+        return false;
     };
-    let with_walks = |the_loop: CanonicalLoop| (walks(&function, &analysis, &the_loop), the_loop);
+    let with_walks = |the_loop: CanonicalLoop| (walks(function, &analysis, &the_loop), the_loop);
     let mut found: Vec<_> = loops.into_iter().map(with_walks).collect();
     found.retain(|(walks, _)| !walks.is_empty());
     if found.is_empty() {
-        return function;
+        return false;
     }
     let copier = Copier::new(
-        function,
+        std::mem::take(function),
         graph.order(),
         found.iter().map(|(_, the_loop)| the_loop.blocks.as_slice()),
     );
     for (walks, the_loop) in &found {
         separate(&copier, the_loop, walks);
     }
-    let mut function = copier.builder.finish();
-    clean_up(&mut function);
-    function
+    *function = copier.builder.finish();
+    true
 }
 
 /// The accesses of consecutive words whose address is a counter plus whole lines.
@@ -97,17 +95,16 @@ fn separate(copier: &Copier, the_loop: &CanonicalLoop, walks: &[(Value, Value)])
     });
 }
 
-/// Whether knowing the alignment of the arguments could spare the function a test.
+/// Whether knowing the alignment of the arguments could spare the function a test. Its loops must be
+/// canonical.
 pub(crate) fn has_word_blocks(function: &Function) -> bool {
-    let mut function = function.clone();
-    canonicalize_loops(&mut function);
-    DivergenceAnalysis::of(&function).is_ok_and(|analysis| {
+    DivergenceAnalysis::of(function).is_ok_and(|analysis| {
         let mut insts = analysis
             .layout
             .blocks()
             .iter()
             .flat_map(|&block| &function[block].insts);
-        insts.any(|&value| word_block_address(&function, &analysis, value).is_some())
+        insts.any(|&value| word_block_address(function, &analysis, value).is_some())
     })
 }
 

@@ -12,7 +12,6 @@ use crate::ir::Copier;
 use crate::ir::{
     Block, Edge, Effect, Function, Heat, Op, Order, Relation, Terminator, Type, Val, Value,
 };
-use crate::optimize::{canonicalize_loops, simplify};
 
 const BATCH: u32 = 4;
 /// In a longer loop, the test is a small share of the work.
@@ -35,23 +34,24 @@ struct CountedLoop {
     walks: Vec<Value>,
 }
 
-pub(crate) fn batch_iterations(mut function: Function) -> Function {
-    canonicalize_loops(&mut function);
-    let graph = Graph::of(&function);
+/// The function's loops must be canonical.
+pub(crate) fn batch_iterations(function: &mut Function) -> bool {
+    let graph = Graph::of(function);
     let mut loops = CanonicalLoop::all(&graph, &Loops::of(&graph));
-    loops.retain(|the_loop| the_loop.is_innermost && the_loop.size(&function) <= MAX_LOOP_SIZE);
-    let Some(Ok(analysis)) = (!loops.is_empty()).then(|| DivergenceAnalysis::of(&function)) else {
-        return function;
+    loops.retain(|the_loop| the_loop.is_innermost && the_loop.size(function) <= MAX_LOOP_SIZE);
+    let Some(Ok(analysis)) = (!loops.is_empty()).then(|| DivergenceAnalysis::of(function)) else {
+        return false;
     };
-    let count = |the_loop| CountedLoop::of(&function, &graph, &analysis, the_loop);
+    let count = |the_loop| CountedLoop::of(function, &graph, &analysis, the_loop);
     let counted: Vec<_> = loops.into_iter().filter_map(count).collect();
     if counted.is_empty() {
-        return function;
+        return false;
     }
     let regions = counted.iter().map(|it| it.the_loop.blocks.as_slice());
-    let copier = Copier::new(function, graph.order(), regions);
+    let copier = Copier::new(std::mem::take(function), graph.order(), regions);
     counted.iter().for_each(|it| it.batch(&copier));
-    simplify(simplify(copier.builder.finish()))
+    *function = copier.builder.finish();
+    true
 }
 
 impl CountedLoop {
@@ -88,10 +88,15 @@ impl CountedLoop {
         let Op::Compare(relation, order @ (Order::Signed | Order::Unsigned)) = test.op else {
             return None;
         };
-        let stay = usize::from(leaves(&edges[0]));
         let bound_side = test.args.iter().position(|&arg| is_fixed(arg))?;
-        let relation = [relation, relation.negated()][stay];
-        let relation = [relation.swapped(), relation][bound_side];
+        let (stay, mut relation) = if leaves(&edges[0]) {
+            (1, relation.negated())
+        } else {
+            (0, relation)
+        };
+        if bound_side == 0 {
+            relation = relation.swapped();
+        }
         let (counter, offset) = function.base_and_offset(test.args[1 - bound_side]);
         let steady: Vec<_> = the_loop
             .counters(function)
@@ -207,7 +212,7 @@ impl CountedLoop {
         for counter in &counters {
             let mut stride = b.val(counter.step) * BATCH;
             if self.walks.contains(&counter.param) {
-                stride = stride.unary(Op::MultipleOf(LINE_BYTES as u8), Type::Word);
+                stride = stride.multiple_of(LINE_BYTES);
             }
             let param = b.with_function(|function| function[start].params[position(counter)]);
             again.args[position(counter)] = (b.val(param) + stride).value();

@@ -10,8 +10,9 @@ use rustc_hash::FxHashMap;
 
 use crate::analysis::{Divergence, DivergenceAnalysis};
 use crate::ir::Copier;
-use crate::ir::{Aliases, Builder, Effect, Function, Heat, Op, Order, Relation, Type, Val, Value};
-use crate::optimize::{canonicalize_loops, simplify};
+use crate::ir::{
+    Aliases, Builder, Effect, Function, Heat, Location, Op, Order, Relation, Type, Val, Value,
+};
 
 /// The test costs three instructions for each index that has limits.
 const MAX_INDICES: usize = 6;
@@ -39,15 +40,13 @@ struct Limit {
     clamps: bool,
 }
 
-pub(crate) fn separate_interior(mut function: Function) -> Function {
-    canonicalize_loops(&mut function);
-    let Ok(analysis) = DivergenceAnalysis::of(&function) else {
-        return function;
+/// The function's loops must be canonical.
+pub(crate) fn separate_interior(function: &mut Function) -> bool {
+    let Ok(analysis) = DivergenceAnalysis::of(function) else {
+        return false;
     };
-    let (mut limits, mut order) = (
-        find_limits(&function, &analysis),
-        analysis.layout.blocks().to_vec(),
-    );
+    let mut limits = find_limits(function, &analysis);
+    let mut order = analysis.layout.blocks().to_vec();
     limits.sort_by_key(|limit| (limit.index, limit.offset));
     // A lone guard, such as that of the grid's end, is no sign of a border.
     let marks_border = |of_index: &&[Limit]| {
@@ -57,18 +56,23 @@ pub(crate) fn separate_interior(mut function: Function) -> Function {
     let by_index = limits.chunk_by(|a, b| a.index == b.index);
     let by_index: Vec<_> = by_index.filter(marks_border).collect();
     if by_index.len() > MAX_INDICES || by_index.iter().all(|limits| limits[0].stride == 0) {
-        return function;
+        return false;
     }
     let interior = function.add_block(Heat::Hot);
     function[interior] = std::mem::take(&mut function[Function::ENTRY]);
     order[0] = interior;
 
-    let copier = Copier::new(function, &order, [order.as_slice()].into_iter());
+    let copier = Copier::new(
+        std::mem::take(function),
+        &order,
+        [order.as_slice()].into_iter(),
+    );
     let border = copier.copy(&order, Heat::Aside)[&interior];
     let b = &copier.builder;
     b.switch_to(Function::ENTRY);
-    let (mut repeated, mut aliases) = (FxHashMap::default(), Aliases::default());
-    let mut is_inside = b.op(Op::Active, Type::Bool, &[]).ballot().eq(0xffff);
+    let mut repeated = FxHashMap::default();
+    let mut aliases = Aliases::default();
+    let mut is_inside = b.active().ballot().eq(0xffff);
     for limits in by_index {
         is_inside = is_inside & lies_inside(limits, |value| repeat(b, value, &mut repeated));
         for limit in limits {
@@ -76,12 +80,11 @@ pub(crate) fn separate_interior(mut function: Function) -> Function {
         }
     }
     b.branch(is_inside, interior, border);
-    let mut function = copier.builder.finish();
-    let all_active = function.make(Op::AllActive, Type::Void, &[], 0);
+    *function = copier.builder.finish();
+    let all_active = function.make(Op::AllActive, Type::Void, &[], Location::default());
     function[interior].insts.insert(0, all_active);
-    aliases.apply(&mut function, &order);
-    // The first pass settles the guards; only then can the second see through them.
-    simplify(simplify(function))
+    aliases.apply(function, &order);
+    true
 }
 
 /// Whether the limits of one index, sorted by offset, hold in all lanes.
@@ -258,7 +261,7 @@ fn repeat<'b>(b: &'b Builder, value: Value, repeated: &mut FxHashMap<Value, Val<
         .iter()
         .map(|&arg| repeat(b, arg, repeated))
         .collect();
-    b.set_line(inst.line);
+    b.set_location(inst.location);
     *repeated
         .entry(value)
         .or_insert(b.op(inst.op, inst.ty, &args))

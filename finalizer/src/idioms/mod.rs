@@ -4,9 +4,10 @@ mod aligned_loops;
 mod batches;
 mod interior;
 mod rotated_sums;
-pub(crate) mod stencil;
+mod stencil;
 
 pub(crate) use aligned_loops::{has_word_blocks, separate_aligned_loops};
 pub(crate) use batches::batch_iterations;
 pub(crate) use interior::separate_interior;
 pub(crate) use rotated_sums::rotate_sums;
+pub(crate) use stencil::share_stencil_loads;

@@ -9,7 +9,6 @@ use cranelift_entity::SecondaryMap;
 
 use crate::analysis::{CanonicalLoop, Graph, Linear, Loops, varying_values};
 use crate::ir::{Block, Builder, Function, Heat, Op, Terminator, Type, Value};
-use crate::optimize::{canonicalize_loops, simplify};
 
 /// Each takes a vector register.
 const MAX_ORDERS: usize = 8;
@@ -31,17 +30,16 @@ struct Sum {
     shuffled: BTreeMap<Value, Vec<Term>>,
 }
 
-/// The function must have been vectorized.
-pub(crate) fn rotate_sums(mut function: Function) -> Function {
-    canonicalize_loops(&mut function);
-    let graph = Graph::of(&function);
+/// The function must have been vectorized, and its loops must be canonical.
+pub(crate) fn rotate_sums(function: &mut Function) -> bool {
+    let graph = Graph::of(function);
     let loops = Loops::of(&graph);
     let search = Search {
-        function: &function,
+        function,
         graph: &graph,
         defining_blocks: function.defining_blocks(graph.order()),
         uses: function.uses(graph.order()),
-        varies: varying_values(&function, graph.order()),
+        varies: varying_values(function, graph.order()),
     };
     let with_sum = |the_loop: CanonicalLoop| Some((search.sum_in(&the_loop)?, the_loop));
     let all = CanonicalLoop::all(&graph, &loops).into_iter();
@@ -50,15 +48,16 @@ pub(crate) fn rotate_sums(mut function: Function) -> Function {
         .filter_map(with_sum)
         .collect();
     if found.is_empty() {
-        return function;
+        return false;
     }
-    let b = Builder::editing(function);
+    let b = Builder::editing(std::mem::take(function));
     // From the last, as a later loop may read the sum of an earlier one, which is then renamed.
     found.sort_by_key(|(_, the_loop)| std::cmp::Reverse(graph.rank(the_loop.header())));
     for ((sum, way_out), the_loop) in &found {
         rotate(&b, the_loop, sum, *way_out);
     }
-    simplify(b.finish())
+    *function = b.finish();
+    true
 }
 
 struct Search<'f> {
@@ -147,11 +146,8 @@ fn rotate(b: &Builder, the_loop: &CanonicalLoop, sum: &Sum, (leaver, index): (Bl
     let pass = |block: Block, value: Value| {
         b.with_function(|function| function[block].terminator.edges_mut()[0].args.push(value));
     };
-    let (zero, line) = (
-        b.word(0),
-        b.with_function(|function| function[sum.next].line),
-    );
-    b.set_line(line);
+    let zero = b.word(0);
+    b.set_location(b.with_function(|function| function[sum.next].location));
     b.switch_to(sum.defining_block);
     let rest = sum.rest.compute(b, |value| b.val(value));
     b.with_function(|function| {

@@ -5,7 +5,10 @@ use std::cell::RefCell;
 use nyuzi_isa::LANES;
 
 use super::variables::Variables;
-use super::{Block, Editor, Function, Heat, Op, Terminator, Type, Val, Value, Values, Var};
+use super::{
+    Block, Editor, Function, Heat, Kind, Location, Math, Op, Query, Routine, Terminator, Type, Val,
+    Value, Values, Var,
+};
 
 /// Is shared by the [`Val`]s that it makes, so that expressions can nest.
 pub(crate) struct Builder(RefCell<State>);
@@ -13,7 +16,6 @@ pub(crate) struct Builder(RefCell<State>);
 struct State {
     editor: Editor,
     variables: Variables,
-    lanes: u32,
 }
 
 impl Builder {
@@ -21,11 +23,17 @@ impl Builder {
         Self::editing(Function::new())
     }
 
+    pub(crate) fn of_kind(kind: Kind) -> Self {
+        Self::editing(Function {
+            kind,
+            ..Function::new()
+        })
+    }
+
     pub(crate) fn editing(function: Function) -> Self {
         Self(RefCell::new(State {
             editor: Editor::new(function),
             variables: Variables::default(),
-            lanes: LANES as u32,
         }))
     }
 
@@ -43,18 +51,56 @@ impl Builder {
         access(&mut self.0.borrow_mut().editor.function)
     }
 
-    pub(crate) fn line(&self) -> u32 {
-        self.0.borrow().editor.line
+    pub(crate) fn location(&self) -> Location {
+        self.0.borrow().editor.location
     }
 
-    pub(crate) fn set_line(&self, line: u32) {
-        self.0.borrow_mut().editor.line = line;
+    pub(crate) fn set_location(&self, location: Location) {
+        self.0.borrow_mut().editor.location = location;
     }
 
     pub(crate) fn op(&self, op: Op, ty: Type, args: &[Val<'_>]) -> Val<'_> {
         let args: Values = args.iter().map(|arg| arg.value()).collect();
         let value = self.0.borrow_mut().editor.op(op, ty, &args);
         self.val(value)
+    }
+
+    /// An instruction that gives no value.
+    pub(crate) fn effect(&self, op: Op, args: &[Val<'_>]) {
+        self.op(op, Type::Void, args);
+    }
+
+    pub(crate) fn math(&self, math: Math, args: &[Val<'_>]) -> Val<'_> {
+        self.op(Op::Math(math), math.result_type(), args)
+    }
+
+    pub(crate) fn query(&self, query: Query) -> Val<'_> {
+        self.op(Op::Query(query), query.ty(), &[])
+    }
+
+    pub(crate) fn active(&self) -> Val<'_> {
+        self.op(Op::Active, Type::Bool, &[])
+    }
+
+    /// Gives the words of the results. The caller must know how many there are.
+    pub(crate) fn call<'b>(
+        &'b self,
+        routine: Routine,
+        words: &[Val<'_>],
+    ) -> impl Iterator<Item = Val<'b>> + use<'b> {
+        let call = self.op(Op::Call(routine), Type::Results, words);
+        (0..).map(move |index| call.unary(Op::Result(index), Type::Word))
+    }
+
+    /// In a routine, the words of its arguments. It must know how many there are.
+    pub(crate) fn inputs(&self) -> impl Iterator<Item = Val<'_>> {
+        (0..).map(|index| self.op(Op::Input(index), Type::Word, &[]))
+    }
+
+    pub(crate) fn set_outputs<'b>(&self, words: impl IntoIterator<Item = Val<'b>>) {
+        for (index, word) in (0..).zip(words) {
+            self.effect(Op::Output(index), &[word]);
+        }
     }
 
     pub(crate) fn val(&self, value: Value) -> Val<'_> {
@@ -77,13 +123,11 @@ impl Builder {
         self.val(self.with_function(|function| function.undefined(ty)))
     }
 
-    /// Builds code for wavefronts of one work-item.
-    pub(crate) fn use_one_lane(&self) {
-        self.0.borrow_mut().lanes = 1;
-    }
-
     pub(crate) fn lanes(&self) -> u32 {
-        self.0.borrow().lanes
+        match self.with_function(|function| function.kind) {
+            Kind::ScalarKernel => 1,
+            Kind::Kernel | Kind::Routine => LANES as u32,
+        }
     }
 
     pub(crate) fn lane_id(&self) -> Val<'_> {

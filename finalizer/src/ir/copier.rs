@@ -85,7 +85,7 @@ impl Copier {
                     b.val(b.with_function(|function| function.add_param(copy[block], inst.ty)))
                 } else {
                     let arg = |arg: &Value| b.val(*values.get(arg).unwrap_or(arg));
-                    b.set_line(inst.line);
+                    b.set_location(inst.location);
                     b.op(
                         inst.op,
                         inst.ty,

@@ -3,7 +3,7 @@
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
-use super::{Block, Effect, Function, Heat, Op, Type, Value, Values};
+use super::{Block, Effect, Function, Heat, Location, Op, Type, Value, Values};
 use super::{Graph, Loops};
 
 /// Rules that build on one another stop at this depth, so that a long chain cannot fill the stack.
@@ -13,7 +13,7 @@ pub(crate) struct Editor {
     pub(crate) function: Function,
     /// Where instructions go.
     pub(crate) block: Block,
-    pub(crate) line: u32,
+    pub(crate) location: Location,
     numbering: Option<Numbering>,
     fold_depth: u32,
 }
@@ -31,7 +31,7 @@ impl Editor {
         Self {
             function,
             block: Function::ENTRY,
-            line: 0,
+            location: Location::default(),
             numbering: None,
             fold_depth: 0,
         }
@@ -84,12 +84,18 @@ impl Editor {
             return value;
         }
         let block = match self.function[self.block].heat {
+            // A call's results are in their registers as soon as it returns.
+            _ if matches!(op, Op::Result(_)) => numbering.defining_block[args[0]],
             Heat::Cold => self.block,
+            // It takes no instruction, so it may as well stand by its argument.
+            _ if matches!(op, Op::MultipleOf(_)) => {
+                numbering.outermost_block(self.block, args, |_| true)
+            }
             // What is read from the controller or from memory is worth a register in any case.
             _ if args.is_empty() || op == Op::ConstantLoad => {
-                numbering.outermost_place(self.block, args, |_| true)
+                numbering.outermost_block(self.block, args, |_| true)
             }
-            heat => numbering.outermost_place(self.block, args, |header| {
+            heat => numbering.outermost_block(self.block, args, |header| {
                 self.function[header].heat >= heat
             }),
         };
@@ -110,7 +116,7 @@ impl Editor {
     }
 
     fn append(&mut self, block: Block, op: Op, ty: Type, args: &[Value]) -> Value {
-        let value = self.function.make(op, ty, args, self.line);
+        let value = self.function.make(op, ty, args, self.location);
         self.function[block].insts.push(value);
         if let Some(numbering) = &mut self.numbering {
             numbering.defining_block[value] = block;
@@ -121,7 +127,7 @@ impl Editor {
 
 impl Numbering {
     /// `may_leave` tells by its header whether a loop can spare a register for a value of `block`.
-    fn outermost_place(
+    fn outermost_block(
         &self,
         block: Block,
         args: &[Value],

@@ -1,7 +1,5 @@
 //! Algebraic simplification, applied to each instruction as it is made.
 
-use nyuzi_isa::convention::register;
-
 use super::{Editor, Op, Order, Relation, Type, Value, Values};
 
 /// The result of `op` on constants of type `ty`.
@@ -87,16 +85,14 @@ impl Editor {
             }
             (Op::High, Op::Pair) => Some(source.args[1]),
             (Op::SignExtend(bits), _) if self.possibly_set(a) >> (bits - 1) == 0 => Some(a),
-            // A wavefront always has its lane 0.
-            (Op::TrailingZeros, Op::IoRead(register::NEXT_WAVEFRONT)) => {
-                Some(self.function.constant(ty, 0))
-            }
+            (Op::TrailingZeros, Op::WavefrontMask) => Some(self.function.constant(ty, 0)),
             _ => None,
         }
     }
 
     fn fold_binary(&mut self, op: Op, ty: Type, a: Value, b: Value) -> Option<Value> {
-        let (left, right) = (self.known(a), self.known(b));
+        let left = self.known(a);
+        let right = self.known(b);
         if let (Some(left), Some(right)) = (left, right) {
             let bits = evaluate(op, self.function[a].ty, left, right)?;
             return Some(self.function.constant(ty, bits));

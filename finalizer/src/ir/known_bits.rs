@@ -1,7 +1,5 @@
 //! Which bits of a result are certainly zero. Alignments and ranges both follow from that.
 
-use nyuzi_isa::convention::{SEGMENT_ALIGNMENT, register};
-
 use super::{Function, Op, Type, Value};
 
 pub(super) fn known_zero(function: &Function, op: Op, ty: Type, args: &[Value]) -> u64 {
@@ -34,15 +32,11 @@ fn possibly_set(function: &Function, op: Op, ty: Type, args: &[Value]) -> u64 {
         Op::Low | Op::ReadLane | Op::Shuffle => set(0),
         Op::High => set(0) >> 32,
         Op::LaneId => 15,
-        Op::Ballot => 0xffff,
+        Op::Ballot | Op::WavefrontMask | Op::CallerMask => 0xffff,
         Op::Load(access) => u64::MAX >> (64 - 8 * access.bytes),
         Op::ScalarLoad(bytes) => u64::MAX >> (64 - 8 * bytes),
-        Op::ArgumentTarget(_, align) | Op::MultipleOf(align) => multiple_of(align.trailing_zeros()),
-        Op::Dispatch(register::KERNARG) => multiple_of(4),
-
-        Op::Dispatch(register::IMAGE | register::STACK_LIMIT)
-        | Op::Wavefront(register::GROUP_SEGMENT) => multiple_of(SEGMENT_ALIGNMENT.trailing_zeros()),
-        Op::IoRead(register::NEXT_WAVEFRONT) => 0xffff,
+        Op::ArgumentTarget(_, align) => multiple_of(align.trailing_zeros()),
+        Op::MultipleOf(factor) => multiple_of(factor.trailing_zeros()),
         _ => u64::MAX,
     }
 }

@@ -11,7 +11,7 @@ entity_impl!(Loop, "loop");
 
 pub(crate) struct LoopData {
     pub(crate) header: Block,
-    /// The header's immediate dominator. After [`canonicalize_loops`](crate::optimize::canonicalize_loops) it is
+    /// The header's immediate dominator. After `canonical-loops` it is
     /// the only way in, and leads nowhere else.
     pub(crate) preheader: Block,
     pub(crate) parent: Option<Loop>,
@@ -68,6 +68,15 @@ impl Loops {
     /// The loops that contain `block`, from the innermost outwards.
     pub(crate) fn around(&self, block: Block) -> impl Iterator<Item = Loop> + '_ {
         std::iter::successors(self.innermost[block], |&inner| self.loops[inner].parent)
+    }
+
+    /// The blocks of a loop and of the loops inside it, the header first.
+    pub(crate) fn blocks(&self, id: Loop, graph: &Graph) -> Vec<Block> {
+        let from_header = &graph.order()[graph.rank(self[id].header) as usize..];
+        let inside = from_header
+            .iter()
+            .filter(|&&block| self.contains(id, block));
+        inside.copied().collect()
     }
 
     pub(crate) fn contains(&self, outer: Loop, block: Block) -> bool {

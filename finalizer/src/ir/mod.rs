@@ -1,4 +1,5 @@
-//! The SSA form: blocks with parameters, and instructions that each give one value.
+//! The intermediate representation: SSA, with blocks that take parameters and instructions that each
+//! give one value. [`text`] shows its syntax, and [`Level`] the steps by which it is lowered.
 
 mod aliases;
 mod builder;
@@ -7,11 +8,16 @@ mod editor;
 mod fold;
 mod graph;
 mod known_bits;
+mod location;
 mod loops;
+mod math;
 mod op;
-mod print;
+mod rewriter;
+pub(crate) mod text;
+mod types;
 mod val;
 mod variables;
+mod variance;
 mod verify;
 
 use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
@@ -24,10 +30,16 @@ pub(crate) use copier::Copier;
 pub(crate) use editor::Editor;
 pub(crate) use fold::evaluate;
 pub(crate) use graph::{Graph, IncomingEdges, incoming_edges};
+pub(crate) use location::Location;
 pub(crate) use loops::{Loop, Loops};
-pub(crate) use op::{Access, Effect, LaneLayout, Op, Order, Relation, Type};
+pub(crate) use math::{Direction, FloatOp, Format, Integer, Math};
+pub(crate) use op::{Access, Behavior, Effect, LaneLayout, Level, Op, Query, Reach, Routine};
+pub(crate) use rewriter::{Offered, Rewriter, expand};
+pub(crate) use text::spell;
+pub(crate) use types::{Order, Relation, Type};
 pub(crate) use val::Val;
 pub(crate) use variables::Var;
+pub(crate) use variance::varying_values;
 pub(crate) use verify::verify;
 
 /// An instruction, and the value that it gives.
@@ -46,8 +58,7 @@ pub(crate) struct Inst {
     pub(crate) op: Op,
     pub(crate) ty: Type,
     pub(crate) args: Values,
-    /// The HSAIL line that it serves, or 0.
-    pub(crate) line: u32,
+    pub(crate) location: Location,
     /// The bits of the result that are zero in every lane.
     pub(crate) known_zero: u64,
     /// A hint that it differs among lanes.
@@ -70,7 +81,7 @@ impl From<Block> for Edge {
 /// How a block ends.
 #[derive(Clone, Default)]
 pub(crate) enum Terminator {
-    /// The work-item is done; once vectorized, the context is.
+    /// The work-item is done; once vectorized, the context or the routine is.
     #[default]
     Return,
     Jump(Edge),
@@ -143,9 +154,20 @@ pub(crate) struct BlockData {
     pub(crate) heat: Heat,
 }
 
-/// A kernel. Blocks that its entry does not reach, and values in no block, are garbage.
-#[derive(Clone)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) enum Kind {
+    #[default]
+    Kernel,
+    /// A kernel whose wavefronts have one work-item.
+    ScalarKernel,
+    Routine,
+}
+
+/// A kernel or a routine. Blocks that its entry does not reach, and values in no block, are garbage.
+/// The default has no entry, and only fills the gap while a pass has taken the function.
+#[derive(Clone, Default)]
 pub(crate) struct Function {
+    pub(crate) kind: Kind,
     pub(crate) insts: PrimaryMap<Value, Inst>,
     pub(crate) blocks: PrimaryMap<Block, BlockData>,
     literals: FxHashMap<(Op, Type), Value>,
@@ -159,21 +181,47 @@ impl Function {
         Self {
             insts: PrimaryMap::with_capacity(256),
             blocks: [BlockData::default()].into_iter().collect(),
-            literals: FxHashMap::default(),
+            ..Self::default()
         }
     }
 
+    pub(crate) fn reachable_insts(&self) -> impl Iterator<Item = &Inst> {
+        let blocks = Graph::order_of(self).into_iter();
+        blocks
+            .flat_map(|block| &self[block].insts)
+            .map(|&value| &self[value])
+    }
+
+    pub(crate) fn has_op(&self, is_sought: impl Fn(Op) -> bool) -> bool {
+        self.reachable_insts().any(|inst| is_sought(inst.op))
+    }
+
+    /// The number of its instructions.
+    pub(crate) fn size(&self) -> usize {
+        let blocks = Graph::order_of(self).into_iter();
+        blocks.map(|block| self[block].insts.len()).sum()
+    }
+
+    pub(crate) fn has_loops(&self) -> bool {
+        Loops::of(&Graph::of(self)).ids().next().is_some()
+    }
+
     /// Makes an instruction that is in no block yet.
-    pub(crate) fn make(&mut self, op: Op, ty: Type, args: &[Value], line: u32) -> Value {
+    pub(crate) fn make(&mut self, op: Op, ty: Type, args: &[Value], location: Location) -> Value {
         let known_zero = known_bits::known_zero(self, op, ty, args);
-        let follows_lane_id = op == Op::LaneId
-            || (!op.is_always_uniform() && args.iter().any(|&arg| self[arg].follows_lane_id));
+        let follows_lane_id = matches!(
+            op,
+            Op::LaneId
+                | Op::Input(_)
+                | Op::Query(Query::AbsoluteId(0) | Query::LocalId(0) | Query::FlatId)
+        ) || (!op.is_always_uniform()
+            && args.iter().any(|&arg| self[arg].follows_lane_id));
         self.insts.push(Inst {
             follows_lane_id,
             op,
             ty,
             args: Values::from_slice(args),
-            line,
+            location,
             known_zero,
         })
     }
@@ -182,7 +230,7 @@ impl Function {
         if let Some(&value) = self.literals.get(&(op, ty)) {
             return value;
         }
-        let value = self.make(op, ty, &[], 0);
+        let value = self.make(op, ty, &[], Location::default());
         self.literals.insert((op, ty), value);
         value
     }
@@ -203,7 +251,7 @@ impl Function {
     }
 
     pub(crate) fn add_param(&mut self, block: Block, ty: Type) -> Value {
-        let param = self.make(Op::Param, ty, &[], 0);
+        let param = self.make(Op::Param, ty, &[], Location::default());
         self.blocks[block].params.push(param);
         param
     }

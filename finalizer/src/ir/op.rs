@@ -1,97 +1,22 @@
-//! The operations of the SSA form.
+//! The operations of the IR, and what passes may do with each.
 
-use nyuzi_isa::convention::{Abort, FaultSite};
+use std::ops::RangeInclusive;
 
-/// The type of a value. Each work-item has its own value, unless analysis shows them all equal.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Type {
-    /// The type of an instruction that only has an effect.
-    Void,
-    /// A truth value: one bit per lane in the low half of a scalar register.
-    Bool,
-    /// 32 bits, integer or float.
-    Word,
-    /// 64 bits. [`split_wide`](crate::optimize::split_wide) turns these into pairs of words.
-    Wide,
-}
+use nyuzi_isa::convention::{Abort, AtomicOperation, FaultSite};
 
-impl Type {
-    /// The value with every bit set, which for [`Type::Bool`] is true.
-    pub(crate) fn ones(self) -> u64 {
-        match self {
-            Self::Void => 0,
-            Self::Bool => 0xffff,
-            Self::Word => u32::MAX.into(),
-            Self::Wide => u64::MAX,
-        }
-    }
+use super::{Math, Order, Relation, Type};
 
-    pub(crate) fn bits(self) -> u32 {
-        self.ones().count_ones()
-    }
-
-    /// Reads `bits` as a signed number of this type.
-    pub(crate) fn signed(self, bits: u64) -> i64 {
-        match self {
-            Self::Wide => bits as i64,
-            _ => (bits as i32).into(),
-        }
-    }
-}
-
-/// The order in which a comparison puts bit patterns.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Order {
-    Signed,
-    Unsigned,
-    /// As the floating-point unit orders them.
-    Float,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Relation {
-    Eq,
-    Ne,
-    Lt,
-    Le,
-    Gt,
-    Ge,
-}
-
-impl Relation {
-    /// The relation that holds with the operands exchanged.
-    pub(crate) fn swapped(self) -> Self {
-        match self {
-            Self::Lt => Self::Gt,
-            Self::Le => Self::Ge,
-            Self::Gt => Self::Lt,
-            Self::Ge => Self::Le,
-            Self::Eq | Self::Ne => self,
-        }
-    }
-
-    /// The relation that holds for integers when this one does not.
-    pub(crate) fn negated(self) -> Self {
-        match self {
-            Self::Eq => Self::Ne,
-            Self::Ne => Self::Eq,
-            Self::Lt => Self::Ge,
-            Self::Le => Self::Gt,
-            Self::Gt => Self::Le,
-            Self::Ge => Self::Lt,
-        }
-    }
-
-    pub(crate) fn holds(self, ordering: std::cmp::Ordering) -> bool {
-        match self {
-            Self::Eq => ordering.is_eq(),
-            Self::Ne => ordering.is_ne(),
-            Self::Lt => ordering.is_lt(),
-            Self::Le => ordering.is_le(),
-            Self::Gt => ordering.is_gt(),
-            Self::Ge => ordering.is_ge(),
-        }
-    }
+/// How far a function has been lowered. Each operation is legal at some levels only.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Level {
+    /// One work-item, in terms that suit any floating-point unit and any target.
+    Lifted,
+    /// One work-item, in terms of what the target has.
+    Lowered,
+    /// The same with no 64-bit value, and with device addresses only.
+    Words,
+    /// A whole wavefront. Every branch is uniform, and masks are explicit.
+    Vector,
 }
 
 /// A work-item's access of 1, 2 or 4 bytes, at an address known to be a multiple of `align`.
@@ -102,8 +27,12 @@ pub(crate) struct Access {
     pub(crate) align: u8,
 }
 
-/// Whom a block access serves, which only tells who caused a fault. The fields are those of a
-/// [`FaultSite`].
+impl Access {
+    pub(crate) const WORD: Self = Self { bytes: 4, align: 4 };
+}
+
+/// Where each lane's data lies in a block access. It only serves to tell which work-item caused a
+/// fault. The fields are those of a [`FaultSite`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct LaneLayout {
     pub(crate) stride: u8,
@@ -121,7 +50,93 @@ impl LaneLayout {
     }
 }
 
-/// An operation. The comments name its arguments; addresses are device addresses.
+/// An id, a size or a base address that a work-item can ask for. A number is a dimension.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Query {
+    AbsoluteId(u8),
+    LocalId(u8),
+    /// The local id, flattened by [`Query::CurrentGroupSize`].
+    FlatId,
+    GroupId(u8),
+    /// Is smaller than [`Query::GroupSize`] at the grid's edge.
+    CurrentGroupSize(u8),
+    GroupSize(u8),
+    GridSize(u8),
+    GroupCount(u8),
+    Dimensions,
+    PacketId,
+    CompletionSignal,
+    ContextId,
+    ContextCount,
+    CoreCount,
+    /// The device address of the kernel's arguments.
+    KernargBase,
+    /// Their host address.
+    KernargHost,
+    /// The device address of the loaded code object.
+    ImageBase,
+    GroupBase,
+    GroupBytes,
+    /// The device address of the wavefront's private memory.
+    PrivateBase,
+    /// For each work-item.
+    PrivateBytes,
+}
+
+impl Query {
+    pub(crate) fn ty(self) -> Type {
+        match self {
+            Self::PacketId | Self::CompletionSignal | Self::KernargHost => Type::Wide,
+            _ => Type::Word,
+        }
+    }
+
+    pub(crate) fn differs_among_lanes(self) -> bool {
+        matches!(self, Self::AbsoluteId(_) | Self::LocalId(_) | Self::FlatId)
+    }
+}
+
+/// What an atomic operation works on, and for whom it is atomic.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Reach {
+    /// A device address, for the work-items of this agent.
+    Agent,
+    /// A device address, for the host and other agents too.
+    System,
+    /// The handle of a signal.
+    Signal,
+}
+
+/// Code that is compiled once for a code object, and called under a mask.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Routine {
+    /// The library's software for this operation.
+    Math(Math),
+    /// An HSAIL function, by its index among the routines of the code object.
+    Function(u32, Behavior),
+}
+
+/// What a caller may assume of a routine.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Behavior {
+    /// It always returns, and its results depend on its arguments alone.
+    Pure,
+    /// It may have effects, but lanes with equal arguments get equal results.
+    Uniform,
+    Varying,
+}
+
+impl Routine {
+    pub(crate) fn behavior(self) -> Behavior {
+        match self {
+            Self::Math(_) => Behavior::Pure,
+            Self::Function(_, behavior) => behavior,
+        }
+    }
+}
+
+/// An operation. A comment that begins with a list names its arguments. Addresses are device
+/// addresses unless they are called host addresses.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Op {
     Const(u64),
@@ -149,9 +164,39 @@ pub(crate) enum Op {
     SignExtend(u8),
     Compare(Relation, Order),
     /// Its uniform argument, which is known to be a multiple of this power of two.
-    MultipleOf(u8),
+    MultipleOf(u16),
     /// `condition, if true, if false`
     Select,
+
+    // High-level operations. `lower-math` removes the first, and `lower-target` the others.
+    Math(Math),
+    Query(Query),
+    CoreId,
+    Clock,
+    /// Waits for the rest of the work-group.
+    Barrier,
+    /// Makes the agent's stores visible to the system.
+    Release,
+    /// Makes the system's stores visible to the agent.
+    Acquire,
+    /// `address or handle, operand, expected value`: gives the old value, unless its type is void.
+    Atomic(AtomicOperation, Reach),
+    /// Marks a read that the work-item may repeat until another changes what it reads.
+    Poll,
+    /// Lets other wavefronts run, if any have no thread.
+    Yield,
+    /// Comes before a loop that does nothing but wait.
+    BeginWait,
+    /// As [`Op::Yield`], in such a loop.
+    KeepWaiting,
+    /// The work-group's floating-point exception flags.
+    ReadFlags,
+    /// `flags`
+    RaiseFlags,
+    /// `flags`
+    ClearFlags,
+    /// `value`, optionally: tells the checker that the active lanes are at the probe of this number.
+    Probe(u32),
 
     // What the floating-point unit does, flaws included.
     FloatAdd,
@@ -160,22 +205,35 @@ pub(crate) enum Op {
     IntToFloat,
     FloatToInt,
 
-    // Wide values.
+    // Wide values and host addresses. `split-wide` removes them.
     /// `low, high`
     Pair,
     Low,
     High,
-    /// The 64-bit kernel argument at this offset.
+    /// `value`: that value, which is the 64-bit kernel argument at this offset.
     Argument(u32),
     /// `host address, device address`: the former, with the promise that it translates to the latter.
     Pointer,
     /// `host address`: its device address, for an access that needs this alignment and is not promised it.
     Resolve(u8),
+
     /// The device address of what the argument at this offset points to. The kernel's entry tests
     /// that there is one, and that it has this alignment.
     ArgumentTarget(u32, u8),
     /// `low, high`: the device address of a host address, looked up for each work-item.
     Translate,
+
+    // Routines. They take and give words.
+    /// `words`; once vectorized, `mask, words`.
+    Call(Routine),
+    /// `call`: its result with this index.
+    Result(u8),
+    /// In a routine, its argument with this index.
+    Input(u8),
+    /// `word`: sets the routine's result with this index.
+    Output(u8),
+    /// In a routine, the mask that it was called under, as a word.
+    CallerMask,
 
     // The wavefront.
     LaneId,
@@ -183,6 +241,8 @@ pub(crate) enum Op {
     Active,
     /// At the start of a block, promises that all lanes run it.
     AllActive,
+    /// Its uniform argument, which is known to be a mask of lanes with lane 0 among them.
+    WavefrontMask,
     /// `truth`: its bits as one word.
     Ballot,
     /// `word`, at most 0xffff: its bits as a truth value per lane.
@@ -192,30 +252,26 @@ pub(crate) enum Op {
     /// `value, lane for each lane`
     Shuffle,
 
-    // The controller, by register.
+    // Registers on the I/O bus, by offset. Only `target` knows what they mean.
     /// A register that stays the same for as long as a context lives.
     Dispatch(u32),
-    /// A register that stays the same for a wavefront. Once vectorized, it takes the wavefront.
+    /// A register that stays the same for a wavefront. Once vectorized, it takes the wavefront's mask.
     Wavefront(u32),
-    /// `lanes to blame`, optionally.
+    /// `lanes`, optionally.
     IoRead(u32),
     /// `value`
     IoWrite(u32),
     /// Lets other wavefronts use the thread, by way of this register.
     Park(u32),
-    /// Marks a read that the work-item may repeat until another changes what it reads.
-    Poll,
-    /// `value`, optionally: marks an atomic operation that changes memory, to this value if it has one.
-    Change,
-    /// `lanes to blame`: fails the dispatch.
+
+    /// `lanes`: fails the dispatch.
     Abort(Abort),
     /// Waits for this thread's stores.
     MemoryBarrier,
-
     /// `address`: a word that is always there and never changes.
     ConstantLoad,
 
-    // Memory as a work-item sees it.
+    // Memory as a work-item sees it. `vectorize` removes these.
     /// `address`; extends with zeros.
     Load(Access),
     /// `address, value`
@@ -246,7 +302,7 @@ pub(crate) enum Op {
 pub(crate) enum Effect {
     /// It depends on its arguments alone: it may be moved, merged or dropped.
     Pure,
-    /// It stays in its place, but may be dropped if unused.
+    /// It stays where it is, but may be dropped if unused.
     Reads,
     /// It stays.
     Writes,
@@ -263,11 +319,24 @@ impl Op {
             | Self::ScalarLoad(_)
             | Self::BlockLoad(_)
             | Self::Gather => Effect::Reads,
-            Self::IoRead(_)
+            Self::CoreId
+            | Self::Clock
+            | Self::Barrier
+            | Self::Release
+            | Self::Acquire
+            | Self::Atomic(..)
+            | Self::Poll
+            | Self::Yield
+            | Self::BeginWait
+            | Self::KeepWaiting
+            | Self::ReadFlags
+            | Self::RaiseFlags
+            | Self::ClearFlags
+            | Self::Probe(_)
+            | Self::Output(_)
+            | Self::IoRead(_)
             | Self::IoWrite(_)
             | Self::Park(_)
-            | Self::Poll
-            | Self::Change
             | Self::AllActive
             | Self::Abort(_)
             | Self::LoadReserved
@@ -277,7 +346,53 @@ impl Op {
             | Self::ScalarStore(_)
             | Self::BlockStore(_)
             | Self::Scatter => Effect::Writes,
+            Self::Call(routine) if routine.behavior() != Behavior::Pure => Effect::Writes,
             _ => Effect::Pure,
+        }
+    }
+
+    /// The levels at which it is legal.
+    pub(crate) fn levels(self) -> RangeInclusive<Level> {
+        use Level::{Lifted, Lowered, Vector, Words};
+        match self {
+            Self::Math(_)
+            | Self::Query(_)
+            | Self::CoreId
+            | Self::Clock
+            | Self::Barrier
+            | Self::Release
+            | Self::Acquire
+            | Self::Atomic(..)
+            | Self::Poll
+            | Self::Yield
+            | Self::BeginWait
+            | Self::KeepWaiting
+            | Self::ReadFlags
+            | Self::RaiseFlags
+            | Self::ClearFlags
+            | Self::Probe(_) => Lifted..=Lifted,
+            Self::Pair
+            | Self::Low
+            | Self::High
+            | Self::Argument(_)
+            | Self::Pointer
+            | Self::Resolve(_) => Lifted..=Lowered,
+            Self::Active | Self::Load(_) | Self::Store(_) => Lifted..=Words,
+            Self::Dispatch(_)
+            | Self::Wavefront(_)
+            | Self::IoRead(_)
+            | Self::IoWrite(_)
+            | Self::Park(_) => Lowered..=Vector,
+            Self::ArgumentTarget(..) | Self::Translate | Self::AllActive => Words..=Words,
+            Self::BlockLoad(_) => Words..=Vector,
+            Self::CallerMask
+            | Self::WavefrontMask
+            | Self::ScalarLoad(_)
+            | Self::ScalarStore(_)
+            | Self::BlockStore(_)
+            | Self::Gather
+            | Self::Scatter => Vector..=Vector,
+            _ => Lifted..=Vector,
         }
     }
 

@@ -2,6 +2,8 @@
 
 use std::ops;
 
+use smallvec::{SmallVec, smallvec};
+
 use super::{Builder, Inst, Op, Order, Relation, Type, Value};
 
 /// A value and the builder that computes with it. `>>` shifts zeros in.
@@ -171,6 +173,30 @@ impl<'b> Val<'b> {
     pub(crate) fn pair(self, high: impl Operand<'b>) -> Self {
         self.builder
             .op(Op::Pair, Type::Wide, &[self, self.like(high)])
+    }
+
+    /// The value as one or two words, the lowest first.
+    pub(crate) fn words(self) -> SmallVec<[Self; 2]> {
+        match self.ty() {
+            Type::Bool => smallvec![self.to_number(Type::Word)],
+            Type::Wide => smallvec![self.low(), self.high()],
+            _ => smallvec![self],
+        }
+    }
+
+    /// Undoes [`Self::words`], taking as many as `ty` needs.
+    pub(crate) fn from_words(ty: Type, words: &mut impl Iterator<Item = Self>) -> Self {
+        let mut next = || words.next().expect("there are enough words");
+        match ty {
+            Type::Bool => next().ne(0),
+            Type::Wide => next().pair(next()),
+            _ => next(),
+        }
+    }
+
+    /// This uniform word, with the promise that it is a multiple of a power of two.
+    pub(crate) fn multiple_of(self, factor: u32) -> Self {
+        self.unary(Op::MultipleOf(factor as u16), Type::Word)
     }
 
     pub(crate) fn low(self) -> Self {

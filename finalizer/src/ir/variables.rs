@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::Graph;
-use super::{Aliases, Block, Function, Op, Type, Value};
+use super::{Aliases, Block, Function, Location, Op, Type, Value};
 
 /// Something that can be assigned many times.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -35,7 +35,7 @@ impl Variables {
         );
         let inherit = || match block {
             Function::ENTRY => function.undefined(ty),
-            _ => function.make(Op::Param, ty, &[], 0),
+            _ => function.make(Op::Param, ty, &[], Location::default()),
         };
         usage
             .assigned
@@ -46,7 +46,7 @@ impl Variables {
         self.usages.entry((var, block)).or_default().assigned = Some(value);
     }
 
-    /// Some of the parameters are needless; [`clean_up`](crate::optimize::clean_up) removes them.
+    /// Some of the parameters are needless; `clean-up` removes them.
     pub(super) fn resolve(self, function: &mut Function) {
         if self.usages.is_empty() {
             return;

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use crate::analysis::{Graph, components};
 use crate::ir::{
-    Block, Edge, Function, Heat, Op, Order, Relation, Terminator, Type, Value, Values,
+    Block, Edge, Function, Heat, Location, Op, Order, Relation, Terminator, Type, Value, Values,
 };
 use crate::ir::{IncomingEdges, incoming_edges};
 
@@ -15,7 +15,8 @@ use crate::ir::{IncomingEdges, incoming_edges};
 pub(crate) const MAX_LOOP_DEPTH: usize = 200;
 
 /// Fails if loops nest too deeply.
-pub(crate) fn make_reducible(function: &mut Function) -> Result<(), String> {
+pub(crate) fn make_reducible(function: &mut Function) -> Result<bool, String> {
+    let block_count = function.blocks.len();
     let order = Graph::order_of(function);
     let mut incoming = incoming_edges(function, &order);
     let mut regions = vec![(order, 0)];
@@ -43,7 +44,7 @@ pub(crate) fn make_reducible(function: &mut Function) -> Result<(), String> {
             regions.push((cycle, depth + 1));
         }
     }
-    Ok(())
+    Ok(function.blocks.len() > block_count)
 }
 
 fn add_header(function: &mut Function, entries: &[Block], incoming: &mut IncomingEdges) {
@@ -95,7 +96,8 @@ fn add_header(function: &mut Function, entries: &[Block], incoming: &mut Incomin
             function[chooser].terminator = Terminator::Jump(onward);
         } else {
             let equal = Op::Compare(Relation::Eq, Order::Unsigned);
-            let is_chosen = function.make(equal, Type::Bool, &[choice, number], 0);
+            let is_chosen =
+                function.make(equal, Type::Bool, &[choice, number], Location::default());
             let next = function.add_block(Heat::Hot);
             function[chooser].insts.push(is_chosen);
             function[chooser].terminator = Terminator::Branch(is_chosen, [onward, next.into()]);

@@ -4,7 +4,7 @@
 //! accesses use it, the other two are dead code.
 
 use cranelift_entity::SecondaryMap;
-use nyuzi_isa::convention::register;
+
 use smallvec::SmallVec;
 
 use super::pointers::{Kind, Pointers};
@@ -18,14 +18,14 @@ type Words<'b> = SmallVec<[Val<'b>; 3]>;
 
 /// Arguments that are taken for pointers must have at least `pointer_alignment`. If there is none,
 /// each access looks its whole address up.
-pub(crate) fn split_wide(function: Function, pointer_alignment: Option<u8>) -> Function {
-    let order = Graph::order_of(&function);
+pub(crate) fn split_wide(function: &mut Function, pointer_alignment: Option<u8>) {
+    let order = Graph::order_of(function);
     let kinds = match pointer_alignment {
-        Some(_) => Pointers::classify(&function, &order),
+        Some(_) => Pointers::classify(function, &order),
         None => SecondaryMap::new(),
     };
-    let alignments = needed_alignments(&function, &order, &kinds, pointer_alignment.unwrap_or(1));
-    let builder = Builder::editing(function);
+    let alignments = needed_alignments(function, &order, &kinds, pointer_alignment.unwrap_or(1));
+    let builder = Builder::editing(std::mem::take(function));
     let mut splitter = Splitter {
         builder: &builder,
         kinds,
@@ -40,7 +40,7 @@ pub(crate) fn split_wide(function: Function, pointer_alignment: Option<u8>) -> F
         splitter.split_block(block);
     }
     drop(splitter);
-    builder.finish()
+    *function = builder.finish();
 }
 
 /// For each pointer, the alignment that the accesses through it would like to be sure of.
@@ -123,7 +123,7 @@ impl<'b> Splitter<'b> {
         b.switch_to(block);
         for value in b.with_function(|function| std::mem::take(&mut function[block].insts)) {
             let inst = b.with_function(|function| function[value].clone());
-            b.set_line(inst.line);
+            b.set_location(inst.location);
             let args: SmallVec<[Words<'b>; 3]> =
                 inst.args.iter().map(|&arg| self.words(arg)).collect();
             let mut words = split_inst(b, &inst, &args);
@@ -168,7 +168,7 @@ impl<'b> Splitter<'b> {
 
 fn split_inst<'b>(b: &'b Builder, inst: &Inst, args: &[Words<'b>]) -> Words<'b> {
     if inst.ty == Type::Wide {
-        return split_wide_result(b, inst.op, args)[..].into();
+        return split_wide_result(inst.op, args)[..].into();
     }
     let result = match (inst.op, args) {
         (Op::Low, [x]) => x[0],
@@ -194,18 +194,15 @@ fn split_inst<'b>(b: &'b Builder, inst: &Inst, args: &[Words<'b>]) -> Words<'b> 
     [result][..].into()
 }
 
-fn split_wide_result<'b>(b: &'b Builder, op: Op, args: &[Words<'b>]) -> [Val<'b>; 2] {
+fn split_wide_result<'b>(op: Op, args: &[Words<'b>]) -> [Val<'b>; 2] {
     match (op, args) {
-        (Op::Argument(offset), []) => {
-            let address = b.op(Op::Dispatch(register::KERNARG), Type::Word, &[]) + offset;
-            [address, address + 4].map(|address| address.unary(Op::ConstantLoad, Type::Word))
-        }
         (Op::Pair, [low, high]) => [low[0], high[0]],
-        (Op::Pointer, [x, _]) => [x[0], x[1]],
+        (Op::Argument(_) | Op::Pointer, [x, ..]) => [x[0], x[1]],
         (Op::Select, [condition, x, y]) => [0, 1].map(|half| condition[0].select(x[half], y[half])),
         (Op::And | Op::Or | Op::Xor, [x, y]) => [0, 1].map(|half| x[half].binary(op, y[half])),
         (Op::Add, [x, y]) => {
-            let (low, high) = (x[0] + y[0], x[1] + y[1]);
+            let low = x[0] + y[0];
+            let high = x[1] + y[1];
             let addend = if y[0].as_constant().is_some() {
                 y[0]
             } else {

@@ -1,84 +1,146 @@
-//! Lets other wavefronts run while one spins.
+//! The pass `yield`: lets other wavefronts run while one spins.
 //!
-//! A loop that polls may be waiting for a wavefront that has no thread. Before it goes round again,
-//! it asks whether others wait, and parks if they do. A loop that can only wait says so when it asks,
-//! which lets a deadlock be told from slow work.
+//! ```text
+//!                                    begin_wait
+//! loop:                          loop:
+//!     v1 = atomic.load v0            v1 = atomic.load v0
+//!     poll                   ►       branch <v1 is 0>, latch, done
+//!     branch <v1 is 0>, ..       latch:
+//!                                    keep_waiting
+//!                                    jump loop
+//! ```
+//!
+//! There are far more wavefronts than hardware threads, so a loop that polls may be waiting for one
+//! that has no thread. It therefore yields before each further iteration. A loop that can do nothing
+//! but wait says so, which lets a deadlock be told from slow work.
 
-use std::collections::BTreeMap;
+use cranelift_entity::SecondaryMap;
+use nyuzi_isa::convention::AtomicOperation;
 
-use nyuzi_isa::convention::register;
+use crate::ir::{Block, Effect, Function, Graph, Inst, Loop, Loops, Op, Type, Value};
 
-use crate::analysis::{Graph, Loops};
-use crate::ir::{Block, Builder, Function, Heat, Op, Type};
-use crate::optimize::canonicalize_loops;
-
-#[derive(Default)]
-struct Habits {
-    polls: bool,
-    changes_anything: bool,
-}
-
-pub(crate) fn yield_in_polling_loops(mut function: Function) -> Function {
-    let is_marker = |op: Op| matches!(op, Op::Poll | Op::Change);
-    if !function.insts.values().any(|inst| is_marker(inst.op)) {
-        return function;
+/// The function's loops must be canonical.
+pub(crate) fn yield_in_polling_loops(function: &mut Function) -> bool {
+    if !function.has_op(|op| op == Op::Poll) {
+        return false;
     }
-    canonicalize_loops(&mut function);
-    let graph = Graph::of(&function);
+    let graph = Graph::of(function);
     let loops = Loops::of(&graph);
-    // By header.
-    let mut habits: BTreeMap<Block, Habits> = BTreeMap::new();
-    for &block in graph.order() {
-        let insts = || function[block].insts.iter().map(|&it| &function[it]);
-        let polls = insts().any(|inst| inst.op == Op::Poll);
-        let changes = insts().any(|inst| match inst.op {
-            // Storing a constant again, as a lock does, leads nowhere new.
-            Op::Change => inst
-                .args
-                .first()
-                .is_none_or(|&it| function.as_constant(it).is_none()),
-            op => matches!(op, Op::Store(_) | Op::Park(_) | Op::IoRead(register::CLOCK)),
-        });
-        for around in loops.around(block) {
-            let habits = habits.entry(loops[around].header).or_default();
-            habits.polls |= polls;
-            habits.changes_anything |= changes;
-        }
-        function.blocks[block]
-            .insts
-            .retain(|&value| !is_marker(function.insts[value].op));
-    }
-
-    let b = Builder::editing(function);
-    for (header, habits) in habits.into_iter().filter(|(_, habits)| habits.polls) {
-        let &[preheader, latch] = graph.predecessors(header) else {
+    let defining_blocks = function.defining_blocks(graph.order());
+    for id in loops.ids() {
+        let body = Body {
+            function,
+            blocks: loops.blocks(id, &graph),
+            id,
+            loops: &loops,
+            defining_blocks: &defining_blocks,
+        };
+        let poll = body.insts().find(|inst| inst.op == Op::Poll);
+        let Some(poll) = poll.filter(|_| body.may_wait()) else {
+            continue;
+        };
+        let location = poll.location;
+        let only_waits = body.only_waits();
+        let &[preheader, latch] = graph.predecessors(loops[id].header) else {
             unreachable!("the loops are canonical");
         };
-        let keeps_nothing = b.with_function(|function| function[header].params.is_empty());
-        let mut question = register::OTHERS_WAITING;
-        if keeps_nothing && !habits.changes_anything {
-            b.switch_to(preheader);
-            b.word(0)
-                .unary(Op::IoWrite(register::WAIT_BEGINS), Type::Void);
-            question = register::STILL_WAITING;
+        let mut append = |block: Block, op: Op| {
+            let value = function.make(op, Type::Void, &[], location);
+            function[block].insts.push(value);
+        };
+        if only_waits {
+            append(preheader, Op::BeginWait);
+            append(latch, Op::KeepWaiting);
+        } else {
+            append(latch, Op::Yield);
         }
-        b.switch_to(latch);
-        let jump_back = b.with_function(|function| std::mem::take(&mut function[latch].terminator));
-        b.set_line(line_of(&b, header));
-        let others_wait = b.op(Op::IoRead(question), Type::Word, &[]).ne(0);
-        b.if_then(others_wait, Heat::Cold, || {
-            _ = b.op(Op::Park(register::YIELD), Type::Void, &[])
-        });
-        b.terminate(jump_back);
     }
-    b.finish()
+    for data in function.blocks.values_mut() {
+        data.insts.retain(|&it| function.insts[it].op != Op::Poll);
+    }
+    true
 }
 
-fn line_of(b: &Builder, block: Block) -> u32 {
-    b.with_function(|function| {
-        function[block]
-            .insts
-            .last()
-            .map_or(0, |&it| function[it].line)
-    })
+/// A loop, with the loops inside it.
+struct Body<'a> {
+    function: &'a Function,
+    /// The header first.
+    blocks: Vec<Block>,
+    id: Loop,
+    loops: &'a Loops,
+    defining_blocks: &'a SecondaryMap<Value, Option<Block>>,
+}
+
+impl Body<'_> {
+    fn insts(&self) -> impl Iterator<Item = &Inst> {
+        let values = self.blocks.iter().flat_map(|&it| &self.function[it].insts);
+        values.map(|&value| &self.function[value])
+    }
+
+    fn is_invariant(&self, value: Value) -> bool {
+        self.defining_blocks[value].is_none_or(|block| !self.loops.contains(self.id, block))
+    }
+
+    /// A loop that has an exit, and no branch that depends on what it reads, ends by itself.
+    fn may_wait(&self) -> bool {
+        let terminators = || self.blocks.iter().map(|&it| &self.function[it].terminator);
+        let mut targets = terminators().flat_map(|terminator| terminator.targets());
+        if targets.all(|target| self.loops.contains(self.id, target)) {
+            return true;
+        }
+        let is_read = self.values_from_reads();
+        let mut conditions = terminators().filter_map(|terminator| terminator.condition());
+        conditions.any(|condition| is_read[condition])
+    }
+
+    /// The values that depend on something that the loop reads.
+    fn values_from_reads(&self) -> SecondaryMap<Value, bool> {
+        let function = self.function;
+        let mut is_read: SecondaryMap<Value, bool> = SecondaryMap::new();
+        let mut changed = true;
+        while std::mem::take(&mut changed) {
+            for &block in &self.blocks {
+                for &value in &function[block].insts {
+                    let inst = &function[value];
+                    is_read[value] = inst.op.effect() != Effect::Pure
+                        || inst.args.iter().any(|&arg| is_read[arg]);
+                }
+                for edge in function[block].terminator.edges() {
+                    for (&param, &arg) in function[edge.target].params.iter().zip(&edge.args) {
+                        changed |= is_read[arg] && !is_read[param];
+                        is_read[param] |= is_read[arg];
+                    }
+                }
+            }
+        }
+        is_read
+    }
+
+    /// Whether an iteration leaves everything as the one before it did.
+    fn only_waits(&self) -> bool {
+        let carries_values = !self.function[self.blocks[0]].params.is_empty();
+        !carries_values && !self.insts().any(|inst| self.makes_progress(inst))
+    }
+
+    fn makes_progress(&self, inst: &Inst) -> bool {
+        match inst.op {
+            Op::Atomic(operation, _) => !self.is_idempotent(operation, inst.args[1]),
+            Op::Call(_) => inst.op.effect() != Effect::Pure,
+            Op::Store(_) | Op::Barrier | Op::Clock => true,
+            _ => false,
+        }
+    }
+
+    /// Whether doing an atomic operation again leads nowhere new, as when a lock is tried again.
+    fn is_idempotent(&self, operation: AtomicOperation, operand: Value) -> bool {
+        use AtomicOperation::*;
+        match operation {
+            Load => true,
+            Add | Sub | Xor | WrapIncrement | WrapDecrement => {
+                self.function.as_constant(operand) == Some(0)
+            }
+            Exchange | CompareExchange | And | Or | MinSigned | MinUnsigned | MaxSigned
+            | MaxUnsigned => self.is_invariant(operand),
+        }
+    }
 }

@@ -6,8 +6,8 @@ use rustc_apfloat::{Float, FloatConvert, Round};
 
 use super::bits::{multiply_high, population_count, reverse_bits};
 use super::division::divide;
-use super::float::{Direction, Format};
-use crate::ir::{Builder, Relation, Type, Val};
+
+use crate::ir::{Builder, Direction, Format, Relation, Type, Val};
 
 const ROUNDS: usize = 4000;
 const DIRECTIONS: [(Direction, Round); 4] = [
@@ -134,17 +134,17 @@ where
 
         let convert = |to: Format| to.convert(left, format, direction).value;
         assert_same::<Half>(
-            convert(Format::HALF),
+            convert(Format::Half),
             x.convert_r(round, &mut false).value,
             case,
         );
         assert_same::<Single>(
-            convert(Format::SINGLE),
+            convert(Format::Single),
             x.convert_r(round, &mut false).value,
             case,
         );
         assert_same::<Double>(
-            convert(Format::DOUBLE),
+            convert(Format::Double),
             x.convert_r(round, &mut false).value,
             case,
         );
@@ -183,7 +183,7 @@ where
 
 #[test]
 fn floats_agree_with_apfloat() {
-    check_format::<Half>(Format::HALF);
-    check_format::<Single>(Format::SINGLE);
-    check_format::<Double>(Format::DOUBLE);
+    check_format::<Half>(Format::Half);
+    check_format::<Single>(Format::Single);
+    check_format::<Double>(Format::Double);
 }

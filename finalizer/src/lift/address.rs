@@ -7,11 +7,11 @@
 
 use hsail::{Address, Instruction, MachineModel, Opcode, Operand, Segment};
 use nyuzi_isa::LANES;
-use nyuzi_isa::convention::{GROUP_APERTURE, PRIVATE_APERTURE, register};
+use nyuzi_isa::convention::{GROUP_APERTURE, PRIVATE_APERTURE};
 
 use super::{Lifted, Lifter, Refusal};
-use crate::image::slot_offset;
-use crate::ir::{Op, Type, Val};
+use crate::ir::{Op, Query, Type, Val};
+use crate::program::slot_offset;
 use crate::segments::{STACK_RESERVE, is_in_frame, is_private};
 
 const SEGMENT_NULL: u32 = u32::MAX;
@@ -38,8 +38,8 @@ impl<'b> Lifter<'b> {
 
     fn kernarg_base(&self) -> Val<'b> {
         self.pointer(
-            || self.wide_dispatch(register::KERNARG_HOST),
-            self.dispatch(register::KERNARG),
+            || self.builder.query(Query::KernargHost),
+            self.builder.query(Query::KernargBase),
         )
     }
 
@@ -71,7 +71,7 @@ impl<'b> Lifter<'b> {
             }
             (Some(offset), _) => Ok(sum + offset),
             (None, Some(index)) => {
-                let slot = self.dispatch(register::IMAGE) + slot_offset(index);
+                let slot = self.builder.query(Query::ImageBase) + slot_offset(index);
                 let field = |offset: u32| (slot + offset).unary(Op::ConstantLoad, Type::Word);
                 let host = || field(0).pair(field(4));
                 // What the host defines may lie anywhere, with no lasting device address.
@@ -89,7 +89,7 @@ impl<'b> Lifter<'b> {
 
     /// The device address of the start of the wavefront's private memory.
     pub(super) fn private_base(&self) -> Val<'b> {
-        self.dispatch(register::STACK_LIMIT)
+        self.builder.query(Query::PrivateBase)
     }
 
     /// The size of a work-item's private memory.
@@ -97,7 +97,7 @@ impl<'b> Lifter<'b> {
         let segments = self.source.segments;
         match segments.is_dynamic {
             true => {
-                (self.dispatch(register::PRIVATE_BYTES) + STACK_RESERVE)
+                (self.builder.query(Query::PrivateBytes) + STACK_RESERVE)
                     & !(segments.private.alignment - 1)
             }
             false => self.builder.word(segments.private.bytes),
@@ -107,7 +107,7 @@ impl<'b> Lifter<'b> {
     /// The device address at which the group segment begins, or a private one that is not interleaved.
     pub(super) fn segment_base(&self, segment: Segment) -> Val<'b> {
         match segment {
-            Segment::Group => self.wavefront(register::GROUP_SEGMENT),
+            Segment::Group => self.builder.query(Query::GroupBase),
             _ => self.private_base() + self.builder.lane_id() * self.private_bytes(),
         }
     }
@@ -161,7 +161,7 @@ impl<'b> Lifter<'b> {
         match segment {
             _ if self.is_large() => flat.high().eq(aperture(segment)),
             Segment::Group => {
-                (flat - self.segment_base(segment)).lt(self.dispatch(register::GROUP_BYTES))
+                (flat - self.segment_base(segment)).lt(self.builder.query(Query::GroupBytes))
             }
             _ => (flat - self.private_base()).lt(self.private_bytes() * LANES as u32),
         }

@@ -1,18 +1,18 @@
-//! Calls: by copying the function, or by jumping to its [shared](crate::call_graph) body.
+//! Calls, in each of the three ways that the [call graph](crate::call_graph) chooses among.
 
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
-use hsail::{Instruction, Opcode, Operand, VariableId};
+use hsail::{Instruction, Opcode, Operand, Segment, VariableId};
 use nyuzi_isa::convention::Abort;
 use rustc_hash::FxHashMap;
 
 use super::frame::{Frame, Offset};
 use super::registers::Registers;
 use super::{Lifted, Lifter, Refusal};
-use crate::call_graph::{targets, without_repeats};
-use crate::ir::{Block, Builder, Heat, Type, Val, Var};
-use crate::kernel::refuse;
+use crate::call_graph::{CallKind, targets, without_repeats};
+use crate::ir::{Access, Block, Builder, Heat, Location, Type, Val, Var};
+
 use crate::program::ExecutableRef;
 
 /// The most HSAIL instructions in all shared bodies of a kernel. More would not fit its code.
@@ -28,9 +28,9 @@ struct SharedFunction {
     entry: Block,
     /// The offset of its frame, and then those of its result and arguments.
     offsets: Vec<Var>,
-    /// Which of `return_places` it goes back to.
+    /// Which of `return_blocks` it goes back to.
     caller: Var,
-    return_places: RefCell<Vec<Block>>,
+    return_blocks: RefCell<Vec<Block>>,
 }
 
 pub(super) struct SharedFunctions {
@@ -64,7 +64,8 @@ impl SharedFunctions {
 
 impl<'b> Lifter<'b> {
     fn shared_body(&self, family: Family, function: ExecutableRef) -> Rc<SharedFunction> {
-        let (b, definition) = (self.builder, self.source.program.executable(function));
+        let b = self.builder;
+        let definition = self.source.program.executable(function);
         let declare = || {
             let offsets = 0..=definition.outputs.len() + definition.inputs.len();
             let body = Rc::new(SharedFunction {
@@ -73,7 +74,7 @@ impl<'b> Lifter<'b> {
                 entry: b.block(Heat::Hot),
                 offsets: offsets.map(|_| b.var(Type::Word)).collect(),
                 caller: b.var(Type::Word),
-                return_places: RefCell::default(),
+                return_blocks: RefCell::default(),
             });
             self.shared.pending.borrow_mut().push(Rc::clone(&body));
             body
@@ -97,7 +98,8 @@ impl<'b> Lifter<'b> {
 
     pub(super) fn lift_shared_functions(&self) -> Result<(), crate::Error> {
         let b = self.builder;
-        let (mut ends, mut size) = (Vec::new(), 0);
+        let mut ends = Vec::new();
+        let mut size = 0;
         while let Some(shared) = self.shared.next_to_lift() {
             let function = shared.function;
             size += self.source.calls.size(function);
@@ -105,7 +107,7 @@ impl<'b> Lifter<'b> {
                 let reason = format!(
                     "its functions, with their copies, have over {MAX_SHARED_INSTRUCTIONS} instructions"
                 );
-                return Err(refuse(self.source, reason));
+                return Err(self.source.refuse(reason));
             }
             let mut offsets = shared.offsets.iter().copied().map(Offset::Variable);
             let base = offsets.next().expect("the frame's offset comes first");
@@ -114,7 +116,7 @@ impl<'b> Lifter<'b> {
                 ..self.callee(function, base, offsets.collect())
             };
             b.switch_to(shared.entry);
-            b.set_line(0);
+            b.set_location(Location::default());
             lifter
                 .registers
                 .declare_all(self.source.program.instructions(function));
@@ -129,13 +131,14 @@ impl<'b> Lifter<'b> {
         }
         for (end, shared) in ends {
             b.switch_to(end);
-            self.switch(b.get(shared.caller), 0, &shared.return_places.borrow());
+            self.switch(b.get(shared.caller), 0, &shared.return_blocks.borrow());
         }
         Ok(())
     }
 
     pub(super) fn lift_call(&self, instruction: &Instruction) -> Lifted {
-        let (b, operands) = (self.builder, &instruction.operands);
+        let b = self.builder;
+        let operands = &instruction.operands;
         let (Operand::Variables(outputs), Operand::Variables(inputs)) =
             (&operands[0], &operands[2])
         else {
@@ -158,13 +161,14 @@ impl<'b> Lifter<'b> {
             .map(|&it| (it, b.block(Heat::Hot)))
             .collect();
         let arms: Vec<Block> = functions.iter().map(|it| blocks[it]).collect();
-        let (join, line) = (b.block(Heat::Hot), b.line());
+        let join = b.block(Heat::Hot);
+        let location = b.location();
         self.switch(index.resize(Type::Word, false), 0, &arms);
         for function in distinct {
             b.switch_to(blocks[&function]);
-            b.set_line(line);
+            b.set_location(location);
             match function {
-                Some(function) => self.call(function, outputs.iter().chain(inputs))?,
+                Some(function) => self.call(function, outputs, inputs)?,
                 None => self.abort_if(b.truth(true), Abort::BadCall),
             }
             b.jump(join);
@@ -173,10 +177,11 @@ impl<'b> Lifter<'b> {
         Ok(())
     }
 
-    fn call<'a>(
+    fn call(
         &self,
         function: ExecutableRef,
-        arguments: impl Iterator<Item = &'a VariableId>,
+        outputs: &[VariableId],
+        inputs: &[VariableId],
     ) -> Lifted {
         let definition = self.source.program.executable(function);
         if !definition.is_definition {
@@ -185,14 +190,20 @@ impl<'b> Lifter<'b> {
                 definition.name
             )));
         }
-        let arguments: Vec<Val<'b>> = arguments.map(|&id| self.offset_in_frame(id)).collect();
         let calls = self.source.calls;
-        // This holds for a copy too, as the bodies that it calls would join it to the other copies.
-        let family = match calls.needs_lanes_together(self.owner) {
-            true => self.shared.new_family(),
-            false => self.family,
+        if calls.kind(function) == CallKind::Routine {
+            self.call_routine(self.callable[&function], outputs, inputs);
+            return Ok(());
+        }
+        let arguments = outputs.iter().chain(inputs);
+        let arguments: Vec<Val<'b>> = arguments.map(|&id| self.offset_in_frame(id)).collect();
+        // This holds for inlining too, as the bodies that a copy calls would join it to the other copies.
+        let family = if calls.needs_lanes_together(self.owner) {
+            self.shared.new_family()
+        } else {
+            self.family
         };
-        if !calls.is_shared(function) {
+        if calls.kind(function) == CallKind::Inline {
             let arguments = arguments.into_iter().map(Offset::holding).collect();
             let copy = Self {
                 family,
@@ -216,16 +227,17 @@ impl<'b> Lifter<'b> {
         for (&var, &offset) in shared.offsets.iter().zip([frame].iter().chain(arguments)) {
             b.set(var, offset);
         }
-        let mut return_places = shared.return_places.borrow_mut();
-        b.set(shared.caller, b.word(return_places.len() as u32));
+        let mut return_blocks = shared.return_blocks.borrow_mut();
+        b.set(shared.caller, b.word(return_blocks.len() as u32));
         b.jump(shared.entry);
-        return_places.push(b.block(Heat::Hot));
-        b.switch_to(return_places[return_places.len() - 1]);
+        return_blocks.push(b.block(Heat::Hot));
+        b.switch_to(return_blocks[return_blocks.len() - 1]);
     }
 
     /// Keeps all that this function knows between its own frame and the callee's.
     fn call_recursively(&self, callee: &SharedFunction, arguments: &[Val<'b>]) {
-        let (b, own) = (self.builder, self.shared_body(self.family, self.owner));
+        let b = self.builder;
+        let own = self.shared_body(self.family, self.owner);
         let mut vars = self.registers.vars();
         vars.extend(
             own.offsets
@@ -233,37 +245,22 @@ impl<'b> Lifter<'b> {
                 .chain([&own.caller])
                 .chain(&self.frame.allocated),
         );
-        let words: Vec<Val<'b>> = vars.iter().flat_map(|&var| to_words(b.get(var))).collect();
+        let words: Vec<Val<'b>> = vars.iter().flat_map(|&var| b.get(var).words()).collect();
         let bytes =
             (4 * words.len() as u32).next_multiple_of(self.source.segments.private.alignment);
 
         let start = self.frame_end();
         self.require_stack(start + bytes);
         for (index, word) in (0..).zip(words) {
-            self.store_private_word(start + 4 * index, word);
+            self.store_in_frame(Segment::Private, start + 4 * index, Access::WORD, word);
         }
         self.jump_to_shared(callee, start + bytes, arguments);
 
-        let mut place = b.get(self.shared.returned_frame) - bytes;
-        let mut next_word = || {
-            let next = place + 4;
-            self.load_private_word(std::mem::replace(&mut place, next))
-        };
+        let start = b.get(self.shared.returned_frame) - bytes;
+        let mut words = (0_u32..)
+            .map(|index| self.load_from_frame(Segment::Private, start + 4 * index, Access::WORD));
         for var in vars {
-            let value = match b.type_of(var) {
-                Type::Bool => next_word().ne(0),
-                Type::Wide => next_word().pair(next_word()),
-                _ => next_word(),
-            };
-            b.set(var, value);
+            b.set(var, Val::from_words(b.type_of(var), &mut words));
         }
-    }
-}
-
-fn to_words(value: Val<'_>) -> Vec<Val<'_>> {
-    match value.ty() {
-        Type::Bool => vec![value.to_number(Type::Word)],
-        Type::Wide => vec![value.low(), value.high()],
-        _ => vec![value],
     }
 }

@@ -1,7 +1,7 @@
 //! Branches and barriers.
 
 use hsail::{Instruction, Opcode, Operand};
-use nyuzi_isa::convention::{Abort, register};
+use nyuzi_isa::convention::Abort;
 
 use super::{Lifted, Lifter, Refusal};
 use crate::ir::{Block, Heat, Op, Terminator, Type, Val};
@@ -33,7 +33,7 @@ impl<'b> Lifter<'b> {
                 b.jump(next);
             }
             (Opcode::Barrier, _) => {
-                b.op(Op::Park(register::BARRIER), Type::Void, &[]);
+                b.effect(Op::Barrier, &[]);
                 b.jump(next);
             }
             // The lanes of a wavefront are in step already.

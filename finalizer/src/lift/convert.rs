@@ -1,14 +1,13 @@
 //! Comparisons and conversions.
 
 use hsail::{Compare, Instruction};
-use nyuzi_isa::Fpu;
 
 use super::float::{flush_if, format_of};
-use super::integer::order_of;
+use super::integer::{integer_of, order_of};
 use super::registers::ir_type;
 use super::{Lifted, Lifter};
-use crate::ir::{Op, Relation, Type, Val};
-use crate::library::float::{Direction, Exception, Format, unit};
+use crate::ir::{Direction, FloatOp, Format, Relation, Type, Val};
+use crate::library::float::Exception;
 
 /// The relation, if there is one, and what the comparison gives for a NaN.
 fn meaning(compare: Compare) -> (Option<Relation>, bool) {
@@ -59,10 +58,7 @@ impl<'b> Lifter<'b> {
         y: Val<'b>,
     ) -> Val<'b> {
         let format = format_of(ty);
-        let floats = |relation: Relation| match format {
-            Format::SINGLE => unit::compare(self.fpu(), relation, x, y),
-            _ => format.compare(relation, x, y),
-        };
+        let floats = |relation| self.float(format, FloatOp::Compare(relation), &[x, y]);
         if ty.is_float() {
             let offends = |it| match compare.name().starts_with('s') {
                 true => format.is_nan(it),
@@ -85,11 +81,9 @@ impl<'b> Lifter<'b> {
     }
 
     pub(super) fn lift_conversion(&self, instruction: &Instruction) -> Lifted<Val<'b>> {
-        let (to, from, operand) = (
-            instruction.ty,
-            instruction.source_type,
-            &instruction.operands[1],
-        );
+        let to = instruction.ty;
+        let from = instruction.source_type;
+        let operand = &instruction.operands[1];
         if from == hsail::Type::B1 {
             let truth = self.registers.read(operand, from);
             return Ok(if to.is_integer() {
@@ -117,23 +111,16 @@ impl<'b> Lifter<'b> {
     }
 
     fn convert_integer(&self, x: Val<'b>, instruction: &Instruction) -> Val<'b> {
-        let (from, format) = (instruction.source_type, format_of(instruction.ty));
-        let direction = self.direction(instruction);
-        let may_use_unit =
-            format == Format::SINGLE && from.bits() <= 32 && !self.watches_exceptions();
-        let attempt = may_use_unit.then(|| unit::convert_integer(self.fpu(), x, from, direction));
-        unit::or_else(attempt.flatten(), || {
-            let result = format.convert_integer(x, from.is_signed(), direction);
-            self.raise(|| format.rounding_exceptions(result, false));
-            result.value
-        })
+        let op = FloatOp::FromInteger(
+            integer_of(instruction.source_type),
+            self.direction(instruction),
+        );
+        self.rounded(format_of(instruction.ty), op, &[x], false)
     }
 
     fn convert_float(&self, x: Val<'b>, instruction: &Instruction) -> Val<'b> {
-        let (from, to) = (
-            format_of(instruction.source_type),
-            format_of(instruction.ty),
-        );
+        let from = format_of(instruction.source_type);
+        let to = format_of(instruction.ty);
         if instruction.ty.is_integer() {
             return self.convert_to_integer(x, instruction);
         }
@@ -141,14 +128,19 @@ impl<'b> Lifter<'b> {
         if instruction.ty == hsail::Type::B1 {
             return !from.is_zero(x);
         }
-        let result = to.convert(x, from, self.direction(instruction));
-        self.raise(|| to.rounding_exceptions(result, instruction.ftz));
-        flush_if(instruction.ftz, to, result.value)
+        let op = FloatOp::FromFloat(from, self.direction(instruction));
+        flush_if(
+            instruction.ftz,
+            to,
+            self.rounded(to, op, &[x], instruction.ftz),
+        )
     }
 
     fn convert_to_integer(&self, x: Val<'b>, instruction: &Instruction) -> Val<'b> {
-        let (to, format) = (instruction.ty, format_of(instruction.source_type));
-        let (rounding, direction) = (instruction.rounding, self.direction(instruction));
+        let to = instruction.ty;
+        let format = format_of(instruction.source_type);
+        let rounding = instruction.rounding;
+        let direction = self.direction(instruction);
         self.raise(|| {
             let is_out = format.is_out_of_range(x, to.bits(), to.is_signed(), direction);
             let is_changed = !is_out & format.round_to_integral(x, direction).ne(x);
@@ -164,12 +156,14 @@ impl<'b> Lifter<'b> {
             ]
         });
         // Without saturation, the result for a number out of range is undefined.
-        let unit_truncates = self.fpu() != Fpu::None
-            && (to, format, direction) == (hsail::Type::S32, Format::SINGLE, Direction::Zero)
+        let truncates = (to, format, direction)
+            == (hsail::Type::S32, Format::Single, Direction::Zero)
             && !rounding.saturates();
-        match unit_truncates {
-            true => x.unary(Op::FloatToInt, Type::Word),
-            false => format.to_integer(x, to.bits(), to.is_signed(), direction),
-        }
+        let op = if truncates {
+            FloatOp::Truncate
+        } else {
+            FloatOp::ToInteger(integer_of(to), direction)
+        };
+        self.float(format, op, &[x])
     }
 }

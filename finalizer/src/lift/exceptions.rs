@@ -1,8 +1,8 @@
-//! Exception detection. The controller keeps the flags of each work-group.
+//! Exception detection. Each work-group has one set of flags.
 
 use hsail::{ControlKind, Instruction, Opcode, Operand, Statement};
 use nyuzi_isa::LANES;
-use nyuzi_isa::convention::{Abort, register};
+use nyuzi_isa::convention::Abort;
 
 use super::{Lifted, Lifter, Source};
 use crate::ir::{Heat, Op, Type, Val};
@@ -42,7 +42,7 @@ impl Policies {
 }
 
 impl<'b> Lifter<'b> {
-    pub(super) fn watches_exceptions(&self) -> bool {
+    fn watches_exceptions(&self) -> bool {
         self.policies.detected | self.policies.breaking != 0
     }
 
@@ -53,11 +53,10 @@ impl<'b> Lifter<'b> {
         }
         let b = self.builder;
         for (exception, lanes) in find() {
-            let flag = 1 << exception as u32;
+            let flag = exception.flag();
             if self.policies.detected & flag != 0 {
-                b.if_then((lanes & self.active()).any(), Heat::Cold, || {
-                    b.word(flag)
-                        .unary(Op::IoWrite(register::RAISE_EXCEPTIONS), Type::Void);
+                b.if_then((lanes & self.builder.active()).any(), Heat::Cold, || {
+                    b.effect(Op::RaiseFlags, &[b.word(flag)]);
                 });
             }
             if self.policies.breaking & flag != 0 {
@@ -67,20 +66,18 @@ impl<'b> Lifter<'b> {
     }
 
     pub(super) fn lift_exception_flags(&self, instruction: &Instruction) -> Lifted {
-        let register = match instruction.opcode {
-            Opcode::SetDetectExcept => register::RAISE_EXCEPTIONS,
-            Opcode::ClearDetectExcept => register::CLEAR_EXCEPTIONS,
+        let op = match instruction.opcode {
+            Opcode::SetDetectExcept => Op::RaiseFlags,
+            Opcode::ClearDetectExcept => Op::ClearFlags,
             _ => {
-                let flags = self
-                    .builder
-                    .op(Op::IoRead(register::EXCEPTIONS), Type::Word, &[]);
+                let flags = self.builder.op(Op::ReadFlags, Type::Word, &[]);
                 return self.write_result(instruction, Ok(flags));
             }
         };
         let flags = self
             .registers
             .read(&instruction.operands[0], hsail::Type::U32);
-        (flags & ALL).unary(Op::IoWrite(register), Type::Void);
+        self.builder.effect(op, &[flags & ALL]);
         Ok(())
     }
 }

@@ -7,6 +7,7 @@ use hsail::{Instruction, Opcode, Operand, Segment};
 
 use super::{Lifted, Lifter};
 use crate::ir::{Access, Op, Type, Val};
+use crate::library::atomics::update_word;
 
 const MEMBER: u32 = 1;
 const ARRIVAL: u32 = 1 << 11;
@@ -14,10 +15,8 @@ const PHASE: u32 = 1 << 22;
 
 /// Begins the next phase if all members have arrived.
 fn settle(state: Val<'_>) -> Val<'_> {
-    let (members, arrivals) = (
-        state & (ARRIVAL - 1),
-        (state & (PHASE - 1)) >> ARRIVAL.ilog2(),
-    );
+    let members = state & (ARRIVAL - 1);
+    let arrivals = (state & (PHASE - 1)) >> ARRIVAL.ilog2();
     state.unless(arrivals.ge(members), (state & !(PHASE - ARRIVAL)) + PHASE)
 }
 
@@ -34,11 +33,11 @@ impl<'b> Lifter<'b> {
             }
             ref register => self.registers.read(register, hsail::Type::U32),
         };
-        let lanes = self.active().ballot();
+        let lanes = self.builder.active().ballot();
         let address = self.segment_base(Segment::Group) + offset.read_lane(lanes.trailing_zeros());
         let update = |change: fn(Val<'b>) -> Val<'b>| {
             b.op(Op::MemoryBarrier, Type::Void, &[]);
-            self.update_word(address, lanes, change)
+            update_word(address, lanes, change)
         };
         match instruction.opcode {
             Opcode::Ldf => self.registers.write(&instruction.operands[0], offset),
@@ -50,7 +49,7 @@ impl<'b> Lifter<'b> {
                 let before = update(|state| settle(state + ARRIVAL));
                 b.repeat(|| {
                     b.op(Op::Poll, Type::Void, &[]);
-                    let now = address.unary(Op::Load(Access { bytes: 4, align: 4 }), Type::Word);
+                    let now = address.unary(Op::Load(Access::WORD), Type::Word);
                     (now ^ before).lt(PHASE)
                 });
             }

@@ -1,18 +1,17 @@
-//! Floating-point arithmetic: on the hardware where that is exact, and otherwise in software.
+//! Floating-point arithmetic. What only moves bits is done here, and the rest becomes [`Math`].
 
 use hsail::{Instruction, Opcode, Operand, Rounding};
-use nyuzi_isa::Fpu;
 
 use super::registers::Words;
 use super::{Lifted, Lifter, Refusal};
-use crate::ir::{Op, Relation, Val};
-use crate::library::float::{Direction, Exception, Format, transcendental, unit};
+use crate::ir::{Direction, FloatOp, Format, Math, Val};
+use crate::library::float::Exception;
 
 pub(super) fn format_of(ty: hsail::Type) -> Format {
     match ty.bits() {
-        16 => Format::HALF,
-        32 => Format::SINGLE,
-        _ => Format::DOUBLE,
+        16 => Format::Half,
+        32 => Format::Single,
+        _ => Format::Double,
     }
 }
 
@@ -35,16 +34,33 @@ impl<'b> Lifter<'b> {
         }
     }
 
-    pub(super) fn fpu(&self) -> Fpu {
-        self.source.options.fpu
+    pub(super) fn float(&self, format: Format, op: FloatOp, args: &[Val<'b>]) -> Val<'b> {
+        self.builder.math(Math::Float(format, op), args)
+    }
+
+    /// The same for an operation that rounds, with the exceptions of that. Nothing is flushed yet.
+    pub(super) fn rounded(
+        &self,
+        format: Format,
+        op: FloatOp,
+        args: &[Val<'b>],
+        ftz: bool,
+    ) -> Val<'b> {
+        self.raise(|| {
+            let flags = if ftz {
+                Math::FlushingFlags(format, op)
+            } else {
+                Math::RoundingFlags(format, op)
+            };
+            let flags = self.builder.math(flags, args);
+            Exception::OF_ROUNDING.map(|exception| (exception, (flags & exception.flag()).ne(0)))
+        });
+        self.float(format, op, args)
     }
 
     pub(super) fn read_float(&self, operand: &Operand, ty: hsail::Type, ftz: bool) -> Val<'b> {
-        let x = self
-            .registers
-            .read(operand, ty)
-            .extend_from(ty.bits(), false);
-        flush_if(ftz, format_of(ty), x)
+        let bits = self.registers.read(operand, ty);
+        flush_if(ftz, format_of(ty), bits.extend_from(ty.bits(), false))
     }
 
     pub(super) fn lift_float(&self, instruction: &Instruction) -> Lifted<Val<'b>> {
@@ -54,10 +70,9 @@ impl<'b> Lifter<'b> {
     }
 
     pub(super) fn lift_class(&self, instruction: &Instruction) -> Val<'b> {
-        let x = self.read_float(&instruction.operands[1], instruction.source_type, false);
-        let classes = self
-            .registers
-            .read(&instruction.operands[2], hsail::Type::U32);
+        let operands = &instruction.operands;
+        let x = self.read_float(&operands[1], instruction.source_type, false);
+        let classes = self.registers.read(&operands[2], hsail::Type::U32);
         ((classes >> format_of(instruction.source_type).class(x)) & 1).ne(0)
     }
 
@@ -69,7 +84,11 @@ impl<'b> Lifter<'b> {
     ) -> Lifted<Val<'b>> {
         use Opcode::*;
         let format = format_of(instruction.ty.element());
-        let (x, nearest) = (sources[0], Direction::NearestEven);
+        let direction = self.direction(instruction);
+        let nearest = Direction::NearestEven;
+        let x = sources[0];
+        let plain = |op| self.float(format, op, sources);
+        let rounded = |op| self.rounded(format, op, sources, instruction.ftz);
         let checked = |result: Val<'b>| {
             self.raise(|| [(Exception::Invalid, format.is_invalid(sources, result))]);
             result
@@ -78,59 +97,37 @@ impl<'b> Lifter<'b> {
             Abs => format.magnitude(x),
             Neg => x ^ format.sign_bit(),
             CopySign => format.magnitude(x) | (sources[1] & format.sign_bit()),
-            Add | Sub | Mul | Div | Sqrt | Fma | Mad | Fract => {
-                checked(self.compute_rounded(instruction, sources))
+            Add => checked(rounded(FloatOp::Add(direction))),
+            Sub => checked(rounded(FloatOp::Subtract(direction))),
+            Mul => checked(rounded(FloatOp::Multiply(direction))),
+            Div => {
+                self.raise(|| {
+                    [(
+                        Exception::DivideByZero,
+                        format.divides_by_zero(x, sources[1]),
+                    )]
+                });
+                checked(rounded(FloatOp::Divide(direction)))
             }
-            Min => checked(format.extreme(Relation::Lt, x, sources[1])),
-            Max => checked(format.extreme(Relation::Gt, x, sources[1])),
-            Ceil => checked(format.round_to_integral(x, Direction::Up)),
-            Floor => checked(format.round_to_integral(x, Direction::Down)),
-            Trunc => checked(format.round_to_integral(x, Direction::Zero)),
-            Rint => checked(format.round_to_integral(x, nearest)),
-            Nfma => self.compute_rounded(instruction, sources),
-            Nrcp => format.divide(x.like(format.one()), x, nearest).value,
-            Nsqrt => format.square_root(x, nearest).value,
-            Nrsqrt => format.reciprocal_square_root(x),
-            Nexp2 => transcendental::exp2(x),
-            Nlog2 => transcendental::log2(x),
-            Nsin => transcendental::sine(x),
-            Ncos => transcendental::cosine(x),
+            Sqrt => checked(rounded(FloatOp::SquareRoot(direction))),
+            Fma | Mad => checked(rounded(FloatOp::MultiplyAdd(direction))),
+            Fract => checked(rounded(FloatOp::Fraction(direction))),
+            Min => checked(plain(FloatOp::Min)),
+            Max => checked(plain(FloatOp::Max)),
+            Ceil => checked(plain(FloatOp::Integral(Direction::Up))),
+            Floor => checked(plain(FloatOp::Integral(Direction::Down))),
+            Trunc => checked(plain(FloatOp::Integral(Direction::Zero))),
+            Rint => checked(plain(FloatOp::Integral(nearest))),
+            Nfma => rounded(FloatOp::MultiplyAdd(direction)),
+            Nrcp => self.float(format, FloatOp::Divide(nearest), &[x.like(format.one()), x]),
+            Nsqrt => plain(FloatOp::SquareRoot(nearest)),
+            Nrsqrt => plain(FloatOp::ReciprocalSquareRoot),
+            Nexp2 => plain(FloatOp::Exp2),
+            Nlog2 => plain(FloatOp::Log2),
+            Nsin => plain(FloatOp::Sine),
+            Ncos => plain(FloatOp::Cosine),
             _ => return Err(Refusal::Unsupported),
         };
         Ok(flush_if(instruction.ftz, format, result))
-    }
-
-    fn compute_rounded(&self, instruction: &Instruction, sources: &[Val<'b>]) -> Val<'b> {
-        use Opcode::*;
-        let (format, direction) = (
-            format_of(instruction.ty.element()),
-            self.direction(instruction),
-        );
-        let (x, y) = (sources[0], sources[sources.len().min(2) - 1]);
-        let may_use_unit = format == Format::SINGLE && direction == Direction::NearestEven;
-        let attempt = match instruction.opcode {
-            _ if !may_use_unit || self.watches_exceptions() => None,
-            Add => unit::add(self.fpu(), Op::FloatAdd, x, y),
-            Sub => unit::add(self.fpu(), Op::FloatSub, x, y),
-            Mul => unit::multiply(self.fpu(), x, y),
-            Fma | Mad | Nfma => unit::multiply_add(self.fpu(), [x, y, sources[2]]),
-            _ => None,
-        };
-        unit::or_else(attempt, || {
-            let result = match instruction.opcode {
-                Add => format.add(x, y, direction),
-                Sub => format.add(x, y ^ format.sign_bit(), direction),
-                Mul => format.multiply(x, y, direction),
-                Div => {
-                    self.raise(|| [(Exception::DivideByZero, format.divides_by_zero(x, y))]);
-                    format.divide(x, y, direction)
-                }
-                Sqrt => format.square_root(x, direction),
-                Fract => format.fractional_part(x, direction),
-                _ => format.multiply_add([x, y, sources[2]], direction),
-            };
-            self.raise(|| format.rounding_exceptions(result, instruction.ftz));
-            result.value
-        })
     }
 }

@@ -124,7 +124,7 @@ impl<'b> Lifter<'b> {
 
     pub(super) fn abort_if(&self, condition: Val<'b>, why: Abort) {
         self.builder.if_then(condition, Heat::Cold, || {
-            self.active().unary(Op::Abort(why), Type::Void);
+            self.builder.active().unary(Op::Abort(why), Type::Void);
         });
     }
 }

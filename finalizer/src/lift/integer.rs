@@ -3,15 +3,21 @@
 use hsail::{Instruction, Opcode};
 
 use super::{Lifted, Lifter, Refusal};
-use crate::ir::{Order, Type, Val};
+use crate::ir::{Integer, Math, Order, Type, Val};
 use crate::library::bits::{low_bits, multiply_high, population_count, reverse_bits};
-use crate::library::division::divide;
 
 pub(super) fn order_of(ty: hsail::Type) -> Order {
     if ty.is_signed() {
         Order::Signed
     } else {
         Order::Unsigned
+    }
+}
+
+pub(super) fn integer_of(ty: hsail::Type) -> Integer {
+    Integer {
+        is_signed: ty.is_signed(),
+        bits: ty.bits() as u8,
     }
 }
 
@@ -33,8 +39,12 @@ impl<'b> Lifter<'b> {
             Mad | Mad24 => source(1) * source(2) + source(3),
             MulHi | Mul24Hi => multiply_high(source(1), source(2), is_signed),
             Mad24Hi => multiply_high(source(1), source(2), is_signed) + source(3),
-            Div => divide(source(1), source(2), is_signed).0,
-            Rem => divide(source(1), source(2), is_signed).1,
+            Div => self
+                .builder
+                .math(Math::Divide(integer_of(ty)), &[source(1), source(2)]),
+            Rem => self
+                .builder
+                .math(Math::Remainder(integer_of(ty)), &[source(1), source(2)]),
             Neg => -source(1),
             Abs => source(1).unless(source(1).lt_signed(0), -source(1)),
             Min => source(1).min(source(2), order_of(ty)),

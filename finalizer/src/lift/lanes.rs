@@ -10,7 +10,7 @@ use crate::library::bits::{low_bits, population_count};
 impl<'b> Lifter<'b> {
     pub(super) fn lift_cross_lane(&self, instruction: &Instruction) -> Lifted {
         let (b, operands) = (self.builder, &instruction.operands);
-        let active = self.active();
+        let active = self.builder.active();
         let votes = || (self.registers.read(&operands[1], hsail::Type::B1) & active).ballot();
         match instruction.opcode {
             Opcode::ActiveLaneCount => {

@@ -2,14 +2,15 @@
 
 use std::cell::RefCell;
 
+use hsail::source_info::AccessMarks;
 use hsail::{Address, Instruction, Operand, Segment};
 use nyuzi_isa::LANES;
-use nyuzi_isa::convention::register;
+
 use rustc_hash::FxHashMap;
 
 use super::registers::Words;
 use super::{Lifted, Lifter, Refusal};
-use crate::ir::{Access, Op, Type, Val, Var};
+use crate::ir::{Access, Op, Query, Type, Val, Var};
 use crate::library::bits::low_bits;
 use crate::segments::is_private;
 
@@ -63,29 +64,28 @@ impl Pieces {
     }
 }
 
-const WHOLE_WORD: Access = Access { bytes: 4, align: 4 };
-
 impl<'b> Lifter<'b> {
-    pub(super) fn lift_load(&self, instruction: &Instruction) -> Lifted {
-        let (destination, ty) = (&instruction.operands[0], instruction.ty);
+    pub(super) fn lift_load(&self, instruction: &Instruction, marks: AccessMarks) -> Lifted {
+        let ty = instruction.ty;
         let pieces = Pieces::of(instruction);
         let storage = self.storage(instruction, &pieces)?;
-        if let (Storage::Words(WordStore::Arguments, offset), 2, 64) =
-            (storage, pieces.count, ty.bits())
-        {
-            return self.write_result(
-                instruction,
-                Ok(self
-                    .builder
-                    .op(Op::Argument(constant(offset)), Type::Wide, &[])),
-            );
-        }
         let load = |offset| {
             self.load(storage, offset, pieces.access)
                 .extend_from(ty.bits(), ty.is_signed())
         };
         let words: Words<'b> = pieces.offsets().map(load).collect();
-        self.registers.write_words(destination, &words);
+        if marks.is_volatile {
+            self.builder.effect(Op::Poll, &[]);
+        }
+        if let (Storage::Words(WordStore::Arguments, offset), &[low, high], 64) =
+            (storage, words.as_slice(), ty.bits())
+        {
+            let argument = low
+                .pair(high)
+                .unary(Op::Argument(constant(offset)), Type::Wide);
+            return self.write_result(instruction, Ok(argument));
+        }
+        self.registers.write_words(&instruction.operands[0], &words);
         Ok(())
     }
 
@@ -132,21 +132,24 @@ impl<'b> Lifter<'b> {
         }
     }
 
-    pub(super) fn load_private_word(&self, offset: Val<'b>) -> Val<'b> {
-        self.load(
-            self.storage_of(offset, Segment::Private, WHOLE_WORD),
-            0,
-            WHOLE_WORD,
-        )
+    /// One aligned piece at an offset in private memory. Other bytes may lie above those asked for.
+    pub(super) fn load_from_frame(
+        &self,
+        segment: Segment,
+        offset: Val<'b>,
+        access: Access,
+    ) -> Val<'b> {
+        self.load(self.storage_of(offset, segment, access), 0, access)
     }
 
-    pub(super) fn store_private_word(&self, offset: Val<'b>, word: Val<'b>) {
-        self.store(
-            self.storage_of(offset, Segment::Private, WHOLE_WORD),
-            0,
-            WHOLE_WORD,
-            word,
-        );
+    pub(super) fn store_in_frame(
+        &self,
+        segment: Segment,
+        offset: Val<'b>,
+        access: Access,
+        value: Val<'b>,
+    ) {
+        self.store(self.storage_of(offset, segment, access), 0, access, value);
     }
 
     pub(super) fn device_address(
@@ -197,9 +200,9 @@ impl<'b> Lifter<'b> {
         match store {
             WordStore::Interleaved => self
                 .interleaved_word(offset)
-                .unary(Op::Load(WHOLE_WORD), Type::Word),
+                .unary(Op::Load(Access::WORD), Type::Word),
             WordStore::Promoted => self.builder.get(self.promoted_word(offset)),
-            WordStore::Arguments => (self.dispatch(register::KERNARG) + (offset & !3))
+            WordStore::Arguments => (self.builder.query(Query::KernargBase) + (offset & !3))
                 .unary(Op::ConstantLoad, Type::Word),
         }
     }
@@ -228,19 +231,17 @@ impl<'b> Lifter<'b> {
         };
         if access.bytes < 4 {
             // No other work-item has a share in this word, so it may be read and written whole.
-            let (old, shift) = (self.load_word(store, offset), offset << 3);
+            let old = self.load_word(store, offset);
+            let shift = offset << 3;
             let field = low_bits(value, b.word(8 * u32::from(access.bytes))) << shift;
             value = (old & !field) | ((value << shift) & field);
         }
         match store {
             WordStore::Promoted => b.set(self.promoted_word(offset), value),
-            _ => {
-                _ = b.op(
-                    Op::Store(WHOLE_WORD),
-                    Type::Void,
-                    &[self.interleaved_word(offset), value],
-                )
-            }
+            _ => b.effect(
+                Op::Store(Access::WORD),
+                &[self.interleaved_word(offset), value],
+            ),
         }
     }
 }

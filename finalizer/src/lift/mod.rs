@@ -1,4 +1,9 @@
-//! Turns HSAIL into SSA that describes one work-item.
+//! Turns HSAIL into IR that describes one work-item, inlining calls as the
+//! [call graph](crate::call_graph) decides.
+//!
+//! The result suits every version of a kernel: nothing here knows the floating-point unit, the
+//! wavefront's shape or the target. Registers become SSA values, and so do private variables that are
+//! only accessed at constant offsets.
 
 mod address;
 mod atomic;
@@ -16,14 +21,16 @@ mod memory;
 mod packed;
 mod probes;
 mod registers;
+mod routine;
 mod signal;
 
-use hsail::source_info::AccessMarks;
+use hsail::source_info::{self, AccessMarks, LocationTracker};
 use hsail::{Annotation, Instruction, Module, Opcode, Statement};
-use nyuzi_isa::convention::Shape;
+use rustc_hash::FxHashMap;
 
 use crate::call_graph::CallGraph;
-use crate::ir::{Block, Builder, Function, Heat, Op, Type, Val};
+use crate::ir::{Block, Builder, Function, Heat, Kind, Routine, Val};
+use crate::locations::Locations;
 use crate::program::{ExecutableRef, Program};
 use crate::segments::Segments;
 use crate::{Error, Options};
@@ -43,7 +50,23 @@ pub(crate) struct Source<'a> {
     pub(crate) segments: &'a Segments,
     pub(crate) options: &'a Options,
     pub(crate) probes: Option<&'a Probes>,
+    pub(crate) locations: &'a Locations,
 }
+
+impl Source<'_> {
+    pub(crate) fn refuse(self, reason: String) -> Error {
+        let kernel = self.program.executable(self.kernel).name.clone();
+        Error::Kernel { kernel, reason }
+    }
+
+    fn kernel_has_locs(self) -> bool {
+        let mut statements = self.program.executable(self.kernel).body.iter();
+        statements.any(|it| matches!(it, Statement::Annotation(Annotation::Loc(_))))
+    }
+}
+
+/// The functions that are really called.
+pub(crate) type Callable = FxHashMap<ExecutableRef, Routine>;
 
 /// Why an instruction cannot be lifted.
 enum Refusal {
@@ -57,8 +80,7 @@ type Lifted<T = ()> = Result<T, Refusal>;
 struct Lifter<'b> {
     builder: &'b Builder,
     source: Source<'b>,
-    /// What may be assumed of the wavefront.
-    shape: Shape,
+    callable: &'b Callable,
     policies: Policies,
     shared: &'b SharedFunctions,
     promoted: &'b PromotedWords,
@@ -73,37 +95,55 @@ struct Lifter<'b> {
     kernel_has_locs: bool,
 }
 
-pub(crate) fn lift(source: Source<'_>, shape: Shape) -> Result<Function, Error> {
-    let builder = Builder::new();
-    if !source.options.vectorizes {
-        builder.use_one_lane();
-    }
-    let (b, kernel) = (&builder, source.kernel);
+pub(crate) fn lift_kernel(source: Source<'_>, callable: &Callable) -> Result<Function, Error> {
+    let kind = if source.options.vectorizes {
+        Kind::Kernel
+    } else {
+        Kind::ScalarKernel
+    };
+    lift(source, callable, source.kernel, kind)
+}
+
+pub(crate) fn lift_routine(
+    source: Source<'_>,
+    callable: &Callable,
+    function: ExecutableRef,
+) -> Result<Function, Error> {
+    lift(source, callable, function, Kind::Routine)
+}
+
+fn lift(
+    source: Source<'_>,
+    callable: &Callable,
+    owner: ExecutableRef,
+    kind: Kind,
+) -> Result<Function, Error> {
+    let builder = Builder::of_kind(kind);
+    let b = &builder;
+    let base = Offset::Constant(source.segments.frame_offset(owner));
+    let has_epilogue = kind == Kind::Routine || source.probes.is_some();
     let lifter = Lifter {
         builder: b,
         source,
-        shape,
+        callable,
         shared: &SharedFunctions::new(b),
         policies: Policies::of(source),
         promoted: &PromotedWords::default(),
-        owner: kernel,
+        owner,
         family: Family::default(),
         registers: Registers::new(b),
-        labels: declare_labels(b, source, kernel),
-        frame: Frame::new(
-            b,
-            source,
-            kernel,
-            Offset::Constant(source.segments.first_frame),
-            Vec::new(),
-        ),
-        end: source.probes.map(|_| b.block(Heat::Hot)),
-        kernel_has_locs: (source.program.executable(source.kernel).body.iter())
-            .any(|it| matches!(it, Statement::Annotation(Annotation::Loc(_)))),
+        labels: declare_labels(b, source, owner),
+        frame: Frame::new(b, source, owner, base, Vec::new()),
+        end: has_epilogue.then(|| b.block(Heat::Hot)),
+        kernel_has_locs: source.kernel_has_locs(),
     };
-    lifter.lift_body()?;
-    lifter.probe_end();
-    lifter.lift_shared_functions()?;
+    if kind == Kind::Routine {
+        lifter.lift_as_routine(owner)?;
+    } else {
+        lifter.lift_body()?;
+        lifter.probe_end();
+        lifter.lift_shared_functions()?;
+    }
     drop(lifter);
     Ok(builder.finish())
 }
@@ -118,59 +158,64 @@ impl<'b> Lifter<'b> {
         &self.source.program.modules[self.owner.module]
     }
 
-    fn dispatch(&self, register: u32) -> Val<'b> {
-        self.builder.op(Op::Dispatch(register), Type::Word, &[])
-    }
-
-    /// A controller register of 64 bits.
-    fn wide_dispatch(&self, register: u32) -> Val<'b> {
-        self.dispatch(register).pair(self.dispatch(register + 4))
-    }
-
-    fn wavefront(&self, register: u32) -> Val<'b> {
-        self.builder.op(Op::Wavefront(register), Type::Word, &[])
-    }
-
-    fn active(&self) -> Val<'b> {
-        self.builder.op(Op::Active, Type::Bool, &[])
-    }
-
     /// Leaves the builder where a function has returned.
     fn lift_body(&self) -> Result<(), Error> {
-        self.enter_frame();
+        let b = self.builder;
+        let locations = self.source.locations;
+        let executable = self.source.program.executable(self.owner);
+        let call = b.location();
+        let mut tracker = LocationTracker::default();
+        let mut last_loc = None;
         // To the user of a compiler, the lines of HSAIL that it has added mean nothing.
-        let mut located = self.kernel_has_locs.then(|| self.builder.line());
-        let body = &self.source.program.executable(self.owner).body;
-        for (index, statement) in body.iter().enumerate() {
+        let mut located = self.kernel_has_locs.then_some(call);
+        self.enter_frame();
+        for (index, statement) in executable.body.iter().enumerate() {
             match statement {
                 Statement::Instruction(instruction) => {
-                    self.builder.set_line(located.unwrap_or(instruction.line));
-                    self.probe_before(instruction, AccessMarks::of(body, index));
-                    self.lift_instruction(instruction)
-                        .map_err(|why| self.explain(why, instruction))?;
+                    b.set_location(located.unwrap_or_else(|| {
+                        let name = &executable.name;
+                        locations.of_hsail(self.owner.module, name, instruction.line, call)
+                    }));
+                    let marks = AccessMarks::of(&executable.body, index);
+                    self.probe_before(instruction, marks);
+                    self.lift_instruction(instruction, marks)
+                        .map_err(|why| self.explain(why, instruction, last_loc.as_ref()))?;
                     self.probe_after(instruction);
                 }
-                Statement::Annotation(Annotation::Loc(loc)) => located = Some(loc.line),
+                Statement::Annotation(annotation) => {
+                    if let Some(loc) = tracker.advance(annotation) {
+                        located = Some(locations.of_source(&loc, call));
+                        last_loc = Some(loc);
+                    }
+                }
                 Statement::Label(label) => {
-                    self.builder.jump(self.labels[label.index()]);
-                    self.builder.switch_to(self.labels[label.index()]);
+                    b.jump(self.labels[label.index()]);
+                    b.switch_to(self.labels[label.index()]);
                 }
                 _ => {}
             }
         }
         if let Some(end) = self.end {
-            self.builder.jump(end);
-            self.builder.switch_to(end);
+            b.jump(end);
+            b.switch_to(end);
         }
         Ok(())
     }
 
-    fn explain(&self, refusal: Refusal, instruction: &Instruction) -> Error {
-        let reason = match refusal {
+    fn explain(
+        &self,
+        refusal: Refusal,
+        instruction: &Instruction,
+        loc: Option<&source_info::Location>,
+    ) -> Error {
+        let mut reason = match refusal {
             Refusal::Unsupported => "is not supported".to_owned(),
             Refusal::Because(reason) => reason,
             Refusal::InCallee(error) => return error,
         };
+        if let Some(loc) = loc {
+            reason += &format!(" (at {}:{})", loc.frame.file, loc.frame.line);
+        }
         Error::Instruction {
             module: self.module().name.clone(),
             executable: self.source.program.executable(self.owner).name.clone(),
@@ -180,7 +225,7 @@ impl<'b> Lifter<'b> {
         }
     }
 
-    fn lift_instruction(&self, instruction: &Instruction) -> Lifted {
+    fn lift_instruction(&self, instruction: &Instruction, marks: AccessMarks) -> Lifted {
         use Opcode::*;
         match instruction.opcode {
             Nop => Ok(()),
@@ -203,7 +248,7 @@ impl<'b> Lifter<'b> {
             ActiveLaneCount | ActiveLaneId | ActiveLaneMask | ActiveLanePermute => {
                 self.lift_cross_lane(instruction)
             }
-            Ld => self.lift_load(instruction),
+            Ld => self.lift_load(instruction, marks),
             St => self.lift_store(instruction),
             Lda | Stof | Ftos | SegmentP | NullPtr | GroupBasePtr | KernargBasePtr => {
                 self.write_result(instruction, self.lift_address(instruction))
@@ -235,7 +280,8 @@ impl<'b> Lifter<'b> {
 
     /// Moves words between operands, whatever their sizes.
     fn lift_move(&self, instruction: &Instruction) -> Lifted {
-        let (destination, source) = (&instruction.operands[0], &instruction.operands[1]);
+        let destination = &instruction.operands[0];
+        let source = &instruction.operands[1];
         let source_type = if instruction.opcode == Opcode::Mov {
             instruction.ty
         } else {

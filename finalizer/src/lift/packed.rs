@@ -4,12 +4,12 @@ use hsail::{Instruction, Opcode, Operand};
 use smallvec::{SmallVec, smallvec};
 
 use super::float::{flush_if, format_of};
-use super::integer::order_of;
+use super::integer::{integer_of, order_of};
 use super::registers::{Words, ir_type};
 use super::{Lifted, Lifter, Refusal};
-use crate::ir::{Order, Type, Val};
+use crate::ir::{Direction, FloatOp, Format, Order, Type, Val};
 use crate::library::bits::multiply_high;
-use crate::library::float::{Direction, Format, unit};
+
 use crate::library::saturation;
 
 /// Each in a word or a wide value, and extended as its type demands.
@@ -157,16 +157,15 @@ impl<'b> Lifter<'b> {
                     .map(|at| (x[at] + y[at] + (up[at] & 1)) >> 1)
                     .collect()
             }
-            Opcode::PackCvt => (1..=4)
-                .map(|index| {
-                    Format::SINGLE.to_integer(read(index, source_type)[0], 8, false, nearest)
-                })
-                .collect(),
+            Opcode::PackCvt => {
+                let op = FloatOp::ToInteger(integer_of(hsail::Type::U8), nearest);
+                let convert = |index| self.float(Format::Single, op, &read(index, source_type));
+                (1..=4).map(convert).collect()
+            }
             Opcode::UnpackCvt => {
                 let byte = element_at(&read(1, source_type), read(2, hsail::Type::U32)[0]);
-                let attempt = unit::convert_integer(self.fpu(), byte, hsail::Type::U8, nearest);
-                let software = || Format::SINGLE.convert_integer(byte, false, nearest).value;
-                smallvec![unit::or_else(attempt, software)]
+                let op = FloatOp::FromInteger(integer_of(hsail::Type::U8), nearest);
+                smallvec![self.float(Format::Single, op, &[byte])]
             }
             // The sum of differences goes to the highest element, which for `sad` is the only one.
             _ => {

@@ -1,4 +1,4 @@
-//! Lets a kernel tell the controller what its HSAIL does, for checks and traces.
+//! Lets a kernel tell what its HSAIL does, for checks and traces.
 
 use std::cell::RefCell;
 
@@ -7,17 +7,17 @@ use hsail::{
     Address, AtomicOperation, Instruction, MemoryOrder, MemoryScope, Opcode, Operand, Register,
     RegisterKind, Segment,
 };
-use nyuzi_isa::convention::{Access, AccessKind, Notation, Probe, Scope, Space, Subject, register};
+use nyuzi_isa::convention::{Access, AccessKind, Notation, Probe, Scope, Space, Subject};
 use rustc_hash::FxHashMap;
 
 use super::Lifter;
 use crate::Probing;
-use crate::ir::{Heat, Op, Type, Val};
+use crate::ir::{Heat, Location, Op, Type, Val};
 
-/// The probes of a program. The versions of a kernel, and the copies of a function, share theirs.
+/// The probes of a program, by their numbers.
 pub(crate) struct Probes {
     pub(crate) probing: Probing,
-    numbers: RefCell<FxHashMap<Probe, u32>>,
+    numbers: RefCell<FxHashMap<(Subject, Location), u32>>,
 }
 
 impl Probes {
@@ -26,17 +26,21 @@ impl Probes {
         Self { probing, numbers }
     }
 
-    fn number(&self, probe: Probe) -> u32 {
+    fn number(&self, subject: Subject, location: Location) -> u32 {
         let mut numbers = self.numbers.borrow_mut();
         let next = numbers.len() as u32;
-        *numbers.entry(probe).or_insert(next)
+        *numbers.entry((subject, location)).or_insert(next)
     }
 
-    /// In the order of their numbers.
-    pub(crate) fn into_vec(self) -> Vec<Probe> {
+    /// In the order of their numbers, the probes and their entries in the source map.
+    pub(crate) fn into_lists(self) -> (Vec<Probe>, Vec<Option<u32>>) {
         let mut probes: Vec<_> = self.numbers.into_inner().into_iter().collect();
         probes.sort_unstable_by_key(|&(_, number)| number);
-        probes.into_iter().map(|(probe, _)| probe).collect()
+        let describe = |((subject, location), _): ((Subject, Location), u32)| {
+            let line = location.line;
+            (Probe { line, subject }, location.index)
+        };
+        probes.into_iter().map(describe).unzip()
     }
 }
 
@@ -306,45 +310,12 @@ impl<'b> Lifter<'b> {
     }
 
     fn probe(&self, subject: Subject, value: Option<Val<'b>>) {
-        let (b, Some(probes)) = (self.builder, self.source.probes) else {
-            return;
-        };
-        if let Some(value) = value {
-            self.send_words(value.resize(Type::Word, false), register::PROBE_WORDS);
-            if value.ty() == Type::Wide {
-                self.send_words(value.high(), register::PROBE_WORDS + register::PROBE_HIGH);
-            }
+        let b = self.builder;
+        if let Some(probes) = self.source.probes {
+            b.effect(
+                Op::Probe(probes.number(subject, b.location())),
+                value.as_slice(),
+            );
         }
-        write(register::PROBE_LANES, self.active().ballot());
-        write(
-            register::PROBE,
-            b.word(probes.number(Probe {
-                line: b.line(),
-                subject,
-            })),
-        );
     }
-
-    /// Most words are evenly spaced across the lanes, and then two writes tell them all.
-    fn send_words(&self, words: Val<'b>, registers: u32) {
-        let (b, active) = (self.builder, self.active());
-        let lane = active.ballot().trailing_zeros();
-        let stride = words.read_lane(lane + 1) - words.read_lane(lane);
-        let first = words.read_lane(lane) - lane * stride;
-        let is_uneven = (words.ne(first + b.lane_id() * stride) & active).any();
-        let one_by_one = || {
-            b.for_each_lane(active, |lane, _| {
-                write(registers + register::PROBE_LANE, lane);
-                write(registers + register::PROBE_WORD, words.read_lane(lane));
-            });
-        };
-        b.if_else(is_uneven, Heat::Hot, one_by_one, || {
-            write(registers, first);
-            write(registers + register::PROBE_STRIDE, stride);
-        });
-    }
-}
-
-fn write(register: u32, value: Val<'_>) {
-    value.unary(Op::IoWrite(register), Type::Void);
 }

@@ -1,11 +1,11 @@
 //! Signal instructions, and the clock that times their waits.
 
 use hsail::{AtomicOperation as Hsail, Instruction, MemoryScope, Opcode};
-use nyuzi_isa::convention::{AtomicOperation, AtomicTarget, register};
+use nyuzi_isa::convention::AtomicOperation;
 
-use super::atomic::{Request, operation_of};
+use super::atomic::{operand_and_expected, operation_of};
 use super::{Lifted, Lifter};
-use crate::ir::{Op, Order, Relation, Type, Val};
+use crate::ir::{Op, Order, Reach, Relation, Type, Val};
 
 /// What a wait asks of the signal's value.
 fn awaited(operation: Hsail) -> Option<Relation> {
@@ -20,9 +20,16 @@ fn awaited(operation: Hsail) -> Option<Relation> {
 
 impl<'b> Lifter<'b> {
     pub(super) fn clock(&self) -> Val<'b> {
-        self.with_high_word(
-            self.builder
-                .op(Op::IoRead(register::CLOCK), Type::Word, &[]),
+        self.builder.op(Op::Clock, Type::Wide, &[])
+    }
+
+    fn signal(&self, operation: AtomicOperation, handle: Val<'b>, sources: &[Val<'b>]) -> Val<'b> {
+        let b = self.builder;
+        let [operand, expected] = operand_and_expected(sources, b.undefined(Type::Wide));
+        b.op(
+            Op::Atomic(operation, Reach::Signal),
+            Type::Wide,
+            &[handle, operand, expected],
         )
     }
 
@@ -47,10 +54,7 @@ impl<'b> Lifter<'b> {
                 }
                 None => {
                     let sources: Vec<_> = rest[1..].iter().map(source).collect();
-                    self.by_controller(
-                        AtomicTarget::Signal,
-                        Request::new(operation_of(instruction), handle, Type::Wide, &sources),
-                    )
+                    self.signal(operation_of(instruction), handle, &sources)
                 }
             }
         });
@@ -73,8 +77,7 @@ impl<'b> Lifter<'b> {
         let value = b.var(Type::Wide);
         b.repeat(|| {
             b.op(Op::Poll, Type::Void, &[]);
-            let load = Request::new(AtomicOperation::Load, handle, Type::Wide, &[]);
-            b.set(value, self.by_controller(AtomicTarget::Signal, load));
+            b.set(value, self.signal(AtomicOperation::Load, handle, &[]));
             let has_time = deadline.map_or(b.truth(true), |(start, ticks)| {
                 (self.clock() - start).lt(ticks)
             });

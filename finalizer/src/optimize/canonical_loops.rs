@@ -3,7 +3,8 @@
 use crate::analysis::Graph;
 use crate::ir::{Block, Edge, Function, Terminator};
 
-pub(crate) fn canonicalize_loops(function: &mut Function) {
+pub(crate) fn canonicalize_loops(function: &mut Function) -> bool {
+    let block_count = function.blocks.len();
     let graph = Graph::of(function);
     for &header in graph.order() {
         let sources = graph.predecessors(header).iter().copied();
@@ -14,6 +15,7 @@ pub(crate) fn canonicalize_loops(function: &mut Function) {
             funnel(function, &inside, header);
         }
     }
+    function.blocks.len() > block_count
 }
 
 /// Makes the edges from `sources` to `target` pass through a single jump.

@@ -1,24 +1,20 @@
 //! Computes both arms of a branch if they are short and pure. A taken branch costs eight cycles.
 
-use super::simplify;
 use crate::analysis::Graph;
 use crate::ir::{Block, Edge, Editor, Effect, Function, Heat, Op, Terminator, Values};
 
 /// The most instructions in both arms together, counting a choice between two values as one.
 const MAX_INSTRUCTIONS: usize = 10;
 
-pub(crate) fn convert_ifs(function: Function) -> Function {
-    let graph = Graph::of(&function);
-    let mut editor = Editor::new(function);
+pub(crate) fn convert_ifs(function: &mut Function) -> bool {
+    let graph = Graph::of(function);
+    let mut editor = Editor::new(std::mem::take(function));
     let mut changed = false;
     for &block in graph.order().iter().rev() {
         changed |= convert(&mut editor, &graph, block).is_some();
     }
-    if changed {
-        simplify(editor.function)
-    } else {
-        editor.function
-    }
+    *function = editor.function;
+    changed
 }
 
 fn convert(editor: &mut Editor, graph: &Graph, block: Block) -> Option<()> {
@@ -26,10 +22,9 @@ fn convert(editor: &mut Editor, graph: &Graph, block: Block) -> Option<()> {
     let Terminator::Branch(condition, edges) = &function[block].terminator else {
         return None;
     };
-    let (condition, [(first, yes), (second, no)]) = (
-        *condition,
-        edges.each_ref().map(|edge| arm(function, graph, edge)),
-    );
+    let condition = *condition;
+    let (first, yes) = arm(function, graph, &edges[0]);
+    let (second, no) = arm(function, graph, &edges[1]);
     let arms = || first.into_iter().chain(second);
     let choices = yes
         .args
@@ -45,7 +40,8 @@ fn convert(editor: &mut Editor, graph: &Graph, block: Block) -> Option<()> {
         let insts = std::mem::take(&mut function[arm].insts);
         function[block].insts.extend(insts);
     }
-    (editor.block, editor.line) = (block, function[condition].line);
+    editor.block = block;
+    editor.location = function[condition].location;
     let choose = |(&a, &b)| editor.op(Op::Select, editor.function.insts[a].ty, &[condition, a, b]);
     let args: Values = yes.args.iter().zip(&no.args).map(choose).collect();
     editor.function[block].terminator = Terminator::Jump(Edge {
@@ -64,9 +60,13 @@ fn arm(function: &Function, graph: &Graph, edge: &Edge) -> (Option<Block>, Edge)
         && data
             .insts
             .iter()
-            .all(|&value| function[value].op.effect() == Effect::Pure);
+            .all(|&value| is_cheap_and_pure(function[value].op));
     match &data.terminator {
         Terminator::Jump(onward) if is_free => (Some(edge.target), onward.clone()),
         _ => (None, edge.clone()),
     }
+}
+
+fn is_cheap_and_pure(op: Op) -> bool {
+    op.effect() == Effect::Pure && !matches!(op, Op::Call(_))
 }

@@ -1,6 +1,7 @@
-//! Transformations of the SSA form that keep its meaning.
+//! General optimizations. None changes what a function means, and none runs another.
 
 mod canonical_loops;
+mod clean_up;
 mod control_flow;
 mod dead_code;
 mod if_conversion;
@@ -16,23 +17,5 @@ pub(crate) use pressure::relieve_pressure;
 pub(crate) use strength_reduction::reduce_strength;
 pub(crate) use unroll::unroll_loops;
 
-use crate::ir::Function;
-
-/// Folds, merges and hoists values, and drops the parameters, code and blocks that become needless.
-pub(crate) fn simplify(mut function: Function) -> Function {
-    clean_up(&mut function);
-    canonicalize_loops(&mut function);
-    let mut function = value_numbering::number_values(function);
-    clean_up(&mut function);
-    function
-}
-
-/// Removes what is needless, without looking at what instructions compute.
-pub(crate) fn clean_up(function: &mut Function) {
-    control_flow::fold_branches(function);
-    params::remove_trivial_params(function);
-    dead_code::remove_dead_code(function);
-    control_flow::skip_empty_blocks(function);
-    control_flow::fold_branches(function);
-    control_flow::merge_blocks(function);
-}
+pub(crate) use clean_up::clean_up;
+pub(crate) use value_numbering::number_values;

@@ -14,31 +14,23 @@ const MAX_ALIVE: usize = 20;
 
 type Uses = SecondaryMap<Value, u32>;
 
-pub(crate) fn relieve_pressure(mut function: Function) -> Function {
-    let order = Graph::order_of(&function);
-    let mut uses = Uses::new();
-    for &block in &order {
-        let (insts, terminator) = (&function[block].insts, &function[block].terminator);
-        let by_insts = insts.iter().flat_map(|&value| &function[value].args);
-        let by_edges = terminator.edges().iter().flat_map(|edge| &edge.args);
-        by_insts
-            .chain(by_edges)
-            .copied()
-            .chain(terminator.condition())
-            .for_each(|value| uses[value] += 1);
-    }
+pub(crate) fn relieve_pressure(function: &mut Function) -> bool {
+    let order = Graph::order_of(function);
+    let uses = function.uses(&order);
+    let mut changed = false;
     for block in order {
         let insts = &function[block].insts;
-        let pressure = |insts: &[Value]| most_alive(&function, insts, &uses).max(MAX_ALIVE);
+        let pressure = |insts: &[Value]| most_alive(function, insts, &uses).max(MAX_ALIVE);
         if insts.len() > MAX_ALIVE && pressure(insts) > MAX_ALIVE {
             // A value with a few uses is used up too, if they all move.
             let orders = [0, 1, 4]
-                .map(|most_uses| hoisted(&function, insts, |value| uses[value] <= most_uses));
+                .map(|most_uses| hoisted(function, insts, |value| uses[value] <= most_uses));
             let best = orders.into_iter().min_by_key(|order| pressure(order));
             function[block].insts = best.expect("there are orders");
+            changed = true;
         }
     }
-    function
+    changed
 }
 
 /// Moves each pure instruction that has a chosen argument in the block up to its last argument.
@@ -62,7 +54,8 @@ fn hoisted(function: &Function, insts: &[Value], is_chosen: impl Fn(Value) -> bo
 
 /// The most of the block's own values that are waiting for a use at once.
 fn most_alive(function: &Function, insts: &[Value], uses: &Uses) -> usize {
-    let (mut waiting, mut most) = (FxHashMap::<Value, u32>::default(), 0);
+    let mut waiting: FxHashMap<Value, u32> = FxHashMap::default();
+    let mut most = 0;
     for &value in insts {
         for arg in &function[value].args {
             match waiting.get_mut(arg) {

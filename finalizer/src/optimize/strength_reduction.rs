@@ -3,7 +3,6 @@
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
-use super::{canonicalize_loops, simplify};
 use crate::analysis::{CanonicalLoop, Graph, Loops};
 use crate::ir::{Aliases, Block, Builder, Function, Inst, Op, Type, Val, Value};
 
@@ -25,18 +24,16 @@ impl Progression<'_> {
     }
 }
 
-pub(crate) fn reduce_strength(mut function: Function) -> Function {
-    canonicalize_loops(&mut function);
-    let graph = Graph::of(&function);
+/// The function's loops must be canonical.
+pub(crate) fn reduce_strength(function: &mut Function) -> bool {
+    let graph = Graph::of(function);
     let loops = Loops::of(&graph);
     let all = CanonicalLoop::all(&graph, &loops);
-    if all
-        .iter()
-        .all(|the_loop| the_loop.counters(&function).next().is_none())
-    {
-        return function;
+    if all.iter().all(|it| it.counters(function).next().is_none()) {
+        return false;
     }
-    let (original, builder) = (function.clone(), Builder::editing(function));
+    let original = std::mem::take(function);
+    let builder = Builder::editing(original.clone());
     let reducer = Reducer {
         builder: &builder,
         defining_blocks: original.defining_blocks(graph.order()),
@@ -48,9 +45,9 @@ pub(crate) fn reduce_strength(mut function: Function) -> Function {
     for the_loop in &all {
         reducer.reduce(the_loop, &mut aliases);
     }
-    let mut function = builder.finish();
-    aliases.apply(&mut function, graph.order());
-    simplify(function)
+    *function = builder.finish();
+    aliases.apply(function, graph.order());
+    true
 }
 
 struct Reducer<'b> {
@@ -64,7 +61,8 @@ struct Reducer<'b> {
 
 impl<'b> Reducer<'b> {
     fn reduce(&self, the_loop: &CanonicalLoop, aliases: &mut Aliases) {
-        let (b, function) = (self.builder, self.function);
+        let b = self.builder;
+        let function = self.function;
         let is_invariant = |value: Value| {
             self.defining_blocks[value]
                 .is_none_or(|defining_block| !self.loops.contains(the_loop.id, defining_block))
@@ -89,7 +87,7 @@ impl<'b> Reducer<'b> {
             .filter(|&&block| self.graph.dominates(block, the_loop.latch));
         for &value in always_run.flat_map(|&block| &function[block].insts) {
             let inst = &function[value];
-            b.set_line(inst.line);
+            b.set_location(inst.location);
             let form_of = |index: usize| {
                 let arg = inst.args[index];
                 let constant = || Progression {
@@ -151,7 +149,8 @@ fn combine<'b>(
     if !matches!(inst.op, Op::Add | Op::Sub | Op::Mul | Op::Shl | Op::And) {
         return None;
     }
-    let (x, y) = (form_of(0)?, form_of(1)?);
+    let x = form_of(0)?;
+    let y = form_of(1)?;
     let (step, cost) = match inst.op {
         Op::Add | Op::Sub => (x.step.binary(inst.op, y.step), 1),
         Op::Shl if y.is_fixed() => (x.step << y.start, 1),

@@ -1,6 +1,5 @@
 //! Unrolls short loops whose number of iterations is constant, so that their counters become constants.
 
-use super::{canonicalize_loops, simplify};
 use crate::analysis::{CanonicalLoop, Graph, Loops};
 use crate::ir::Copier;
 use crate::ir::{Block, Function, Heat, Op, Terminator, Type, evaluate};
@@ -8,38 +7,31 @@ use crate::ir::{Block, Function, Heat, Op, Terminator, Type, evaluate};
 /// The most instructions that a loop may become, which is a quarter of a small instruction cache.
 const MAX_UNROLLED: usize = 1000;
 const MAX_ITERATIONS: usize = 16;
-/// How many levels of a nest are unrolled.
-const MAX_LEVELS: usize = 3;
 
-pub(crate) fn unroll_loops(mut function: Function) -> Function {
-    for _ in 0..MAX_LEVELS {
-        canonicalize_loops(&mut function);
-        let graph = Graph::of(&function);
-        let loops = Loops::of(&graph);
-        let plan = |the_loop: CanonicalLoop| {
-            let iterations = trip_count(&function, &graph, &the_loop)?;
-            (the_loop.is_innermost && iterations * the_loop.size(&function) <= MAX_UNROLLED)
-                .then_some((the_loop, iterations))
-        };
-        let plans: Vec<_> = CanonicalLoop::all(&graph, &loops)
-            .into_iter()
-            .filter_map(plan)
-            .collect();
-        if plans.is_empty() {
-            break;
+/// Unrolls innermost loops only. The function's loops must be canonical.
+pub(crate) fn unroll_loops(function: &mut Function) -> bool {
+    let graph = Graph::of(function);
+    let mut chosen = Vec::new();
+    for the_loop in CanonicalLoop::all(&graph, &Loops::of(&graph)) {
+        if the_loop.is_innermost
+            && let Some(iterations) = trip_count(function, &graph, &the_loop)
+            && iterations * the_loop.size(function) <= MAX_UNROLLED
+        {
+            chosen.push((the_loop, iterations));
         }
-        let copier = Copier::new(
-            function,
-            graph.order(),
-            plans.iter().map(|(the_loop, _)| the_loop.blocks.as_slice()),
-        );
-        for (the_loop, iterations) in &plans {
-            unroll(&copier, the_loop, *iterations);
-        }
-        // The first pass settles the branches; only then can the second see through them.
-        function = simplify(simplify(copier.builder.finish()));
     }
-    function
+    if chosen.is_empty() {
+        return false;
+    }
+    let regions = chosen
+        .iter()
+        .map(|(the_loop, _)| the_loop.blocks.as_slice());
+    let copier = Copier::new(std::mem::take(function), graph.order(), regions);
+    for (the_loop, iterations) in &chosen {
+        unroll(&copier, the_loop, *iterations);
+    }
+    *function = copier.builder.finish();
+    true
 }
 
 fn unroll(copier: &Copier, the_loop: &CanonicalLoop, iterations: usize) {
@@ -83,13 +75,15 @@ fn iterations_until_exit(
     let counter = the_loop
         .counters(function)
         .find(|counter| counter.param == param)?;
-    let (start, step) = (
-        function.as_constant(counter.start)?,
-        function.as_constant(counter.step)?,
-    );
+    let start = function.as_constant(counter.start)?;
+    let step = function.as_constant(counter.step)?;
     (1..=MAX_ITERATIONS).find(|&iteration| {
         let value = (start + offset + step * (iteration as u64 - 1)) & Type::Word.ones();
-        let taken = usize::from(evaluate(comparison, Type::Word, value, bound) == Some(0));
-        !the_loop.blocks.contains(&edges[taken].target)
+        let [if_true, if_false] = edges;
+        let taken = match evaluate(comparison, Type::Word, value, bound) {
+            Some(0) => if_false,
+            _ => if_true,
+        };
+        !the_loop.blocks.contains(&taken.target)
     })
 }

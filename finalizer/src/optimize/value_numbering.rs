@@ -3,23 +3,24 @@
 use crate::analysis::{Graph, Loops};
 use crate::ir::{Aliases, Editor, Function, Values};
 
-pub(super) fn number_values(function: Function) -> Function {
-    let graph = Graph::of(&function);
+/// The function's loops must be canonical.
+pub(crate) fn number_values(function: &mut Function) {
+    let graph = Graph::of(function);
     let loops = Loops::of(&graph);
     let order = graph.order().to_vec();
-    let mut editor = Editor::numbering(function, graph, loops);
+    let mut editor = Editor::numbering(std::mem::take(function), graph, loops);
     let mut aliases = Aliases::default();
     for block in order {
         editor.block = block;
         for old in std::mem::take(&mut editor.function[block].insts) {
             let inst = &editor.function[old];
             let args: Values = inst.args.iter().map(|&arg| aliases.resolve(arg)).collect();
-            editor.line = inst.line;
+            editor.location = inst.location;
             aliases.insert(old, editor.op(inst.op, inst.ty, &args));
         }
         editor.function[block]
             .terminator
             .map_values(|value| aliases.resolve(value));
     }
-    editor.function
+    *function = editor.function;
 }

@@ -5,7 +5,7 @@ use super::span::{Span, part_of_word};
 use crate::ir::{Access, Heat, LaneLayout, Op, Type, Val};
 
 /// Outside the hot path, it is not worth testing for the best case.
-pub(crate) fn load<'b>(address: Lanes<'b>, access: Access, mask: Val<'b>, heat: Heat) -> Val<'b> {
+pub(super) fn load<'b>(address: Lanes<'b>, access: Access, mask: Val<'b>, heat: Heat) -> Val<'b> {
     let b = mask.builder();
     let anywhere = || {
         b.choose(

@@ -1,9 +1,9 @@
 //! What loads and stores share: the forms of an address, and its translation.
 
 use nyuzi_isa::LINE_BYTES;
-use nyuzi_isa::convention::register;
 
-use crate::ir::{Access, Op, Type, Val};
+use crate::ir::{Access, Type, Val};
+use crate::target::{look_up, window};
 
 /// A value across the wavefront.
 #[derive(Clone, Copy)]
@@ -75,11 +75,6 @@ pub(crate) fn last_lane(mask: Val<'_>) -> Val<'_> {
 /// The device address of each lane's host address. One lookup serves all lanes in the same window.
 pub(crate) fn translate<'b>(low: Lanes<'b>, high: Lanes<'b>, mask: Val<'b>) -> Val<'b> {
     let b = mask.builder();
-    let look_up = |low: Val<'b>, high: Val<'b>, lanes: Val<'b>| {
-        low.unary(Op::IoWrite(register::HOST_ADDRESS), Type::Void);
-        high.unary(Op::IoWrite(register::HOST_ADDRESS + 4), Type::Void);
-        lanes.unary(Op::IoRead(register::TRANSLATE), Type::Word)
-    };
     if let (Lanes::Strided(low, 0), Lanes::Strided(high, 0)) = (low, high) {
         return look_up(low, high, mask);
     }
@@ -89,8 +84,7 @@ pub(crate) fn translate<'b>(low: Lanes<'b>, high: Lanes<'b>, mask: Val<'b>) -> V
         let lanes = b.get(remaining);
         let [its_low, its_high] = [low, high].map(|half| half.in_lane(first_lane(lanes)));
         let device = low.all() + (look_up(its_low, its_high, lanes) - its_low);
-        let [start, bytes] = [register::WINDOW_START, register::WINDOW_BYTES]
-            .map(|register| b.op(Op::IoRead(register), Type::Word, &[]));
+        let (start, bytes) = window(b);
         let served = lanes & high.all().eq(its_high) & (device - start).lt(bytes);
         b.set(result, lanes.select(device, b.get(result)));
         b.set(remaining, lanes ^ served);

@@ -4,32 +4,41 @@
 //! runs in all lanes; masks guard memory accesses and the merging of values. A strided value is
 //! computed for lane 0 alone.
 
-mod context;
-pub(crate) mod load;
+mod load;
 pub(crate) mod memory;
 mod records;
+mod routine;
 pub(crate) mod span;
 mod store;
 
 use cranelift_entity::SecondaryMap;
 use smallvec::SmallVec;
 
-use crate::analysis::Alignments;
-use crate::analysis::{Divergence, DivergenceAnalysis};
-use crate::idioms::stencil::{Finder, Windows};
+use crate::analysis::{Alignments, Divergence, DivergenceAnalysis};
 use crate::ir::{
-    Access, Block, Builder, Edge, Effect, Function, Heat, Op, Terminator, Type, Val, Value, Var,
+    Access, Block, Builder, Edge, Function, Heat, Kind, Location, Op, Terminator, Type, Val, Value,
+    Var,
 };
-use context::Context;
+use crate::target::Context;
 use memory::Lanes;
 use records::find_records;
+use routine::Outputs;
 
-pub(crate) fn vectorize(mut function: Function) -> Result<Function, String> {
-    crate::optimize::canonicalize_loops(&mut function);
-    let builder = Builder::new();
-    let analysis = DivergenceAnalysis::of(&function)?;
-    let context = Context::begin(&builder, &function, analysis.layout.blocks());
-    Vectorizer::new(&builder, &function, &analysis, context).run();
+/// The function's loops must be canonical.
+pub(crate) fn vectorize(function: &Function) -> Result<Function, String> {
+    let analysis = DivergenceAnalysis::of(function)?;
+    let is_routine = function.kind == Kind::Routine;
+    let builder = Builder::of_kind(if is_routine {
+        Kind::Routine
+    } else {
+        Kind::Kernel
+    });
+    let (context, outputs) = if is_routine {
+        routine::begin(&builder, function)
+    } else {
+        (Context::begin(&builder, function), Outputs::new())
+    };
+    Vectorizer::new(&builder, function, &analysis, context, outputs).run();
     Ok(builder.finish())
 }
 
@@ -39,7 +48,7 @@ struct Vectorizer<'b> {
     analysis: &'b DivergenceAnalysis<'b>,
     context: Context<'b>,
     alignments: Alignments<'b>,
-    uses: SecondaryMap<Value, u32>,
+    outputs: Outputs,
     reconvergence_points: SecondaryMap<Block, bool>,
     /// Where the wavefront goes to run a source block.
     entries: SecondaryMap<Block, Option<Block>>,
@@ -62,6 +71,7 @@ impl<'b> Vectorizer<'b> {
         source: &'b Function,
         analysis: &'b DivergenceAnalysis<'b>,
         context: Context<'b>,
+        outputs: Outputs,
     ) -> Self {
         Self {
             builder,
@@ -69,7 +79,7 @@ impl<'b> Vectorizer<'b> {
             analysis,
             context,
             alignments: Alignments::of(source, analysis.layout.blocks()),
-            uses: source.uses(analysis.layout.blocks()),
+            outputs,
             reconvergence_points: analysis.reconvergence_points(),
             entries: SecondaryMap::new(),
             arrivals: SecondaryMap::new(),
@@ -87,7 +97,7 @@ impl<'b> Vectorizer<'b> {
         self.declare_live_outs();
         self.builder.set(
             self.arrivals(Function::ENTRY),
-            self.context.wavefront.lane_mask(),
+            self.context.lanes.lane_mask(),
         );
         self.go_to(Some(Function::ENTRY));
         for &block in blocks {
@@ -121,7 +131,8 @@ impl<'b> Vectorizer<'b> {
     }
 
     fn declare_live_outs(&mut self) {
-        let (source, analysis) = (self.source, self.analysis);
+        let source = self.source;
+        let analysis = self.analysis;
         let mut escapes = Vec::new();
         for &block in analysis.layout.blocks() {
             let args = source[block]
@@ -146,7 +157,7 @@ impl<'b> Vectorizer<'b> {
 
     fn entry(&self, block: Option<Block>) -> Block {
         let entry = block.and_then(|block| self.entries[block]);
-        entry.unwrap_or(self.context.next_wavefront)
+        entry.unwrap_or(self.context.end)
     }
 
     fn go_to(&self, block: Option<Block>) {
@@ -157,7 +168,7 @@ impl<'b> Vectorizer<'b> {
     fn enter(&self, block: Block) -> Val<'b> {
         let b = self.builder;
         b.switch_to(self.entry(Some(block)));
-        b.set_line(0);
+        b.set_location(Location::default());
         let first = self.source[block].insts.first();
         if first.is_some_and(|&it| self.source[it].op == Op::AllActive)
             && !self.analysis.is_masked(block)
@@ -190,39 +201,15 @@ impl<'b> Vectorizer<'b> {
             }
         }
         let data = &self.source[block];
-        let finder = Finder {
-            function: self.source,
-            analysis: self.analysis,
-            alignments: &self.alignments,
-            uses: &self.uses,
-            block,
-        };
-        let (stencils, mut windows) = (finder.find(), Vec::new());
         let records = find_records(self.source, self.analysis, block);
-        for &param in &data.params {
-            self.define(param, self.vectorize_inst(param, block, mask), block, mask);
-        }
-        for (place, &value) in data.insts.iter().enumerate() {
-            let next = stencils.all.get(windows.len());
-            if let Some(stencil) = next.filter(|it| it.positions.start == place) {
-                self.translate_ahead(&data.insts[stencil.positions.clone()], block, mask);
-                b.set_line(self.source[value].line);
-                windows.push(Windows::load(stencil, |it| self.lanes(it, block), mask));
-            }
-            b.set_line(self.source[value].line);
-            if let Some(stores) = records.get(&value) {
-                if stores.last() == Some(&value) {
-                    self.store_records(stores, block, mask);
+        for &value in data.params.iter().chain(&data.insts) {
+            b.set_location(self.source[value].location);
+            match records.get(&value) {
+                Some(stores) if stores.last() == Some(&value) => {
+                    self.store_records(stores, block, mask)
                 }
-            } else if let Some(sum) = stencils.sums.get(&value) {
-                let rest = sum.rest.compute(b, |term| self.lanes(term, block).all());
-                let taps = sum.taps.iter();
-                let total = taps.fold(rest, |total, (index, taps)| {
-                    total + windows[*index].sum(taps)
-                });
-                self.define(value, Some(total), block, mask);
-            } else {
-                self.define(value, self.vectorize_inst(value, block, mask), block, mask);
+                Some(_) => {}
+                None => self.define(value, self.vectorize_inst(value, block, mask), block, mask),
             }
         }
     }
@@ -232,19 +219,6 @@ impl<'b> Vectorizer<'b> {
         self.values[value] = vectorized;
         if let Some(var) = self.live_outs[value] {
             b.set(var, mask.select(self.lanes(value, block).all(), b.get(var)));
-        }
-    }
-
-    /// Computes what can be computed before its turn. What is not needed so soon is dropped later.
-    fn translate_ahead(&mut self, insts: &[Value], block: Block, mask: Val<'b>) {
-        for &value in insts {
-            let inst = &self.source[value];
-            let is_there =
-                |&it: &Value| self.values[it].is_some() || self.source[it].op.is_literal();
-            if inst.op.effect() == Effect::Pure && inst.args.iter().all(is_there) {
-                self.builder.set_line(inst.line);
-                self.values[value] = self.vectorize_inst(value, block, mask);
-            }
         }
     }
 
@@ -258,8 +232,8 @@ impl<'b> Vectorizer<'b> {
             Op::Active => mask,
             Op::AllActive => return None,
             Op::LaneId => b.word(0),
-            Op::Wavefront(_) => self.context.wavefront.unary(inst.op, inst.ty),
-            Op::ArgumentTarget(offset, _) => self.context.argument_target(offset),
+            Op::Wavefront(_) => self.context.lanes.unary(inst.op, inst.ty),
+            Op::ArgumentTarget(offset, _) => self.context.argument_targets[&offset],
             Op::Translate => memory::translate(arg(0), arg(1), mask),
             Op::Load(declared) => load::load(
                 arg(0),
@@ -271,6 +245,29 @@ impl<'b> Vectorizer<'b> {
             Op::Store(declared) => {
                 store::store(arg(0), arg(1), self.access(declared, value), mask);
                 return None;
+            }
+            Op::Output(index) => {
+                let output = self.outputs[&index];
+                b.set(output, mask.select(arg(0).all(), b.get(output)));
+                return None;
+            }
+            Op::Call(callee) => {
+                let is_uniform = self.analysis.divergence(value) != Divergence::Varying;
+                let mut args = vec![routine::mask_of_call(callee, is_uniform, mask)];
+                args.extend((0..inst.args.len()).map(|index| arg(index).all()));
+                b.op(inst.op, inst.ty, &args)
+            }
+            Op::Result(_) => {
+                let result = arg(0).all().unary(inst.op, inst.ty);
+                match (
+                    self.source[inst.args[0]].op,
+                    self.analysis.divergence(value),
+                ) {
+                    (Op::Call(callee), Divergence::UNIFORM) => {
+                        routine::uniform_result(callee, result, mask)
+                    }
+                    _ => result,
+                }
             }
             op => {
                 let in_lane_0 =

@@ -2,6 +2,7 @@
 
 mod declaration;
 mod elf;
+mod source_map;
 mod validate;
 
 use std::ops::Range;
@@ -10,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::declaration::{AddressSpace, Declaration};
 use crate::Fpu;
+pub use source_map::{SourceFile, SourceMap, SourcePosition};
 
 /// Finalized kernels, ready to load.
 ///
@@ -52,6 +54,9 @@ pub struct Metadata {
     /// For each module, its HSAIL if it came as text. BRIG does not keep the lines of that.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub sources: Vec<Option<String>>,
+    /// The files, columns and inlined calls that go with [`Self::lines`].
+    #[serde(default, skip_serializing_if = "SourceMap::is_empty")]
+    pub source_map: SourceMap,
 }
 
 impl Metadata {

@@ -26,6 +26,7 @@ impl CodeObject {
             offsets.all(|offset| offset as usize <= self.image.len()),
             "a label or a line lies outside its image"
         );
+        ensure_intact!(metadata.source_map.is_intact(), "its source map is damaged");
         for kernel in &metadata.kernels {
             self.validate_kernel(kernel)?;
         }

@@ -18,7 +18,7 @@ pub enum AtomicTarget {
 }
 
 /// How an [`Atomic`] changes the value.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[allow(missing_docs, reason = "they are HSAIL's")]
 pub enum AtomicOperation {
     Load,

@@ -3,8 +3,8 @@
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
+use super::model::{Clamp, Column, MAX_REACH, Stencil, Stencils};
 use super::sums::{Cell, find_sums};
-use super::{Clamp, Column, MAX_REACH, Stencil, Stencils};
 use crate::analysis::{Alignments, Linear, Term};
 use crate::analysis::{Divergence, DivergenceAnalysis};
 use crate::ir::{Block, Effect, Function, Op, Value};
@@ -16,12 +16,12 @@ const MAX_ROWS: usize = 8;
 const MAX_STRETCH: usize = 2000;
 const MAX_ADDRESS_STEPS: u32 = 24;
 
-pub(crate) struct Finder<'a> {
-    pub(crate) function: &'a Function,
-    pub(crate) analysis: &'a DivergenceAnalysis<'a>,
-    pub(crate) alignments: &'a Alignments<'a>,
-    pub(crate) uses: &'a SecondaryMap<Value, u32>,
-    pub(crate) block: Block,
+pub(super) struct Finder<'a> {
+    pub(super) function: &'a Function,
+    pub(super) analysis: &'a DivergenceAnalysis<'a>,
+    pub(super) alignments: &'a Alignments<'a>,
+    pub(super) uses: &'a SecondaryMap<Value, u32>,
+    pub(super) block: Block,
 }
 
 struct Load {
@@ -36,7 +36,7 @@ struct Load {
 }
 
 impl Finder<'_> {
-    pub(crate) fn find(&self) -> Stencils {
+    pub(super) fn find(&self) -> Stencils {
         let op = |value: &Value| self.function[*value].op;
         let stretches = self.function[self.block]
             .insts

@@ -1,70 +1,135 @@
-//! Loads of neighbouring elements, such as a filter's taps, share their block accesses.
+//! The pass `stencil`: loads of neighbouring elements, such as a filter's taps, share their block
+//! accesses.
+//!
+//! ```text
+//! v1 = load p - 4             w = <block loads of the 32 words from lane 0's p - 4 on>
+//! v2 = load p           ►     v1 = shuffle w, lane_id
+//! v3 = load p + 4             v2 = shuffle w, lane_id + 1
+//!                             v3 = shuffle w, lane_id + 2
+//! ```
+//!
+//! On Nyuzi, each unaligned load of consecutive elements takes two block loads and a shuffle, and
+//! one whose index is clamped to a border is a gather of 21 cycles. After this pass a tap is a shuffle.
 //!
 //! The loads of a *row* differ by a constant, or would if no index were clamped. Rows with the same
-//! *columns* form a stencil. Each row is loaded once, as a window of 32 elements, and a tap is a
-//! shuffle of it. A shuffle is linear, so where taps are added up, whole windows are added first, to
-//! a *mix* of rows. A separable filter has one mix, however many taps it has.
+//! *columns* form a stencil. Each row is loaded once, as a *window* of 32 elements. A shuffle is
+//! linear, so where taps are added up, whole windows are added first, to a *mix* of rows. A separable
+//! filter has one mix, however many taps it has.
 
 mod find;
+mod model;
 mod pairs;
 mod sums;
 mod windows;
 
-use rustc_hash::FxHashMap;
+use crate::analysis::{Alignments, DivergenceAnalysis};
+use crate::ir::{Block, Builder, Effect, Function, Op, Rewriter, Value};
+use crate::vectorize::memory::Lanes;
+use find::Finder;
+use model::Stencils;
+use windows::Windows;
 
-use crate::analysis::Linear;
-use crate::ir::Value;
-pub(crate) use find::Finder;
-pub(crate) use windows::Windows;
+/// The function's loops must be canonical.
+pub(crate) fn share_stencil_loads(function: &mut Function) -> bool {
+    let mut loads = function
+        .reachable_insts()
+        .filter(|it| matches!(it.op, Op::Load(_)));
+    let has_two_loads = loads.nth(1).is_some();
+    drop(loads);
+    if !has_two_loads {
+        return false;
+    }
+    let Ok(analysis) = DivergenceAnalysis::of(function) else {
+        return false;
+    };
+    let order = analysis.layout.blocks();
+    let alignments = Alignments::of(function, order);
+    let uses = function.uses(order);
+    let find = |&block: &Block| {
+        let finder = Finder {
+            function,
+            analysis: &analysis,
+            alignments: &alignments,
+            uses: &uses,
+            block,
+        };
+        finder.find()
+    };
+    let found: Vec<Stencils> = order.iter().map(find).collect();
+    if found.iter().all(|stencils| stencils.all.is_empty()) {
+        return false;
+    }
 
-/// In elements. A window of bytes then lies in eight words.
-const MAX_REACH: u32 = 13;
-
-/// The stencils of one block.
-#[derive(Default)]
-pub(crate) struct Stencils {
-    /// In the order of their first loads.
-    pub(crate) all: Vec<Stencil>,
-    /// The loads of the stencils, and the sums of them.
-    pub(crate) sums: FxHashMap<Value, Sum>,
+    let builder = Builder::new();
+    let mut pass = StencilRewriter {
+        builder: &builder,
+        source: function,
+        analysis: &analysis,
+        rewriter: Rewriter::new(&builder, function, order),
+    };
+    for (&block, stencils) in order.iter().zip(&found) {
+        pass.rewrite_block(block, stencils);
+    }
+    *function = builder.finish();
+    true
 }
 
-pub(crate) struct Stencil {
-    /// The positions in the block of its first load, where all of it is loaded, and of its last.
-    pub(crate) positions: std::ops::Range<usize>,
-    /// The size of an element.
-    bytes: u8,
-    /// The address of each row's first column, were nothing clamped.
-    rows: Vec<Linear>,
-    /// In order of distance.
-    columns: Vec<Column>,
-    /// Each has a weight for each row.
-    mixes: Vec<Vec<u32>>,
+struct StencilRewriter<'b> {
+    builder: &'b Builder,
+    source: &'b Function,
+    analysis: &'b DivergenceAnalysis<'b>,
+    rewriter: Rewriter<'b>,
 }
 
-#[derive(Clone, PartialEq, Eq)]
-struct Column {
-    /// From the first column, in elements.
-    distance: u32,
-    clamp: Option<Clamp>,
-}
+impl<'b> StencilRewriter<'b> {
+    fn rewrite_block(&mut self, block: Block, stencils: &Stencils) {
+        let b = self.builder;
+        let insts = &self.source[block].insts;
+        let mut windows = Vec::new();
+        self.rewriter.begin_block(block);
+        for (position, &value) in insts.iter().enumerate() {
+            let location = self.source[value].location;
+            let next = stencils.all.get(windows.len());
+            if let Some(stencil) = next.filter(|it| it.positions.start == position) {
+                self.compute_ahead(&insts[stencil.positions.clone()]);
+                b.set_location(location);
+                windows.push(Windows::load(
+                    stencil,
+                    |it| self.lanes(it, block),
+                    b.active(),
+                ));
+            }
+            let Some(sum) = stencils.sums.get(&value) else {
+                self.rewriter.keep(value);
+                continue;
+            };
+            b.set_location(location);
+            let mut total = sum.rest.compute(b, |term| self.rewriter.get(term));
+            for (stencil, taps) in &sum.taps {
+                total = total + windows[*stencil].sum(taps);
+            }
+            self.rewriter.replace(value, total);
+        }
+        self.rewriter.end_block(block);
+    }
 
-#[derive(Clone, PartialEq, Eq)]
-struct Clamp {
-    index: Value,
-    /// What the index is where the clamp changes nothing.
-    unclamped: Linear,
-}
+    /// The addresses of all rows are needed at the first load. What is not needed so soon is dead code.
+    fn compute_ahead(&mut self, insts: &[Value]) {
+        for &value in insts {
+            let inst = &self.source[value];
+            let has_args = inst.args.iter().all(|&arg| self.rewriter.is_available(arg));
+            if inst.op.effect() == Effect::Pure && has_args && !matches!(inst.op, Op::Call(_)) {
+                self.rewriter.keep(value);
+            }
+        }
+    }
 
-pub(crate) struct Sum {
-    /// By the index of their stencil.
-    pub(crate) taps: Vec<(usize, Vec<Tap>)>,
-    pub(crate) rest: Linear,
-}
-
-/// A multiple of one column of a mix.
-pub(crate) struct Tap {
-    column: usize,
-    mix: usize,
-    factor: u32,
+    fn lanes(&self, value: Value, user: Block) -> Lanes<'b> {
+        let new = self.rewriter.get(value);
+        match self.analysis.divergence_in(value, user).stride() {
+            Some(0) => Lanes::Strided(new, 0),
+            Some(stride) => Lanes::Strided(new.read_lane(self.builder.word(0)), stride),
+            None => Lanes::Varying(new),
+        }
+    }
 }

@@ -3,7 +3,7 @@
 use cranelift_entity::SecondaryMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Stencil, Stencils, Sum, Tap};
+use super::model::{Stencil, Stencils, Sum, Tap};
 use crate::analysis::Linear;
 use crate::ir::{Function, Op, Value};
 

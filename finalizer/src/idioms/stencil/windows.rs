@@ -2,17 +2,18 @@
 
 use nyuzi_isa::{LANES, LINE_BYTES};
 
-use super::{Column, Stencil, Tap, pairs};
+use super::model::{Column, Stencil, Tap};
+use super::pairs;
 use crate::analysis::{Linear, weighted_sum};
-use crate::ir::{Access, Heat, Type, Val, Value, Var};
-use crate::vectorize::load::load;
+use crate::ir::{Access, Heat, Op, Type, Val, Value, Var};
+
 use crate::vectorize::memory::{Lanes, first_lane, last_lane};
 use crate::vectorize::span::Span;
 
 /// From this many rows on, mixing bytes as pairs of halves saves more than unpacking them costs.
 const MIN_ROWS_TO_PAIR: usize = 3;
 
-pub(crate) struct Windows<'s, 'b> {
+pub(super) struct Windows<'s, 'b> {
     stencil: &'s Stencil,
     mask: Val<'b>,
     /// The address at which the first row's window begins, and how far each further one lies on.
@@ -29,7 +30,7 @@ pub(crate) struct Windows<'s, 'b> {
 }
 
 impl<'s, 'b> Windows<'s, 'b> {
-    pub(crate) fn load(
+    pub(super) fn load(
         stencil: &'s Stencil,
         lanes_of: impl Fn(Value) -> Lanes<'b>,
         mask: Val<'b>,
@@ -177,7 +178,7 @@ impl<'s, 'b> Windows<'s, 'b> {
         }
     }
 
-    pub(crate) fn sum(&self, taps: &[Tap]) -> Val<'b> {
+    pub(super) fn sum(&self, taps: &[Tap]) -> Val<'b> {
         let b = self.mask.builder();
         b.choose(
             self.is_scattered,
@@ -228,14 +229,7 @@ impl<'s, 'b> Windows<'s, 'b> {
             align: bytes,
         };
         let offsets = self.indices[tap.column] * u32::from(bytes);
-        let element = |origin| {
-            load(
-                Lanes::Varying(offsets + origin),
-                access,
-                self.mask,
-                Heat::Cold,
-            )
-        };
+        let element = |origin: Val<'b>| (offsets + origin).unary(Op::Load(access), Type::Word);
         let rows = self.origins().into_iter().zip(&self.stencil.mixes[tap.mix]);
         let rows = rows.filter(|&(_, &weight)| weight != 0);
         let terms = rows.map(|(origin, &weight)| (element(origin), weight));

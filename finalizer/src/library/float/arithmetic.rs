@@ -28,7 +28,7 @@ impl Format {
         let special = self.special_sum(x, y);
         let (x, y) = self.sorted(x, y);
         let (large, small) = (self.unpack(x), self.unpack(y));
-        let spare = self.ty().bits() - 2 - self.fraction_bits;
+        let spare = self.ty().bits() - 2 - self.fraction_bits();
         let augend = large.significand << spare;
         let addend =
             shift_right_sticky(small.significand << spare, large.exponent - small.exponent);

@@ -8,7 +8,7 @@ impl Format {
     pub(crate) fn convert(self, x: Val<'_>, source: Self, direction: Direction) -> Rounded<'_> {
         let exact = source.unpack(x);
         let fraction = (x & (source.smallest_normal() - 1)).resize(Type::Wide, false);
-        let payload = fraction << (64 - source.fraction_bits) >> (64 - self.fraction_bits);
+        let payload = fraction << (64 - source.fraction_bits()) >> (64 - self.fraction_bits());
         let special = source.is_nan(x).select(
             payload.resize(self.ty(), false) | self.nan(),
             self.infinity(),
@@ -60,7 +60,7 @@ impl Format {
         let magnitude = round_off(significand, dropped, is_negative, direction);
         let magnitude = magnitude.unless(exponent.gt_signed(0), significand << exponent);
         let overflows =
-            exponent.gt_signed(width - 1 - self.fraction_bits) | self.is_infinite_or_nan(x);
+            exponent.gt_signed(width - 1 - self.fraction_bits()) | self.is_infinite_or_nan(x);
 
         let highest = u64::MAX >> (64 - bits + u32::from(is_signed));
         let limit = magnitude

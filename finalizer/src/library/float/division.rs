@@ -48,7 +48,7 @@ fn reciprocal_root<'b>(x: Val<'b>) -> Val<'b> {
 impl Format {
     /// The bits that are worked out exactly: enough for this format, and one to round by.
     fn working_bits(self) -> u32 {
-        self.fraction_bits.max(Self::SINGLE.fraction_bits) + 2
+        self.fraction_bits().max(Self::Single.fraction_bits()) + 2
     }
 
     pub(crate) fn divide<'b>(self, x: Val<'b>, y: Val<'b>, direction: Direction) -> Rounded<'b> {

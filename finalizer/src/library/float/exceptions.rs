@@ -13,6 +13,14 @@ pub(crate) enum Exception {
     Inexact,
 }
 
+impl Exception {
+    pub(crate) const OF_ROUNDING: [Self; 3] = [Self::Overflow, Self::Underflow, Self::Inexact];
+
+    pub(crate) fn flag(self) -> u32 {
+        1 << self as u32
+    }
+}
+
 impl Format {
     pub(crate) fn is_signaling_nan(self, x: Val<'_>) -> Val<'_> {
         self.is_nan(x) & self.magnitude(x).lt(self.nan())
@@ -28,12 +36,8 @@ impl Format {
         self.is_zero(y) & !self.is_zero(x) & !self.is_infinite_or_nan(x)
     }
 
-    /// Where rounding raised each of its exceptions. Tininess is judged before rounding.
-    pub(crate) fn rounding_exceptions(
-        self,
-        result: Rounded<'_>,
-        flushes: bool,
-    ) -> [(Exception, Val<'_>); 3] {
+    /// The flags of the exceptions that rounding raised. Tininess is judged before rounding.
+    pub(crate) fn rounding_flags<'b>(self, result: Rounded<'b>, flushes: bool) -> Val<'b> {
         let exact = result.exact;
         let is_rounded = !result.is_special & exact.significand.ne(0);
         let [down, up] = [Direction::Down, Direction::Up].map(|to| self.round(exact, to).value);
@@ -43,11 +47,11 @@ impl Format {
         let is_flushed =
             self.flush(result.value).ne(result.value) & is_tiny.builder().truth(flushes);
         let is_inexact = is_rounded & (down.ne(up) | is_flushed);
-        [
-            (Exception::Overflow, is_rounded & overflows),
-            (Exception::Underflow, is_inexact & is_tiny),
-            (Exception::Inexact, is_inexact),
-        ]
+        let b = is_tiny.builder();
+        let flag = |exception: Exception, lanes: Val<'b>| lanes.select(b.word(exception.flag()), 0);
+        flag(Exception::Overflow, is_rounded & overflows)
+            | flag(Exception::Underflow, is_inexact & is_tiny)
+            | flag(Exception::Inexact, is_inexact)
     }
 
     /// Whether `x` is a NaN, or rounds to an integer that `bits` bits cannot hold.
@@ -60,7 +64,7 @@ impl Format {
     ) -> Val<'_> {
         let whole = self.round_to_integral(x, direction);
         let field = u64::from(self.bias() + bits - u32::from(is_signed));
-        let limit = (field << self.fraction_bits).min(self.infinity());
+        let limit = (field << self.fraction_bits()).min(self.infinity());
         let lowest = if is_signed {
             limit.min(self.infinity() - 1)
         } else {

@@ -11,22 +11,8 @@ mod integral;
 pub(crate) mod transcendental;
 pub(crate) mod unit;
 
-use crate::ir::{Order, Type, Val};
+use crate::ir::{Direction, Format, Order, Type, Val};
 pub(crate) use exceptions::Exception;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Direction {
-    NearestEven,
-    Zero,
-    Up,
-    Down,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Format {
-    exponent_bits: u32,
-    fraction_bits: u32,
-}
 
 /// A finite number, `significand * 2^exponent`. If bits were lost, the lowest one is set.
 #[derive(Clone, Copy)]
@@ -98,40 +84,36 @@ fn round_off<'b>(
 }
 
 impl Format {
-    pub(crate) const HALF: Self = Self::new(5, 10);
-    pub(crate) const SINGLE: Self = Self::new(8, 23);
-    pub(crate) const DOUBLE: Self = Self::new(11, 52);
-
-    const fn new(exponent_bits: u32, fraction_bits: u32) -> Self {
-        Self {
-            exponent_bits,
-            fraction_bits,
+    fn exponent_bits(self) -> u32 {
+        match self {
+            Self::Half => 5,
+            Self::Single => 8,
+            Self::Double => 11,
         }
     }
 
-    /// The type that holds a number. A half has the rest of its word zero.
-    pub(crate) fn ty(self) -> Type {
-        if self == Self::DOUBLE {
-            Type::Wide
-        } else {
-            Type::Word
+    fn fraction_bits(self) -> u32 {
+        match self {
+            Self::Half => 10,
+            Self::Single => 23,
+            Self::Double => 52,
         }
     }
 
     pub(crate) fn sign_bit(self) -> u64 {
-        1 << (self.exponent_bits + self.fraction_bits)
+        1 << (self.exponent_bits() + self.fraction_bits())
     }
 
     fn bias(self) -> u32 {
-        (1 << (self.exponent_bits - 1)) - 1
+        (1 << (self.exponent_bits() - 1)) - 1
     }
 
     pub(crate) fn one(self) -> u64 {
-        u64::from(self.bias()) << self.fraction_bits
+        u64::from(self.bias()) << self.fraction_bits()
     }
 
     fn smallest_normal(self) -> u64 {
-        1 << self.fraction_bits
+        1 << self.fraction_bits()
     }
 
     fn infinity(self) -> u64 {
@@ -175,12 +157,12 @@ impl Format {
     /// Infinities and NaNs come out as numbers beyond the largest.
     fn unpack(self, x: Val<'_>) -> Exact<'_> {
         let magnitude = self.magnitude(x);
-        let field = (magnitude >> self.fraction_bits).resize(Type::Word, false);
+        let field = (magnitude >> self.fraction_bits()).resize(Type::Word, false);
         let steps = field.max(1, Order::Unsigned) - 1;
         Exact {
             is_negative: self.is_negative(x),
-            exponent: steps - (self.bias() - 1 + self.fraction_bits),
-            significand: magnitude - (steps.resize(self.ty(), false) << self.fraction_bits),
+            exponent: steps - (self.bias() - 1 + self.fraction_bits()),
+            significand: magnitude - (steps.resize(self.ty(), false) << self.fraction_bits()),
         }
     }
 
@@ -205,7 +187,7 @@ impl Format {
         };
         // One place makes room for the carry; a subnormal result moves further.
         let places = (b.word(1) - steps).max(1, Order::Signed);
-        let spare = b.word(width - 2 - self.fraction_bits);
+        let spare = b.word(width - 2 - self.fraction_bits());
         let rounded = round_off(
             shift_right_sticky(leading, places),
             spare,
@@ -215,7 +197,7 @@ impl Format {
         let steps = steps
             .max(0, Order::Signed)
             .min(2 * self.bias() + 1, Order::Signed);
-        let magnitude = (steps.resize(self.ty(), false) << self.fraction_bits) + rounded;
+        let magnitude = (steps.resize(self.ty(), false) << self.fraction_bits()) + rounded;
 
         let infinity = magnitude.like(self.infinity());
         let limit = match direction {

@@ -6,7 +6,7 @@ use super::division::reciprocal;
 use super::{Exact, Format};
 use crate::ir::{Op, Order, Val};
 
-const SINGLE: Format = Format::SINGLE;
+const SINGLE: Format = Format::Single;
 /// Where a fraction has all 32 bits after the point.
 const ONE: f64 = 4_294_967_296.0;
 /// The nearest `f32` to π/2, with 24 bits after the point.

@@ -2,7 +2,7 @@
 
 use cranelift_entity::SecondaryMap;
 
-use crate::ir::{Block, Function, Op, Value};
+use super::{Block, Function, Op, Value};
 
 pub(crate) fn varying_values(function: &Function, order: &[Block]) -> SecondaryMap<Value, bool> {
     let mut varies: SecondaryMap<Value, bool> = SecondaryMap::new();
@@ -13,7 +13,13 @@ pub(crate) fn varying_values(function: &Function, order: &[Block]) -> SecondaryM
             for &value in &function[block].insts {
                 let inst = &function[value];
                 varies[value] = match inst.op {
-                    Op::LaneId | Op::LaneMask | Op::Shuffle | Op::BlockLoad(_) | Op::Gather => true,
+                    Op::LaneId
+                    | Op::LaneMask
+                    | Op::Shuffle
+                    | Op::BlockLoad(_)
+                    | Op::Gather
+                    | Op::Input(_)
+                    | Op::Result(_) => true,
                     op if op.is_always_uniform() => false,
                     _ => inst.args.iter().any(|&arg| varies[arg]),
                 };

@@ -1,0 +1,11 @@
+//! Where in the source an instruction comes from.
+
+/// A handle of an entry in the code object's source map. The default stands for code that the
+/// finalizer has added.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Location {
+    /// The index of the entry, which has the file, the column and the inlined calls.
+    pub(crate) index: Option<u32>,
+    /// The line for reports that have no room for a file, or 0.
+    pub(crate) line: u32,
+}

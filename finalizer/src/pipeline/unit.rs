@@ -1,0 +1,96 @@
+//! What passes work on: one version of a kernel, or a routine.
+
+use std::fmt;
+
+use nyuzi_isa::Fpu;
+use nyuzi_isa::convention::Shape;
+
+use crate::codegen::{Callees, Machine, Object};
+use crate::ir::{Function, Level};
+
+/// No part of a function with more instructions is copied to make it faster, as the copies would
+/// only crowd the instruction cache.
+const MAX_SIZE_TO_COPY: usize = 4000;
+
+/// The table of passes is run in these parts.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Stage {
+    /// What all versions of a kernel share.
+    Prepare,
+    /// Down to the words of one work-item, which shows what further versions would gain.
+    Optimize,
+    /// Then the routines that are called are known, and can be compiled first.
+    Vectorize,
+    Generate,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Goal {
+    Speed,
+    /// For code that hardly ever runs.
+    Size,
+}
+
+/// What a unit is compiled for, and may assume.
+#[derive(Clone, Copy)]
+pub(crate) struct Settings {
+    pub(crate) fpu: Fpu,
+    pub(crate) shape: Shape,
+    /// What arguments that are taken for pointers are aligned to. If none are taken for pointers,
+    /// each access looks its address up.
+    pub(crate) pointer_alignment: Option<u8>,
+    pub(crate) goal: Goal,
+    /// The most instructions of software floating point and division to put in place.
+    pub(crate) math_budget: usize,
+}
+
+pub(crate) struct Unit {
+    /// As in a listing.
+    pub(crate) name: String,
+    pub(crate) settings: Settings,
+    pub(crate) function: Function,
+    pub(crate) level: Level,
+    pub(crate) last_row_changed: bool,
+    /// Whether it had loops before `vectorize` added its own.
+    pub(crate) had_loops: bool,
+    /// Must be complete before [`Stage::Generate`].
+    pub(crate) callees: Callees,
+    pub(crate) machine: Option<Machine>,
+    pub(crate) object: Option<Object>,
+}
+
+impl Unit {
+    pub(crate) fn new(name: String, function: Function, settings: Settings) -> Self {
+        Self {
+            name,
+            settings,
+            function,
+            level: Level::Lifted,
+            last_row_changed: false,
+            had_loops: false,
+            callees: Callees::default(),
+            machine: None,
+            object: None,
+        }
+    }
+
+    pub(crate) fn is_small(&self) -> bool {
+        self.function.size() <= MAX_SIZE_TO_COPY
+    }
+
+    pub(super) fn machine(&mut self) -> Result<&mut Machine, String> {
+        let missing = || "no instructions have been selected".to_owned();
+        self.machine.as_mut().ok_or_else(missing)
+    }
+}
+
+/// The lowest form that it has reached.
+impl fmt::Display for Unit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (&self.object, &self.machine) {
+            (Some(object), _) => object.fmt(f),
+            (None, Some(machine)) => machine.fmt(f),
+            (None, None) => self.function.fmt(f),
+        }
+    }
+}
