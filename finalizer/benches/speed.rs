@@ -1,4 +1,4 @@
-//! How long finalizing takes: `cargo bench -p finalizer [-- FILE...]`.
+//! How long finalizing takes, and how much code it makes: `cargo bench -p finalizer [-- FILE...]`.
 //!
 //! Without files it times a vector addition, and then generated kernels of growing size.
 
@@ -49,13 +49,16 @@ fn kernel(parts: usize) -> String {
 /// The least of as many runs as fit in a second.
 fn time(name: &str, source: &[u8]) -> Result<(), Box<dyn std::error::Error>> {
     let modules = [hsail::load(name, source)?];
-    let (start, mut least) = (Instant::now(), Duration::MAX);
+    let start = Instant::now();
+    let mut least = Duration::MAX;
+    let mut instructions = 0;
     while start.elapsed() < Duration::from_secs(1) {
         let run = Instant::now();
-        finalizer::finalize(&modules, &finalizer::Options::default())?;
+        let code = finalizer::finalize(&modules, &finalizer::Options::default())?;
         least = least.min(run.elapsed());
+        instructions = (code.image.len() - code.metadata.code_offset as usize) / 4;
     }
-    println!("{name:<24} {least:>10.2?}");
+    println!("{name:<24} {least:>10.2?} {instructions:>9} Nyuzi instructions");
     Ok(())
 }
 

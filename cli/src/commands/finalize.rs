@@ -48,6 +48,9 @@ pub(super) struct Sources {
     /// Run one work-item at a time in scalar code, to see what the vector unit gains
     #[arg(long, display_order = 50)]
     pub(super) no_vectorize: bool,
+    /// Leave out an optional pass of the finalizer, to see what it gains
+    #[arg(long, value_name = "NAME", value_delimiter = ',', display_order = 50)]
+    pub(super) skip_pass: Vec<String>,
     #[command(flatten)]
     pub(super) preprocessor: Preprocessor,
 }
@@ -57,6 +60,17 @@ impl Sources {
     pub(super) fn protect_includes(&self) -> Result<()> {
         let mut modules = self.files.iter();
         modules.try_for_each(|path| self.preprocessor.protect_includes(path))
+    }
+
+    /// An option that was given, and that only finalizing can honour.
+    fn finalizer_option(&self) -> Option<&'static str> {
+        if self.no_vectorize {
+            Some("--no-vectorize")
+        } else if self.exact_addresses {
+            Some("--exact-addresses")
+        } else {
+            (!self.skip_pass.is_empty()).then_some("--skip-pass")
+        }
     }
 
     /// Code for the platform's first accelerator.
@@ -69,12 +83,7 @@ impl Sources {
             let input = Input::read(path)?;
             let name = &input.name;
             match input.code_object()? {
-                Some(_) if self.exact_addresses || self.no_vectorize => {
-                    let option = if self.no_vectorize {
-                        "--no-vectorize"
-                    } else {
-                        "--exact-addresses"
-                    };
+                Some(_) if let Some(option) = self.finalizer_option() => {
                     bail!("{name} is finalized already, so {option} cannot change it")
                 }
                 Some(code) if self.files.len() == 1 => return Ok(code),
@@ -88,6 +97,7 @@ impl Sources {
         let mut options = platform.nyuzi[0].finalize_options();
         options.offsets_stay_in_objects = !self.exact_addresses;
         options.vectorizes = !self.no_vectorize;
+        options.skipped_passes.clone_from(&self.skip_pass);
         Ok(program.finalize(&options)?)
     }
 }

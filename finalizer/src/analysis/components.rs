@@ -14,7 +14,9 @@ where
     const DONE: usize = usize::MAX;
     // For each node on `open`, the lowest place there that it is known to reach.
     let mut lowest: FxHashMap<N, usize> = nodes.iter().map(|&node| (node, UNSEEN)).collect();
-    let (mut components, mut open, mut path) = (Vec::new(), Vec::new(), Vec::new());
+    let mut components = Vec::new();
+    let mut open = Vec::new();
+    let mut path = Vec::new();
     for &root in nodes {
         let mut entering = (lowest[&root] == UNSEEN).then_some(root);
         loop {
@@ -26,7 +28,8 @@ where
             let Some((node, place, remaining)) = path.last_mut() else {
                 break;
             };
-            let (node, place) = (*node, *place);
+            let node = *node;
+            let place = *place;
             if let Some(next) = remaining.next() {
                 entering = (lowest.get(&next) == Some(&UNSEEN)).then_some(next);
                 continue;

@@ -1,4 +1,4 @@
-//! Finds how values differ among lanes, and where lanes part and meet again.
+//! Divergence analysis: how values differ among lanes, and where lanes part and reconverge.
 //!
 //! The wavefront goes through the blocks in [`Layout`] order. Lanes that go to a block other than the
 //! next one *wait* there, and the wavefront always goes on to the first block that might have lanes

@@ -1,4 +1,11 @@
-//! Register allocation and spilling, by `regalloc2`.
+//! The pass `allocate`: register allocation and spilling, by `regalloc2`.
+//!
+//! ```text
+//! %x = ..; park; use %x      ►    s4 = ..; slot0 = s4; park; s7 = slot0; use s7
+//! ```
+//!
+//! Parking overwrites every register, as the context may resume on another thread. A call overwrites
+//! only those that its routine is known to.
 
 use nyuzi_isa::{LANES, Scalar};
 use regalloc2::{

@@ -1,4 +1,12 @@
-//! Lays allocated code out and encodes it.
+//! The pass `emit`: lays allocated code out and encodes it.
+//!
+//! ```text
+//! branch c, rare, usual           bnz c, rare
+//! rare: ..; usual: ..        ►    usual: ..; rare: ..
+//! ```
+//!
+//! Nyuzi predicts no branch, and a taken one costs eight cycles. So the usual path falls through, and
+//! a loop's test is repeated at its end.
 
 use std::collections::BTreeMap;
 
@@ -399,9 +407,12 @@ impl Emitter<'_> {
     }
 
     fn branch_if(&mut self, test: Scalar, if_zero: bool, target: Block) -> Result<(), String> {
-        let conditional = |if_zero: bool, offset: i32| match if_zero {
-            true => Instruction::BranchIfZero { test, offset },
-            false => Instruction::BranchIfNotZero { test, offset },
+        let conditional = |if_zero: bool, offset: i32| {
+            if if_zero {
+                Instruction::BranchIfZero { test, offset }
+            } else {
+                Instruction::BranchIfNotZero { test, offset }
+            }
         };
         if self.is_long {
             self.put([conditional(!if_zero, 8)])?;

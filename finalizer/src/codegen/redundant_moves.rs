@@ -1,4 +1,8 @@
-//! Removes the moves that register allocation leaves without need.
+//! The pass `redundant-moves`: removes the moves that register allocation leaves without need.
+//!
+//! ```text
+//! s4 = slot0; use s4; slot0 = s4     ►    s4 = slot0; use s4
+//! ```
 //!
 //! `regalloc2` stores a value to its slot each time that it leaves a register, even if it is there
 //! already, and may load it only to store it again. On Nyuzi each such store takes ten cycles.
@@ -10,12 +14,12 @@ use regalloc2::{
 use super::allocate::Numbered;
 use super::machine::{Machine, VECTOR};
 
-/// Beyond this many blocks times places, the moves stay.
+/// Beyond this many blocks times cells, the moves stay.
 const MAX_FACTS: usize = 1 << 20;
 const REGISTERS: usize = 64;
 
-/// A register, or after those a slot.
-fn place(allocation: Allocation) -> Option<usize> {
+/// Numbers all that can hold a value: the registers, and after those the slots.
+fn cell(allocation: Allocation) -> Option<usize> {
     let slot = allocation.as_stack().map(|slot| REGISTERS + slot.index());
     allocation.as_reg().map(number).or(slot)
 }
@@ -26,7 +30,7 @@ fn number(register: PReg) -> usize {
 
 #[derive(Clone, Copy)]
 enum Step {
-    /// The index of an edit, and its places.
+    /// The index of an edit, and its cells.
     Move(usize, usize, usize),
     Inst(Inst),
 }
@@ -35,7 +39,7 @@ struct Code<'a> {
     function: &'a Numbered<'a>,
     output: &'a Output,
     blocks: Vec<Vec<Step>>,
-    places: usize,
+    cells: usize,
 }
 
 pub(crate) fn remove_redundant_moves(machine: &mut Machine) {
@@ -46,15 +50,15 @@ pub(crate) fn remove_redundant_moves(machine: &mut Machine) {
 }
 
 fn remove_from(function: &Numbered<'_>, output: &mut Output) {
-    let places = REGISTERS + output.num_spillslots;
-    if output.num_spillslots == 0 || places * function.num_blocks() > MAX_FACTS {
+    let cells = REGISTERS + output.num_spillslots;
+    if output.num_spillslots == 0 || cells * function.num_blocks() > MAX_FACTS {
         return;
     }
     let mut indices = 0..;
     let mut step = |step| match step {
         InstOrEdit::Inst(inst) => Some(Step::Inst(inst)),
         InstOrEdit::Edit(&Edit::Move { from, to }) => {
-            Some(Step::Move(indices.next()?, place(from)?, place(to)?))
+            Some(Step::Move(indices.next()?, cell(from)?, cell(to)?))
         }
     };
     let steps = |index| {
@@ -65,7 +69,7 @@ fn remove_from(function: &Numbered<'_>, output: &mut Output) {
         function,
         output,
         blocks: (0..function.num_blocks()).map(steps).collect(),
-        places,
+        cells,
     };
     let mut is_kept = code.needed_moves(&code.changing_moves()).into_iter();
     output.edits.retain(|_| is_kept.next() == Some(true));
@@ -77,7 +81,7 @@ impl Code<'_> {
         let operands = operands.zip(self.output.inst_allocs(inst));
         operands
             .filter(move |(it, _)| it.kind() == kind && it.as_fixed_nonallocatable().is_none())
-            .filter_map(|(operand, &allocation)| Some((place(allocation)?, operand.vreg())))
+            .filter_map(|(operand, &allocation)| Some((cell(allocation)?, operand.vreg())))
     }
 
     /// Which moves may put a value where it is not yet.
@@ -87,7 +91,7 @@ impl Code<'_> {
     fn changing_moves(&self) -> Vec<bool> {
         let mut changes = vec![true; self.output.edits.len()];
         let mut on_entry: Vec<Option<Vec<Option<VReg>>>> = vec![None; self.blocks.len()];
-        on_entry[0] = Some(vec![None; self.places]);
+        on_entry[0] = Some(vec![None; self.cells]);
         let mut is_settled = false;
         while !std::mem::replace(&mut is_settled, true) {
             for (block, steps) in self.blocks.iter().enumerate() {
@@ -118,8 +122,8 @@ impl Code<'_> {
 
     fn note_values(&self, inst: Inst, held: &mut [Option<VReg>]) {
         let [uses, defs] = [OperandKind::Use, OperandKind::Def].map(|it| self.operands(inst, it));
-        for (place, value) in uses.chain(defs) {
-            held[place] = Some(value);
+        for (cell, value) in uses.chain(defs) {
+            held[cell] = Some(value);
         }
         for register in self.function.inst_clobbers(inst) {
             held[number(register)] = None;
@@ -129,7 +133,7 @@ impl Code<'_> {
     /// Which of the moves that change something are read afterwards.
     fn needed_moves(&self, changes: &[bool]) -> Vec<bool> {
         let mut is_needed = vec![false; changes.len()];
-        let mut on_exit = vec![vec![false; self.places]; self.blocks.len()];
+        let mut on_exit = vec![vec![false; self.cells]; self.blocks.len()];
         let mut is_settled = false;
         while !std::mem::replace(&mut is_settled, true) {
             for (block, steps) in self.blocks.iter().enumerate().rev() {

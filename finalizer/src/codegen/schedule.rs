@@ -1,7 +1,13 @@
-//! Orders each block so that an instruction's sources have time to arrive: Nyuzi forwards nothing.
+//! The pass `schedule`: orders each block so that an instruction's sources have time to arrive.
 //!
-//! Only a few instructions ahead are looked at, which bounds both the time that this takes and the
-//! registers that the new order needs. The core's other threads fill what gaps remain.
+//! ```text
+//! load a; add a1, a, 1            load a; load b
+//! load b; add b1, b, 2       ►    add a1, a, 1; add b1, b, 2
+//! ```
+//!
+//! Nyuzi forwards nothing, so a result can be used five to nine cycles after its instruction. Only a
+//! few instructions ahead are looked at, which bounds both the time that this takes and the registers
+//! that the new order needs. The core's other threads fill what gaps remain.
 
 use std::collections::VecDeque;
 
@@ -99,8 +105,7 @@ fn latency(inst: &MachineInst) -> u32 {
             access: Access::Gather,
             ..
         }) => 21,
-        Form::Template(template) if template.pipe() == Pipe::Float => 9,
-        Form::Template(template) if template.pipe() == Pipe::Memory => 6,
-        _ => 5,
+        Form::Template(template) => template.pipe().latency(),
+        _ => Pipe::Integer.latency(),
     }
 }

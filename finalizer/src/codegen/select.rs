@@ -1,4 +1,13 @@
-//! Instruction selection.
+//! The pass `select`: chooses Nyuzi instructions, with virtual registers.
+//!
+//! ```text
+//! y = add x, 7
+//! z = select c, y, x         ►    add_i_mask %z, %c, %x, 7
+//! ```
+//!
+//! Most operations are one instruction. What pays is to absorb others into it: a `select` into the
+//! mask, a small constant into the immediate, a scalar into the second source, and an addend into
+//! an access's offset.
 
 use cranelift_entity::SecondaryMap;
 
@@ -367,12 +376,13 @@ impl Selector<'_> {
             && self.registers.is_local(chosen)
             && self.registers.class(chosen) == VECTOR
             && opcode_of(self.function[chosen].op).is_some_and(writes_lanes);
-        let arithmetic = match is_absorbed {
-            true => self.arithmetic(chosen, true),
-            false => Arithmetic::unary(
+        let arithmetic = if is_absorbed {
+            self.arithmetic(chosen, true)
+        } else {
+            Arithmetic::unary(
                 Opcode::Move,
                 self.registers.source(chosen, Opcode::Move, true),
-            ),
+            )
         };
         let merge = (self.registers.scalar(mask), self.registers.vector(others));
         let result = self.registers.define(value);

@@ -1,7 +1,14 @@
-//! Tests before a loop, rather than in it, whether its block accesses are aligned to lines.
+//! The pass `aligned-loops`: tests before a loop, rather than in it, whether its block accesses are
+//! aligned to lines.
 //!
-//! The loop is copied. One copy does each access with one instruction, and the other does without
-//! the test.
+//! ```text
+//! loop(at):                           branch <start and pitch are multiples of 64>, ..
+//!     load.4.4 at              ►  aligned(at): load.4.64 at ..
+//!     jump loop(at + pitch)       other(at):   load.4.4 at ..
+//! ```
+//!
+//! Nyuzi's block access needs an address that begins a cache line, so each one of unknown alignment is
+//! a test, a branch and the access. In the aligned copy of the loop it is one instruction.
 
 use nyuzi_isa::LINE_BYTES;
 

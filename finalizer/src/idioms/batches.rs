@@ -1,8 +1,14 @@
-//! Runs the iterations of a short counted loop in batches of four, with one test for each batch.
+//! The pass `batches`: runs a short counted loop four iterations at a time, with one test for each
+//! batch.
 //!
-//! The loop itself stays, for the iterations that are left over. A walk through rows of a multiple of
-//! 16 bytes meets the same place in a line once in each batch, so what an unaligned access computes
-//! from that place leaves the loop.
+//! ```text
+//! loop: body; test; jump loop    ►    batch: body; body; body; body; test; jump batch
+//!                                     loop:  body; test; jump loop
+//! ```
+//!
+//! The loop itself stays, for the iterations that are left over. That saves three of four taken
+//! branches. Also, a walk down rows of a multiple of 16 bytes meets the same offset in a line once in
+//! each batch, so the masks and indices of an unaligned access leave the loop.
 
 use nyuzi_isa::LINE_BYTES;
 
@@ -151,11 +157,12 @@ impl CountedLoop {
     }
 
     fn batch(&self, copier: &Copier) {
-        let (b, the_loop) = (&copier.builder, &self.the_loop);
+        let b = &copier.builder;
+        let the_loop = &self.the_loop;
         // The copier may have renamed what comes from other loops, so these are read only now.
         let (counters, params, bound, ends_with_test) = b.with_function(|function| {
-            let (terminator, latch) =
-                (&function[self.tester].terminator, &function[the_loop.latch]);
+            let terminator = &function[self.tester].terminator;
+            let latch = &function[the_loop.latch];
             let test = &function[terminator.condition().expect("it is a branch")];
             let is_pure = |&it: &Value| function[it].op.effect() == Effect::Pure;
             let counters = the_loop.counters(function);
@@ -182,7 +189,8 @@ impl CountedLoop {
         let can_batch = batches.ne(0) & (steps & (LINE_BYTES / BATCH - 1)).eq(0);
 
         let copies = [(); BATCH as usize].map(|()| copier.copy(&the_loop.blocks, Heat::Hot));
-        let (start, last) = (copies[0][&the_loop.header()], &copies[copies.len() - 1]);
+        let start = copies[0][&the_loop.header()];
+        let last = &copies[copies.len() - 1];
         let terminator_of =
             |block: Block| b.with_function(|function| function[block].terminator.clone());
         let leave = terminator_of(last[&self.tester]).edges()[1 - self.stay].clone();
@@ -217,7 +225,8 @@ impl CountedLoop {
             let param = b.with_function(|function| function[start].params[position(counter)]);
             again.args[position(counter)] = (b.val(param) + stride).value();
         }
-        let (left, done) = (left - 1, b.block(Heat::Hot));
+        let left = left - 1;
+        let done = b.block(Heat::Hot);
         again.args.push(left.value());
         b.terminate(Terminator::Branch(left.ne(0).value(), [again, done.into()]));
 

@@ -1,8 +1,14 @@
-//! Gives the wavefronts in the interior of a grid code of their own.
+//! The pass `interior`: gives the wavefronts in the interior of a grid code of their own.
+//!
+//! ```text
+//!                                     branch <lanes are whole, and x > 0>, inner, border
+//! i = select <x - 1 < 0>, 0, x - 1 ►  inner:  load x - 1
+//! load i                              border: <the code as it was>
+//! ```
 //!
 //! A filter clamps or guards the index of each tap, but only at the border does that change anything.
-//! One test at the start finds the wavefronts that are whole and lie inside all the limits, and
-//! their copy of the kernel compares nothing.
+//! A clamped index is not strided, so on Nyuzi its load is a gather of 21 cycles. In the interior's
+//! copy of the kernel nothing is compared, all lanes are known to be active, and loads are block loads.
 
 use cranelift_entity::SecondaryMap;
 use nyuzi_isa::LANES;
@@ -89,11 +95,13 @@ pub(crate) fn separate_interior(function: &mut Function) -> bool {
 
 /// Whether the limits of one index, sorted by offset, hold in all lanes.
 fn lies_inside<'b>(limits: &[Limit], mut compute: impl FnMut(Value) -> Val<'b>) -> Val<'b> {
-    let (first, last) = (limits[0], limits[limits.len() - 1]);
+    let first = limits[0];
+    let last = limits[limits.len() - 1];
     let index = compute(first.index);
     let lowest = index.read_lane(index.like(0)) + first.offset;
     let span = last.offset.abs_diff(first.offset) + first.stride * (LANES as u32 - 1);
-    let (mut start, mut end) = (index.like(0), index.like(INDEX_END));
+    let mut start = index.like(0);
+    let mut end = index.like(INDEX_END);
     let mut seen = Vec::new();
     for limit in limits {
         let key = (limit.bound, limit.relation, limit.order);
@@ -193,7 +201,8 @@ impl Search<'_> {
         let Op::Compare(relation, order @ (Order::Signed | Order::Unsigned)) = inst.op else {
             return None;
         };
-        let (a, b) = (inst.args[0], inst.args[1]);
+        let a = inst.args[0];
+        let b = inst.args[1];
         let readings = [(a, relation, b), (b, relation.swapped(), a)];
         let (index, stride, relation, bound) =
             readings.into_iter().find_map(|(tested, relation, bound)| {

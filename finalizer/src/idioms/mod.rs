@@ -1,4 +1,5 @@
-//! Optional passes that each recognise one pattern: stencils, borders, and short counted loops.
+//! Optional passes that each fit one pattern: filters, their borders, and short counted loops.
+//! Nothing else depends on them.
 
 mod aligned_loops;
 mod batches;

@@ -1,7 +1,15 @@
-//! Moves the shuffle of an unaligned load out of a loop that only adds such loads up.
+//! The pass `rotate-sums`: moves the shuffle of an unaligned load out of a loop that only adds such
+//! loads up.
 //!
-//! A shuffle is linear, so the sum can be kept as the words lie in their lines, and be put in order
-//! once.
+//! ```text
+//! loop(sum):                              loop(sum):
+//!     w = block_load ..                       w = block_load ..
+//!     jump loop(sum + shuffle w, k)   ►       jump loop(sum + w)
+//! done: use sum                           done: use <shuffle sum, k>
+//! ```
+//!
+//! Nyuzi has no unaligned block load, so such a load ends with a shuffle. A shuffle is linear, so an
+//! integer sum can be kept as the words lie in their lines, and be put in order once.
 
 use std::collections::BTreeMap;
 

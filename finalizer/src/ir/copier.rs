@@ -1,4 +1,4 @@
-//! Makes copies of loops and other regions.
+//! Makes copies of loops and other regions, for the passes that unroll or specialize them.
 
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;

@@ -118,7 +118,8 @@ impl Editor {
     }
 
     fn fold_pair(&mut self, low: Value, high: Value) -> Option<Value> {
-        let (low, high) = (&self.function[low], &self.function[high]);
+        let low = &self.function[low];
+        let high = &self.function[high];
         (low.op == Op::Low && high.op == Op::High && low.args == high.args).then(|| low.args[0])
     }
 

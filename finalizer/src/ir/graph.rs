@@ -93,7 +93,8 @@ impl Graph {
         for &block in self.order.iter().rev() {
             self.nodes[block].dominated += 1;
             if block != Function::ENTRY {
-                let (dominator, size) = (self.dominator(block), self.nodes[block].dominated);
+                let dominator = self.dominator(block);
+                let size = self.nodes[block].dominated;
                 self.nodes[dominator].dominated += size;
             }
         }

@@ -29,10 +29,8 @@ pub(super) struct Variables {
 
 impl Variables {
     pub(super) fn get(&mut self, function: &mut Function, block: Block, var: Var) -> Value {
-        let (usage, ty) = (
-            self.usages.entry((var, block)).or_default(),
-            self.types[var],
-        );
+        let usage = self.usages.entry((var, block)).or_default();
+        let ty = self.types[var];
         let inherit = || match block {
             Function::ENTRY => function.undefined(ty),
             _ => function.make(Op::Param, ty, &[], Location::default()),
@@ -123,7 +121,8 @@ impl Resolver<'_> {
     ) {
         let graph = self.graph;
         // A variable that is first assigned in a block that dominates all its uses is dead elsewhere.
-        let (((_, first), usage), ((_, last), _)) = (usages[0], usages[usages.len() - 1]);
+        let ((_, first), usage) = usages[0];
+        let ((_, last), _) = usages[usages.len() - 1];
         let is_local = usage.inherited.is_none() && graph.dominates(first, last);
         let scope = if is_local { first } else { Function::ENTRY };
 

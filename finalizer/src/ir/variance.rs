@@ -1,4 +1,6 @@
 //! Which values of vectorized code differ among lanes. Such a word needs a vector register.
+//!
+//! Before `vectorize`, the question is harder, and `analysis::divergence` answers it.
 
 use cranelift_entity::SecondaryMap;
 

@@ -1,7 +1,14 @@
-//! Gives each cycle a single entry, so that all cycles are natural loops.
+//! The pass `make-reducible`: gives each cycle a single entry, so that all cycles are natural loops.
 //!
-//! The entries of a cycle that has several get a common header, which is told by a parameter where
-//! to go on. No code is copied, and what dominated a block before still does.
+//! ```text
+//!     branch c, left, right           branch c, header(0), header(1)
+//! left:  jump right          ►    header(k): branch <k is 0>, left, right
+//! right: jump left                left:      jump header(1)
+//!                                 right:     jump header(0)
+//! ```
+//!
+//! The vectorizer can only let lanes reconverge in nested loops. No code is copied, and what
+//! dominated a block before still does.
 
 use rustc_hash::FxHashMap;
 

@@ -1,7 +1,15 @@
-//! Turns 64-bit values into pairs of words, and host addresses into device addresses.
+//! The pass `split-wide`: turns 64-bit values into pairs of words, and host addresses into device
+//! addresses. Nyuzi's registers and addresses have 32 bits.
 //!
-//! A pointer (see [`pointers`](super::pointers)) gets its device address as a third word. If only
-//! accesses use it, the other two are dead code.
+//! ```text
+//! p = argument.0 ..                   p = argument_target.0
+//! q = add p, <a 32-bit offset>   ►    q = add p, offset
+//! load <resolve q>                    load q
+//! ```
+//!
+//! A value that [`pointers`](super::pointers) finds to be a pointer gets its device address as a third
+//! word. If only accesses use it, the other two are dead code. Any other address becomes a `translate`,
+//! which costs several trips over the I/O bus at each access.
 
 use cranelift_entity::SecondaryMap;
 
@@ -229,7 +237,8 @@ fn split_wide_result<'b>(op: Op, args: &[Words<'b>]) -> [Val<'b>; 2] {
 
 fn shift_left<'b>(low: Val<'b>, high: Val<'b>, count: Val<'b>) -> [Val<'b>; 2] {
     let is_far = (count & 32).ne(0);
-    let (low, high) = (low << count, (high << count) | ((low >> 1) >> !count));
+    let high = (high << count) | ((low >> 1) >> !count);
+    let low = low << count;
     [low.unless(is_far, 0), high.unless(is_far, low)]
 }
 

@@ -6,7 +6,8 @@ use crate::ir::{Type, Val};
 /// The quotient, rounded towards zero, and the remainder.
 pub(crate) fn divide<'b>(x: Val<'b>, y: Val<'b>, is_signed: bool) -> (Val<'b>, Val<'b>) {
     if is_signed {
-        let (x_sign, y_sign) = (x.sign(), y.sign());
+        let x_sign = x.sign();
+        let y_sign = y.sign();
         let (quotient, remainder) = divide(x.negate_if(x_sign), y.negate_if(y_sign), false);
         return (
             quotient.negate_if(x_sign ^ y_sign),
@@ -25,7 +26,9 @@ pub(crate) fn divide<'b>(x: Val<'b>, y: Val<'b>, is_signed: bool) -> (Val<'b>, V
 
 /// After Granlund and Montgomery, "Division by Invariant Integers using Multiplication".
 fn divide_by_constant(x: Val<'_>, divisor: u64) -> Val<'_> {
-    let (width, shift, divisor) = (x.ty().bits(), divisor.ilog2(), u128::from(divisor));
+    let width = x.ty().bits();
+    let shift = divisor.ilog2();
+    let divisor = u128::from(divisor);
     let scale = 1_u128 << (width + shift);
     let times = |factor: u128| multiply_high(x, x.like(factor as u64), false);
     if divisor - scale % divisor <= 1 << shift {

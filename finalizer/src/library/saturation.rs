@@ -35,7 +35,8 @@ pub(crate) fn subtract<'b>(x: Val<'b>, y: Val<'b>, bits: u32, is_signed: bool) -
 }
 
 pub(crate) fn multiply<'b>(x: Val<'b>, y: Val<'b>, bits: u32, is_signed: bool) -> Val<'b> {
-    let (product, high) = (x * y, || multiply_high(x, y, is_signed));
+    let product = x * y;
+    let high = || multiply_high(x, y, is_signed);
     match (bits, is_signed) {
         (..32, true) => clamp(product, bits, true),
         (..32, false) => product.min((1 << bits) - 1, Order::Unsigned),

@@ -36,16 +36,20 @@ fn pattern(rng: &mut Rng, bits: u32) -> u64 {
 
 #[test]
 fn integer_routines_agree_with_the_host() {
-    let (b, mut rng) = (Builder::new(), Rng::with_seed(1));
+    let b = Builder::new();
+    let mut rng = Rng::with_seed(1);
     for ty in [Type::Word, Type::Wide].repeat(ROUNDS) {
         let bits = ty.bits();
-        let (x, y) = (pattern(&mut rng, bits), pattern(&mut rng, bits).max(1));
-        let (left, right) = (b.constant(ty, x), b.constant(ty, y));
+        let x = pattern(&mut rng, bits);
+        let y = pattern(&mut rng, bits).max(1);
+        let left = b.constant(ty, x);
+        let right = b.constant(ty, y);
         assert_eq!(folded(population_count(left)), u64::from(x.count_ones()));
         assert_eq!(folded(reverse_bits(left)), x.reverse_bits() >> (64 - bits));
         let high = (u128::from(x) * u128::from(y)) >> bits;
         assert_eq!(folded(multiply_high(left, right, false)), high as u64);
-        let (signed_x, signed_y) = (i128::from(ty.signed(x)), i128::from(ty.signed(y)));
+        let signed_x = i128::from(ty.signed(x));
+        let signed_y = i128::from(ty.signed(y));
         let truncated = |value: i128| value as u64 & ty.ones();
         assert_eq!(
             folded(multiply_high(left, right, true)),
@@ -105,7 +109,8 @@ fn check_format<F>(format: Format)
 where
     F: FloatConvert<Half> + FloatConvert<Single> + FloatConvert<Double>,
 {
-    let (b, mut rng) = (Builder::new(), Rng::with_seed(2));
+    let b = Builder::new();
+    let mut rng = Rng::with_seed(2);
     for (direction, round) in DIRECTIONS.repeat(ROUNDS) {
         let [x, y]: [F; 2] = [(); 2].map(|()| random_float(&mut rng));
         let [left, right] = [x, y].map(|it| b.constant(format.ty(), it.to_bits() as u64));

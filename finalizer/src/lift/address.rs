@@ -30,9 +30,10 @@ impl<'b> Lifter<'b> {
 
     /// The address that the kernel sees of something whose device address is known.
     fn pointer(&self, host: impl FnOnce() -> Val<'b>, device: Val<'b>) -> Val<'b> {
-        match self.is_large() {
-            true => self.builder.op(Op::Pointer, Type::Wide, &[host(), device]),
-            false => device,
+        if self.is_large() {
+            self.builder.op(Op::Pointer, Type::Wide, &[host(), device])
+        } else {
+            device
         }
     }
 
@@ -95,12 +96,11 @@ impl<'b> Lifter<'b> {
     /// The size of a work-item's private memory.
     pub(super) fn private_bytes(&self) -> Val<'b> {
         let segments = self.source.segments;
-        match segments.is_dynamic {
-            true => {
-                (self.builder.query(Query::PrivateBytes) + STACK_RESERVE)
-                    & !(segments.private.alignment - 1)
-            }
-            false => self.builder.word(segments.private.bytes),
+        if segments.is_dynamic {
+            (self.builder.query(Query::PrivateBytes) + STACK_RESERVE)
+                & !(segments.private.alignment - 1)
+        } else {
+            self.builder.word(segments.private.bytes)
         }
     }
 
@@ -114,7 +114,8 @@ impl<'b> Lifter<'b> {
 
     /// The instructions that give an address, or ask about one.
     pub(super) fn lift_address(&self, instruction: &Instruction) -> Lifted<Val<'b>> {
-        let (b, segment) = (self.builder, instruction.segment);
+        let b = self.builder;
+        let segment = instruction.segment;
         let is_offset = segment == Segment::Group || is_private(segment);
         let source = || {
             self.registers
@@ -146,9 +147,10 @@ impl<'b> Lifter<'b> {
             }
             (Opcode::SegmentP, _) => {
                 let lies_in = |segment| self.lies_in(source(), segment);
-                let is_inside = match is_offset {
-                    true => lies_in(segment),
-                    false => !(lies_in(Segment::Group) | lies_in(Segment::Private)),
+                let is_inside = if is_offset {
+                    lies_in(segment)
+                } else {
+                    !(lies_in(Segment::Group) | lies_in(Segment::Private))
                 };
                 is_inside | is_null(0)
             }

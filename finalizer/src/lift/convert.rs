@@ -40,9 +40,12 @@ fn from_truth(truth: Val<'_>, ty: hsail::Type) -> Val<'_> {
 impl<'b> Lifter<'b> {
     pub(super) fn lift_comparison(&self, instruction: &Instruction) -> Lifted<Val<'b>> {
         let ty = instruction.source_type;
-        let read = |index: usize| match ty.is_float() {
-            true => self.read_float(&instruction.operands[index], ty, instruction.ftz),
-            false => self.registers.read(&instruction.operands[index], ty),
+        let read = |index: usize| {
+            if ty.is_float() {
+                self.read_float(&instruction.operands[index], ty, instruction.ftz)
+            } else {
+                self.registers.read(&instruction.operands[index], ty)
+            }
         };
         Ok(from_truth(
             self.compare(instruction.compare, ty, read(1), read(2)),
@@ -60,9 +63,12 @@ impl<'b> Lifter<'b> {
         let format = format_of(ty);
         let floats = |relation| self.float(format, FloatOp::Compare(relation), &[x, y]);
         if ty.is_float() {
-            let offends = |it| match compare.name().starts_with('s') {
-                true => format.is_nan(it),
-                false => format.is_signaling_nan(it),
+            let offends = |it| {
+                if compare.name().starts_with('s') {
+                    format.is_nan(it)
+                } else {
+                    format.is_signaling_nan(it)
+                }
             };
             self.raise(|| [(Exception::Invalid, offends(x) | offends(y))]);
         }

@@ -93,7 +93,8 @@ impl<'b> Lifter<'b> {
     }
 
     pub(super) fn lift_alloca(&self, instruction: &Instruction) -> Val<'b> {
-        let (b, start) = (self.builder, self.frame_end());
+        let b = self.builder;
+        let start = self.frame_end();
         let allocated = self
             .frame
             .allocated

@@ -9,7 +9,8 @@ use crate::library::bits::{low_bits, population_count};
 
 impl<'b> Lifter<'b> {
     pub(super) fn lift_cross_lane(&self, instruction: &Instruction) -> Lifted {
-        let (b, operands) = (self.builder, &instruction.operands);
+        let b = self.builder;
+        let operands = &instruction.operands;
         let active = self.builder.active();
         let votes = || (self.registers.read(&operands[1], hsail::Type::B1) & active).ballot();
         match instruction.opcode {
@@ -32,7 +33,8 @@ impl<'b> Lifter<'b> {
     }
 
     fn permute(&self, instruction: &Instruction) -> Lifted {
-        let (operands, ty) = (&instruction.operands, instruction.ty);
+        let operands = &instruction.operands;
+        let ty = instruction.ty;
         let lane = self.registers.read(&operands[2], hsail::Type::U32);
         let uses_identity = self.registers.read(&operands[4], hsail::Type::B1);
         let [source, identity] =

@@ -18,7 +18,8 @@ type Elements<'b> = SmallVec<[Val<'b>; 16]>;
 impl<'b> Lifter<'b> {
     /// A type that is not packed has one element.
     fn read_elements(&self, operand: &Operand, ty: hsail::Type) -> Elements<'b> {
-        let (words, bits) = (self.registers.read_words(operand, ty), ty.element().bits());
+        let words = self.registers.read_words(operand, ty);
+        let bits = ty.element().bits();
         let element = |index: u32| {
             let word = (index * bits / 32) as usize;
             match bits {
@@ -62,7 +63,8 @@ impl<'b> Lifter<'b> {
     }
 
     fn lift_elementwise(&self, instruction: &Instruction) -> Lifted<Elements<'b>> {
-        let (opcode, packing) = (instruction.opcode, instruction.packing);
+        let opcode = instruction.opcode;
+        let packing = instruction.packing;
         let ty = if opcode == Opcode::Cmp {
             instruction.source_type
         } else {
@@ -104,13 +106,15 @@ impl<'b> Lifter<'b> {
     }
 
     fn rearrange(&self, instruction: &Instruction) -> Elements<'b> {
-        let (ty, source_type) = (instruction.ty, instruction.source_type);
+        let ty = instruction.ty;
+        let source_type = instruction.source_type;
         let read = |index: usize, ty| self.read_elements(&instruction.operands[index], ty);
         let word = |index: usize| read(index, hsail::Type::U32)[0];
         let count = ty.element_count() as usize;
         match instruction.opcode {
             Opcode::Shuffle => {
-                let (halves, choices) = ([read(1, ty), read(2, ty)], word(3));
+                let halves = [read(1, ty), read(2, ty)];
+                let choices = word(3);
                 let choose = |index: usize| {
                     element_at(
                         &halves[2 * index / count],
@@ -147,7 +151,8 @@ impl<'b> Lifter<'b> {
     }
 
     fn lift_multimedia(&self, instruction: &Instruction) -> Elements<'b> {
-        let (ty, source_type) = (instruction.ty, instruction.source_type);
+        let ty = instruction.ty;
+        let source_type = instruction.source_type;
         let read = |index: usize, ty| self.read_elements(&instruction.operands[index], ty);
         let nearest = Direction::NearestEven;
         match instruction.opcode {
@@ -194,7 +199,8 @@ fn element_at<'b>(elements: &[Val<'b>], index: Val<'b>) -> Val<'b> {
 fn compute_integer<'b>(instruction: &Instruction, x: Val<'b>, y: Val<'b>) -> Lifted<Val<'b>> {
     use Opcode::*;
     let ty = instruction.ty.element();
-    let (bits, is_signed) = (ty.bits(), ty.is_signed());
+    let bits = ty.bits();
+    let is_signed = ty.is_signed();
     let saturates = instruction.packing.saturates();
     Ok(match instruction.opcode {
         Add if saturates => saturation::add(x, y, bits, is_signed),

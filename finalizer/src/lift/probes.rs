@@ -220,7 +220,8 @@ impl<'b> Lifter<'b> {
     }
 
     fn trace_register(&self, register: Register, ty: hsail::Type) {
-        let (value, notation) = (self.registers.get(register), notation(ty));
+        let value = self.registers.get(register);
+        let notation = notation(ty);
         let show = |name: String, value| self.probe(Subject::Value(name, notation), Some(value));
         match register.kind {
             RegisterKind::C => show(register.to_string(), value.to_number(Type::Word)),

@@ -1,4 +1,15 @@
-//! Gives each loop a preheader and a latch: one block that jumps in and one that jumps back.
+//! The pass `canonical-loops`: gives each loop a *preheader*, the one block that jumps in, and a
+//! *latch*, the one that jumps back.
+//!
+//! ```text
+//!     branch c, loop, done            branch c, preheader, done
+//! loop:                           preheader: jump loop
+//!     branch d, loop, done   ►    loop:      branch d, latch, done
+//!                                 latch:     jump loop
+//! ```
+//!
+//! It gains nothing itself. Other passes hoist into the preheader, advance counters in the latch, and
+//! may assume that a header has just those two predecessors.
 
 use crate::analysis::Graph;
 use crate::ir::{Block, Edge, Function, Terminator};

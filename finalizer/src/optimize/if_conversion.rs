@@ -1,4 +1,14 @@
-//! Computes both arms of a branch if they are short and pure. A taken branch costs eight cycles.
+//! The pass `convert-ifs`: computes both arms of a branch if they are short and pure.
+//!
+//! ```text
+//!     branch c, then, join(x)         y = add x, 7
+//! then:                      ►        z = select c, y, x
+//!     y = add x, 7                    jump join(z)
+//!     jump join(y)
+//! ```
+//!
+//! On Nyuzi a taken branch costs eight cycles, and a divergent one needs masks and tests as well. A
+//! `select` is mostly free, as the instruction that computes its first value takes the mask.
 
 use crate::analysis::Graph;
 use crate::ir::{Block, Edge, Editor, Effect, Function, Heat, Op, Terminator, Values};

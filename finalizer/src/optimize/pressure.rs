@@ -1,7 +1,14 @@
-//! Uses values up early in blocks that hold more of them than there are registers.
+//! The pass `relieve-pressure`: uses values up early in blocks that hold more of them than there are
+//! registers.
+//!
+//! ```text
+//! a = load; b = load; c = load        a = load; b = load; s = add a, b
+//! s = add a, b; t = add s, c     ►    c = load; t = add s, c
+//! ```
 //!
 //! Compilers for large register files put all the loads of an unrolled sum before its arithmetic.
-//! An instruction that is a value's only use needs no further register, wherever it stands.
+//! Nyuzi has 32 vector registers, and each spill is a store of ten cycles. An instruction that is a
+//! value's last use needs no further register, so it can move up to its arguments for free.
 
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;

@@ -1,4 +1,14 @@
-//! Strength reduction: what is a linear function of a loop's counters becomes a counter itself.
+//! The pass `reduce-strength`: what is a linear function of a loop's counters becomes a counter itself.
+//!
+//! ```text
+//! loop(i):                        loop(i, at):
+//!     at = <base + i * pitch>  ►      load at
+//!     load at                         jump loop(i + 1, at + pitch)
+//!     jump loop(i + 1)
+//! ```
+//!
+//! Nyuzi multiplies in its floating-point pipeline, which takes nine cycles against five, and an
+//! address has no scaled index. `aligned-loops` and `batches` also look for addresses that are counters.
 
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;

@@ -1,4 +1,13 @@
-//! Unrolls short loops whose number of iterations is constant, so that their counters become constants.
+//! The pass `unroll`: removes a short loop whose trip count is constant.
+//!
+//! ```text
+//! loop(i):                            store 0, 0
+//!     store <4 * i>, i       ►        store 4, 1
+//!     branch <i + 1 < 3>, ..          store 8, 2
+//! ```
+//!
+//! That saves a taken branch in each iteration. More is gained because the counter becomes a constant:
+//! a filter's taps then lie at known distances, which `stencil` needs.
 
 use crate::analysis::{CanonicalLoop, Graph, Loops};
 use crate::ir::Copier;

@@ -1,4 +1,15 @@
-//! Makes every instruction again through an editor that folds, merges and hoists.
+//! The pass `number-values`: constant folding, global value numbering and loop-invariant code
+//! motion. It makes every instruction again, through an [`Editor`] that does all three.
+//!
+//! ```text
+//! loop:                               v1 = shl n, 3
+//!     v1 = mul n, 8          ►    loop:
+//!     v2 = shl n, 3                   store v1, v1
+//!     store v1, v2
+//! ```
+//!
+//! After `vectorize`, the whole kernel is a loop over wavefronts. So whatever depends on the arguments
+//! alone is then computed once for each hardware thread, in scalar registers.
 
 use crate::analysis::{Graph, Loops};
 use crate::ir::{Aliases, Editor, Function, Values};

@@ -1,8 +1,20 @@
-//! Turns the code of one work-item into that of a context, which runs wavefront after wavefront.
+//! The pass `vectorize`: turns the code of one work-item into that of a wavefront.
 //!
-//! In the result every branch is uniform, and a block runs only if it has an active lane. Arithmetic
-//! runs in all lanes; masks guard memory accesses and the merging of values. A strided value is
-//! computed for lane 0 alone.
+//! ```text
+//!     branch c, then, join(7)         taken = and mask, c
+//! then:                               branch <any taken>, then, join(7)
+//!     x = load p             ►    then:
+//!     jump join(x)                    x = gather p, taken
+//!                                     jump join(select taken, x, 7)
+//! ```
+//!
+//! Nyuzi has no hardware for divergence: a thread has one program counter, and vector instructions
+//! that take a mask. So in the result every branch is uniform, and a block runs only if it has an
+//! active lane. Arithmetic runs in all lanes; masks guard memory accesses and the merging of values.
+//! A strided value is computed for lane 0 alone, in a scalar register.
+//!
+//! [`DivergenceAnalysis`] decides all that, and this pass builds it. A kernel's body is put into the
+//! target's loop over wavefronts, and a routine's runs once under its caller's mask.
 
 mod load;
 pub(crate) mod memory;
@@ -195,9 +207,10 @@ impl<'b> Vectorizer<'b> {
     fn vectorize_body(&mut self, block: Block, mask: Val<'b>) {
         let b = self.builder;
         for &(var, is_mask) in &self.resets[block] {
-            match is_mask {
-                true => b.set(var, b.truth(false)),
-                false => b.forget(var),
+            if is_mask {
+                b.set(var, b.truth(false))
+            } else {
+                b.forget(var)
             }
         }
         let data = &self.source[block];

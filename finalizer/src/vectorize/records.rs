@@ -34,7 +34,8 @@ pub(super) fn find_records(
         };
         (0..).zip(stores).all(follows).then_some(stores)
     };
-    let (mut records, mut start) = (FxHashMap::default(), 0);
+    let mut records = FxHashMap::default();
+    let mut start = 0;
     while start < effects.len() {
         let stores = record_at(start).unwrap_or_default();
         records.extend(

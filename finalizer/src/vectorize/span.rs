@@ -78,7 +78,8 @@ impl<'b> Span<'b> {
 
     /// The [words](Self::words) of spans that lie whole lines apart.
     pub(crate) fn words_of_alike(spans: &[Self]) -> Vec<Val<'b>> {
-        let (first, b) = (spans[0], spans[0].mask.builder());
+        let first = spans[0];
+        let b = spans[0].mask.builder();
         if spans.len() < MIN_SPANS_TO_TEST || first.second_line.is_some() {
             return spans.iter().map(Self::words).collect();
         }

@@ -75,7 +75,8 @@ pub(super) fn store_records<'b>(
     access: Access,
     mask: Val<'b>,
 ) {
-    let (b, count) = (mask.builder(), words.len() as u32);
+    let b = mask.builder();
+    let count = words.len() as u32;
     let run = Run {
         first,
         stride: 4 * count,
@@ -117,10 +118,8 @@ struct Run<'b> {
 
 impl<'b> Run<'b> {
     fn store_line(self, line: Val<'b>, words: Val<'b>, value: Val<'b>) {
-        let (served, args) = (
-            LaneLayout::at_stride(self.stride),
-            [line, words, value, self.mask, self.first],
-        );
+        let served = LaneLayout::at_stride(self.stride);
+        let args = [line, words, value, self.mask, self.first];
         line.builder().op(Op::BlockStore(served), Type::Void, &args);
     }
 
@@ -130,7 +129,8 @@ impl<'b> Run<'b> {
         let b = address.builder();
         let start = (address & (LINE_BYTES - 1)) >> 2;
         let in_place = word_at(b.lane_id() - start);
-        let (line, words) = (address & !(LINE_BYTES - 1), words << start);
+        let line = address & !(LINE_BYTES - 1);
+        let words = words << start;
         for (line, words) in [(line, words & 0xffff), (line + LINE_BYTES, words >> 16)] {
             b.if_then(words.ne(0), Heat::Hot, || {
                 self.store_line(line, words, in_place)
@@ -140,8 +140,11 @@ impl<'b> Run<'b> {
 
     /// Stores bytes or halves, which have nothing above them, as words if they fill whole ones.
     fn store_packed(self, value: Val<'b>, one_by_one: impl FnOnce()) {
-        let (b, first, bytes) = (value.builder(), self.first, self.stride);
-        let (lane, length) = (b.lane_id(), LANES as u32 * bytes);
+        let b = value.builder();
+        let first = self.first;
+        let bytes = self.stride;
+        let lane = b.lane_id();
+        let length = LANES as u32 * bytes;
         let mut halves = value << (lane * (8 * bytes));
         if bytes == 1 {
             halves = halves | halves.shuffle(lane ^ 1);
@@ -166,7 +169,8 @@ impl<'b> Run<'b> {
 
 fn store_in_pieces<'b>(address: Lanes<'b>, value: Lanes<'b>, bytes: u8, piece: u8, mask: Val<'b>) {
     mask.builder().for_each_lane(mask, |lane, lanes| {
-        let (address, value) = (address.in_lane(lane), value.in_lane(lane));
+        let address = address.in_lane(lane);
+        let value = value.in_lane(lane);
         for offset in (0..u32::from(bytes)).step_by(piece.into()) {
             let args = [address + offset, value >> (8 * offset), lanes];
             mask.builder().op(Op::ScalarStore(piece), Type::Void, &args);

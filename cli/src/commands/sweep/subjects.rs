@@ -62,8 +62,10 @@ impl SubjectOptions {
             names => names.iter().map(|it| workload(it)).collect::<Result<_>>()?,
         };
         ensure!(
-            !self.call.concerns_own_kernel() && !self.sources.exact_addresses,
-            "--arg, --kernel, --group-memory and --exact-addresses are for a kernel with a --grid"
+            !self.call.concerns_own_kernel()
+                && !self.sources.exact_addresses
+                && self.sources.skip_pass.is_empty(),
+            "--arg, --kernel, --group-memory, --skip-pass and --exact-addresses are for a kernel with a --grid"
         );
         for workload in &mut workloads {
             *workload = workload.with_vectorization(!self.sources.no_vectorize);

@@ -49,6 +49,7 @@ impl<'a> Setting<'a> {
                     files: case.files.clone(),
                     exact_addresses: case.exact_addresses,
                     no_vectorize: false,
+                    skip_pass: Vec::new(),
                     preprocessor: Default::default(),
                 };
                 sources.protect_includes()?;

@@ -42,7 +42,8 @@ impl Finder<'_> {
             .insts
             .split_inclusive(|value| op(value).effect() == Effect::Writes)
             .flat_map(|reads| reads.chunks(MAX_STRETCH));
-        let (mut found, mut start) = (Stencils::default(), 0);
+        let mut found = Stencils::default();
+        let mut start = 0;
         for stretch in stretches {
             let mut loads = stretch.iter().filter(|it| matches!(op(it), Op::Load(_)));
             if loads.nth(1).is_some() {
@@ -117,7 +118,8 @@ impl Finder<'_> {
                 && self.divergence(product) == Divergence::UNIFORM
             {
                 let [(x, i), (y, j)] = [x, y].map(|it| function.base_and_offset(it));
-                let (i, j) = (i as u32, j as u32);
+                let i = i as u32;
+                let j = j as u32;
                 if function[x].op.is_literal() || function[y].op.is_literal() {
                     continue;
                 }
@@ -158,7 +160,8 @@ fn form_rows(mut loads: Vec<Load>) -> Vec<Vec<Load>> {
     let mut rows: Vec<Vec<Load>> = Vec::new();
     for load in loads {
         let is_near = |first: &Load| {
-            let (apart, bytes) = (offset(&load) - offset(first), i64::from(load.bytes));
+            let apart = offset(&load) - offset(first);
+            let bytes = i64::from(load.bytes);
             (first.bytes, &first.address.terms) == (load.bytes, &load.address.terms)
                 && apart % bytes == 0
                 && apart / bytes <= MAX_REACH.into()
@@ -174,9 +177,11 @@ fn form_rows(mut loads: Vec<Load>) -> Vec<Vec<Load>> {
 
 /// Appends to `stencils`, and tells where in them each load lies.
 fn form_stencils(loads: Vec<Load>, stencils: &mut Vec<Stencil>) -> FxHashMap<Value, Cell> {
-    let (earlier, mut cells) = (stencils.len(), FxHashMap::default());
+    let earlier = stencils.len();
+    let mut cells = FxHashMap::default();
     for row in form_rows(loads) {
-        let (first, bytes) = (&row[0].address, row[0].bytes);
+        let first = &row[0].address;
+        let bytes = row[0].bytes;
         let column_of = |load: &Load| Column {
             distance: load.address.constant.wrapping_sub(first.constant) / u32::from(bytes),
             clamp: load.clamp.clone(),

@@ -66,7 +66,8 @@ impl<'s, 'b> Windows<'s, 'b> {
     /// Lets the windows begin at the lowest element that is needed. `place` gives a vector and a
     /// scalar, whose difference is a column's element counted from the unclamped origin.
     fn follow_clamps(&mut self, place: impl Fn(&Column) -> (Val<'b>, Val<'b>)) {
-        let (b, mask) = (self.mask.builder(), self.mask);
+        let b = self.mask.builder();
+        let mask = self.mask;
         let places: Vec<_> = self.stencil.columns.iter().map(place).collect();
         let in_lane = |(vector, scalar): (Val<'b>, Val<'b>), lane| vector.read_lane(lane) - scalar;
         let lowest = in_lane(places[0], first_lane(mask));
@@ -106,7 +107,8 @@ impl<'s, 'b> Windows<'s, 'b> {
 
     /// Rows that lie whole lines apart, as those of most images do, share their indices and masks.
     fn fill(&self) {
-        let (b, steps) = (self.mask.builder(), &self.steps);
+        let b = self.mask.builder();
+        let steps = &self.steps;
         let mut strays = steps.iter().fold(b.word(0), |bits, &step| bits | step) & (LINE_BYTES - 1);
         if (0..self.mixes.len()).any(|mix| self.stays_paired(mix)) {
             strays = strays | ((self.origin - self.stencil.rows[0].constant) & 3);
@@ -168,7 +170,8 @@ impl<'s, 'b> Windows<'s, 'b> {
                     [pairs::from_halves(b.lane_id(), half_at); 2]
                 }
                 (false, true) if self.highest_half(mix).is_some() => {
-                    let (paired, byte) = (paired(), b.lane_id() + (self.origin & 3));
+                    let paired = paired();
+                    let byte = b.lane_id() + (self.origin & 3);
                     [0, 4].map(|words| pairs::half_at(paired, byte, words) & 0xffff)
                 }
                 (false, _) => [0, 1].map(plain),
@@ -202,9 +205,12 @@ impl<'s, 'b> Windows<'s, 'b> {
             Some([-0x8000..=0, 0..=0x7fff]) => Some(true),
             _ => None,
         };
-        let term = |tap: &Tap| match self.stays_paired(tap.mix) && is_signed.is_none() {
-            true => (self.pick(tap) & 0xffff, tap.factor),
-            false => (self.pick(tap), tap.factor),
+        let term = |tap: &Tap| {
+            if self.stays_paired(tap.mix) && is_signed.is_none() {
+                (self.pick(tap) & 0xffff, tap.factor)
+            } else {
+                (self.pick(tap), tap.factor)
+            }
         };
         let sum = weighted_sum(self.mask.builder(), taps.iter().map(term));
         is_signed.map_or(sum, |is_signed| sum.extend_from(16, is_signed))

@@ -27,7 +27,8 @@ impl Format {
     pub(crate) fn add<'b>(self, x: Val<'b>, y: Val<'b>, direction: Direction) -> Rounded<'b> {
         let special = self.special_sum(x, y);
         let (x, y) = self.sorted(x, y);
-        let (large, small) = (self.unpack(x), self.unpack(y));
+        let large = self.unpack(x);
+        let small = self.unpack(y);
         let spare = self.ty().bits() - 2 - self.fraction_bits();
         let augend = large.significand << spare;
         let addend =
@@ -152,7 +153,8 @@ impl<'b> Long<'b> {
     }
 
     fn plus(self, other: Self) -> Self {
-        let (high, low) = (self.high + other.high, self.low + other.low);
+        let high = self.high + other.high;
+        let low = self.low + other.low;
         Self {
             high: high.unless(low.lt(self.low), high + 1),
             low,

@@ -33,7 +33,8 @@ impl Format {
 
     /// HSAIL's number for the class: the two NaNs, and then from -infinity up to +infinity.
     pub(crate) fn class(self, x: Val<'_>) -> Val<'_> {
-        let (b, magnitude) = (x.builder(), self.magnitude(x));
+        let b = x.builder();
+        let magnitude = self.magnitude(x);
         let positive = [(7, 1), (8, self.smallest_normal()), (9, self.infinity())]
             .into_iter()
             .fold(b.word(6), |class, (next, from)| {

@@ -21,9 +21,10 @@ fn refine<'b>(
     let is_wide = x.ty() == Type::Wide;
     let word = if is_wide { x.high() } else { x };
     let estimate = (0..steps).fold(guess(word), |estimate, _| step(word, estimate));
-    match is_wide {
-        true => step(x, word.like(0).pair(estimate)),
-        false => estimate,
+    if is_wide {
+        step(x, word.like(0).pair(estimate))
+    } else {
+        estimate
     }
 }
 
@@ -53,7 +54,8 @@ impl Format {
 
     pub(crate) fn divide<'b>(self, x: Val<'b>, y: Val<'b>, direction: Direction) -> Rounded<'b> {
         let [dividend, divisor] = [x, y].map(|it| self.unpack(it).normalized());
-        let (bits, spare) = (self.working_bits(), self.ty().bits() - self.working_bits());
+        let bits = self.working_bits();
+        let spare = self.ty().bits() - self.working_bits();
         let estimate = times(dividend.significand, reciprocal(divisor.significand)) >> (spare - 1);
         let unit = divisor.significand >> spare;
         let remainder = (dividend.significand << (bits - spare)) - estimate * unit;
@@ -67,7 +69,8 @@ impl Format {
             ),
         };
 
-        let (x_size, y_size) = (self.magnitude(x), self.magnitude(y));
+        let x_size = self.magnitude(x);
+        let y_size = self.magnitude(y);
         let large = x_size.max(y_size, Order::Unsigned);
         let special = x_size.gt(y_size).select(x.like(self.infinity()), 0).unless(
             x_size.eq(y_size) | large.gt(self.infinity()),
@@ -98,7 +101,8 @@ impl Format {
 
     pub(crate) fn square_root(self, x: Val<'_>, direction: Direction) -> Rounded<'_> {
         let (fraction, exponent) = self.radicand(x);
-        let (bits, spare) = (self.working_bits(), self.ty().bits() - self.working_bits());
+        let bits = self.working_bits();
+        let spare = self.ty().bits() - self.working_bits();
         let estimate = times(fraction, reciprocal_root(fraction)) >> (spare - 1);
         let remainder = (fraction << (bits - spare)) - estimate * estimate;
         let to_next_square = (estimate << 1) + 1;

@@ -6,7 +6,8 @@ use crate::ir::{Order, Val};
 impl Format {
     /// The nearest whole number in that direction.
     pub(crate) fn round_to_integral(self, x: Val<'_>, direction: Direction) -> Val<'_> {
-        let (magnitude, exact) = (self.magnitude(x), self.unpack(x));
+        let magnitude = self.magnitude(x);
+        let exact = self.unpack(x);
         // A carry out of the fraction goes on into the exponent, as it should.
         let places = (-exact.exponent).max(0, Order::Signed);
         let whole = round_off(magnitude, places, exact.is_negative, direction) << places;

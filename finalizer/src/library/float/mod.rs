@@ -177,7 +177,8 @@ impl Format {
             significand,
         } = exact.normalized();
         let b = significand.builder();
-        let (given, width) = (significand.ty().bits(), self.ty().bits());
+        let given = significand.ty().bits();
+        let width = self.ty().bits();
         // The exponent field, less the 1 that the leading bit will add.
         let steps = exponent + (given - 1 + self.bias() - 1);
         let leading = match given.cmp(&width) {
