@@ -142,7 +142,7 @@ impl DataFile {
                     let example = self.spelled_with("f32");
                     bail!("state the type of its numbers, as in `{example}`");
                 };
-                table::decode(&contents, element)?
+                table::decode(&contents, element, &self.path)?
             }
         };
         if self.is_gray {

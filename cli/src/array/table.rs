@@ -17,7 +17,9 @@ const BLANKS: u8 = b' ';
 const MISSING_VALUES: [&str; 4] = ["na", "n/a", "null", "none"];
 
 /// An array of rows and columns, or of one dimension if there is only one row or column.
-pub(super) fn decode(file: &[u8], element: Element) -> Result<Array> {
+/// `path` appears in warnings.
+pub(super) fn decode(file: &[u8], element: Element, path: &Path) -> Result<Array> {
+    let name = path.display();
     let (text, ..) = encoding_rs::UTF_8.decode(file);
     ensure!(
         !text.contains('\0'),
@@ -28,14 +30,14 @@ pub(super) fn decode(file: &[u8], element: Element) -> Result<Array> {
     let mut bytes = Vec::new();
     let mut rows = 0;
     let mut columns = 0;
-    table.for_each_row(|cells| {
+    let heading_columns = table.for_each_row(|cells| {
         if rows == 0 {
             columns = cells.len();
         }
         rows += 1;
         ensure!(
             cells.len() == columns,
-            "it has {} numbers, but the first row has {columns}",
+            "its length is {}, but the first row's is {columns}",
             cells.len()
         );
         let room = bytes.try_reserve(columns * element.bytes);
@@ -49,6 +51,18 @@ pub(super) fn decode(file: &[u8], element: Element) -> Result<Array> {
         Ok(())
     })?;
     ensure!(rows > 0, "it holds no numbers");
+    if let Some(named) = heading_columns.filter(|&it| it != columns && table.delimiter != BLANKS) {
+        log::warn!("the heading of {name} has a length of {named}, but its rows have {columns}");
+    }
+    // This is how a spreadsheet saves an empty cell of its only column.
+    if columns == 1
+        && text
+            .trim()
+            .lines()
+            .any(|it| matches!(it.trim(), "" | "\"\""))
+    {
+        log::warn!("the empty lines of {name} are passed over, though they may be missing numbers");
+    }
     let shape = if rows == 1 || columns == 1 {
         vec![rows * columns]
     } else {
@@ -100,7 +114,8 @@ impl<'t> Table<'t> {
     }
 
     /// Visits the rows of numbers. Empty rows, comments and the headings above are passed over.
-    fn for_each_row(&self, mut visit: impl FnMut(&[&str]) -> Result<()>) -> Result<()> {
+    /// Returns how many cells the last heading has.
+    fn for_each_row(&self, mut visit: impl FnMut(&[&str]) -> Result<()>) -> Result<Option<usize>> {
         let mut reader = ReaderBuilder::new()
             .delimiter(self.delimiter)
             .has_headers(false)
@@ -109,6 +124,7 @@ impl<'t> Table<'t> {
             .from_reader(self.text.as_bytes());
         let mut record = StringRecord::new();
         let mut has_begun = false;
+        let mut heading_columns = None;
         while reader.read_record(&mut record)? {
             let mut cells: Vec<_> = record.iter().collect();
             if self.delimiter == BLANKS {
@@ -116,13 +132,17 @@ impl<'t> Table<'t> {
             }
             while cells.pop_if(|cell| cell.is_empty()).is_some() {}
             let is_comment = |first: &&str| *first == "#" || first.starts_with("# ");
-            if cells.first().is_none_or(is_comment) || !has_begun && is_heading(&cells) {
+            if cells.first().is_none_or(is_comment) {
+                continue;
+            }
+            if !has_begun && is_heading(&cells) {
+                heading_columns = Some(cells.len());
                 continue;
             }
             has_begun = true;
             visit(&cells).with_context(|| format!("line {}", self.line_of(&record)))?;
         }
-        Ok(())
+        Ok(heading_columns)
     }
 
     /// A record's position lies before the empty lines above it.
@@ -211,7 +231,8 @@ fn begins_as_number(text: &str) -> bool {
 fn is_heading(cells: &[&str]) -> bool {
     cells.iter().filter(|cell| !cell.is_empty()).all(|cell| {
         let word = cell.trim_start_matches('#').to_lowercase();
-        let is_missing = MISSING_VALUES.contains(&word.as_str());
+        let is_spreadsheet_error = cell.starts_with('#') && cell.ends_with(['!', '?']);
+        let is_missing = MISSING_VALUES.contains(&word.as_str()) || is_spreadsheet_error;
         cell.contains(char::is_alphabetic) && !begins_as_number(cell) && !is_missing
     })
 }
@@ -242,7 +263,7 @@ mod tests {
     use super::*;
 
     fn read(element: &str, file: impl AsRef<[u8]>) -> Result<String> {
-        let array = decode(file.as_ref(), element.parse()?)?;
+        let array = decode(file.as_ref(), element.parse()?, Path::new("a.csv"))?;
         let values: Vec<_> = array.values().collect();
         Ok(format!("{array}: {}", values.join(" ")))
     }
@@ -276,11 +297,15 @@ mod tests {
         for (text, cause) in [
             (
                 "1,2\n\n\n3\n",
-                "line 4: it has 1 numbers, but the first row has 2",
+                "line 4: its length is 1, but the first row's is 2",
             ),
             ("1,,3\n", "line 1: column 2: the number is missing"),
             ("N/A,N/A\n1,2\n", "line 1: column 1: `N/A` is not a number"),
             ("1\n#N/A\n", "line 2: column 1: `#N/A` is not a number"),
+            (
+                "x\n#DIV/0!\n2\n",
+                "line 2: column 1: `#DIV/0!` is not a number",
+            ),
             ("$1,$2\n3,4\n", "`$1` is not a number"),
             ("1,2\ntotal,3\n", "`total` is not a number"),
             ("\"1,234\",5\n", "decimals or thousands"),
@@ -301,7 +326,10 @@ mod tests {
             let array = Array::random(element.parse().unwrap(), vec![7, 3], 1).unwrap();
             for name in ["a.csv", "a.tsv", "a.txt"] {
                 let text = encode(&array, Path::new(name)).unwrap();
-                assert_eq!(decode(&text, array.element).unwrap(), array);
+                assert_eq!(
+                    decode(&text, array.element, Path::new(name)).unwrap(),
+                    array
+                );
             }
         }
     }

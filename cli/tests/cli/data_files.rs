@@ -54,6 +54,19 @@ fn tables_are_read_and_written() {
 }
 
 #[test]
+fn a_table_that_may_have_lost_numbers_gets_a_warning() {
+    for (text, warning) in [
+        ("x\n1\n\n3\n", "may be missing numbers"),
+        ("x,y,z\n1,2,\n4,5,\n", "a length of 3, but its rows have 2"),
+        ("x\n1,5\n2,5\n", "a length of 1, but its rows have 2"),
+    ] {
+        let folder = folder().with("t.csv", text);
+        let (_, warnings) = folder.output(&format!("{RUN} -a f32:text:t.csv"), 0);
+        assert!(warnings.contains(warning), "{warnings}");
+    }
+}
+
+#[test]
 fn arrays_of_an_archive_are_read_and_written() {
     let folder = folder();
     assert_eq!(printed(&folder, "npz:floats.npz"), "1.0 2.0 3.0 4.0\n");
