@@ -27,7 +27,8 @@ fn main() {
 fn bundled_lld() -> Option<PathBuf> {
     let mut rustc = Command::new(env::var_os("RUSTC")?);
     let printed = rustc.args(["--print", "sysroot"]).output().ok()?.stdout;
-    let (sysroot, host) = (String::from_utf8(printed).ok()?, env::var("HOST").ok()?);
+    let sysroot = String::from_utf8(printed).ok()?;
+    let host = env::var("HOST").ok()?;
     let folder = Path::new(sysroot.trim()).join(format!("lib/rustlib/{host}/bin/gcc-ld"));
     folder.is_dir().then_some(folder)
 }

@@ -78,7 +78,8 @@ impl Service {
 
     /// Swaps while several threads keep the FPGA busy, and tells how many requests they made.
     fn swap_under_load(&self, nyuzi: Nyuzi) -> Result<u32> {
-        let (is_swapped, served) = (AtomicBool::new(false), AtomicU32::new(0));
+        let is_swapped = AtomicBool::new(false);
+        let served = AtomicU32::new(0);
         let produce = || loop {
             let is_last = is_swapped.load(Relaxed);
             let job = self.prepare(MIX[0].0, MIX[0].2)?;

@@ -96,10 +96,12 @@ fn nothing_is_proposed_below_the_threshold() {
 #[test]
 fn a_change_for_the_worse_is_never_proposed() {
     let mut options = Options::default();
-    (options.threshold, options.applications) = (0.01, 1);
+    options.threshold = 0.01;
+    options.applications = 1;
     let mut requests = log(1);
     for request in requests.iter_mut().filter(|it| it.application == "mri-q") {
-        (request.seconds, request.size) = (1e4, vec![LARGE]);
+        request.seconds = 1e4;
+        request.size = vec![LARGE];
     }
     let advice = advise(&requests, &mut Paper, &options).unwrap();
     assert!(

@@ -221,7 +221,8 @@ fn resolve(path: &Path) -> io::Result<PathBuf> {
     for _ in 0..MAX_LINKS {
         // A name that ends in a slash can only be a folder's.
         let is_folder = path.to_string_lossy().ends_with(std::path::is_separator);
-        let (Some(folder), Some(name), false) = (path.parent(), path.file_name(), is_folder) else {
+        let parts = path.parent().zip(path.file_name());
+        let Some((folder, name)) = parts.filter(|_| !is_folder) else {
             return Err(io::ErrorKind::IsADirectory.into());
         };
         match fs::read_link(&path) {

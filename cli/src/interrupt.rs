@@ -18,7 +18,8 @@ struct Flags {
 }
 
 static FLAGS: LazyLock<Flags> = LazyLock::new(|| {
-    let (has_come, is_fatal) = (Arc::default(), Arc::new(AtomicBool::new(true)));
+    let has_come = Arc::default();
+    let is_fatal = Arc::new(AtomicBool::new(true));
     // If this fails, the signal keeps its usual meaning. A second one always has that.
     _ = flag::register_conditional_default(SIGINT, Arc::clone(&is_fatal))
         .and_then(|_| flag::register_conditional_default(SIGINT, Arc::clone(&has_come)))

@@ -29,7 +29,8 @@ pub(crate) fn watch<'a, E: From<hsa_runtime::Error>>(
 ) -> Result<Finished, E> {
     let start = Instant::now();
     let dispatch = submit()?;
-    let (interrupt, mut bar) = (interrupt::Listener::new(runtime), None);
+    let interrupt = interrupt::Listener::new(runtime);
+    let mut bar = None;
     log::info!("waiting for {title}");
     loop {
         if let Some(outcome) = dispatch.wait_timeout(REDRAW_INTERVAL) {

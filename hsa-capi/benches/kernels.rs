@@ -152,8 +152,10 @@ fn compare_with_pocl(bench: &Bench, library: &Path) {
         "Ours / PoCL",
     ];
     table("Against PoCL, ms", headings, |kernel| {
-        let (ours, peer) = (bench.ours(kernel, 1, &[]), bench.pocl(library, kernel, 1));
-        let (wall, processor) = (ours.wall / peer.wall, ours.processor / peer.processor);
+        let ours = bench.ours(kernel, 1, &[]);
+        let peer = bench.pocl(library, kernel, 1);
+        let wall = ours.wall / peer.wall;
+        let processor = ours.processor / peer.processor;
         [
             ours.wall,
             peer.wall,
@@ -174,10 +176,8 @@ fn compare_with_oclgrind(bench: &Bench, program: &Path) {
         "Oclgrind / first run",
     ];
     table("Against Oclgrind, processor ms", headings, |kernel| {
-        let (ours, peer) = (
-            bench.ours(kernel, 1, &[]),
-            bench.oclgrind(program, &[], kernel).first,
-        );
+        let ours = bench.ours(kernel, 1, &[]);
+        let peer = bench.oclgrind(program, &[], kernel).first;
         [
             peer,
             ours.processor,
@@ -262,7 +262,8 @@ fn compare_grids(title: &str, run: impl Fn(&str, u64) -> Sample) {
 
 fn main() {
     let bench = Bench::new();
-    let (pocl, oclgrind) = (option("--pocl"), option("--oclgrind"));
+    let pocl = option("--pocl");
+    let oclgrind = option("--oclgrind");
     if pocl.is_some() || oclgrind.is_some() {
         bench.build_opencl_host();
     }

@@ -8,6 +8,7 @@ macro_rules! export {
         fn $name:ident($($parameter:ident: $type:ty),* $(,)?) -> $result:ty $body:block
     )*) => {$(
         $(#[$attribute])*
+        #[allow(clippy::too_many_arguments, reason = "the C API has them")]
         fn $name($($parameter: $type),*) -> $result $body
 
         #[allow(unsafe_code)]

@@ -56,7 +56,8 @@ impl Header {
     #[must_use]
     pub fn with_fences(self, acquire: FenceScope, release: FenceScope) -> Self {
         let kept = self.0 & !(3 << Self::ACQUIRE_SHIFT | 3 << Self::RELEASE_SHIFT);
-        let (acquire, release) = (acquire as u16, release as u16);
+        let acquire = acquire as u16;
+        let release = release as u16;
         Self(kept | acquire << Self::ACQUIRE_SHIFT | release << Self::RELEASE_SHIFT)
     }
 
@@ -168,8 +169,10 @@ impl KernelDispatchPacket {
             size
         };
         let items = |size: [u32; 3]| size.map(u128::from).iter().product::<u128>();
-        let (size, limit) = (self.workgroup_size.map(u32::from), limits.group_items);
-        let (grid, group) = (used(self.grid_size), used(size));
+        let size = self.workgroup_size.map(u32::from);
+        let limit = limits.group_items;
+        let grid = used(self.grid_size);
+        let group = used(size);
         if !(1..=limit.into()).contains(&items(group)) || size.iter().any(|&side| side > limit) {
             return Err(PacketError::GroupSize { size, limit });
         }

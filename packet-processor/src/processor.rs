@@ -9,7 +9,7 @@ use crossbeam::channel::{self, Sender};
 use host::{Process, ThreadId};
 
 use crate::queue::Shared;
-use crate::scheduler::{Message, Scheduler, Stream, Successor, Timeline};
+use crate::scheduler::{Message, Replacement, Scheduler, Stream, Timeline};
 use crate::wake::WaitList;
 use crate::{Listener, MAX_QUEUE_SIZE, MIN_QUEUE_SIZE, Producers, Queue, Ring, Signal};
 
@@ -75,13 +75,13 @@ impl PacketProcessor {
     ) -> std::io::Result<Self> {
         let limits = accelerators.iter().map(|each| each.limits()).collect();
         let (sender, receiver) = channel::unbounded();
-        let bell = Arc::new(WaitList::default());
-        let scheduler = Scheduler::new(accelerators, timeline, receiver, Arc::clone(&bell));
+        let mail_waiters = Arc::new(WaitList::default());
+        let scheduler = Scheduler::new(accelerators, timeline, receiver, Arc::clone(&mail_waiters));
         let thread = host::spawn("packet processor", || scheduler.run())?;
         Ok(Self {
             mailbox: Mailbox {
                 sender,
-                bell,
+                mail_waiters,
                 thread: ThreadId::of(&thread),
                 process: Process::current(),
             },
@@ -148,20 +148,20 @@ impl PacketProcessor {
             return Err(ReplaceError::Limits);
         }
         let (installed, old) = channel::bounded(1);
-        let appoint = |successor| {
-            self.mailbox.send(Message::Appoint {
+        let set_replacement = |replacement| {
+            self.mailbox.send(Message::Replace {
                 accelerator,
-                successor,
+                replacement,
             })
         };
-        appoint(Some(Successor {
+        set_replacement(Some(Replacement {
             accelerator: new,
             outage,
             installed,
         }));
         let old = old.recv_timeout(patience).or_else(|_| {
             // It may be installed before this arrives.
-            appoint(None);
+            set_replacement(None);
             old.recv()
         });
         old.map(drop).or(Err(ReplaceError::Busy(patience)))
@@ -186,7 +186,7 @@ impl Drop for PacketProcessor {
 #[derive(Clone)]
 pub(crate) struct Mailbox {
     sender: Sender<Message>,
-    bell: Arc<WaitList>,
+    mail_waiters: Arc<WaitList>,
     thread: ThreadId,
     process: Process,
 }
@@ -195,7 +195,7 @@ impl Mailbox {
     pub(crate) fn send(&self, message: Message) {
         // If the thread has ended, so have all its queues, and nothing is left to do.
         if !self.is_inherited() && self.sender.send(message).is_ok() {
-            self.bell.wake();
+            self.mail_waiters.wake();
         }
     }
 

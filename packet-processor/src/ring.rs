@@ -126,7 +126,8 @@ impl Ring {
 
     /// Fills the slot of the packet with this index, publishing the header last.
     pub fn write(&self, index: u64, packet: impl Into<Packet>) {
-        let (Slot(slot), Packet(words)) = (self.slot(index), packet.into());
+        let Slot(slot) = self.slot(index);
+        let Packet(words) = packet.into();
         for (to, &word) in slot.iter().zip(&words).skip(1) {
             to.store(word, Ordering::Relaxed);
         }

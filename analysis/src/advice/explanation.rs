@@ -34,8 +34,10 @@ fn describe(nyuzi: &Nyuzi) -> String {
 impl Display for Usage {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let size: Vec<_> = self.size.iter().map(u32::to_string).collect();
-        let (name, load) = (self.application.escape_debug(), time(self.load_seconds));
-        let (rate, size) = (self.requests_per_hour, size.join("x"));
+        let name = self.application.escape_debug();
+        let load = time(self.load_seconds);
+        let rate = self.requests_per_hour;
+        let size = size.join("x");
         write!(
             f,
             "{name}: {load}; {rate:.1} requests an hour, mostly of size {size}"
@@ -57,7 +59,8 @@ impl Display for Usage {
 
 impl Display for Trial {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let (name, nyuzi) = (self.application.escape_debug(), describe(&self.nyuzi));
+        let name = self.application.escape_debug();
+        let nyuzi = describe(&self.nyuzi);
         let [cpu, own, saved] =
             [self.cpu_seconds, self.seconds, self.saved_seconds_per_hour].map(time);
         write!(

@@ -1,4 +1,4 @@
-//! Timed mode as the place where applications are measured.
+//! Measures applications in timed mode.
 
 use hsa_runtime::platform::Nyuzi;
 use hsa_runtime::{Mode, Platform, Runtime, Statistics};
@@ -46,14 +46,19 @@ fn clock_mhz(board: Board, cores: u32) -> f64 {
 
 fn build(present: &Nyuzi, cores: u32, caches: (u32, u32, u32), clock_mhz: f64) -> Nyuzi {
     let mut nyuzi = *present;
-    (nyuzi.count, nyuzi.cores, nyuzi.threads, nyuzi.l2_ways) = (1, cores, 4, 8);
-    ((nyuzi.l1_kib, nyuzi.l2_kib, nyuzi.l1_ways), nyuzi.clock_mhz) = (caches, clock_mhz);
+    nyuzi.count = 1;
+    nyuzi.cores = cores;
+    nyuzi.threads = 4;
+    nyuzi.l2_ways = 8;
+    (nyuzi.l1_kib, nyuzi.l2_kib, nyuzi.l1_ways) = caches;
+    nyuzi.clock_mhz = clock_mhz;
     nyuzi
 }
 
 impl Run {
     fn new(nyuzi: Nyuzi, application: &str, size: &[u32], vectorizes: bool) -> Self {
-        let (application, size) = (application.into(), size.into());
+        let application = application.into();
+        let size = size.into();
         Self {
             nyuzi,
             application,
@@ -93,7 +98,8 @@ impl Simulation {
 
     /// Runs it and checks its result. Also gives the bytes of its data.
     fn simulate(&self, run: &Run, mode: Mode) -> Result<(Statistics, usize), Error> {
-        let (workload, mut platform) = (run.workload()?, self.platform.clone());
+        let workload = run.workload()?;
+        let mut platform = self.platform.clone();
         platform.nyuzi = vec![run.nyuzi];
         let attempt = || {
             let runtime = Runtime::builder().platform(platform).mode(mode).start()?;
@@ -155,7 +161,8 @@ impl Laboratory for Simulation {
 
     /// Ranks all that fit the board by the counts of one fast run; the smaller wins a tie.
     fn candidates(&mut self, application: &str, size: &[u32]) -> Result<Vec<Nyuzi>, Error> {
-        let (present, board) = (self.present(), self.board);
+        let present = self.present();
+        let board = self.board;
         let (work, bytes) =
             self.simulate(&Run::new(present, application, size, true), Mode::Fast)?;
         let with =
@@ -169,7 +176,8 @@ impl Laboratory for Simulation {
             )
         };
         builds.sort_by(|a, b| {
-            let (a, b) = (rank(a), rank(b));
+            let a = rank(a);
+            let b = rank(b);
             a.0.total_cmp(&b.0).then(a.1.total_cmp(&b.1))
         });
         builds.truncate(CANDIDATES);

@@ -36,9 +36,10 @@ pub(super) fn hours(requests: &[Request]) -> f64 {
     let arrivals = || requests.iter().filter_map(|request| request.at);
     let span = arrivals().fold(f64::MIN, f64::max) - arrivals().fold(f64::MAX, f64::min);
     let count = arrivals().count() as f64;
-    match span > 0.0 {
-        true => span * count / (count - 1.0) / HOUR,
-        false => 1.0,
+    if span > 0.0 {
+        span * count / (count - 1.0) / HOUR
+    } else {
+        1.0
     }
 }
 

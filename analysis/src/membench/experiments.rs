@@ -138,7 +138,8 @@ impl Membench {
     fn sorted_latencies(&self, change: impl FnOnce(&mut Traffic)) -> Result<Vec<u32>, Error> {
         let mut traffic = Traffic::default();
         traffic.unit_bytes = self.traffic.unit_bytes;
-        (traffic.region_bytes, traffic.count) = (self.traffic.region_bytes, LATENCY_READS);
+        traffic.region_bytes = self.traffic.region_bytes;
+        traffic.count = LATENCY_READS;
         change(&mut traffic);
         let mut latencies = self.latencies(&traffic)?;
         latencies.sort_unstable();
@@ -211,10 +212,13 @@ impl Membench {
             self.point("sequential", |it| it.pattern = Pattern::Sequential)?,
             self.point("lfsr", |it| it.pattern = Pattern::Lfsr)?,
             self.point("lfsr, one at a time", |it| {
-                (it.pattern, it.outstanding) = (Pattern::Lfsr, 1);
+                it.pattern = Pattern::Lfsr;
+                it.outstanding = 1;
             })?,
             self.point("pointer chase", |it| {
-                (it.pattern, it.unit_bytes, it.writes) = (Pattern::Chase, 4, false);
+                it.pattern = Pattern::Chase;
+                it.unit_bytes = 4;
+                it.writes = false;
             })?,
         ])
     }
@@ -224,13 +228,16 @@ impl Membench {
     fn database(&self) -> Rows {
         let alone = |label, pattern, outstanding| {
             self.point(label, |it| {
-                (it.engines, it.channels) = (1, 1);
-                (it.pattern, it.outstanding) = (pattern, outstanding);
+                it.engines = 1;
+                it.channels = 1;
+                it.pattern = pattern;
+                it.outstanding = outstanding;
             })
         };
         Ok(vec![
             self.point("nest", |it| {
-                (it.pattern, it.cursors) = (Pattern::Sequential, 4)
+                it.pattern = Pattern::Sequential;
+                it.cursors = 4;
             })?,
             alone("rs_tra", Pattern::Sequential, self.traffic.outstanding)?,
             alone("rr_tra", Pattern::Lfsr, self.traffic.outstanding)?,

@@ -95,7 +95,8 @@ impl Membench {
         // Several times what the open rows hold, so that a random address seldom finds its row open.
         let rows = 4 * memory.banks * memory.row_bytes;
         traffic.region_bytes = traffic.region_bytes.max(rows);
-        (traffic.burst, traffic.outstanding) = (16, 16);
+        traffic.burst = 16;
+        traffic.outstanding = 16;
         traffic.engines = generator.engines.min(memory.channels);
         traffic.channels = traffic.engines;
         Self { traffic, platform }

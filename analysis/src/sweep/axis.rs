@@ -27,7 +27,8 @@ impl Axis {
     /// Whether both set the same field somewhere, as `cores` and `nyuzi.1.cores` do.
     pub(super) fn overlaps(&self, other: &Self) -> bool {
         let [own, others] = [self, other].map(|axis| axis.key.strip_suffix(axis.field()));
-        let (own, others) = (own.unwrap_or_default(), others.unwrap_or_default());
+        let own = own.unwrap_or_default();
+        let others = others.unwrap_or_default();
         self.field() == other.field() && (own.starts_with(others) || others.starts_with(own))
     }
 }
@@ -76,7 +77,8 @@ fn range(first: &str, rest: &str) -> Result<impl Iterator<Item = String>, String
         (None, Some((last, step))) => (last, 1, number(step)?),
         (None, None) => (rest, 1, 1),
     };
-    let (start, end) = (number(first)?, number(last)?);
+    let start = number(first)?;
+    let end = number(last)?;
     let next = move |value: &u64| value.checked_mul(factor)?.checked_add(step);
     if start > end {
         return Err(format!("the range `{first}..{rest}` ends before it starts"));

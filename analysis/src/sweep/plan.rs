@@ -140,7 +140,8 @@ impl FromStr for Shard {
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let parse = |(number, count): (&str, &str)| {
-            let (number, count) = (number.trim().parse().ok()?, count.trim().parse().ok()?);
+            let number = number.trim().parse().ok()?;
+            let count = count.trim().parse().ok()?;
             (1..=count)
                 .contains(&number)
                 .then_some(Self { number, count })

@@ -42,7 +42,8 @@ pub(super) fn svg(report: &Report) -> String {
     let lines = panels.iter().flat_map(|panel| &panel.list);
     let longest = lines.map(|line| line.chars().count()).fold(32, usize::max);
     let width = CHART_WIDTH + CHARACTER_WIDTH * longest as u32;
-    let (height, caveats) = (PANEL_HEIGHT * panels.len() as u32, report.caveats());
+    let height = PANEL_HEIGHT * panels.len() as u32;
+    let caveats = report.caveats();
     let size = (width, height + LINE_HEIGHT * (caveats.len() as u32 + 1));
     let draw = |whole: Area| -> Drawn {
         whole.fill(&WHITE)?;
@@ -70,17 +71,18 @@ fn write_lines(area: &Area, lines: &[String], (x, y): (i32, i32)) -> Drawn {
 
 impl Panel {
     fn new(report: &Report, subject: &Subject, rows: &[Row]) -> Self {
-        let place = |row: &Row| row.costs().map(|(size, seconds)| (size, seconds * 1e3));
-        let places: Vec<_> = rows.iter().map(place).collect();
+        let position = |row: &Row| row.costs().map(|(size, seconds)| (size, seconds * 1e3));
+        let positions: Vec<_> = rows.iter().map(position).collect();
         let mut list = vec!["Best trade-offs".to_owned()];
         let mut best = Vec::new();
         let front = undominated(&rows.iter().map(Row::costs).collect::<Vec<_>>());
         for &point in &front {
             // Runs that tie share a dot and its number.
-            if best.last() != places[point].as_ref() {
-                best.extend(places[point]);
+            if best.last() != positions[point].as_ref() {
+                best.extend(positions[point]);
             }
-            let (label, (_, time)) = (report.label_of(point), best[best.len() - 1]);
+            let label = report.label_of(point);
+            let (_, time) = best[best.len() - 1];
             let fits = rows[point].fits == Some(true);
             let note = if fits { "" } else { ", too large" };
             list.push(format!(
@@ -97,7 +99,7 @@ impl Panel {
         let Subject { name, details, .. } = subject;
         Self {
             title: format!("{name} ({details}) on {}", report.platform()),
-            others: others.filter_map(place).collect(),
+            others: others.filter_map(position).collect(),
             best,
             list,
         }
@@ -138,14 +140,14 @@ impl Panel {
             .label_style((FONT, 15))
             .draw()?;
 
-        let ring = |place| Circle::new(place, 3, OTHER);
+        let ring = |position| Circle::new(position, 3, OTHER);
         chart.draw_series(self.others.iter().map(scaled).map(ring))?;
         let best = self.best.iter().map(scaled);
         chart.draw_series(LineSeries::new(best.clone(), BEST))?;
-        chart.draw_series(best.zip(1..).map(|(place, rank): (_, u32)| {
+        chart.draw_series(best.zip(1..).map(|(position, rank): (_, u32)| {
             // No dot lies to the lower left of a best one. Numbers take turns, as dots can be close.
             let offset = if rank % 2 == 1 { (-8, 9) } else { (-24, -1) };
-            EmptyElement::at(place)
+            EmptyElement::at(position)
                 + Circle::new((0, 0), 4, BEST.filled())
                 + Text::new(rank.to_string(), offset, (FONT, 15))
         }))?;

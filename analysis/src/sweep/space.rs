@@ -53,7 +53,8 @@ impl Space {
         let mut stride = self.points;
         for (index, axis) in self.axes.iter().enumerate() {
             if let Some(earlier) = self.axes[..index].iter().find(|it| it.overlaps(axis)) {
-                let (first, second) = (&earlier.key, &axis.key);
+                let first = &earlier.key;
+                let second = &axis.key;
                 let message = format!("`{first}` and `{second}` vary the same field");
                 return Err(Error::Request(message));
             }

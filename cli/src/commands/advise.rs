@@ -54,7 +54,8 @@ impl Advise {
             .and_then(|it| it.parse().ok());
         let board = self.board.or(named).unwrap_or(Board::Sidewinder);
         let mut options = advice::Options::default();
-        (options.threshold, options.hours) = (self.threshold, self.hours);
+        options.threshold = self.threshold;
+        options.hours = self.hours;
         options.applications = self.applications;
         let mut simulation = Simulation::new(platform.clone(), board)?;
         let advice = advice::advise(&requests, &mut simulation, &options)?;

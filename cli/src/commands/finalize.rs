@@ -1,10 +1,14 @@
 //! `nyuzi-hsa finalize`
 
-use std::path::PathBuf;
+use std::collections::BTreeSet;
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 use clap::Args;
 use hsa_runtime::{Checks, CodeObject, Platform, Program};
+use hsail::{Annotation, Statement};
 
 use super::compile::Preprocessor;
 use super::{Input, Kind};
@@ -100,4 +104,18 @@ impl Sources {
         options.skipped_passes.clone_from(&self.skip_pass);
         Ok(program.finalize(&options)?)
     }
+}
+
+/// Keeps outputs from replacing the source files that a profile of `code` reads.
+pub(super) fn protect_listed_sources(code: &CodeObject) -> Result<()> {
+    let mut names = BTreeSet::new();
+    for module in code.brig.iter().flat_map(|brig| hsail::read_brig(brig)) {
+        for statement in module.executables.iter().flat_map(|it| &it.body) {
+            if let Statement::Annotation(Annotation::Loc(location)) = statement {
+                names.insert(location.file.clone());
+            }
+        }
+    }
+    let mut paths = names.iter().map(|name| Path::new(OsStr::from_bytes(name)));
+    paths.try_for_each(files::protect)
 }

@@ -23,7 +23,8 @@ pub(crate) struct Info {
 impl Info {
     pub(crate) fn execute(self) -> Result<()> {
         let runtime = self.system.start()?;
-        let (platform, mode) = (runtime.platform(), runtime.mode());
+        let platform = runtime.platform();
+        let mode = runtime.mode();
         if self.toml {
             return report::print(&platform.to_toml());
         }
@@ -40,7 +41,8 @@ impl Info {
             .iter()
             .map(agent_text)
             .collect::<Result<_>>()?;
-        let (name, toml) = (&platform.name, platform.to_toml());
+        let name = &platform.name;
+        let toml = platform.to_toml();
         let toml: String = toml.lines().map(indented).collect();
         report::print(&format!("{agents}Platform {name}, {mode} mode\n{toml}"))
     }

@@ -109,4 +109,11 @@ fn included_files_are_inputs() {
     ] {
         check_survives(&folder, "inner.h", &format!("{command} inner.h"));
     }
+    // A profile shows the source that BRIG was compiled from.
+    folder.run("compile k.cl -o k.brig");
+    check_survives(
+        &folder,
+        "k.cl",
+        "run k.brig -g 1 -a zeros:s32 --report k.cl",
+    );
 }

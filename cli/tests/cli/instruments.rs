@@ -152,7 +152,8 @@ fn the_trace_has_lines_masks_and_values() {
 
 #[test]
 fn a_profile_changes_no_cycle_and_keeps_source_as_text() {
-    let (folder, line) = (folder(), "run shift.hsail -g 2000 -a zeros:u32:2001");
+    let folder = folder();
+    let line = "run shift.hsail -g 2000 -a zeros:u32:2001";
     let plain = folder.json(&format!("{line} --mode timed"));
     let profiled = folder.json(&format!("{line} --report r.html --trace t.json"));
     assert_eq!(plain["timing"], profiled["timing"]);
@@ -182,7 +183,8 @@ fn a_profile_changes_no_cycle_and_keeps_source_as_text() {
 
 #[test]
 fn the_lines_of_a_profile_add_up_to_the_threads_cycles() {
-    let (folder, line) = (folder(), "run shift.hsail -g 2000 -a zeros:u32:2001");
+    let folder = folder();
+    let line = "run shift.hsail -g 2000 -a zeros:u32:2001";
     let threads = &folder.json(&format!("{line} --mode timed"))["timing"]["thread_cycles"];
     let all: u64 = threads
         .as_object()

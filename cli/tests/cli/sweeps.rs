@@ -228,7 +228,8 @@ fn names_stay_text() {
 /// These files stay as they are in every later release.
 #[test]
 fn results_of_version_1_open() {
-    let (results, journal) = (include_str!("sweep-1.json"), include_str!("sweep-1.jsonl"));
+    let results = include_str!("sweep-1.json");
+    let journal = include_str!("sweep-1.jsonl");
     let folder = Folder::new()
         .with("a.json", results)
         .with("a.jsonl", journal);

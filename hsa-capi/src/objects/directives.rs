@@ -55,7 +55,8 @@ impl Directives {
             let Some(&[mask]) = self.get(kind).as_deref() else {
                 continue;
             };
-            let (bits, ty) = (mask.into(), Type::U32);
+            let bits = mask.into();
+            let ty = Type::U32;
             let operands = vec![Operand::Constant(Constant { bits, ty })];
             let directive = Statement::Control(Control { kind, operands });
             (modules.to_mut().iter_mut())
@@ -106,7 +107,11 @@ impl Directives {
             _ => given == own,
         };
         let name = control.kind.name();
-        (agree.then_some(()))
-            .ok_or_else(|| format!("has {name} {own:?}, but the finalizer was given {given:?}"))
+        if !agree {
+            return Err(format!(
+                "has {name} {own:?}, but the finalizer was given {given:?}"
+            ));
+        }
+        Ok(())
     }
 }

@@ -62,7 +62,8 @@ fn declarations(headers: &str) -> Vec<(&str, &str)> {
 fn the_library_exports_what_the_headers_declare_as_rocr_1() {
     let bytes = fs::read(WORKSHOP.path("lib/libhsa-runtime64.so.1")).unwrap();
     let file = ElfFile64::<Endianness>::parse(&*bytes).unwrap();
-    let (endian, symbols) = (file.endian(), file.elf_dynamic_symbol_table());
+    let endian = file.endian();
+    let symbols = file.elf_dynamic_symbol_table();
     let versions = file
         .elf_section_table()
         .versions(endian, &*bytes)

@@ -17,7 +17,8 @@ pub(crate) fn output_of(command: &mut Command) -> (String, String) {
         .output()
         .unwrap_or_else(|error| panic!("{command:?}: {error}"));
     let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
-    let (printed, errors) = (text(&output.stdout), text(&output.stderr));
+    let printed = text(&output.stdout);
+    let errors = text(&output.stderr);
     assert!(
         output.status.success(),
         "{command:?}: {}\n{printed}{errors}",

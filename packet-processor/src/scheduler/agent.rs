@@ -3,8 +3,8 @@
 use axi::{Accelerator, ExecutionCommand, Fault, Limits, Outcome, Tag, Time, register};
 
 use super::Timeline;
+use super::replacement::{Replacement, release_all};
 use super::stream::{Launched, Stream};
-use super::successor::{Successor, release_all};
 use crate::{QueueStanding, RunningPacket, Signal};
 
 pub(super) struct Agent {
@@ -21,7 +21,7 @@ pub(super) struct Agent {
     /// The accelerator's own simulated time, which may be ahead of the system's.
     reached: Time,
     /// Nothing launches while there is one,
-    successor: Option<Successor>,
+    replacement: Option<Replacement>,
     /// nor before the end of its outage.
     available_from: Time,
 }
@@ -46,7 +46,7 @@ impl Agent {
             spare_tags: Vec::new(),
             turn: 0,
             reached: Time::ZERO,
-            successor: None,
+            replacement: None,
             available_from: Time::ZERO,
         }
     }
@@ -55,24 +55,24 @@ impl Agent {
         self.streams.push(stream);
     }
 
-    pub(super) fn appoint(&mut self, successor: Option<Successor>) {
-        self.successor = successor;
+    pub(super) fn set_replacement(&mut self, replacement: Option<Replacement>) {
+        self.replacement = replacement;
     }
 
     pub(super) fn available_from(&self) -> Time {
         self.available_from
     }
 
-    /// Installs a successor once no command is left. Returns whether packets may launch.
+    /// Installs a replacement once no command is left. Returns whether packets may launch.
     fn is_available(&mut self, now: Option<Time>) -> bool {
-        if let Some(successor) = self.successor.take_if(|_| self.held.is_empty()) {
-            let mut old = std::mem::replace(&mut self.accelerator, successor.accelerator);
+        if let Some(replacement) = self.replacement.take_if(|_| self.held.is_empty()) {
+            let mut old = std::mem::replace(&mut self.accelerator, replacement.accelerator);
             let start = now.map(|now| now.max(self.available_from));
-            self.available_from = release_all(&mut *old, start) + successor.outage;
+            self.available_from = release_all(&mut *old, start) + replacement.outage;
             self.reached = Time::ZERO;
-            _ = successor.installed.send(old);
+            _ = replacement.installed.send(old);
         }
-        self.successor.is_none() && now.is_none_or(|now| now >= self.available_from)
+        self.replacement.is_none() && now.is_none_or(|now| now >= self.available_from)
     }
 
     pub(super) fn cancel(&mut self, queue: u64, packet_id: u64) {
@@ -142,9 +142,10 @@ impl Agent {
         }
         self.accelerator.advance();
         // Progress may lag, and short commands end too often to ask about all others each time.
-        match self.accelerator.interrupt() {
-            true => self.serve_interrupt(None),
-            false => self.tell_progress(),
+        if self.accelerator.interrupt() {
+            self.serve_interrupt(None);
+        } else {
+            self.tell_progress();
         }
         true
     }

@@ -4,8 +4,8 @@
 //! holds up no other, and a barrier never holds up the work that it waits for.
 
 mod agent;
+mod replacement;
 mod stream;
-mod successor;
 mod timeline;
 
 use std::sync::Arc;
@@ -16,8 +16,8 @@ use crossbeam::channel::{Receiver, Sender};
 use crate::wake::{self, WaitList};
 use crate::{QueueStanding, Signal};
 use agent::Agent;
+pub(crate) use replacement::Replacement;
 pub(crate) use stream::Stream;
-pub(crate) use successor::Successor;
 pub(crate) use timeline::Timeline;
 
 pub(crate) enum Message {
@@ -36,10 +36,10 @@ pub(crate) enum Message {
     },
     Inspect(Sender<Vec<QueueStanding>>),
     Inactivate(u64),
-    /// Names an accelerator's successor, or takes that back.
-    Appoint {
+    /// Names an accelerator's replacement, or takes that back.
+    Replace {
         accelerator: usize,
-        successor: Option<Successor>,
+        replacement: Option<Replacement>,
     },
     ShutDown,
 }
@@ -50,7 +50,7 @@ pub(crate) struct Scheduler {
     timeline: Option<Timeline>,
     messages: Receiver<Message>,
     /// Woken after each message.
-    bell: Arc<WaitList>,
+    mail_waiters: Arc<WaitList>,
     running: bool,
 }
 
@@ -59,13 +59,13 @@ impl Scheduler {
         accelerators: Vec<Box<dyn Accelerator>>,
         timeline: Option<Timeline>,
         messages: Receiver<Message>,
-        bell: Arc<WaitList>,
+        mail_waiters: Arc<WaitList>,
     ) -> Self {
         Self {
             agents: accelerators.into_iter().map(Agent::new).collect(),
             timeline,
             messages,
-            bell,
+            mail_waiters,
             running: true,
         }
     }
@@ -118,10 +118,10 @@ impl Scheduler {
                 _ = asker.send(standings.collect());
             }
             Message::Inactivate(queue) => agents.for_each(|agent| agent.inactivate(queue)),
-            Message::Appoint {
+            Message::Replace {
                 accelerator,
-                successor,
-            } => self.agents[accelerator].appoint(successor),
+                replacement,
+            } => self.agents[accelerator].set_replacement(replacement),
             Message::ShutDown => self.running = false,
         }
     }
@@ -134,11 +134,11 @@ impl Scheduler {
             .flat_map(Agent::awaited)
             .cloned()
             .collect();
-        let bell = Arc::clone(&self.bell);
+        let mail_waiters = Arc::clone(&self.mail_waiters);
         let lists: Vec<_> = signals
             .iter()
             .map(Signal::waiters)
-            .chain([&*bell])
+            .chain([&*mail_waiters])
             .map(|list| (list, None))
             .collect();
         wake::poll_or_sleep(&lists, || self.step().then_some(()));

@@ -64,8 +64,10 @@ fn each_stops_its_queue_with_the_specified_status() {
     let system = System::new();
     let bystander = system.queue();
     for (case, (damage, status)) in CASES.into_iter().enumerate() {
-        let (queue, [gate, before, bad, after]) = (system.queue(), ones());
-        let (mut packet, mut next) = (dispatch(QUICK, &bad), dispatch(QUICK, &after));
+        let queue = system.queue();
+        let [gate, before, bad, after] = ones();
+        let mut packet = dispatch(QUICK, &bad);
+        let mut next = dispatch(QUICK, &after);
         damage(&mut packet);
         next.header = next.header.with_barrier();
         queue.submit(gated(&gate, &before)).unwrap();

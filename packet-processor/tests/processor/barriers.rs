@@ -7,7 +7,8 @@ use crate::mock::*;
 
 #[test]
 fn the_barrier_bit_waits_for_earlier_packets() {
-    let (system, [gate, first, second]) = (System::new(), ones());
+    let system = System::new();
+    let [gate, first, second] = ones();
     let queue = system.queue();
     let mut packet = dispatch(QUICK, &second);
     packet.header = packet.header.with_barrier();
@@ -22,7 +23,8 @@ fn the_barrier_bit_waits_for_earlier_packets() {
 
 #[test]
 fn barrier_and_remembers_each_signal_that_it_has_seen_at_zero() {
-    let (system, [a, b, barrier, behind]) = (System::new(), ones());
+    let system = System::new();
+    let [a, b, barrier, behind] = ones();
     let queue = system.queue();
     queue
         .submit(BarrierPacket::and([&a, &b]).completing(&barrier))
@@ -41,7 +43,8 @@ fn barrier_and_remembers_each_signal_that_it_has_seen_at_zero() {
 
 #[test]
 fn barrier_or_needs_one_signal_and_null_is_none() {
-    let (system, [a, b, barrier, never]) = (System::new(), ones());
+    let system = System::new();
+    let [a, b, barrier, never] = ones();
     let queue = system.queue();
     queue
         .submit(BarrierPacket::or([&a, &b]).completing(&barrier))
@@ -59,7 +62,8 @@ fn barrier_or_needs_one_signal_and_null_is_none() {
 
 #[test]
 fn a_barrier_may_wait_for_a_running_dispatch_of_its_own_queue() {
-    let (system, [gate, kernel, barrier]) = (System::new(), ones());
+    let system = System::new();
+    let [gate, kernel, barrier] = ones();
     let queue = system.queue();
     queue.submit(gated(&gate, &kernel)).unwrap();
     queue
@@ -73,7 +77,8 @@ fn a_barrier_may_wait_for_a_running_dispatch_of_its_own_queue() {
 
 #[test]
 fn a_barriers_fences_reach_the_accelerator() {
-    let (system, done) = (System::new(), Signal::new(1));
+    let system = System::new();
+    let done = Signal::new(1);
     let mut packet = BarrierPacket::and([]).completing(&done);
     packet.header = packet
         .header

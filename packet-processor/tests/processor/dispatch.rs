@@ -11,7 +11,8 @@ use crate::mock::*;
 
 #[test]
 fn a_packet_arrives_as_an_execution_command() {
-    let (system, done) = (System::new(), Signal::new(1));
+    let system = System::new();
+    let done = Signal::new(1);
     let queue = system.queue();
     run(&queue);
     let mut packet = dispatch(0x1234_5678_9abc, &done);
@@ -19,8 +20,10 @@ fn a_packet_arrives_as_an_execution_command() {
         .header
         .with_fences(FenceScope::Agent, FenceScope::None);
     packet.setup = 0x8000 | 2;
-    (packet.grid_size, packet.workgroup_size) = ([7, 5, 9], [64, 2, 0]);
-    (packet.group_segment_size, packet.private_segment_size) = (128, 32);
+    packet.grid_size = [7, 5, 9];
+    packet.workgroup_size = [64, 2, 0];
+    packet.group_segment_size = 128;
+    packet.private_segment_size = 32;
     packet.kernarg_address = 0xfedc_ba98_7650;
     queue.submit(packet).unwrap();
     reaches(&done, 0);
@@ -28,18 +31,23 @@ fn a_packet_arrives_as_an_execution_command() {
 
     let mut expected =
         ExecutionCommand::new(0x1234_5678_9abc, 0xfedc_ba98_7650, [7, 5, 1], [64, 2, 1]);
-    (expected.dimensions, expected.packet_id) = (2, 1);
-    (expected.group_bytes, expected.private_bytes) = (128, 32);
-    (expected.acquire, expected.release) = (FenceScope::Agent, FenceScope::None);
+    expected.dimensions = 2;
+    expected.packet_id = 1;
+    expected.group_bytes = 128;
+    expected.private_bytes = 32;
+    expected.acquire = FenceScope::Agent;
+    expected.release = FenceScope::None;
     expected.completion_signal = done.handle();
     assert_eq!(system.started(0)[1], expected);
 }
 
 #[test]
 fn a_grid_with_a_zero_extent_only_fences() {
-    let (system, done) = (System::new(), Signal::new(1));
+    let system = System::new();
+    let done = Signal::new(1);
     let mut packet = dispatch(FAULTY, &done);
-    (packet.grid_size, packet.workgroup_size) = ([100, 1, 0], [0, 0, 0]);
+    packet.grid_size = [100, 1, 0];
+    packet.workgroup_size = [0, 0, 0];
     let queue = system.queue();
     queue.submit(packet).unwrap();
     reaches(&done, 0);
@@ -49,7 +57,8 @@ fn a_grid_with_a_zero_extent_only_fences() {
 
 #[test]
 fn a_slot_that_is_empty_or_zeroed_holds_up_those_behind_it() {
-    let (system, done) = (System::new(), Signal::new(2));
+    let system = System::new();
+    let done = Signal::new(2);
     let queue = system.queue();
     let first = queue.reserve().unwrap();
     queue.submit(dispatch(QUICK, &done)).unwrap();
@@ -66,7 +75,8 @@ fn a_slot_that_is_empty_or_zeroed_holds_up_those_behind_it() {
 
 #[test]
 fn packets_that_finish_out_of_order_leave_the_ring_intact() {
-    let (system, [gate, slow]) = (System::new(), ones());
+    let system = System::new();
+    let [gate, slow] = ones();
     let queue = system.queue();
     queue.submit(gated(&gate, &slow)).unwrap();
     (0..20).for_each(|_| run(&queue));
@@ -79,7 +89,8 @@ fn packets_that_finish_out_of_order_leave_the_ring_intact() {
 fn each_packet_of_many_producers_runs_once_and_in_its_producers_order() {
     const PRODUCERS: u64 = 8;
     const EACH: u64 = 2000;
-    let (system, done) = (System::new(), Signal::new((PRODUCERS * EACH) as i64));
+    let system = System::new();
+    let done = Signal::new((PRODUCERS * EACH) as i64);
     let queue = system.queue();
     let produce = |producer: u64| {
         for number in 0..EACH {
@@ -120,8 +131,10 @@ fn no_doorbell_is_lost_while_the_processor_falls_asleep() {
 
 #[test]
 fn one_queues_endless_kernels_do_not_shut_out_another() {
-    let (system, [gate]) = (System::with(1, 4), ones());
-    let (queue, done) = (system.queue(), Signal::new(8));
+    let system = System::with(1, 4);
+    let [gate] = ones();
+    let queue = system.queue();
+    let done = Signal::new(8);
     for _ in 0..8 {
         queue.submit(gated(&gate, &done)).unwrap();
     }
@@ -133,8 +146,10 @@ fn one_queues_endless_kernels_do_not_shut_out_another() {
 
 #[test]
 fn queues_take_turns_on_an_accelerator_that_holds_one_command() {
-    let (system, [gate]) = (System::with(1, 1), ones());
-    let (queues, done) = ([system.queue(), system.queue()], Signal::new(9));
+    let system = System::with(1, 1);
+    let [gate] = ones();
+    let queues = [system.queue(), system.queue()];
+    let done = Signal::new(9);
     queues[0].submit(gated(&gate, &done)).unwrap();
     eventually(|| system.started(0).len() == 1);
     for _ in 0..4 {
@@ -153,8 +168,10 @@ fn queues_take_turns_on_an_accelerator_that_holds_one_command() {
 
 #[test]
 fn a_cancelled_packet_completes_whether_running_or_waiting() {
-    let (system, [gate]) = (System::new(), ones());
-    let (queue, done) = (system.queue(), Signal::new(2));
+    let system = System::new();
+    let [gate] = ones();
+    let queue = system.queue();
+    let done = Signal::new(2);
     let mut packet = gated(&gate, &done);
     packet.header = packet.header.with_barrier();
     let ids = [(); 2].map(|()| queue.submit(packet).unwrap());
@@ -166,7 +183,8 @@ fn a_cancelled_packet_completes_whether_running_or_waiting() {
 
 #[test]
 fn inactivating_abandons_packets_and_frees_blocked_producers() {
-    let (system, [gate, done]) = (System::with(1, 1), ones());
+    let system = System::with(1, 1);
+    let [gate, done] = ones();
     let queue = system.queue();
     std::thread::scope(|scope| {
         let producer =
@@ -184,7 +202,8 @@ fn queues_stop_when_their_processor_is_dropped_or_breaks() {
     let queue = System::new().queue();
     assert_eq!(queue.error(), Some(&QueueError::Inactive));
 
-    let (system, done) = (System::new(), Signal::new(1));
+    let system = System::new();
+    let done = Signal::new(1);
     let queue = system.queue();
     queue.submit(dispatch(PANICKING, &done)).unwrap();
     eventually(|| queue.error() == Some(&QueueError::Inactive));

@@ -50,7 +50,8 @@ fn only_a_living_signals_handle_leads_to_it() {
 
 #[test]
 fn an_active_wait_ends_with_its_condition_or_its_time() {
-    let (signal, zero) = (Signal::new(100_000), Condition::Equal(0));
+    let signal = Signal::new(100_000);
+    let zero = Condition::Equal(0);
     assert_eq!(signal.wait_actively(zero, Duration::from_millis(1)), None);
     std::thread::scope(|scope| {
         scope.spawn(|| {

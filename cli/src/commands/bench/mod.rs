@@ -81,7 +81,8 @@ impl Bench {
     pub(crate) fn execute(self) -> Result<()> {
         let chosen = self.instruments.choose()?;
         files::check_outputs(chosen.paths(), &[])?;
-        let (platforms, mode) = (self.platforms()?, self.mode(&chosen.instruments)?);
+        let platforms = self.platforms()?;
+        let mode = self.mode(&chosen.instruments)?;
         let mut rows = self.measure_all(&platforms, mode, &chosen.instruments);
         if self.histogram_paper {
             for (row, build) in rows.iter_mut().zip(HISTOGRAM_BUILDS) {
@@ -101,7 +102,8 @@ impl Bench {
         } else if self.paper {
             report::print(&tables::beside_paper(&platforms, &rows))?;
         } else {
-            let (name, table) = (&platforms[0].name, tables::of_platform(&rows));
+            let name = &platforms[0].name;
+            let table = tables::of_platform(&rows);
             report::print(&format!("Platform {name}, {mode} mode\n\n{table}"))?;
         }
         let failures: Vec<_> = rows.iter().filter_map(Row::failure).collect();
@@ -201,7 +203,8 @@ impl Row<'_> {
 
     fn failure(&self) -> Option<String> {
         let error = self.outcome.as_ref().err()?;
-        let (name, platform) = (self.workload.name(), &self.platform.name);
+        let name = self.workload.name();
+        let platform = &self.platform.name;
         Some(format!("{name}: {error} (on {platform})"))
     }
 

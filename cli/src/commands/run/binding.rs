@@ -140,7 +140,8 @@ impl Binder<'_> {
         };
         check_element(source, &array, parameter)?;
         if is_passed_by_value(parameter) {
-            let (wanted, found) = (parameter.bytes(), array.bytes.len());
+            let wanted = parameter.bytes();
+            let found = array.bytes.len();
             ensure!(wanted == found, "it takes {wanted} bytes, not {found}");
             return Ok(Value::Bytes(array.bytes));
         }
@@ -218,7 +219,8 @@ fn numbers(stated: Option<Element>, text: &str, parameter: &Parameter) -> Result
     };
     let element = element.ok_or_else(|| anyhow!("state a type for its bits, as in `u64:0`"))?;
     let numbers = Array::parse(element, text)?;
-    let (wanted, found) = (parameter.bytes() / element.bytes, numbers.shape[0]);
+    let wanted = parameter.bytes() / element.bytes;
+    let found = numbers.shape[0];
     ensure!(
         found * element.bytes == parameter.bytes(),
         "it takes {wanted} of type {element}, but was given {found}"

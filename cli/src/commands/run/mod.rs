@@ -15,7 +15,7 @@ use hsa_runtime::{Executable, Kernel, Runtime};
 use outputs::Saved;
 use serde_json::json;
 
-use super::finalize::Sources;
+use super::finalize::{Sources, protect_listed_sources};
 use crate::array::Array;
 use crate::instruments::{Chosen, Gathered, InstrumentOptions};
 use crate::options::SystemOptions;
@@ -65,6 +65,9 @@ impl Run {
                 let code = self
                     .sources
                     .compile(runtime.platform(), chosen.instruments.checks)?;
+                if chosen.instruments.profiles {
+                    protect_listed_sources(&code)?;
+                }
                 (runtime.agent(), runtime.agent().load(&code)?)
             }
         };

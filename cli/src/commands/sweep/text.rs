@@ -73,7 +73,8 @@ pub(super) fn table(report: &Report) -> String {
     lines.extend(rows.iter().map(cells));
     let reason = |row: &Row| {
         let values = row.values.iter().map(|(key, it)| format!(" {key}={it}"));
-        let (kernel, values) = (row.kernel, values.collect::<String>());
+        let kernel = row.kernel;
+        let values = values.collect::<String>();
         format!("{kernel}{values}: {}\n", trouble(row.outcome))
     };
     let troubled = rows.iter().filter(|row| row.outcome.reason().is_some());

@@ -10,7 +10,7 @@ use hsa_runtime::{Checks, CodeObject, Executable, Grid, Kernel, Runtime};
 
 use super::suite::{Case, Several};
 use crate::array::{Array, Element, Kind};
-use crate::commands::finalize::Sources;
+use crate::commands::finalize::{Sources, protect_listed_sources};
 use crate::commands::run::binding::{Binder, Value, position};
 use crate::commands::run::choose_kernel;
 use crate::commands::run::syntax::{Given, Source};
@@ -53,7 +53,11 @@ impl<'a> Setting<'a> {
                     preprocessor: Default::default(),
                 };
                 sources.protect_includes()?;
-                entry.insert(sources.compile(self.runtime.platform(), self.checks)?)
+                let code = sources.compile(self.runtime.platform(), self.checks)?;
+                if crate::files::replaces_any() {
+                    protect_listed_sources(&code)?;
+                }
+                entry.insert(code)
             }
         };
         Ok(self.runtime.agent().load(code)?)

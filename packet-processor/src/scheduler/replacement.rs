@@ -7,7 +7,7 @@ use crossbeam::channel::Sender;
 const SLICE: Time = Time::from_nanoseconds(1e6);
 
 /// An accelerator that waits for another's commands to end. Dropping it gives up.
-pub(crate) struct Successor {
+pub(crate) struct Replacement {
     pub(crate) accelerator: Box<dyn Accelerator>,
     pub(crate) outage: Time,
     /// Gets the old accelerator, to drop it on another thread.
