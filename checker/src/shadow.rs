@@ -111,7 +111,8 @@ impl Shadow {
                     || self.byte_pages_with_two_readers < BYTE_PAGES_WITH_TWO_READERS)
                     && stamp_at(&page.reads[0], cell).is_some_and(|it| !is_ordered(it));
                 self.byte_pages_with_two_readers += usize::from(keeps_both && is_costly);
-                let reads = &mut page.reads[usize::from(keeps_both)];
+                let [first, second] = &mut page.reads;
+                let reads = if keeps_both { second } else { first };
                 Page::allocate(reads, page.log2_granule);
                 reads[cell] = stamp;
             }

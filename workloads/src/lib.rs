@@ -9,7 +9,7 @@
 //! ```
 //!
 //! A workload is an HSAIL file in `kernels/`, a function that makes its inputs and its expected
-//! output, and an entry in [`every`].
+//! output, and an entry in [`every`]. The module [`ordinary`] has a larger set in OpenCL C.
 
 mod applications;
 mod convolution;

@@ -243,7 +243,8 @@ action! {
 }
 
 action! {
-    /// Goes to `b` or to the constant, of which the other is zero.
+    /// The target is `b | constant`. An indirect jump has the constant 0, and a direct
+    /// one has a `b` that reads as 0.
     Jump(LINKS: bool) |_, registers, _, op| {
         let target = op.b.scalar(registers) | op.constant;
         op.hint.set(target);

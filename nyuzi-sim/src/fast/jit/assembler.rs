@@ -45,6 +45,26 @@ impl From<i32> for Arg {
     }
 }
 
+/// The 64-bit register that a 32-bit one is part of.
+pub(super) fn wide(register: Register) -> Register {
+    Register::RAX + (register as u32 - Register::EAX as u32)
+}
+
+/// The low byte or half of a 32-bit register or of memory.
+pub(super) fn narrow(arg: Arg, bytes: u32) -> Arg {
+    let Arg::Register(register) = arg else {
+        return arg;
+    };
+    let number = register as u32 - Register::EAX as u32;
+    Arg::Register(match bytes {
+        // In the enumeration, `ah` to `bh` lie between the first four low bytes and the others.
+        1 if number >= 4 => Register::SPL + (number - 4),
+        1 => Register::AL + number,
+        2 => Register::AX + number,
+        _ => register,
+    })
+}
+
 /// `[base + offset]`
 pub(super) fn at(base: Register, offset: i32) -> Arg {
     indexed(base, Register::None, 1, offset)

@@ -52,7 +52,8 @@ pub(super) struct Compiler<'a> {
     pub(super) locations: Locations,
     pub(super) masks: MaskRegisters,
     /// The subroutines for gathers and for scatters, once one is wanted.
-    pub(super) lane_loops: [Option<Label>; 2],
+    pub(super) gather_loop: Option<Label>,
+    pub(super) scatter_loop: Option<Label>,
     /// The index of the site at hand.
     current: usize,
     uncounted: Uncounted,
@@ -93,7 +94,8 @@ impl<'a> Compiler<'a> {
             target,
             locations: Locations::choose(&usage, crossings + runs / TYPICAL_RUN, target),
             masks: MaskRegisters::default(),
-            lane_loops: [None; 2],
+            gather_loop: None,
+            scatter_loop: None,
             current: 0,
             uncounted: Uncounted::default(),
             labels: (sites.iter().map(|site| site.is_entry.then(|| asm.label()))).collect(),

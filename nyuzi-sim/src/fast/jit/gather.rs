@@ -104,8 +104,12 @@ impl Compiler<'_> {
             None => self.copy(ECX, i32::from(ALL_LANES).into()),
         }
         self.copy(EAX, offset.into());
-        let subroutine =
-            self.lane_loops[usize::from(is_store)].get_or_insert_with(|| self.asm.label());
+        let subroutine = if is_store {
+            &mut self.scatter_loop
+        } else {
+            &mut self.gather_loop
+        };
+        let subroutine = subroutine.get_or_insert_with(|| self.asm.label());
         self.asm.jump(Call_rel32_64, *subroutine);
         self.asm.jump(Jne_rel32_64, refused);
         if !is_store {
@@ -122,7 +126,7 @@ impl Compiler<'_> {
         let pointer = lane_of(offset_of!(Shared, pointers), 8);
         let offset = field!(lane_offset);
         let mask = field!(lanes_to_store);
-        for (label, is_store) in self.lane_loops.into_iter().zip([false, true]) {
+        for (label, is_store) in [(self.gather_loop, false), (self.scatter_loop, true)] {
             let Some(label) = label else { continue };
             let done = self.asm.label();
             self.asm.bind(label);

@@ -9,9 +9,8 @@ use iced_x86::Code::{self, *};
 use iced_x86::Register::{self, EAX, XMM0};
 use nyuzi_isa::{LANES, Scalar, Vector};
 
-use super::assembler::Arg;
+use super::assembler::{Arg, narrow};
 use super::compiler::Compiler;
-use super::scalar::narrow;
 use crate::semantics::ALL_LANES;
 
 /// An instruction's encodings in AVX2 and in AVX-512.
@@ -32,8 +31,8 @@ pub(super) struct FinalOp(
 );
 
 impl Compiler<'_> {
-    pub(super) fn pick(&self, encodings: Encodings) -> Code {
-        encodings[usize::from(self.target.has_avx512)]
+    pub(super) fn pick(&self, [avx2, avx512]: Encodings) -> Code {
+        if self.target.has_avx512 { avx512 } else { avx2 }
     }
 
     pub(super) fn temporaries(&self) -> [Register; 4] {

@@ -6,7 +6,7 @@ use std::cmp::Reverse;
 use std::mem::offset_of;
 
 use iced_x86::Register::{
-    self, EDI, EDX, ESI, R8D, R9D, R10D, R11D, R12, R13, R14D, R15D, RAX, RBP, RBX, YMM0, ZMM0,
+    self, EDI, EDX, ESI, R8D, R9D, R10D, R11D, R12, R13, R14D, R15D, RBP, RBX, YMM0, ZMM0,
 };
 use nyuzi_isa::{Access, Instruction, Kind, Operand, Register as Guest, Scalar, Vector};
 
@@ -24,11 +24,6 @@ pub(super) const COUNTS: Register = R13;
 const FOR_SCALARS: [Register; 9] = [EDX, ESI, EDI, R8D, R9D, R10D, R11D, R14D, R15D];
 /// The first vector registers are free for any instruction's own use.
 const TEMPORARIES: usize = 4;
-
-/// The 64-bit register that a 32-bit one is part of.
-pub(super) fn wide(register: Register) -> Register {
-    RAX + (register as u32 - Register::EAX as u32)
-}
 
 impl Target {
     /// How many host registers a vector takes.

@@ -8,12 +8,11 @@ use iced_x86::Code::*;
 use iced_x86::Register::{self, AL, CL, EAX, ECX, EDX, RAX, RCX, RDX};
 use nyuzi_isa::{Access, Instruction, LINE_BYTES, Register as Guest, Scalar, Vector};
 
-use super::assembler::{Arg, Label, at, indexed};
+use super::assembler::{Arg, Label, at, indexed, narrow, wide};
 use super::compiler::Compiler;
 use super::gather::Gather;
-use super::locations::{PAGE_TABLE, wide};
+use super::locations::PAGE_TABLE;
 use super::run::field;
-use super::scalar::narrow;
 use crate::semantics::Reserved;
 
 impl Compiler<'_> {

@@ -24,7 +24,8 @@ use nyuzi_isa::{Fpu, Instruction};
 
 pub(crate) use run::{Compiled, Interpreter, Progress, Stop, Workspace};
 
-/// The interpreter and compiled code look at their budget after a jump, and at each multiple of this address.
+/// The interpreter and compiled code look at their budget after a jump, and at each address that is
+/// a multiple of this.
 pub(crate) const CHECKPOINT_BYTES: u32 = 256;
 
 /// The host's vector instructions. Holding a value proves that the host has them.

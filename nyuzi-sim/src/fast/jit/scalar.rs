@@ -4,27 +4,11 @@ use iced_x86::Code::{self, *};
 use iced_x86::Register::{self, EAX, ECX, RAX, RCX, XMM0, XMM1};
 use nyuzi_isa::{Access, Opcode, Operand, Scalar};
 
-use super::assembler::{Arg, at, indexed};
+use super::assembler::{Arg, at, indexed, narrow, wide};
 use super::compiler::Compiler;
-use super::locations::wide;
 use super::vector::float_predicate;
 use crate::semantics::ALL_LANES;
 use crate::semantics::float::NAN;
-
-/// The low byte or half of a 32-bit register or of memory.
-pub(super) fn narrow(arg: Arg, bytes: u32) -> Arg {
-    let Arg::Register(register) = arg else {
-        return arg;
-    };
-    let number = register as u32 - EAX as u32;
-    Arg::Register(match bytes {
-        // The four high bytes lie in between.
-        1 if number >= 4 => Register::SPL + (number - 4),
-        1 => Register::AL + number,
-        2 => Register::AX + number,
-        _ => register,
-    })
-}
 
 impl Compiler<'_> {
     pub(super) fn copy(&mut self, dest: Register, source: Arg) {
