@@ -159,6 +159,7 @@ impl CompiledKernel {
         let frames = self.objects().map(|object| object.convention.stack_bytes);
         let stack_bytes = self.segments.private_area() + frames.max().unwrap_or(0);
         let parks = self.objects().any(|object| object.parks);
+        let yields = self.objects().any(|object| object.yields);
         KernelDescriptor {
             magic: KernelDescriptor::MAGIC,
             stack_bytes: stack_bytes.next_multiple_of(SEGMENT_ALIGNMENT),
@@ -166,6 +167,7 @@ impl CompiledKernel {
             group_bytes: self.segments.group.bytes,
             kernarg_bytes: self.segments.kernarg.bytes,
             flags: flag(parks, KernelDescriptor::PARKS)
+                | flag(parks && !yields, KernelDescriptor::PARKS_ONLY_AT_BARRIERS)
                 | flag(!options.vectorizes, KernelDescriptor::ONE_LANE),
             ..KernelDescriptor::default()
         }

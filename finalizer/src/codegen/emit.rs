@@ -356,6 +356,7 @@ impl Emitter<'_> {
                 self.offsets.insert(label, self.object.bytes());
                 self.put(sequences::park(register))?;
                 self.object.parks = true;
+                self.object.yields |= register != nyuzi_isa::convention::register::BARRIER;
             }
         }
         Ok(())

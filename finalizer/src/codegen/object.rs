@@ -27,6 +27,8 @@ pub(crate) struct Object {
     pub(crate) locations: Vec<(u32, Location)>,
     pub(crate) convention: Convention,
     pub(crate) parks: bool,
+    /// Whether it parks other than at barriers.
+    pub(crate) yields: bool,
 }
 
 impl Object {
