@@ -53,3 +53,22 @@ fn a_kernel_may_touch_very_many_blocks() {
     run("a_kernel_may_touch_very_many_blocks", 70_000, "fast");
     run("a_kernel_may_touch_very_many_blocks", 10_000, "timed");
 }
+
+/// Cycles tell whether a kernel has run its slow version, which looks up every access.
+#[test]
+fn kernels_take_no_more_cycles_in_a_mapping_of_4_gb() {
+    let cycles = |mib| -> Vec<f64> {
+        let mut command = WORKSHOP.scenario("windows", "work_in_a_mapping", mib);
+        command.envs([("NYUZI_HSA_MODE", "timed"), ("RUST_LOG", "info")]);
+        let (_, log) = output_of(&mut command);
+        let reports = log.split(" took ").skip(1);
+        reports
+            .map(|it| it.split(' ').next().unwrap().parse().unwrap())
+            .collect()
+    };
+    let [small, large] = [32, 4000].map(cycles);
+    assert_eq!((small.len(), large.len()), (2, 2));
+    for (small, large) in small.into_iter().zip(large) {
+        assert!(large < 1.1 * small, "{large} against {small}");
+    }
+}

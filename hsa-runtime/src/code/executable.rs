@@ -152,7 +152,8 @@ impl Executable {
             .iter()
             .filter(|variable| !variable.is_local);
         let Variable { allocation, .. } = find("variable", visible, |each| &each.symbol, name)?;
-        let (bytes, element) = (allocation.bytes(), std::any::type_name::<T>());
+        let bytes = allocation.bytes();
+        let element = std::any::type_name::<T>();
         if !bytes.is_multiple_of(size_of::<T>()) {
             let problem = format!("the {bytes} bytes of {name} are no whole number of {element}");
             return Err(Error::Symbol(problem));

@@ -42,8 +42,10 @@ impl Kernel {
         description.kernarg_bytes = builtin.kernarg_bytes();
         for (name, offset, bytes) in builtin.layout() {
             let mut argument = code_object::Argument::default();
-            (argument.name, argument.type_name) = (format!("%{name}"), format!("u{}", 8 * bytes));
-            (argument.offset, argument.bytes) = (offset, bytes);
+            argument.name = format!("%{name}");
+            argument.type_name = format!("u{}", 8 * bytes);
+            argument.offset = offset;
+            argument.bytes = bytes;
             description.arguments.push(argument);
         }
         Self::with(loaded, description, Some(*builtin))
@@ -138,7 +140,8 @@ impl Kernel {
 impl Parameter {
     fn new(description: &code_object::Argument) -> Self {
         let mut name = description.type_name.chars();
-        let (letter, bits) = (name.next(), name.as_str().parse::<usize>().ok());
+        let letter = name.next();
+        let bits = name.as_str().parse::<usize>().ok();
         Self {
             description: description.clone(),
             element: letter.zip(bits.map(|bits| bits / 8)),

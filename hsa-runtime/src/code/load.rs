@@ -27,7 +27,8 @@ impl Agent {
             CodeObject::from_elf(contents)
                 .map_err(|error| Error::InvalidCodeObject(format!("{file_name}: {error}")))?
         } else {
-            let (mut program, mut compiler) = (Program::new(), OpenClCompiler::new());
+            let mut program = Program::new();
+            let mut compiler = OpenClCompiler::new();
             compiler.for_checks(self.monitor.instruments.checks != Checks::NONE);
             program.set_opencl_compiler(compiler);
             program.add_module(file_name, contents)?;

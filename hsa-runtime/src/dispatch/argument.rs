@@ -133,7 +133,8 @@ macro_rules! numbers_are_arguments {
     ($($number:ty),*) => {$(
         impl From<$number> for Argument<'_> {
             fn from(number: $number) -> Self {
-                let (mut bytes, length) = ([0; 8], size_of::<$number>());
+                let mut bytes = [0; 8];
+                let length = size_of::<$number>();
                 bytes[..length].copy_from_slice(&number.to_le_bytes());
                 Self(Value::Number { type_name: stringify!($number), bytes, length })
             }

@@ -114,7 +114,8 @@ impl<'a> Launch<'a> {
 }
 
 fn check_arguments(kernel: &Kernel, arguments: &[Argument]) -> Result<()> {
-    let (parameters, address_bytes) = (kernel.parameters(), kernel.address_bytes());
+    let parameters = kernel.parameters();
+    let address_bytes = kernel.address_bytes();
     let refuse = |problem| {
         let kernel = kernel.name().into();
         Err(Error::Arguments { kernel, problem })
@@ -128,11 +129,11 @@ fn check_arguments(kernel: &Kernel, arguments: &[Argument]) -> Result<()> {
         };
         return refuse(format!("takes {wanted}, but was given {}", arguments.len()));
     }
-    for (place, (Argument(value), parameter)) in (1..).zip(arguments.iter().zip(parameters)) {
+    for (position, (Argument(value), parameter)) in (1..).zip(arguments.iter().zip(parameters)) {
         if !value.suits(parameter, address_bytes) {
             let given = value.describe(address_bytes);
             return refuse(format!(
-                "takes {parameter} as argument {place}, but was given {given}"
+                "takes {parameter} as argument {position}, but was given {given}"
             ));
         }
         if let Value::Function(function) = value
@@ -159,7 +160,8 @@ impl Resources {
     /// Lays out checked arguments, and adds the group memory that they ask for to `group_bytes`.
     fn new(kernel: &Kernel, arguments: &[Argument], group_bytes: &mut u64) -> Result<Self> {
         let mut contents = vec![0; kernel.kernarg_bytes() as usize];
-        let (mut buffers, mut signals) = (Vec::new(), Vec::new());
+        let mut buffers = Vec::new();
+        let mut signals = Vec::new();
         for (index, (Argument(value), parameter)) in
             arguments.iter().zip(kernel.parameters()).enumerate()
         {

@@ -147,6 +147,15 @@ SCENARIO(a_mapping_of_4_gb_leaves_room_for_other_memory) {
     EQUAL(large[500 * MIB], 1);
 }
 
+/* The same work, in a mapping of `count` MiB. */
+SCENARIO(work_in_a_mapping) {
+    enum { ITEMS = 1 << 14 };
+    uint32_t *words = map(count * MIB, READ_WRITE);
+    OK(RUN_OWN("&increment", ITEMS, WORD(words + ITEMS), WORD(words)));
+    OK(RUN_OWN("&increment_in_step", ITEMS, WORD(words), WORD(words + ITEMS)));
+    TRUE(words[0] == 2 && words[ITEMS - 1] == 2);
+}
+
 SCENARIO(a_guard_page_fails_the_dispatch) {
     char *memory = map(4 * MIB, READ_WRITE);
     /* One that is there from the start, and one that comes after kernels have used its place. */
