@@ -262,7 +262,7 @@ impl ThreadAllocator {
             self.enabled &= !(1 << thread);
             return self.idle_loop;
         };
-        command.threads = command.threads + 1;
+        command.threads += 1;
         command.last_joined = cycle;
         record.command = Some(command.tag);
         record.since = cycle;

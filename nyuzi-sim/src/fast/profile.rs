@@ -153,8 +153,8 @@ impl Candidate {
                     is_entry: false,
                 };
                 let (site, _) = sites.entry(op.pc).or_insert((fresh, word));
-                site.runs = site.runs + runs;
-                site.jumps = site.jumps + exits;
+                site.runs += runs;
+                site.jumps += exits;
                 site.hint = site.hint.or(Some(op.hint.get()).filter(|&hint| hint != 0));
                 site.is_entry |= op.pc == *start;
                 runs -= exits;

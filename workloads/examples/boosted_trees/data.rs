@@ -102,7 +102,7 @@ pub(crate) fn bin_limits(values: &[f64], bins: usize) -> Vec<f64> {
         let is_due = filled * bins_left >= left || runs.len() - index <= bins_left;
         if is_due && bins_left > 1 {
             limits.push(pair[0][0].midpoint(pair[1][0]));
-            left = left - filled;
+            left -= filled;
             filled = 0;
         }
     }

@@ -90,7 +90,7 @@ fn trace(
         stops.push((thread.pc, turn.tally.clock()));
         if let Err(fault) = outcome {
             faults.push((thread.pc, thread.subcycle, fault, thread.registers.clone()));
-            thread.pc = thread.pc + 4;
+            thread.pc += 4;
             thread.subcycle = 0;
         }
     }
