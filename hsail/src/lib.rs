@@ -16,6 +16,8 @@
 mod error;
 
 mod brig;
+#[doc(hidden)]
+pub mod build;
 mod limits;
 mod model;
 mod parse;

@@ -37,7 +37,19 @@ pub enum Error {
 
 pub(crate) type Result<T = (), E = Problem> = std::result::Result<T, E>;
 
-/// An error that may not know its place yet.
+/// A line of a message, without its middle if it is too long to read.
+pub(crate) fn shortened(line: &str) -> String {
+    const HEAD: usize = 400;
+    const TAIL: usize = 100;
+    if line.len() <= HEAD + TAIL {
+        return line.to_owned();
+    }
+    let head = &line[..line.floor_char_boundary(HEAD)];
+    let tail = &line[line.ceil_char_boundary(line.len() - TAIL)..];
+    format!("{head} [...] {tail}")
+}
+
+/// An error that may not know its line yet.
 #[derive(Clone, Debug)]
 pub(crate) enum Problem {
     Invalid(String),
@@ -54,9 +66,9 @@ macro_rules! unsupported {
 }
 
 impl Problem {
-    pub(crate) fn at(self, place: Option<(String, u32)>) -> Self {
+    pub(crate) fn at(self, position: Option<(String, u32)>) -> Self {
         match self {
-            Self::Unsupported(feature, None) => Self::Unsupported(feature, place),
+            Self::Unsupported(feature, None) => Self::Unsupported(feature, position),
             other => other,
         }
     }
@@ -64,14 +76,17 @@ impl Problem {
     pub(crate) fn in_file(self, file: &str) -> Error {
         let file = file.to_owned();
         match self {
-            Self::Invalid(cause) => Error::Invalid { file, cause },
-            Self::Unsupported(feature, place) => {
-                let (source, line) = place.unzip();
+            Self::Invalid(cause) => Error::Invalid {
+                file,
+                cause: shortened(&cause),
+            },
+            Self::Unsupported(feature, position) => {
+                let (source, line) = position.unzip();
                 let file = source.unwrap_or(file);
                 Error::Unsupported {
                     file,
                     line,
-                    feature,
+                    feature: shortened(&feature),
                 }
             }
         }

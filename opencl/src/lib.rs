@@ -1,4 +1,4 @@
-//! Translates OpenCL C and kernel SPIR-V to HSAIL.
+//! Compiles OpenCL C and kernel SPIR-V to HSAIL.
 //!
 //! A [`Compiler`] has the system's `clang` and `llvm-spirv` turn OpenCL C into SPIR-V, and
 //! [`translate`] does the rest.
@@ -10,24 +10,41 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! Inside, `reader` takes SPIR-V apart, `translate` goes through each kernel, `math` is the library
-//! of built-in functions, and `code` writes the HSAIL for both.
+//! Inside, a file goes this way:
+//!
+//! ```text
+//! compiler    runs clang's front end
+//! unit        runs its optimiser and `llvm-spirv`, while `llvm` rewrites the text before each
+//! reader      takes SPIR-V apart
+//! import      makes HSAIL of each kernel and function, with `math` for the built-in functions
+//! code        lets those two write HSAIL as Rust expressions, through `hsail::build`
+//! link        decides what the file offers to the other modules of a program
+//! ```
 
 #[macro_use]
 mod error;
 
-mod clang;
 mod code;
+mod compiler;
+mod import;
+mod link;
 mod llvm;
 mod math;
 pub mod printf;
 mod reader;
-mod translate;
+mod tool;
+mod unit;
 
 use std::path::Path;
 
-pub use clang::Compiler;
+pub use compiler::Compiler;
 pub use error::Error;
+
+/// Plumbing between this workspace's crates, which is unstable.
+#[doc(hidden)]
+pub mod unstable {
+    pub use crate::link::Linker;
+}
 
 /// Whether `contents` start as SPIR-V does, in either byte order.
 pub fn is_spirv(contents: &[u8]) -> bool {
@@ -45,23 +62,7 @@ fn has_extension(file_name: &str, wanted: &str) -> bool {
     extension.is_some_and(|extension| extension.eq_ignore_ascii_case(wanted))
 }
 
-/// Translates kernel SPIR-V to a `$full:$large` module. `file_name` appears in errors.
+/// Imports kernel SPIR-V as a `$full:$large` module. `file_name` appears in errors.
 pub fn translate(file_name: &str, spirv: &[u8]) -> Result<hsail::Module, Error> {
-    let _floats = host::DefaultFloats::enter();
-    let translate = || {
-        let words = reader::words(spirv)?;
-        let module = reader::Module::read(&words)?;
-        let text = translate::module(file_name, &module)?;
-        log::trace!("{file_name} becomes:\n{text}");
-        // The validator finds what the translator has no need to check, such as mixed types.
-        let mut translated = hsail::parse(file_name, text.as_bytes()).map_err(|error| {
-            invalid!(
-                "the types of an instruction do not fit: {}",
-                error.message()
-            )
-        })?;
-        translate::add_facts(&module, &mut translated)?;
-        Ok::<_, error::Problem>(translated)
-    };
-    translate().map_err(|problem| problem.in_file(file_name))
+    unit::import(file_name, spirv, &link::Exports::Usual)
 }

@@ -51,7 +51,8 @@ fn format_record(
     string_at: &dyn Fn(u64) -> Option<Vec<u8>>,
     text: &mut Vec<u8>,
 ) {
-    let (mut bytes, mut arguments) = (format.iter().copied().peekable(), arguments.iter());
+    let mut bytes = format.iter().copied().peekable();
+    let mut arguments = arguments.iter();
     while let Some(byte) = bytes.next() {
         if byte != b'%' || bytes.next_if_eq(&b'%').is_some() {
             text.push(byte);
@@ -108,11 +109,14 @@ impl Field {
     }
 
     fn sign(&self, is_negative: bool) -> &'static str {
-        match () {
-            () if is_negative => "-",
-            () if self.has(b'+') => "+",
-            () if self.has(b' ') => " ",
-            () => "",
+        if is_negative {
+            "-"
+        } else if self.has(b'+') {
+            "+"
+        } else if self.has(b' ') {
+            " "
+        } else {
+            ""
         }
     }
 
@@ -154,10 +158,8 @@ impl Field {
     /// What stands before any zeros, what stands after them, and whether there may be any.
     fn integer(&self, argument: u64) -> (String, String, bool) {
         let unused = 64 - self.bits;
-        let (signed, unsigned) = (
-            (argument << unused) as i64 >> unused,
-            argument << unused >> unused,
-        );
+        let signed = (argument << unused) as i64 >> unused;
+        let unsigned = argument << unused >> unused;
         let (prefix, mut digits) = match self.conversion {
             b'd' | b'i' => (self.sign(signed < 0), signed.unsigned_abs().to_string()),
             b'x' | b'X' => (
@@ -184,11 +186,10 @@ impl Field {
 
     /// As [`Self::integer`].
     fn float(&self, value: f64) -> (String, String, bool) {
-        let (sign, size) = (self.sign(value.is_sign_negative()).to_owned(), value.abs());
-        let (conversion, precision) = (
-            self.conversion.to_ascii_lowercase(),
-            self.precision.unwrap_or(6),
-        );
+        let sign = self.sign(value.is_sign_negative()).to_owned();
+        let size = value.abs();
+        let conversion = self.conversion.to_ascii_lowercase();
+        let precision = self.precision.unwrap_or(6);
         let scientific = |precision: usize| {
             let text = format!("{size:.precision$e}");
             let (digits, exponent) = text.split_once('e').unwrap_or((&text, "0"));
@@ -236,11 +237,10 @@ impl Field {
 /// The digits and the exponent of `%a`.
 fn hexadecimal(size: f64, precision: Option<usize>) -> (String, String) {
     const DIGITS: usize = 13;
-    let (field, fraction) = (size.to_bits() >> 52, size.to_bits() & ((1 << 52) - 1));
-    let (wanted, integer) = (
-        precision.unwrap_or(DIGITS),
-        fraction | u64::from(field > 0) << 52,
-    );
+    let field = size.to_bits() >> 52;
+    let fraction = size.to_bits() & ((1 << 52) - 1);
+    let wanted = precision.unwrap_or(DIGITS);
+    let integer = fraction | u64::from(field > 0) << 52;
     let kept = wanted.min(DIGITS);
     let rounded = (integer as f64 / 16_f64.powi((DIGITS - kept) as i32)).round_ties_even() as u64;
     let digits = format!("{rounded:0width$x}", width = kept + 1);

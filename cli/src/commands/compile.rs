@@ -20,6 +20,9 @@ pub(crate) struct Compile {
     /// The file to write: HSAIL text for .hsail and /dev/stdout, SPIR-V for .spv, or else BRIG
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
+    /// Let other modules use this function or constant [default: all, if the file has no kernel]
+    #[arg(long = "export", value_name = "NAME")]
+    exports: Vec<String>,
     #[command(flatten)]
     preprocessor: Preprocessor,
 }
@@ -78,7 +81,10 @@ impl Compile {
         );
         files::check_outputs([&self.output], &[])?;
         self.preprocessor.protect_includes(&self.file)?;
-        let compiler = self.preprocessor.compiler();
+        let mut compiler = self.preprocessor.compiler();
+        for name in &self.exports {
+            compiler.export(name);
+        }
         let format = files::extension(&self.output);
         let is_text =
             format == "hsail" || format.is_empty() && files::is_standard_output(&self.output);

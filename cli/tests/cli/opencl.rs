@@ -65,12 +65,70 @@ fn a_missing_tool_is_named_with_its_package() {
 
 #[test]
 #[ignore = "needs clang-15 and llvm-spirv-15"]
-fn lines_are_the_kernels_own_even_if_it_begins_in_a_header() {
-    let source = "#include \"id.h\"\nkernel void k(global int *o) {\nint i = id();\n\no[i] = i; }";
+fn files_are_linked_as_source_and_as_brig() {
+    let caller = "extern int triple(int x);
+        kernel void k(global int *v) { v[get_global_id(0)] = triple(v[get_global_id(0)]); }";
+    let callee = "int triple(int x) { return 3 * x; }";
     let folder = Folder::new()
-        .with("id.h", "int id(void) { return get_global_id(0) * 3; }")
-        .with("k.cl", source);
-    folder.run("compile k.cl -o k.hsail");
-    let text = String::from_utf8(folder.read("k.hsail")).unwrap();
-    assert!(text.contains("loc 5 ") && !text.contains("id.h"), "{text}");
+        .with("caller.cl", caller)
+        .with("callee.cl", callee)
+        .with("both.cl", format!("{callee} kernel void other() {{}}"));
+    folder.run("compile caller.cl -o caller.brig");
+    folder.run("compile callee.cl -o callee.brig");
+    folder.run("compile both.cl --export triple -o both.hsail");
+    let call = "--kernel k --grid 2 --arg list:s32:1,2 --print v";
+    for files in [
+        "caller.cl callee.cl",
+        "both.cl caller.brig",
+        "callee.brig caller.brig",
+        "caller.cl both.hsail",
+    ] {
+        assert_eq!(folder.run(&format!("run {files} {call}")), "3 6\n");
+    }
+    folder.refuses(
+        &format!("run caller.cl {call}"),
+        1,
+        "&triple, which no module defines",
+    );
+}
+
+#[test]
+#[ignore = "needs clang-15 and llvm-spirv-15"]
+fn a_group_that_does_not_divide_the_grid_gets_a_warning() {
+    let source = "kernel void tells(global int *o) { o[get_global_id(0)] = get_local_size(0); }
+        kernel void blind(global int *o) { o[get_global_id(0)] = 1; }";
+    let folder = Folder::new().with("k.cl", source);
+    let run = "run k.cl --arg zeros:s32 --kernel";
+    let (printed, warning) = folder.output(&format!("{run} tells --grid 3 --group 2 --print o"), 0);
+    assert_eq!(printed, "2 2 1\n");
+    assert!(warning.contains("do not divide the grid"), "{warning}");
+    folder.run(&format!("{run} blind --grid 3 --group 2"));
+    let summary = folder.json(&format!("{run} tells --grid 300"));
+    assert_eq!(summary["group"], serde_json::json!([150]));
+}
+
+#[test]
+#[ignore = "needs clang-15 and llvm-spirv-15"]
+fn a_tools_failure_is_short_and_has_no_stack_dump() {
+    let long_line = format!("constant int t[] = {{ {} lost }};", "1, ".repeat(20_000));
+    let many_warnings = format!(
+        "{} kernel void k() {{ lost; }}",
+        "#warning old\n".repeat(2000)
+    );
+    let folder = Folder::new()
+        .with("crash.cl", "#pragma clang __debug crash\n")
+        .with("long.cl", long_line)
+        .with("many.cl", many_warnings);
+    for (file, cause) in [
+        ("crash", "has crashed"),
+        ("long", "'lost'"),
+        ("many", "'lost'"),
+    ] {
+        let (_, message) = folder.output(&format!("compile {file}.cl -o k.brig"), 1);
+        assert!(message.contains(cause), "{message}");
+        assert!(
+            message.len() < 2000 && !message.contains("Stack dump"),
+            "{message}"
+        );
+    }
 }

@@ -3,13 +3,14 @@
 use finalizer::Options as FinalizeOptions;
 use nyuzi_isa::code_object::CodeObject;
 use opencl::Compiler as OpenClCompiler;
+use opencl::unstable::Linker;
 
 use crate::error::Result;
 
 /// HSAIL modules that are linked and finalized together.
 #[derive(Clone, Debug, Default)]
 pub struct Program {
-    modules: Vec<hsail::Module>,
+    linker: Linker,
     compiler: OpenClCompiler,
     /// The text of each that is HSAIL.
     sources: Vec<Option<String>>,
@@ -28,22 +29,25 @@ impl Program {
     }
 
     /// Adds a module: HSAIL text, BRIG, kernel SPIR-V, or OpenCL C if the file's name ends in `.cl`.
-    /// The name also appears in error messages.
+    /// The name also appears in error messages. OpenCL C may use the functions and constants of
+    /// the other modules, in whichever order they are added.
     pub fn add_module(&mut self, file_name: &str, contents: impl AsRef<[u8]>) -> Result<&mut Self> {
         let contents = contents.as_ref();
-        let (module, text) = match opencl::recognizes(file_name, contents) {
-            true => (self.compiler.compile(file_name, contents)?, None),
-            false => (hsail::load(file_name, contents)?, hsail_text(contents)),
-        };
-        self.modules.push(module);
-        self.sources.push(text);
+        if opencl::recognizes(file_name, contents) {
+            self.linker
+                .add_source(&self.compiler, file_name, contents)?;
+            self.sources.push(None);
+        } else {
+            self.linker.add_module(hsail::load(file_name, contents)?)?;
+            self.sources.push(hsail_text(contents));
+        }
         Ok(self)
     }
 
     /// Links the modules and compiles their kernels for Nyuzi.
     /// [`Agent::finalize_options`](crate::Agent::finalize_options) gives the options for an agent.
     pub fn finalize(&self, options: &FinalizeOptions) -> Result<CodeObject> {
-        let mut code = finalizer::finalize(&self.modules, options)?;
+        let mut code = finalizer::finalize(self.linker.modules(), options)?;
         code.metadata.sources.clone_from(&self.sources);
         Ok(code)
     }

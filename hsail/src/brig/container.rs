@@ -82,11 +82,9 @@ impl<'a> Section<'a> {
     /// `entry_length` gives the length of an entry from its first word.
     fn new(name: &'static str, rest: &'a [u8], entry_length: fn(u32) -> u64) -> Result<Self> {
         let mut header = Cursor(rest);
-        let (length, header_length, name_length) = (
-            header.size()?,
-            header.u32()? as usize,
-            header.u32()? as usize,
-        );
+        let length = header.size()?;
+        let header_length = header.u32()? as usize;
+        let name_length = header.u32()? as usize;
         let bytes = rest
             .get(..length)
             .ok_or("it runs past the end of the module")?;
@@ -131,7 +129,8 @@ impl<'a> Section<'a> {
     /// An entry of the code or operand section.
     pub(super) fn entry(&self, offset: u32) -> Result<Entry<'a>> {
         let mut cursor = self.at(offset)?;
-        let (length, kind) = (cursor.u16()?, cursor.u16()?);
+        let length = cursor.u16()?;
+        let kind = cursor.u16()?;
         Ok(Entry {
             offset,
             kind,

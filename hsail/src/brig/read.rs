@@ -7,11 +7,10 @@ use rustc_hash::FxHashMap;
 
 use super::container::{Cursor, Entry, Result, Section, decode, sections};
 use super::{ARRAY, CONST, DEFINITION, VERSION, kind};
-use crate::error::abbreviated;
 use crate::limits;
 use crate::model::*;
 use crate::table::{Field, Format, alignment_from_code, form, implied_rounding};
-use crate::validate::{self, Place, Violation};
+use crate::validate;
 
 /// What an offset in the code section stands for.
 #[derive(Clone, Copy)]
@@ -67,26 +66,9 @@ pub(crate) fn read(file: &[u8]) -> Result<Module> {
         "the last kernel or function does not end where it says"
     );
     let mut module = reader.module;
-    validate::resolve_and_check(&mut module).map_err(|it| describe(&module, it))?;
+    validate::resolve_and_check(&mut module).map_err(|it| it.describe(&module))?;
     module.number_lines();
     Ok(module)
-}
-
-fn describe(module: &Module, Violation { place, message }: Violation) -> String {
-    let quote = |text: &dyn std::fmt::Display| format!("`{}`", abbreviated(text).escape_debug());
-    let place = match place {
-        Place::Item(_) => "at module scope".to_owned(),
-        Place::Variable(id) => format!("in the declaration of {}", quote(&module[id].name)),
-        Place::Executable(id) => format!("in {}", quote(&module[id].name)),
-        Place::Statement {
-            executable, index, ..
-        } => {
-            let executable = &module[executable];
-            let statement = module.display_statement(executable, &executable.body[index]);
-            format!("at {} in {}", quote(&statement), quote(&executable.name))
-        }
-    };
-    format!("{message} ({place})")
 }
 
 fn executable_kind(kind: u16) -> Option<ExecutableKind> {
@@ -101,7 +83,9 @@ fn executable_kind(kind: u16) -> Option<ExecutableKind> {
 
 fn number_symbols(code: &Section) -> Result<FxHashMap<u32, Target>> {
     let mut targets = FxHashMap::default();
-    let (mut variables, mut executables, mut labels) = (0, 0u32, 0);
+    let mut variables = 0;
+    let mut executables = 0u32;
+    let mut labels = 0;
     let next = |count: &mut u32| std::mem::replace(count, *count + 1);
     for entry in code.entries() {
         let entry = entry?;

@@ -168,7 +168,8 @@ impl<'a> Reader<'a> {
             ty.code()
         );
         fields.reserved(2)?;
-        let (bytes, size) = (self.bytes(fields)?, ty.bytes() as usize);
+        let bytes = self.bytes(fields)?;
+        let size = ty.bytes() as usize;
         let fits = bytes.len() == size || is_array && !bytes.is_empty() && bytes.len() % size == 0;
         ensure!(
             fits,

@@ -68,7 +68,8 @@ impl Section {
     }
 
     fn entry(&mut self, kind: u16, fields: Fields) -> u32 {
-        let (offset, length) = (self.end(), fields.length.next_multiple_of(4));
+        let offset = self.end();
+        let length = fields.length.next_multiple_of(4);
         self.0.extend((4 + length as u16).to_le_bytes());
         self.0.extend(kind.to_le_bytes());
         self.0.extend_from_slice(&fields.bytes[..length]);

@@ -276,7 +276,10 @@ impl Parser<'_> {
 
     fn image(&mut self, ty: Type) -> Result<Image> {
         let start = self.previous;
-        let (mut geometry, mut order, mut encoding, mut extents) = (None, None, None, [None; 4]);
+        let mut geometry = None;
+        let mut order = None;
+        let mut encoding = None;
+        let mut extents = [None; 4];
         self.list("()", |parser| match parser.token.text {
             "geometry" => parser.named_property(&mut geometry, Geometry::from_name),
             "channel_order" => parser.named_property(&mut order, ChannelOrder::from_name),
@@ -309,7 +312,9 @@ impl Parser<'_> {
 
     fn sampler(&mut self) -> Result<Sampler> {
         let start = self.previous;
-        let (mut coordinates, mut filter, mut addressing) = (None, None, None);
+        let mut coordinates = None;
+        let mut filter = None;
+        let mut addressing = None;
         self.list("()", |parser| match parser.token.text {
             "coord" => parser.named_property(&mut coordinates, Coordinates::from_name),
             "filter" => parser.named_property(&mut filter, Filter::from_name),

@@ -230,7 +230,8 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(1);
         for _ in 0..10_000 {
             let width = random.u32(1..53);
-            let (significand, exponent) = (random.u64(..1 << width), random.i32(-210..70));
+            let significand = random.u64(..1 << width);
+            let exponent = random.i32(-210..70);
             let exact = significand as f64 * 2f64.powi(exponent);
             let text = format!("0x{significand:x}.0p{exponent}");
             assert_eq!(bits(&text), exact.to_bits().into(), "{text}");

@@ -16,7 +16,7 @@ use rustc_hash::FxHashMap;
 
 use crate::error::{Error, abbreviated};
 use crate::model::{ExecutableId, LabelId, Module, VariableId};
-use crate::validate::{self, Place};
+use crate::validate::{self, Offender};
 use lexer::{Kind, Lexer, Token};
 
 /// A range of bytes in the source.
@@ -67,12 +67,12 @@ struct SourceMap {
 }
 
 impl SourceMap {
-    fn span(&self, place: Place) -> Span {
-        match place {
-            Place::Item(index) => self.items.get(index).copied().unwrap_or_default(),
-            Place::Variable(id) => self.variables[id.index()],
-            Place::Executable(id) => self.executables[id.index()].0,
-            Place::Statement {
+    fn span(&self, offender: Offender) -> Span {
+        match offender {
+            Offender::Item(index) => self.items.get(index).copied().unwrap_or_default(),
+            Offender::Variable(id) => self.variables[id.index()],
+            Offender::Executable(id) => self.executables[id.index()].0,
+            Offender::Statement {
                 executable,
                 index,
                 operand,
@@ -134,7 +134,7 @@ fn parse_and_validate(source: &str) -> Result<Module> {
     parser.items()?;
     match validate::resolve_and_check(&mut parser.module) {
         Ok(()) => Ok(parser.module),
-        Err(violation) => parser.map.span(violation.place).fail(violation.message),
+        Err(violation) => parser.map.span(violation.offender).fail(violation.message),
     }
 }
 

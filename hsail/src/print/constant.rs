@@ -10,7 +10,8 @@ impl Display for Constant {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let _floats = host::DefaultFloats::enter();
         let Self { bits, ty } = *self;
-        let (single, double) = (f32::from_bits(bits as u32), f64::from_bits(bits as u64));
+        let single = f32::from_bits(bits as u32);
+        let double = f64::from_bits(bits as u64);
         match ty {
             Type::F16 => write!(f, "0H{bits:04x}"),
             Type::F32 if single.is_finite() => write!(f, "{single:?}f"),

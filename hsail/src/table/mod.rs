@@ -310,7 +310,8 @@ pub(crate) fn form(opcode: Opcode) -> &'static Form {
 
 /// The rounding of an instruction that names none; `None` if it cannot name any.
 pub(crate) fn implied_rounding(instruction: &Instruction) -> Rounding {
-    let (to, from) = (instruction.ty, instruction.source_type);
+    let to = instruction.ty;
+    let from = instruction.source_type;
     let rounds_float = match instruction.opcode {
         Opcode::Cvt if from.is_float() && to.is_integer() => return Rounding::IntegerZero,
         Opcode::Cvt => from.is_integer() || from.bits() > to.bits(),

@@ -145,7 +145,8 @@ pub(crate) struct ControlOperands {
 
 pub(crate) fn control_operands(kind: ControlKind) -> ControlOperands {
     use ControlKind::*;
-    let (any, positive) = (0..=u128::MAX, 1..=u128::MAX);
+    let any = 0..=u128::MAX;
+    let positive = 1..=u128::MAX;
     let (count, ty, values, takes_wave_size) = match kind {
         EnableBreakExceptions | EnableDetectExceptions | MaxDynamicGroupSize => {
             (1, Type::U32, any, false)

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::operand::{check_arguments, check_control, check_operand};
 use super::variable::Scope;
-use super::{Names, Place, Validator, Verdict, Violation, check_mnemonic};
+use super::{Names, Offender, Validator, Verdict, Violation, check_mnemonic};
 use crate::limits;
 use crate::model::*;
 use crate::table::slots;
@@ -60,20 +60,22 @@ pub(super) fn check<'a>(
         registers: RegisterCounts::default(),
     };
     for (index, statement) in executable.body.iter().enumerate() {
-        let place = |operand| Place::Statement {
+        let offender = |operand| Offender::Statement {
             executable: id,
             index,
             operand,
         };
-        place(None).check(body.statement(index, statement))?;
+        offender(None).check(body.statement(index, statement))?;
         match statement {
             Statement::Variable(variable) => body.define(*variable)?,
-            Statement::Instruction(instruction) => body.operands(instruction, place)?,
+            Statement::Instruction(instruction) => body.operands(instruction, offender)?,
             _ => {}
         }
     }
     match body.block {
-        Some(_) => Place::Executable(id).check(Err("an argument block is never closed".to_owned())),
+        Some(_) => {
+            Offender::Executable(id).check(Err("an argument block is never closed".to_owned()))
+        }
         None => Ok(()),
     }
 }
@@ -92,13 +94,13 @@ fn place_labels(
             Statement::Label(label) => {
                 let name = &executable.labels[label.index()];
                 if !names.insert(name) {
-                    let place = Place::Statement {
+                    let offender = Offender::Statement {
                         executable: id,
                         index,
                         operand: None,
                     };
                     return Err(Violation {
-                        place,
+                        offender,
                         message: format!("`{name}` is defined twice"),
                     });
                 }
@@ -186,7 +188,8 @@ impl Body<'_, '_> {
         }
         self.validator.available(instruction.ty)?;
         self.validator.available(instruction.source_type)?;
-        let (wanted, found) = (slots(instruction).len(), instruction.operands.len());
+        let wanted = slots(instruction).len();
+        let found = instruction.operands.len();
         ensure!(
             found == wanted,
             "this `{opcode}` takes {wanted} operands, not {found}"
@@ -208,7 +211,7 @@ impl Body<'_, '_> {
     fn operands(
         &mut self,
         instruction: &Instruction,
-        place: impl Fn(Option<usize>) -> Place,
+        offender: impl Fn(Option<usize>) -> Offender,
     ) -> Result<(), Violation> {
         let module = self.validator.module;
         for (index, (&slot, operand)) in slots(instruction)
@@ -216,8 +219,8 @@ impl Body<'_, '_> {
             .zip(&instruction.operands)
             .enumerate()
         {
-            place(Some(index)).check(check_operand(module, instruction, index, slot))?;
-            place(Some(index)).check(self.operand_in_context(instruction.opcode, operand))?;
+            offender(Some(index)).check(check_operand(module, instruction, index, slot))?;
+            offender(Some(index)).check(self.operand_in_context(instruction.opcode, operand))?;
         }
         let [
             Operand::Variables(outputs),
@@ -228,7 +231,7 @@ impl Body<'_, '_> {
         else {
             return Ok(());
         };
-        place(None).check(self.passes_whole_block(outputs, inputs))?;
+        offender(None).check(self.passes_whole_block(outputs, inputs))?;
         let callees: BTreeSet<_> = instruction
             .operands
             .iter()
@@ -236,13 +239,13 @@ impl Body<'_, '_> {
             .collect();
         for &callee in callees {
             let callee = &module[callee];
-            place(Some(0)).check(check_arguments(
+            offender(Some(0)).check(check_arguments(
                 module,
                 outputs,
                 &callee.outputs,
                 &callee.name,
             ))?;
-            place(Some(2)).check(check_arguments(
+            offender(Some(2)).check(check_arguments(
                 module,
                 inputs,
                 &callee.inputs,

@@ -4,7 +4,7 @@ use std::collections::hash_map::Entry;
 
 use rustc_hash::FxHashMap;
 
-use super::{Place, Verdict, Violation};
+use super::{Offender, Verdict, Violation};
 use crate::model::*;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -52,10 +52,10 @@ impl Symbol {
             }
     }
 
-    fn place(self) -> Place {
+    fn offender(self) -> Offender {
         match self {
-            Self::Variable(id) => Place::Variable(id),
-            Self::Executable(id) => Place::Executable(id),
+            Self::Variable(id) => Offender::Variable(id),
+            Self::Executable(id) => Offender::Executable(id),
         }
     }
 }
@@ -123,7 +123,7 @@ pub(super) fn resolve(module: &mut Module) -> Result<Links, Violation> {
     for symbol in symbols() {
         if let Entry::Occupied(mut earlier) = chosen.entry(symbol.name(module)) {
             symbol
-                .place()
+                .offender()
                 .check(check_agreement(module, *earlier.get(), symbol))?;
             if symbol.is_definition(module) {
                 earlier.insert(symbol);
@@ -135,7 +135,9 @@ pub(super) fn resolve(module: &mut Module) -> Result<Links, Violation> {
     let mut links = Links::default();
     for symbol in symbols() {
         let target = chosen[symbol.name(module)];
-        symbol.place().check(check_target(module, symbol, target))?;
+        symbol
+            .offender()
+            .check(check_target(module, symbol, target))?;
         if target != symbol {
             links.0.insert(symbol, target);
         }

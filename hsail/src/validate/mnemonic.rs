@@ -51,7 +51,8 @@ fn refusal<T: Display>(
     field: Field,
     allowed: impl IntoIterator<Item = T>,
 ) -> String {
-    let (opcode, what) = (instruction.opcode, field.description());
+    let opcode = instruction.opcode;
+    let what = field.description();
     match (alternatives(allowed).as_str(), field.word(instruction)) {
         ("", _) => format!("this `{opcode}` takes no {what}"),
         (allowed, "") => format!("this `{opcode}` needs the {what} {allowed}"),

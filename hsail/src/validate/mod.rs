@@ -24,7 +24,7 @@ use variable::Scope;
 
 /// The part of a module that breaks a rule.
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Place {
+pub(crate) enum Offender {
     Item(usize),
     Variable(VariableId),
     Executable(ExecutableId),
@@ -36,17 +36,38 @@ pub(crate) enum Place {
 }
 
 pub(crate) struct Violation {
-    pub(crate) place: Place,
+    pub(crate) offender: Offender,
     pub(crate) message: String,
 }
 
-/// The outcome of a check whose caller knows the place.
+impl Violation {
+    /// The message with its place, for a module that has no text to point into.
+    pub(crate) fn describe(&self, module: &Module) -> String {
+        let quote =
+            |text: &dyn std::fmt::Display| format!("`{}`", abbreviated(text).escape_debug());
+        let place = match self.offender {
+            Offender::Item(_) => "at module scope".to_owned(),
+            Offender::Variable(id) => format!("in the declaration of {}", quote(&module[id].name)),
+            Offender::Executable(id) => format!("in {}", quote(&module[id].name)),
+            Offender::Statement {
+                executable, index, ..
+            } => {
+                let executable = &module[executable];
+                let statement = module.display_statement(executable, &executable.body[index]);
+                format!("at {} in {}", quote(&statement), quote(&executable.name))
+            }
+        };
+        format!("{} ({place})", self.message)
+    }
+}
+
+/// The outcome of a check whose caller knows what is checked.
 type Verdict = Result<(), String>;
 
-impl Place {
+impl Offender {
     fn check(self, verdict: Verdict) -> Result<(), Violation> {
         verdict.map_err(|message| Violation {
-            place: self,
+            offender: self,
             message,
         })
     }
@@ -63,10 +84,10 @@ pub(crate) fn resolve_and_check(module: &mut Module) -> Result<(), Violation> {
         stage: Stage::BeforeHeader,
     };
     for (index, item) in module.items.iter().enumerate() {
-        Place::Item(index).check(validator.item(item))?;
+        Offender::Item(index).check(validator.item(item))?;
         match *item {
             Item::Variable(id) => {
-                Place::Variable(id).check(validator.variable(&module[id], Scope::Module))?;
+                Offender::Variable(id).check(validator.variable(&module[id], Scope::Module))?;
                 validator.visible_variables[links.variable(id).index()] = true;
             }
             Item::Executable(id) => {
@@ -76,7 +97,7 @@ pub(crate) fn resolve_and_check(module: &mut Module) -> Result<(), Violation> {
             _ => {}
         }
     }
-    Place::Item(module.items.len()).check(validator.after_header())
+    Offender::Item(module.items.len()).check(validator.after_header())
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -243,7 +264,7 @@ impl<'a> Validator<'a> {
 
     fn executable(&mut self, id: ExecutableId) -> Result<(), Violation> {
         let executable = &self.module[id];
-        Place::Executable(id).check(check_head(executable))?;
+        Offender::Executable(id).check(check_head(executable))?;
         let mut names = Names::default();
         for &formal in executable.outputs.iter().chain(&executable.inputs) {
             let is_last = executable.inputs.last() == Some(&formal);
@@ -269,11 +290,11 @@ impl<'a> Validator<'a> {
         names: &mut Names<'a>,
     ) -> Result<(), Violation> {
         let variable = &self.module[id];
-        let place = Place::Variable(id);
-        place.check(self.variable(variable, scope))?;
+        let offender = Offender::Variable(id);
+        offender.check(self.variable(variable, scope))?;
         self.visible_variables[id.index()] = true;
         if names.insert(&variable.name, id).is_some() && !variable.name.is_empty() {
-            return place.check(Err(format!("`{}` is defined twice", variable.name)));
+            return offender.check(Err(format!("`{}` is defined twice", variable.name)));
         }
         Ok(())
     }

@@ -159,10 +159,8 @@ fn check_bounds(instruction: &Instruction, address: &Address, variable: &Variabl
     {
         return Ok(());
     }
-    let (length, size) = (
-        count as u64 * u64::from(instruction.ty.bytes()),
-        variable.byte_size(),
-    );
+    let length = count as u64 * u64::from(instruction.ty.bytes());
+    let size = variable.byte_size();
     ensure!(
         address
             .offset
@@ -176,7 +174,8 @@ fn check_bounds(instruction: &Instruction, address: &Address, variable: &Variabl
 }
 
 pub(super) fn check_control(control: &Control) -> Verdict {
-    let (kind, wanted) = (control.kind, control_operands(control.kind));
+    let kind = control.kind;
+    let wanted = control_operands(control.kind);
     ensure!(
         control.operands.len() == wanted.count,
         "`{kind}` takes {} values, not {}",
@@ -214,7 +213,8 @@ pub(super) fn check_arguments(
         actuals.len()
     );
     for (&actual, &formal) in actuals.iter().zip(formals) {
-        let (actual, formal) = (&module[actual], &module[formal]);
+        let actual = &module[actual];
+        let formal = &module[formal];
         let name = &actual.name;
         ensure!(
             actual.ty == formal.ty,

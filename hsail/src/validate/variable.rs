@@ -211,7 +211,8 @@ fn check_initializer(variable: &Variable, data: &Data) -> Verdict {
         let fits = matches!(data, Data::Array(found, _) | Data::Handles(found, _) if *found == ty);
         ensure!(fits, "expected an initializer of the form {ty}[](...)");
     }
-    let (found, wanted) = (data.end(0), variable.byte_size());
+    let found = data.end(0);
+    let wanted = variable.byte_size();
     ensure!(
         found == wanted,
         "the initializer has {found} bytes, but the variable has {wanted}"

@@ -2,13 +2,14 @@
 
 use std::ops;
 
-use hsail::{RegisterKind, Type};
+use hsail::build::{Mnemonic, Operation, VirtualRegister};
+use hsail::{Compare, Opcode, RegisterKind, Rounding, Type, VariableId};
 
-use super::{Code, Name, Operand, Register};
+use super::{Code, Operand};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Source {
-    Register(Register),
+    Register(VirtualRegister),
     Constant(u64),
 }
 
@@ -66,29 +67,23 @@ impl Code {
 
 impl From<Val<'_>> for Operand {
     fn from(value: Val<'_>) -> Self {
-        let bits = match value.source {
-            Source::Register(register) => return Self::Register(register),
-            Source::Constant(bits) => bits,
-        };
-        Self::Text(match value.ty {
-            Type::F16 => format!("0H{bits:04x}"),
-            Type::F32 => format!("0F{bits:08x}"),
-            Type::F64 => format!("0D{bits:016x}"),
-            _ => format!("{bits:#x}"),
-        })
+        match value.source {
+            Source::Register(register) => Self::Register(register),
+            Source::Constant(bits) => Self::Constant(bits),
+        }
     }
 }
 
 macro_rules! comparisons {
-    ($($name:ident),*) => {$(
+    ($($name:ident => $relation:ident),*) => {$(
         pub(crate) fn $name(self, other: impl Like<'c>) -> Self {
-            self.compare(stringify!($name), other)
+            self.compare(Compare::$relation, other)
         }
     )*};
 }
 
 impl<'c> Val<'c> {
-    pub(super) fn in_register(code: &'c Code, ty: Type, register: Register) -> Self {
+    pub(crate) fn in_register(code: &'c Code, ty: Type, register: VirtualRegister) -> Self {
         Self {
             code,
             ty,
@@ -109,7 +104,7 @@ impl<'c> Val<'c> {
         RegisterKind::holding(self.ty).bits()
     }
 
-    pub(crate) fn register(self) -> Option<Register> {
+    pub(crate) fn register(self) -> Option<VirtualRegister> {
         match self.source {
             Source::Register(register) => Some(register),
             Source::Constant(_) => None,
@@ -155,14 +150,19 @@ impl<'c> Val<'c> {
         match self.as_constant() {
             Some(bits) if self.ty == Type::S32 => self.code.constant(ty, bits as i32 as u64),
             _ if ty.bits() == self.width() || self.as_constant().is_some() => self.view(ty),
-            _ => self.convert("", ty),
+            _ => self.convert(ty),
         }
     }
 
-    /// `cvt` with these modifiers, such as `_zeroi_sat`.
-    pub(crate) fn convert(self, modifiers: &str, ty: Type) -> Self {
-        let mnemonic = format!("cvt{modifiers}_{}_{}", ty.name(), self.ty.name());
-        self.code.compute(ty, mnemonic, vec![self.into()])
+    /// `cvt`, with the rounding that HSAIL implies.
+    pub(crate) fn convert(self, ty: Type) -> Self {
+        self.convert_with(Rounding::None, ty)
+    }
+
+    pub(crate) fn convert_with(self, rounding: Rounding, ty: Type) -> Self {
+        let mnemonic = Mnemonic::new(Opcode::Cvt, ty).source_type(self.ty);
+        self.code
+            .compute(ty, mnemonic.rounding(rounding), vec![self.into()])
     }
 
     pub(crate) fn to_variable(self) -> Self {
@@ -173,57 +173,62 @@ impl<'c> Val<'c> {
 
     /// Changes a [variable](Code::variable).
     pub(crate) fn set(self, value: impl Like<'c>) {
-        let operands = vec![value.like(self).unsigned().into()];
+        let register = self.register().expect("only a variable is set");
+        let mnemonic = Mnemonic::new(Opcode::Mov, self.bit_type());
+        let sources = vec![value.like(self).into()];
         self.code
-            .instruction(format!("mov_b{}", self.width()), Some(self), operands, true);
+            .body()
+            .push(Operation::pure(mnemonic, register, sources));
     }
 
-    /// The instruction `name` of its type, with these further operands.
-    pub(crate) fn apply(self, name: &str, others: &[Self]) -> Self {
-        let operands = [self].iter().chain(others).map(|&it| it.into()).collect();
-        self.code
-            .compute(self.ty, format!("{name}_{}", self.ty.name()), operands)
+    /// The untyped type of its register.
+    pub(crate) fn bit_type(self) -> Type {
+        match self.width() {
+            1 => Type::B1,
+            32 => Type::B32,
+            _ => Type::B64,
+        }
+    }
+
+    /// An instruction of its type, with these further operands.
+    pub(crate) fn apply(self, opcode: Opcode, others: &[Self]) -> Self {
+        self.apply_as(Mnemonic::new(opcode, self.ty), others)
     }
 
     /// As [`Self::apply`], for an instruction of a bit type.
-    pub(crate) fn apply_to_bits(self, name: &str, others: &[Self]) -> Self {
-        self.with_bits(name, [self].iter().chain(others))
+    pub(crate) fn apply_to_bits(self, opcode: Opcode, others: &[Self]) -> Self {
+        self.apply_as(Mnemonic::new(opcode, self.bit_type()), others)
     }
 
-    fn with_bits<'a>(self, name: &str, operands: impl IntoIterator<Item = &'a Self>) -> Self
-    where
-        'c: 'a,
-    {
-        let operands = operands
-            .into_iter()
-            .map(|it| it.unsigned().into())
-            .collect();
-        self.code
-            .compute(self.ty, format!("{name}_b{}", self.width()), operands)
+    fn apply_as(self, mnemonic: Mnemonic, others: &[Self]) -> Self {
+        let sources = [self].iter().chain(others).map(|&it| it.into()).collect();
+        self.code.compute(self.ty, mnemonic, sources)
     }
 
     /// A count of bits, such as `firstbit`, as a `u32`.
-    pub(crate) fn count(self, name: &str) -> Self {
-        let letter = if name == "popcount" { 'b' } else { 'u' };
-        let mnemonic = format!("{name}_u32_{letter}{}", self.width());
+    pub(crate) fn count(self, opcode: Opcode) -> Self {
+        let source_type = match opcode {
+            Opcode::PopCount => self.bit_type(),
+            _ => self.unsigned().ty,
+        };
+        let mnemonic = Mnemonic::new(opcode, Type::U32).source_type(source_type);
+        self.code.compute(Type::U32, mnemonic, vec![self.into()])
+    }
+
+    pub(crate) fn compare(self, relation: Compare, other: impl Like<'c>) -> Self {
+        let mnemonic = Mnemonic::new(Opcode::Cmp, Type::B1).source_type(self.ty);
+        let sources = vec![self.into(), other.like(self).into()];
         self.code
-            .compute(Type::U32, mnemonic, vec![self.unsigned().into()])
+            .compute(Type::B1, mnemonic.compare(relation), sources)
     }
 
-    pub(crate) fn compare(self, relation: &str, other: impl Like<'c>) -> Self {
-        let mnemonic = format!("cmp_{relation}_b1_{}", self.ty.name());
-        self.code.compute(
-            Type::B1,
-            mnemonic,
-            vec![self.into(), other.like(self).into()],
-        )
-    }
-
-    comparisons!(eq, ne, lt, le, gt, ge);
+    comparisons!(eq => Eq, ne => Ne, lt => Lt, le => Le, gt => Gt, ge => Ge);
 
     /// `yes` if this condition holds, and otherwise `no`.
     pub(crate) fn select(self, yes: Self, no: impl Like<'c>) -> Self {
-        yes.with_bits("cmov", &[self, yes, no.like(yes)])
+        let mnemonic = Mnemonic::new(Opcode::Cmov, yes.bit_type());
+        let sources = vec![self.into(), yes.into(), no.like(yes).into()];
+        self.code.compute(yes.ty, mnemonic, sources)
     }
 
     /// Itself, or `other` if the condition holds.
@@ -232,11 +237,11 @@ impl<'c> Val<'c> {
     }
 
     pub(crate) fn min(self, other: impl Like<'c>) -> Self {
-        self.apply("min", &[other.like(self)])
+        self.apply(Opcode::Min, &[other.like(self)])
     }
 
     pub(crate) fn max(self, other: impl Like<'c>) -> Self {
-        self.apply("max", &[other.like(self)])
+        self.apply(Opcode::Max, &[other.like(self)])
     }
 
     pub(crate) fn clamp(self, least: impl Like<'c>, most: impl Like<'c>) -> Self {
@@ -244,29 +249,31 @@ impl<'c> Val<'c> {
     }
 
     pub(crate) fn abs(self) -> Self {
-        self.apply("abs", &[])
+        self.apply(Opcode::Abs, &[])
     }
 
     /// The address `[self + offset]`.
     pub(crate) fn address(self, offset: u64) -> Operand {
         let base = self.register().or_else(|| self.to_variable().register());
-        Operand::Address(None, base, offset)
+        Operand::Address {
+            variable: None,
+            base,
+            offset,
+        }
     }
 
     /// The address that lies its value and `offset` into a variable.
-    pub(crate) fn address_in(self, variable: Name, offset: u64) -> Operand {
-        let name = self.code.names.borrow()[variable.0].clone();
-        let constant = self.as_constant().unwrap_or(0);
-        Operand::Address(
-            Some(name),
-            self.register(),
-            (constant.wrapping_add(offset) as u32).into(),
-        )
+    pub(crate) fn address_in(self, variable: VariableId, offset: u64) -> Operand {
+        Operand::Address {
+            variable: Some(variable),
+            base: self.register(),
+            offset: self.as_constant().unwrap_or(0).wrapping_add(offset),
+        }
     }
 
-    fn shift(self, name: &str, count: impl Like<'c>) -> Self {
+    fn shift(self, opcode: Opcode, count: impl Like<'c>) -> Self {
         let count = count.like(self.code.constant(Type::U32, 0));
-        self.apply(name, &[count.resize(Type::U32)])
+        self.apply(opcode, &[count.resize(Type::U32)])
     }
 }
 
@@ -284,16 +291,16 @@ macro_rules! operators {
 }
 
 operators! {
-    Add add |x, y| x.apply("add", &[y.like(x)]);
-    Sub sub |x, y| x.apply("sub", &[y.like(x)]);
-    Mul mul |x, y| x.apply("mul", &[y.like(x)]);
-    Div div |x, y| x.apply("div", &[y.like(x)]);
-    Rem rem |x, y| x.apply("rem", &[y.like(x)]);
-    BitAnd bitand |x, y| x.apply_to_bits("and", &[y.like(x)]);
-    BitOr bitor |x, y| x.apply_to_bits("or", &[y.like(x)]);
-    BitXor bitxor |x, y| x.apply_to_bits("xor", &[y.like(x)]);
-    Shl shl |x, count| x.shift("shl", count);
-    Shr shr |x, count| x.shift("shr", count);
+    Add add |x, y| x.apply(Opcode::Add, &[y.like(x)]);
+    Sub sub |x, y| x.apply(Opcode::Sub, &[y.like(x)]);
+    Mul mul |x, y| x.apply(Opcode::Mul, &[y.like(x)]);
+    Div div |x, y| x.apply(Opcode::Div, &[y.like(x)]);
+    Rem rem |x, y| x.apply(Opcode::Rem, &[y.like(x)]);
+    BitAnd bitand |x, y| x.apply_to_bits(Opcode::And, &[y.like(x)]);
+    BitOr bitor |x, y| x.apply_to_bits(Opcode::Or, &[y.like(x)]);
+    BitXor bitxor |x, y| x.apply_to_bits(Opcode::Xor, &[y.like(x)]);
+    Shl shl |x, count| x.shift(Opcode::Shl, count);
+    Shr shr |x, count| x.shift(Opcode::Shr, count);
 }
 
 impl<'c> ops::Sub<Val<'c>> for f64 {
@@ -316,9 +323,10 @@ impl ops::Neg for Val<'_> {
     type Output = Self;
 
     fn neg(self) -> Self {
-        match self.ty.is_float() {
-            true => self.apply("neg", &[]),
-            false => self.signed().apply("neg", &[]).view(self.ty),
+        if self.ty.is_float() {
+            self.apply(Opcode::Neg, &[])
+        } else {
+            self.signed().apply(Opcode::Neg, &[]).view(self.ty)
         }
     }
 }
@@ -327,6 +335,6 @@ impl ops::Not for Val<'_> {
     type Output = Self;
 
     fn not(self) -> Self {
-        self.apply_to_bits("not", &[])
+        self.apply_to_bits(Opcode::Not, &[])
     }
 }

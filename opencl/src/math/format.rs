@@ -1,6 +1,6 @@
 //! What the formats of floats differ in, and the simplest operations on them.
 
-use hsail::Type;
+use hsail::{Opcode, Type};
 
 use crate::code::{Like, Val};
 
@@ -80,7 +80,7 @@ impl<'c> Val<'c> {
     }
 
     pub(super) fn with_sign_of(self, other: Self) -> Self {
-        self.apply("copysign", &[other])
+        self.apply(Opcode::CopySign, &[other])
     }
 
     pub(super) fn negated_if(self, condition: Self) -> Self {
@@ -93,23 +93,23 @@ impl<'c> Val<'c> {
     }
 
     pub(super) fn floor(self) -> Self {
-        self.apply("floor", &[])
+        self.apply(Opcode::Floor, &[])
     }
 
     pub(super) fn rint(self) -> Self {
-        self.apply("rint", &[])
+        self.apply(Opcode::Rint, &[])
     }
 
     pub(super) fn trunc(self) -> Self {
-        self.apply("trunc", &[])
+        self.apply(Opcode::Trunc, &[])
     }
 
     pub(super) fn sqrt(self) -> Self {
-        self.apply("sqrt", &[])
+        self.apply(Opcode::Sqrt, &[])
     }
 
     pub(super) fn fma(self, factor: impl Like<'c>, addend: impl Like<'c>) -> Self {
-        self.apply("fma", &[factor.like(self), addend.like(self)])
+        self.apply(Opcode::Fma, &[factor.like(self), addend.like(self)])
     }
 
     /// Fused or not, whichever is quicker. Nyuzi's unit has no fused operation.
@@ -147,8 +147,10 @@ impl<'c> Val<'c> {
     /// The magnitude of a finite number other than 0, as an integer with all the format's bits, and
     /// the power of two by which that is multiplied.
     pub(super) fn decomposed(self) -> [Self; 2] {
-        let (bits, fraction) = (self.magnitude_bits(), self.fraction_bits());
-        let shift = (bits.count("firstbit").signed() - (self.width() as i32 - 1 - fraction)).max(0);
+        let bits = self.magnitude_bits();
+        let fraction = self.fraction_bits();
+        let shift =
+            (bits.count(Opcode::FirstBit).signed() - (self.width() as i32 - 1 - fraction)).max(0);
         let normal = bits << shift;
         let exponent = (normal >> fraction).resize(Type::S32) - shift - (self.bias() + fraction);
         [(normal & (self.unit_bit() - 1)) | self.unit_bit(), exponent]

@@ -1,5 +1,7 @@
 //! Functions of whole vectors. None may be empty.
 
+use hsail::Opcode;
+
 use crate::code::Val;
 
 pub(crate) fn dot<'c>(x: &[Val<'c>], y: &[Val<'c>]) -> Val<'c> {
@@ -11,7 +13,8 @@ pub(crate) fn dot<'c>(x: &[Val<'c>], y: &[Val<'c>]) -> Val<'c> {
 
 pub(crate) fn cross<'c>(x: &[Val<'c>], y: &[Val<'c>]) -> Vec<Val<'c>> {
     let element = |index: usize| {
-        let (next, last) = ((index + 1) % 3, (index + 2) % 3);
+        let next = (index + 1) % 3;
+        let last = (index + 2) % 3;
         if index < 3 {
             x[next] * y[last] - x[last] * y[next]
         } else {
@@ -27,7 +30,8 @@ fn rescaled<'c>(x: &[Val<'c>]) -> (Vec<Val<'c>>, Val<'c>) {
         .iter()
         .fold(x[0].abs(), |most, it| most.max(it.abs()));
     let [limit, step] = [4, 7].map(|tenths| 2_f64.powi(x[0].bias() * tenths / 10));
-    let (is_large, is_small) = (greatest.gt(limit), greatest.lt(1.0 / limit));
+    let is_large = greatest.gt(limit);
+    let is_small = greatest.lt(1.0 / limit);
     let [factor, inverse] = [1.0 / step, step].map(|large| {
         x[0].number(1.0)
             .unless(is_large, large)
@@ -55,7 +59,9 @@ pub(super) fn hypot<'c>(x: Val<'c>, y: Val<'c>) -> Val<'c> {
 
 pub(crate) fn fast_normalize<'c>(x: &[Val<'c>]) -> Vec<Val<'c>> {
     let square = dot(x, x);
-    let factor = square.apply("nrsqrt", &[]).unless(square.is_zero(), 1.0);
+    let factor = square
+        .apply(Opcode::Nrsqrt, &[])
+        .unless(square.is_zero(), 1.0);
     x.iter().map(|&it| it * factor).collect()
 }
 

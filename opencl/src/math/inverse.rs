@@ -15,13 +15,15 @@ fn share_of_pi(share: f64) -> Constant {
 
 /// For t from 0 to 1: atan(c) + atan((t - c) / (1 + tc)), where c is 0, ½ or 1.
 fn small_atan(t: Val<'_>) -> Val<'_> {
-    let (is_middle, is_high) = (t.gt(0.3), t.gt(0.72));
+    let is_middle = t.gt(0.3);
+    let is_high = t.gt(0.72);
     let pick = |middle, high| {
         t.number(0.0)
             .unless(is_middle, middle)
             .unless(is_high, high)
     };
-    let (middle, high) = (ATAN_HALF.pair(t), share_of_pi(0.25).pair(t));
+    let middle = ATAN_HALF.pair(t);
+    let high = share_of_pi(0.25).pair(t);
     let centre = pick(t.number(0.5), t.number(1.0));
     let u = (t - centre) / t.mad(centre, 1.0);
     let terms = (1..=t.by_type(6, 14)).map(|k| alternating(k) / f64::from(2 * k + 1));
@@ -31,7 +33,8 @@ fn small_atan(t: Val<'_>) -> Val<'_> {
 }
 
 pub(super) fn atan2<'c>(y: Val<'c>, x: Val<'c>) -> Val<'c> {
-    let (height, width) = (y.abs(), x.abs());
+    let height = y.abs();
+    let width = x.abs();
     let is_steep = height.gt(width);
     let slope = height.unless(is_steep, width) / width.unless(is_steep, height);
     let slope = slope

@@ -19,7 +19,7 @@ fn reduce(x: Val<'_>) -> [Val<'_>; 2] {
     let is_large = fraction.gt(consts::SQRT_2);
     let fraction = fraction.unless(is_large, fraction.unsigned() - x.unit_bit());
     [
-        exponent.unless(is_large, exponent + 1).convert("", x.ty()),
+        exponent.unless(is_large, exponent + 1).convert(x.ty()),
         fraction - 1.0,
     ]
 }
@@ -74,10 +74,8 @@ pub(super) fn log1p(x: Val<'_>) -> Val<'_> {
     let sum = Pair::sum(x, x.number(1.0));
     let [e, f] = reduce(sum.high);
     let is_near_one = e.is_zero();
-    let (f, lost) = (
-        f.unless(is_near_one, x),
-        (sum.low / sum.high).unless(is_near_one, 0.0),
-    );
+    let f = f.unless(is_near_one, x);
+    let lost = (sum.low / sum.high).unless(is_near_one, 0.0);
     with_special_cases(sum.high, natural(e, f, shortfall(f) - lost)).unless(x.is_zero(), x)
 }
 
@@ -107,7 +105,8 @@ fn area<'c>(x: Val<'c>, usual: Val<'c>) -> Val<'c> {
 }
 
 pub(super) fn asinh(x: Val<'_>) -> Val<'_> {
-    let (size, square) = (x.abs(), x * x);
+    let size = x.abs();
+    let square = x * x;
     area(size, size + square / ((square + 1.0).sqrt() + 1.0)).with_sign_of(x)
 }
 

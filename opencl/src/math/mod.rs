@@ -14,7 +14,7 @@ mod power;
 mod special;
 mod trigonometric;
 
-use hsail::Type;
+use hsail::{Opcode, Type};
 use spirv::OpenclStd100Op as Builtin;
 
 use crate::code::Val;
@@ -80,12 +80,12 @@ fn direct(builtin: Builtin) -> Option<Routine> {
     use Routine::*;
     Some(match builtin {
         fabs => One(|x| x.abs()),
-        ceil => One(|x| x.apply("ceil", &[])),
+        ceil => One(|x| x.apply(Opcode::Ceil, &[])),
         floor => One(|x| x.floor()),
         rint => One(|x| x.rint()),
         trunc => One(|x| x.trunc()),
         sqrt | half_sqrt | native_sqrt => One(|x| x.sqrt()),
-        rsqrt | half_rsqrt | native_rsqrt => One(|x| x.apply("nrsqrt", &[])),
+        rsqrt | half_rsqrt | native_rsqrt => One(|x| x.apply(Opcode::Nrsqrt, &[])),
         half_divide | native_divide => Two(|x, y| x / y),
         copysign => Two(|x, y| x.with_sign_of(y)),
         fmax | fmax_common => Two(|x, y| x.max(y)),

@@ -29,7 +29,7 @@ pub(super) fn integer_exponent(x: Val<'_>) -> Val<'_> {
 }
 
 pub(super) fn exponent(x: Val<'_>) -> Val<'_> {
-    let exponent = x.normalized()[1].convert("", x.ty());
+    let exponent = x.normalized()[1].convert(x.ty());
     exponent
         .unless(x.is_zero(), f64::NEG_INFINITY)
         .unless(!x.is_finite(), x.abs())
@@ -52,7 +52,8 @@ pub(super) fn modf(x: Val<'_>) -> [Val<'_>; 2] {
 }
 
 pub(super) fn fract(x: Val<'_>) -> [Val<'_>; 2] {
-    let (whole, below_one) = (x.floor(), 1.0 - 0.5_f64.powi(x.fraction_bits() + 1));
+    let whole = x.floor();
+    let below_one = 1.0 - 0.5_f64.powi(x.fraction_bits() + 1);
     let zero = x.number(0.0).with_sign_of(x);
     [
         (x - whole)
@@ -68,20 +69,19 @@ pub(super) fn next_after<'c>(x: Val<'c>, goal: Val<'c>) -> Val<'c> {
     let least = (goal.unsigned() & x.sign_bit()) | 1;
     let next = next.unless(x.is_zero(), least).view(x.ty());
     next.unless(x.eq(goal), goal)
-        .unless(x.compare("nan", goal), x + goal)
+        .unless(x.compare(hsail::Compare::Nan, goal), x + goal)
 }
 
 /// What is left of |x| by |y|, or a NaN, and the low bits of the quotient.
 fn divide<'c>(x: Val<'c>, y: Val<'c>) -> [Val<'c>; 2] {
     let code = x.code();
     let is_invalid = !x.is_finite() | y.is_nan() | y.is_zero();
-    let (result, quotient) = (
-        x.abs().to_variable(),
-        code.constant(Type::S32, 0).to_variable(),
-    );
+    let result = x.abs().to_variable();
+    let quotient = code.constant(Type::S32, 0).to_variable();
     code.when(x.abs().ge(y.abs()) & !is_invalid, || {
         let ([rest, high], [divisor, low]) = (x.decomposed(), y.decomposed());
-        let (rest, steps) = (rest.to_variable(), (high - low).to_variable());
+        let rest = rest.to_variable();
+        let steps = (high - low).to_variable();
         let subtract = || {
             let fits = rest.ge(divisor);
             rest.set(rest.unless(fits, rest - divisor));
@@ -93,7 +93,7 @@ fn divide<'c>(x: Val<'c>, y: Val<'c>) -> [Val<'c>; 2] {
             quotient.set(quotient << 1);
             steps.set(steps - 1);
         });
-        result.set(ldexp(rest.convert("", x.ty()), low));
+        result.set(ldexp(rest.convert(x.ty()), low));
     });
     [result.unless(is_invalid, f64::NAN), quotient]
 }

@@ -23,7 +23,7 @@ fn float_exponent(y: Val<'_>) -> Pair<'_> {
 
 /// A `float` cannot hold every `int`.
 fn integer_exponent<'c>(n: Val<'c>, like: Val<'c>) -> Pair<'c> {
-    let [high, low] = [!0xff, 0xff].map(|mask: i32| (n.signed() & mask).convert("", like.ty()));
+    let [high, low] = [!0xff, 0xff].map(|mask: i32| (n.signed() & mask).convert(like.ty()));
     Pair::sum(high, low)
 }
 

@@ -70,7 +70,8 @@ fn log_of_pair(x: Pair<'_>) -> Pair<'_> {
 
 /// ln |Γ(x)|, with |x| cut down to `size`, and whether Γ(x) is negative. A negative x is reflected.
 fn log_gamma<'c>(x: Val<'c>, size: Val<'c>) -> (Pair<'c>, Val<'c>) {
-    let (code, one) = (x.code(), x.number(1.0));
+    let code = x.code();
+    let one = x.number(1.0);
     let z = Pair::sum(size, x.has_sign().select(one, 0.0)).to_variable();
     let product = Pair::of(one).to_variable();
     let (least, terms) = x.by_type((6.0, 4), (12.0, 7));

@@ -2,11 +2,12 @@
 
 use std::f64::consts::FRAC_PI_4;
 
-use hsail::Type;
+use hsail::build::{self, Mnemonic};
+use hsail::{Data, Opcode, Segment, Type, Variable};
 
 use super::pair::PI;
 use super::{alternating, factorial, polynomial};
-use crate::code::{Operand, Val};
+use crate::code::Val;
 
 /// The bits of 2/π after the binary point, as far as the greatest `double` needs them.
 const TWO_OVER_PI: [u64; 19] = [
@@ -45,10 +46,8 @@ impl<'c> Angle<'c> {
     /// That of |x|. Its rest is a NaN unless x is finite.
     fn of(x: Val<'c>) -> Self {
         let code = x.code();
-        let (quarters, rest) = (
-            code.constant(Type::S32, 0).to_variable(),
-            x.abs().to_variable(),
-        );
+        let quarters = code.constant(Type::S32, 0).to_variable();
+        let rest = x.abs().to_variable();
         code.when(rest.gt(FRAC_PI_4), || {
             let reduced = Self::reduced(x);
             quarters.set(reduced.quarters);
@@ -62,8 +61,9 @@ impl<'c> Angle<'c> {
     fn reduced(x: Val<'c>) -> Self {
         let ([integer, exponent], width) = (x.decomposed(), x.width() as i32);
         let [first, second, third] = two_over_pi(x, exponent.min(x.bias() - x.fraction_bits()) - 2);
-        let high_part = |word: Val<'c>| integer.apply("mulhi", &[word]);
-        let (carried, low) = (high_part(third), integer * third);
+        let high_part = |word: Val<'c>| integer.apply(Opcode::MulHi, &[word]);
+        let carried = high_part(third);
+        let low = integer * third;
         let middle = integer * second + carried;
         let high = integer * first + high_part(second);
         let high = high.unless(middle.lt(carried), high + 1);
@@ -74,10 +74,13 @@ impl<'c> Angle<'c> {
         let [high, middle] = [shifted(high, middle, two), shifted(middle, low, two)];
         let sign = (high.signed() >> (width - 1)).unsigned();
         // No float is so near a multiple of π/2 that the high word is empty.
-        let zeros = (high ^ sign).count("firstbit").signed();
+        let zeros = (high ^ sign).count(Opcode::FirstBit).signed();
         let fraction = shifted(high ^ sign, middle ^ sign, zeros);
-        let radians = fraction.apply("mulhi", &[fraction.number(QUARTER_PI >> (64 - width))]);
-        let rest = radians.convert("", x.ty()) * x.power_of_two(-zeros + (1 - width));
+        let radians = fraction.apply(
+            Opcode::MulHi,
+            &[fraction.number(QUARTER_PI >> (64 - width))],
+        );
+        let rest = radians.convert(x.ty()) * x.power_of_two(-zeros + (1 - width));
         Self {
             quarters,
             rest: rest.negated_if(sign.ne(0)),
@@ -86,7 +89,8 @@ impl<'c> Angle<'c> {
 
     /// Its sine and cosine.
     fn functions(self) -> [Val<'c>; 2] {
-        let (r, square) = (self.rest, self.rest * self.rest);
+        let r = self.rest;
+        let square = self.rest * self.rest;
         let series = |last: i32, odd: i32| {
             polynomial(
                 square,
@@ -109,29 +113,33 @@ fn shifted<'c>(high: Val<'c>, low: Val<'c>, count: Val<'c>) -> Val<'c> {
 
 /// Three words of the size of `x` from 2/π, after `skipped` bits, which may be less than none.
 fn two_over_pi<'c>(x: Val<'c>, skipped: Val<'c>) -> [Val<'c>; 3] {
-    let (code, width) = (x.code(), x.width());
+    let code = x.code();
+    let width = x.width();
+    let word_type = x.unsigned().ty();
     let name = format!("&__opencl_two_over_pi_{width}");
-    let table = code.shared_variable(&name, || {
+    let table = code.output().table(&name, |module| {
         let halves = TWO_OVER_PI
             .iter()
             .flat_map(|word| [word >> 32, word & 0xffff_ffff]);
-        let words = x.by_type(halves.take(7).collect(), TWO_OVER_PI.to_vec());
-        let words: String = words.iter().map(|word| format!(", {word:#x}")).collect();
-        format!("const global_u{width} {name}[] = u{width}[](0{words});")
+        let mut words = vec![0];
+        words.extend(x.by_type(halves.take(7).collect(), TWO_OVER_PI.to_vec()));
+        let bytes = |word: &u64| word.to_le_bytes().into_iter().take(width as usize / 8);
+        module.add_variable(Variable {
+            dim: Some(words.len() as u64),
+            is_const: true,
+            initializer: Some(Data::Array(
+                word_type,
+                words.iter().flat_map(bytes).collect(),
+            )),
+            ..build::variable(&name, Segment::Global, word_type)
+        })
     });
     let position = (skipped + width).unsigned();
     let offset = ((position >> width.ilog2()) * (width / 8)).resize(Type::U64);
     let words = [0, 1, 2, 3].map(|index| {
-        let address = Operand::Address(
-            Some(table.clone()),
-            offset.register(),
-            (index * width / 8).into(),
-        );
-        code.compute(
-            x.unsigned().ty(),
-            format!("ld_global_align(4)_u{width}"),
-            vec![address],
-        )
+        let address = offset.address_in(table, (index * width / 8).into());
+        let load = Mnemonic::new(Opcode::Ld, word_type).segment(Segment::Global);
+        code.compute(word_type, load.alignment(4), vec![address])
     });
     [0, 1, 2].map(|index| shifted(words[index], words[index + 1], position))
 }

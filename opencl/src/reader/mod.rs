@@ -1,16 +1,22 @@
 //! Takes SPIR-V apart into its types, global values and functions. Nothing in it is trusted.
 
+mod constants;
+mod debug_info;
+mod modes;
 mod types;
 
+use std::collections::BTreeMap;
+
+pub(crate) use debug_info::DebugScope;
 use rustc_hash::FxHashMap;
-use spirv::{Decoration, ExecutionMode, ExecutionModel, Op};
+use spirv::{Decoration, ExecutionModel, LinkageType, Op};
 pub(crate) use types::{Kind, Scalar, Type};
 
 use crate::error::Result;
 
 pub(crate) type Id = u32;
 
-const HEADER_WORDS: usize = 5;
+pub(crate) const HEADER_WORDS: usize = 5;
 const MAX_BYTES: usize = 128 << 20;
 
 /// The words after the header.
@@ -37,6 +43,7 @@ pub(crate) struct Location {
     pub(crate) file: Id,
     pub(crate) line: u32,
     pub(crate) column: u32,
+    pub(crate) scope: DebugScope,
 }
 
 #[derive(Clone, Copy)]
@@ -74,6 +81,7 @@ pub(crate) fn literal(words: &[u32]) -> u64 {
 
 #[derive(Default)]
 pub(crate) struct Function<'w> {
+    pub(crate) result_type: Id,
     /// The type and the id of each.
     pub(crate) parameters: Vec<[Id; 2]>,
     /// With their labels. A function that is only declared has none.
@@ -84,6 +92,9 @@ pub(crate) struct Function<'w> {
 pub(crate) struct Module<'w> {
     /// The name and the function of each kernel.
     pub(crate) kernels: Vec<(String, Id)>,
+    /// Those that matter, which are read once all constants are known.
+    execution_modes: Vec<Instruction<'w>>,
+    /// The work-group that each kernel's function requires, if any.
     pub(crate) group_sizes: FxHashMap<Id, [u32; 3]>,
     /// Constants and variables.
     pub(crate) globals: FxHashMap<Id, Instruction<'w>>,
@@ -93,6 +104,14 @@ pub(crate) struct Module<'w> {
     /// Strings, and the names of instruction sets.
     pub(crate) strings: FxHashMap<Id, String>,
     names: FxHashMap<Id, String>,
+    /// The symbols that other modules may use or must define, in order.
+    pub(crate) linked: BTreeMap<Id, (String, LinkageType)>,
+    /// The values of the scalar constants.
+    numbers: FxHashMap<Id, u64>,
+    /// The further members of composites that are too long for one instruction.
+    continuations: FxHashMap<Id, Vec<&'w [Id]>>,
+    last_constant: Id,
+    debug_records: FxHashMap<Id, Instruction<'w>>,
     decorations: FxHashMap<Id, Vec<&'w [u32]>>,
     /// The decoration group that an id belongs to.
     groups: FxHashMap<Id, Vec<Id>>,
@@ -103,9 +122,12 @@ pub(crate) struct Module<'w> {
 impl<'w> Module<'w> {
     pub(crate) fn read(mut words: &'w [u32]) -> Result<Self> {
         let mut module = Self::default();
-        let (mut location, mut function) = (None, None::<(Id, Function)>);
+        let mut position = None::<[u32; 3]>;
+        let mut scope = DebugScope::default();
+        let mut function = None::<(Id, Function)>;
         while let Some(&first) = words.first() {
-            let (length, code) = (first as usize >> 16, first & 0xffff);
+            let length = first as usize >> 16;
+            let code = first & 0xffff;
             let Some(([_, operands @ ..], rest)) = words.split_at_checked(length) else {
                 return Err(invalid!("an instruction is empty or cut short"));
             };
@@ -114,29 +136,45 @@ impl<'w> Module<'w> {
             let instruction = Instruction {
                 op,
                 words: operands,
-                location,
+                location: position.map(|[file, line, column]| Location {
+                    file,
+                    line,
+                    column,
+                    scope,
+                }),
             };
             match (op, &mut function) {
                 (Op::Line, _) => {
-                    let [file, line, column] = instruction.take()?;
-                    location = (line > 0).then_some(Location { file, line, column });
+                    position = Some(instruction.take()?).filter(|&[_, line, _]| line > 0)
                 }
-                (Op::NoLine, _) => location = None,
+                (Op::NoLine, _) => position = None,
+                (Op::ExtInst, _) if module.is_debug_record(instruction) => {
+                    module.add_debug_record(instruction, &mut scope)?;
+                }
                 (Op::Function, None) => {
-                    function = Some((instruction.take::<2>()?[1], Function::default()))
+                    let [result_type, id] = instruction.take()?;
+                    function = Some((
+                        id,
+                        Function {
+                            result_type,
+                            ..Function::default()
+                        },
+                    ));
                 }
                 (Op::FunctionEnd, Some(_)) => {
                     module.functions.extend(function.take());
-                    location = None;
+                    position = None;
+                    scope = DebugScope::default();
                 }
                 (_, Some((_, function))) => function.add(instruction)?,
                 (_, None) => module.declare(instruction)?,
             }
         }
-        match function {
-            Some(_) => Err(invalid!("it ends inside a function")),
-            None => Ok(module),
+        if function.is_some() {
+            return Err(invalid!("it ends inside a function"));
         }
+        module.read_execution_modes()?;
+        Ok(module)
     }
 
     fn declare(&mut self, instruction: Instruction<'w>) -> Result {
@@ -152,18 +190,27 @@ impl<'w> Module<'w> {
                 self.kernels
                     .push((instruction.string(2), instruction.take::<2>()?[1]));
             }
-            Op::ExecutionMode
-                if instruction.take::<2>()?[1] == self::ExecutionMode::LocalSize as u32 =>
-            {
-                let [id, _, size @ ..] = instruction.take::<5>()?;
-                self.group_sizes.insert(id, size);
+            Capability => modes::check_capability(first()?)?,
+            ExecutionMode | ExecutionModeId => self.execution_modes.push(instruction),
+            ConstantCompositeContinuedINTEL | SpecConstantCompositeContinuedINTEL => {
+                let continuations = self.continuations.entry(self.last_constant).or_default();
+                continuations.push(instruction.words);
+            }
+            TypeStructContinuedINTEL => {
+                return Err(unsupported!("a struct of over 65,533 members"));
             }
             String | ExtInstImport => drop(self.strings.insert(first()?, instruction.string(1))),
             Name => drop(self.names.insert(first()?, instruction.string(1))),
             Decorate => {
                 let [id, decoration] = instruction.take()?;
                 if decoration == Decoration::LinkageAttributes as u32 {
-                    self.names.insert(id, instruction.string(2));
+                    let linkage = instruction
+                        .words
+                        .last()
+                        .and_then(|&it| LinkageType::from_u32(it));
+                    let linkage =
+                        linkage.ok_or_else(|| invalid!("%{id} has no kind of linkage"))?;
+                    self.linked.insert(id, (instruction.string(2), linkage));
                 }
                 add_bounded(self.decorations.entry(id).or_default(), instruction.from(1))?;
             }
@@ -189,8 +236,12 @@ impl<'w> Module<'w> {
                 if self.globals.insert(id, instruction).is_some() {
                     return Err(invalid!("%{id} is defined twice"));
                 }
-                self.variables
-                    .extend((instruction.op == Variable).then_some(id));
+                if instruction.op == Variable {
+                    self.variables.push(id);
+                } else if let Some(number) = self.evaluate(instruction) {
+                    self.numbers.insert(id, number);
+                }
+                self.last_constant = id;
             }
             _ => self.declare_type(instruction)?,
         }
@@ -198,7 +249,8 @@ impl<'w> Module<'w> {
     }
 
     pub(crate) fn name(&self, id: Id) -> Option<&str> {
-        self.names.get(&id).map(String::as_str)
+        let linked = self.linked.get(&id).map(|(name, _)| name);
+        linked.or(self.names.get(&id)).map(String::as_str)
     }
 
     /// The first operand of each such decoration of `id`, or 0 for one that has none.
@@ -231,16 +283,6 @@ impl<'w> Module<'w> {
             .get(&id)
             .ok_or_else(|| invalid!("%{id} is no function"))
     }
-
-    /// The value of a scalar constant.
-    pub(crate) fn number(&self, id: Id) -> Result<u64> {
-        let constant = self.global(id)?;
-        match constant.op {
-            Op::Constant | Op::SpecConstant => Ok(literal(constant.from(2))),
-            Op::ConstantNull => Ok(0),
-            _ => Err(invalid!("%{id} must be a constant")),
-        }
-    }
 }
 
 /// Decorations are searched at each use, so there must not be many.
@@ -257,7 +299,7 @@ impl<'w> Function<'w> {
             (Op::FunctionParameter, None) => self.parameters.push(instruction.take()?),
             (Op::Label, _) => self.blocks.push((instruction.take::<1>()?[0], Vec::new())),
             (_, Some((_, block))) => block.push(instruction),
-            // Debug records may stand anywhere.
+            // Those without meaning may stand anywhere.
             (Op::ExtInst, None) => {}
             (op, None) => return Err(invalid!("an Op{op:?} is in no block")),
         }

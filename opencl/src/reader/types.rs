@@ -30,6 +30,15 @@ impl Scalar {
         self.bits().div_ceil(8).next_power_of_two().into()
     }
 
+    /// The type in which it lies in memory.
+    pub(crate) fn stored_type(self) -> hsail::Type {
+        match (self, self.bytes()) {
+            (Self::Float(_), _) | (_, 4 | 8) => self.holder(),
+            (_, 2) => hsail::Type::U16,
+            _ => hsail::Type::U8,
+        }
+    }
+
     /// The type of its register.
     pub(crate) fn holder(self) -> hsail::Type {
         use hsail::Type::*;
@@ -68,12 +77,11 @@ pub(crate) struct Type {
 
 impl Type {
     fn leaf(kind: Kind, bytes: u64) -> Self {
-        let (alignment, parts) = (bytes.max(1), bytes.min(1));
         Self {
             kind,
             bytes,
-            alignment,
-            parts,
+            alignment: bytes.max(1),
+            parts: bytes.min(1),
             weight: 1,
             depth: 1,
         }
@@ -238,7 +246,8 @@ impl Module<'_> {
 
     fn structure(&self, id: Id, members: &[Id]) -> Result<Type> {
         let is_packed = self.decoration(id, Decoration::CPacked).is_some();
-        let (mut whole, mut placed) = (Type::leaf(Kind::Struct(Vec::new()), 0), Vec::new());
+        let mut whole = Type::leaf(Kind::Struct(Vec::new()), 0);
+        let mut placed = Vec::new();
         for &id in members {
             let member = self.ty(id)?;
             let alignment = if is_packed { 1 } else { member.alignment };

@@ -1,18 +1,16 @@
 //! The checks see what OpenCL C says, and not what `clang` makes of it.
 
-use hsa_runtime::{Check, Checks, Grid, Instruments, Runtime, args};
+use hsa_runtime::{Check, Grid, args};
 
 /// The kind and line of each finding. The body begins on line 4.
 fn findings(body: &str) -> Vec<(Check, u32)> {
     let source = format!(
         "typedef struct {{ char tag; int value; }} Padded;
-        constant int one = 1, two = 2;
+        constant int one = 1, two = 2; int set(int x) {{ int y = x; return y; }} int unset(int x) {{ int y; return x + y; }}
         kernel void k(global int *o) {{ int i = get_local_id(0); local int a[32], b[32], flag;
         {body} }}"
     );
-    let mut instruments = Instruments::default();
-    instruments.checks = Checks::ALL;
-    let runtime = Runtime::builder().instruments(instruments).start().unwrap();
+    let runtime = super::start_with_checks();
     let executable = runtime.agent().compile("k.cl", source).unwrap();
     let (out, queue) = (
         runtime.buffer::<u32>(64).unwrap(),
@@ -42,6 +40,7 @@ fn mistakes_that_an_optimiser_would_hide_are_found() {
             Check::Bounds,
             "b[i] = 0; barrier(CLK_LOCAL_MEM_FENCE);\n a[i + 1] = 1; o[i] = b[31];",
         ),
+        (Check::Race, "volatile global int *v = o;\n *v = i;"),
         (
             Check::Race,
             "a[i] = i; barrier(CLK_LOCAL_MEM_FENCE); a[i] = 1; mem_fence(CLK_LOCAL_MEM_FENCE);\n o[i] = a[i ^ 1];",
@@ -64,4 +63,12 @@ fn correct_kernels_get_no_report() {
     ] {
         assert_eq!(findings(body), [], "{body}");
     }
+}
+
+/// One function's variable must not seem to be set by what another has left on the stack.
+#[test]
+#[ignore = "needs clang-15 and llvm-spirv-15"]
+fn a_functions_variables_are_its_own() {
+    let found = findings("o[i] = set(i); o[i] += unset(i);");
+    assert_eq!(found, [(Check::Uninitialized, 2)]);
 }

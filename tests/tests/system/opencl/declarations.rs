@@ -9,9 +9,9 @@ use crate::common::{dispatch, start};
 #[ignore = "needs clang-15 and llvm-spirv-15"]
 fn declarations_survive_brig_and_code_objects() {
     use AddressSpace::*;
-    let source = "typedef float real; typedef struct { long a; char b; } Record;
+    let source = "typedef float real; typedef short2 Pair; typedef struct { long a; char b; } Record;
         kernel void k(global const real *restrict in, local uchar3 *pixels, constant Record *table,
-            global volatile int *flag, global void *any, ulong count, Record record) {}";
+            global volatile int *flag, global void *any, global Pair *pairs, ulong count, Record record) {}";
     let brig = opencl::Compiler::new().compile("k.cl", source.as_bytes());
     let runtime = start("default");
     let mut program = Program::new();
@@ -30,6 +30,7 @@ fn declarations_survive_brig_and_code_objects() {
         (Constant, "Record*", None, 0, 8, [true, false, false]),
         (Global, "int*", Some("s32"), 1, 4, [false, false, true]),
         (Global, "void*", None, 0, 1, [false; 3]),
+        (Global, "Pair*", Some("s16"), 2, 4, [false; 3]),
         (Private, "ulong", Some("u64"), 1, 8, [false; 3]),
         (Private, "Record", None, 0, 8, [false; 3]),
     ];

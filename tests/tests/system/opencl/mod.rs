@@ -3,16 +3,27 @@
 mod checks;
 mod declarations;
 mod groups;
+mod language;
+mod linking;
+mod locations;
 mod math;
 mod spirv;
+mod spirv_features;
+mod vector_elements;
 
-use hsa_runtime::{Executable, Mode, Runtime, args};
+use hsa_runtime::{Checks, Executable, Instruments, Mode, Runtime, args};
 use opencl::Compiler;
 
 use crate::common::{dispatch, start};
 
 fn compile(runtime: &Runtime, source: &str) -> Executable {
     runtime.agent().compile("k.cl", source).unwrap()
+}
+
+fn start_with_checks() -> Runtime {
+    let mut instruments = Instruments::default();
+    instruments.checks = Checks::ALL;
+    Runtime::builder().instruments(instruments).start().unwrap()
 }
 
 #[test]
@@ -119,10 +130,6 @@ fn what_is_not_supported_is_named_with_its_line() {
         (
             "kernel void k(read_only image2d_t i, global int *o) {\n\n*o = get_image_width(i); }",
             ["k.cl:3:", "images"],
-        ),
-        (
-            "int f(int);\nkernel void k(global int *o) { *o = f(1); }",
-            ["k.cl:2:", "`f`"],
         ),
         (
             "\n\nint f(int n) { return n < 2 ? n : f(n - 1) * f(n - 2) + 1; }\nkernel void k(global int *o) { *o = f(*o); }",

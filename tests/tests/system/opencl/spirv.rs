@@ -43,7 +43,7 @@ fn spirv_runs_in_either_byte_order() {
 }
 
 #[test]
-fn damaged_spirv_is_refused_or_translated() {
+fn damaged_spirv_is_refused_or_imported() {
     let count = std::env::var("SPIRV_MUTATIONS").map_or(300, |it| it.parse().unwrap());
     let original = words();
     let next =

@@ -1,8 +1,9 @@
 //! The operators of OpenCL C, and its relational functions.
 
+use hsail::{Compare, Opcode};
 use spirv::{Op, OpenclStd100Op as Builtin};
 
-use super::Translator;
+use super::Importer;
 use super::value::Part;
 use crate::code::Val;
 use crate::error::Result;
@@ -17,8 +18,8 @@ fn unary<'c>(op: Op) -> Option<Unary<'c>> {
     Some(match op {
         SNegate | FNegate => |x| -x.val,
         Not | LogicalNot => |x| !x.val,
-        BitCount => |x| x.unsigned().count("popcount").resize(x.val.ty()),
-        BitReverse => |x| x.val.apply_to_bits("bitrev", &[]) >> (x.val.width() - x.bits()),
+        BitCount => |x| x.unsigned().count(Opcode::PopCount).resize(x.val.ty()),
+        BitReverse => |x| x.val.apply_to_bits(Opcode::BitRev, &[]) >> (x.val.width() - x.bits()),
         IsNan => |x| x.val.is_nan(),
         IsInf => |x| x.val.is_infinite(),
         IsFinite => |x| x.val.is_finite(),
@@ -40,7 +41,8 @@ fn binary<'c>(op: Op) -> Option<Binary<'c>> {
         UMod => |x, y| x.unsigned() % y.unsigned(),
         SRem => |x, y| x.signed() % y.signed(),
         SMod => |x, y| {
-            let (rest, y) = (x.signed() % y.signed(), y.signed());
+            let rest = x.signed() % y.signed();
+            let y = y.signed();
             rest.unless(rest.ne(0) & (rest ^ y).lt(0), rest + y)
         },
         ShiftLeftLogical => |x, y| x.val << y.unsigned(),
@@ -54,42 +56,43 @@ fn binary<'c>(op: Op) -> Option<Binary<'c>> {
     })
 }
 
-/// HSAIL's name for a comparison, and how it sees its operands.
-fn comparison<'c>(op: Op) -> Option<(&'static str, Unary<'c>)> {
+/// HSAIL's relation for a comparison, and how it sees its operands.
+fn comparison<'c>(op: Op) -> Option<(Compare, Unary<'c>)> {
     use Op::*;
     let [unsigned, signed, float]: [Unary; 3] = [Part::unsigned, Part::signed, |x| x.val];
     Some(match op {
-        IEqual | PtrEqual => ("eq", unsigned),
-        INotEqual | PtrNotEqual => ("ne", unsigned),
-        ULessThan => ("lt", unsigned),
-        ULessThanEqual => ("le", unsigned),
-        UGreaterThan => ("gt", unsigned),
-        UGreaterThanEqual => ("ge", unsigned),
-        SLessThan => ("lt", signed),
-        SLessThanEqual => ("le", signed),
-        SGreaterThan => ("gt", signed),
-        SGreaterThanEqual => ("ge", signed),
-        FOrdEqual => ("eq", float),
-        FOrdNotEqual | LessOrGreater => ("ne", float),
-        FOrdLessThan => ("lt", float),
-        FOrdLessThanEqual => ("le", float),
-        FOrdGreaterThan => ("gt", float),
-        FOrdGreaterThanEqual => ("ge", float),
-        FUnordEqual => ("equ", float),
-        FUnordNotEqual => ("neu", float),
-        FUnordLessThan => ("ltu", float),
-        FUnordLessThanEqual => ("leu", float),
-        FUnordGreaterThan => ("gtu", float),
-        FUnordGreaterThanEqual => ("geu", float),
-        Ordered => ("num", float),
-        Unordered => ("nan", float),
+        IEqual | PtrEqual => (Compare::Eq, unsigned),
+        INotEqual | PtrNotEqual => (Compare::Ne, unsigned),
+        ULessThan => (Compare::Lt, unsigned),
+        ULessThanEqual => (Compare::Le, unsigned),
+        UGreaterThan => (Compare::Gt, unsigned),
+        UGreaterThanEqual => (Compare::Ge, unsigned),
+        SLessThan => (Compare::Lt, signed),
+        SLessThanEqual => (Compare::Le, signed),
+        SGreaterThan => (Compare::Gt, signed),
+        SGreaterThanEqual => (Compare::Ge, signed),
+        FOrdEqual => (Compare::Eq, float),
+        FOrdNotEqual | LessOrGreater => (Compare::Ne, float),
+        FOrdLessThan => (Compare::Lt, float),
+        FOrdLessThanEqual => (Compare::Le, float),
+        FOrdGreaterThan => (Compare::Gt, float),
+        FOrdGreaterThanEqual => (Compare::Ge, float),
+        FUnordEqual => (Compare::Equ, float),
+        FUnordNotEqual => (Compare::Neu, float),
+        FUnordLessThan => (Compare::Ltu, float),
+        FUnordLessThanEqual => (Compare::Leu, float),
+        FUnordGreaterThan => (Compare::Gtu, float),
+        FUnordGreaterThanEqual => (Compare::Geu, float),
+        Ordered => (Compare::Num, float),
+        Unordered => (Compare::Nan, float),
         _ => return None,
     })
 }
 
-impl<'c> Translator<'c> {
+impl<'c> Importer<'c> {
     pub(super) fn arithmetic(&self, instruction: Instruction) -> Result<Option<Vec<Val<'c>>>> {
-        let (op, operands) = (instruction.op, instruction.from(2));
+        let op = instruction.op;
+        let operands = instruction.from(2);
         if let Some(function) = unary(op) {
             return self.map(operands, |[x]| function(x)).map(Some);
         } else if let Some(function) = binary(op) {

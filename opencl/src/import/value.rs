@@ -1,10 +1,10 @@
 //! Values, as lists of scalars.
 
-use hsail::Type;
+use hsail::{Type, VariableId};
 use spirv::Op;
 
-use super::Translator;
-use crate::code::{Name, Val};
+use super::Importer;
+use crate::code::Val;
 use crate::error::Result;
 use crate::reader::{self, Id, Instruction, Scalar};
 
@@ -22,7 +22,8 @@ impl<'c> Part<'c> {
 
     /// Its bits, with zeros above them.
     pub(super) fn unsigned(self) -> Val<'c> {
-        let (val, mask) = (self.val.unsigned(), u64::MAX >> (64 - self.bits()));
+        let val = self.val.unsigned();
+        let mask = u64::MAX >> (64 - self.bits());
         match val.as_constant() {
             Some(bits) => val.number(bits & mask),
             None if self.bits() == val.width() => val,
@@ -32,12 +33,13 @@ impl<'c> Part<'c> {
 
     /// Its bits, with copies of the highest above them.
     pub(super) fn signed(self) -> Val<'c> {
-        let (val, bits) = (self.val.signed(), self.bits());
+        let val = self.val.signed();
+        let bits = self.bits();
         match (val.as_constant(), bits) {
             (Some(value), _) => val.number((value as i64) << (64 - bits) >> (64 - bits)),
             (None, 32 | 64) => val,
-            (None, 8) => val.view(Type::S8).convert("", Type::S32),
-            (None, 16) => val.view(Type::S16).convert("", Type::S32),
+            (None, 8) => val.view(Type::S8).convert(Type::S32),
+            (None, 16) => val.view(Type::S16).convert(Type::S32),
             (None, _) => val << (val.width() - bits) >> (val.width() - bits),
         }
     }
@@ -56,6 +58,9 @@ impl<'c> Part<'c> {
     }
 }
 
+/// A variable, and an offset in it.
+pub(super) type Within<'c> = (VariableId, Val<'c>);
+
 #[derive(Clone)]
 pub(super) struct Value<'c> {
     pub(super) ty: Id,
@@ -64,7 +69,7 @@ pub(super) struct Value<'c> {
     pub(super) beyond: u64,
     /// The group or private variable that a pointer is known to point into, and the offset there.
     /// An access then names the variable, and the checks know its bounds.
-    pub(super) within: Option<(Name, Val<'c>)>,
+    pub(super) within: Option<Within<'c>>,
 }
 
 impl<'c> Value<'c> {
@@ -99,7 +104,7 @@ pub(super) fn rows<'c>(operands: &[Value<'c>]) -> Result<Vec<Vec<Part<'c>>>> {
     Ok((0..length).map(row).collect())
 }
 
-impl<'c> Translator<'c> {
+impl<'c> Importer<'c> {
     /// Checks that `vals` make up a value of type `ty`.
     pub(super) fn typed(&self, ty: Id, vals: Vec<Val<'c>>) -> Result<Value<'c>> {
         let scalars = self.module.parts(ty)?;
@@ -153,7 +158,7 @@ impl<'c> Translator<'c> {
         let global = self.module.global(id)?;
         let [ty, _] = global.take()?;
         self.spend(1)?;
-        self.descend()?;
+        self.program.descend()?;
         let number = |bits| self.each_part(ty, |holder| self.code.constant(holder, bits));
         let mut within = None;
         let vals = match global.op {
@@ -161,9 +166,11 @@ impl<'c> Translator<'c> {
             Op::Constant | Op::SpecConstant => number(reader::literal(global.from(2)))?,
             Op::ConstantComposite | Op::SpecConstantComposite => self.joined(global.from(2))?,
             Op::Variable => {
-                within = self.group_variable_start(id);
-                vec![self.global_variable(id)?]
+                let pointer;
+                (pointer, within) = self.global_variable(id)?;
+                vec![pointer]
             }
+            Op::SpecConstantOp if let Ok(bits) = self.module.number(id) => number(bits)?,
             Op::SpecConstantOp => {
                 let [_, _, code] = global.take()?;
                 let op = Op::from_u32(code).ok_or_else(|| invalid!("there is no opcode {code}"))?;
@@ -178,7 +185,7 @@ impl<'c> Translator<'c> {
             }
             _ => number(0)?,
         };
-        self.ascend();
+        self.program.ascend();
         Ok(Value {
             within,
             ..self.typed(ty, vals)?

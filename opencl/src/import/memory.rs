@@ -3,13 +3,15 @@
 //! Every pointer has 64 bits. One into group or private memory is the offset with bit 32 set, so
 //! that only null is 0. An access takes the low word, and the finalizer drops the other.
 
-use hsail::Type;
+use hsail::build::{Mnemonic, Operation};
+use hsail::source_info::AccessMarks;
+use hsail::{Opcode, Segment, Type, VariableId};
 use spirv::{MemoryAccess, Op, StorageClass};
 
-use super::Translator;
+use super::Importer;
 use super::convert::regroup;
-use super::value::{Part, Value};
-use crate::code::{Name, Operand, Val};
+use super::value::{Part, Value, Within};
+use crate::code::{Operand, Val};
 use crate::error::Result;
 use crate::reader::{Id, Instruction, Kind, Scalar};
 
@@ -20,15 +22,15 @@ pub(super) fn segment_pointer(offset: Val<'_>) -> Val<'_> {
     offset.resize(Type::U64) | 1_u64 << 32
 }
 
-/// An address in a segment.
+/// An address in a segment, with what is known about the loads and stores that go there.
 #[derive(Clone, Copy)]
-pub(super) struct Place<'c> {
-    pub(super) segment: &'static str,
+pub(super) struct Access<'c> {
+    pub(super) segment: Segment,
     /// What `base` counts from, if not the segment's start.
-    pub(super) variable: Option<Name>,
+    pub(super) variable: Option<VariableId>,
     pub(super) base: Val<'c>,
     pub(super) alignment: u64,
-    pub(super) is_volatile: bool,
+    pub(super) marks: AccessMarks,
 }
 
 /// The greatest power of two that divides both.
@@ -36,7 +38,17 @@ fn common_alignment(x: u64, y: u64) -> u64 {
     1 << (x | y | 256).trailing_zeros()
 }
 
-impl<'c> Place<'c> {
+impl<'c> Access<'c> {
+    pub(super) fn new(segment: Segment, base: Val<'c>, alignment: u64) -> Self {
+        Self {
+            segment,
+            variable: None,
+            base,
+            alignment,
+            marks: AccessMarks::default(),
+        }
+    }
+
     /// `count` times `stride` bytes further on.
     pub(super) fn advanced(self, count: Val<'c>, stride: u64) -> Self {
         let base = self.base + count.resize(self.base.ty()) * stride;
@@ -54,72 +66,50 @@ impl<'c> Place<'c> {
         }
     }
 
-    fn mnemonic(self, name: &str, offset: u64, scalar: Scalar) -> String {
-        let letter = if matches!(scalar, Scalar::Float(_)) {
-            'f'
-        } else {
-            'u'
-        };
+    fn mnemonic(self, opcode: Opcode, offset: u64, scalar: Scalar) -> Mnemonic {
         let alignment = common_alignment(self.alignment, offset).min(scalar.bytes());
-        format!(
-            "{name}_{}_align({alignment})_{letter}{}",
-            self.segment,
-            8 * scalar.bytes()
-        )
+        let mnemonic = Mnemonic::new(opcode, scalar.stored_type());
+        mnemonic.segment(self.segment).alignment(alignment as u32)
     }
 
     pub(super) fn load(self, offset: u64, scalar: Scalar) -> Val<'c> {
         if scalar == Scalar::Bool {
             return (self.load(offset, Scalar::Integer(8)) & 1).ne(0);
         }
-        let mnemonic = self.mnemonic("ld", offset, scalar);
-        if self.is_volatile {
-            let code = self.base.code();
-            let address = self.address(offset);
-            code.pragma("volatile");
-            return code.obtain(scalar.holder(), mnemonic, vec![address]);
-        }
-        self.base
-            .code()
-            .compute(scalar.holder(), mnemonic, vec![self.address(offset)])
+        let mnemonic = self.mnemonic(Opcode::Ld, offset, scalar);
+        let code = self.base.code();
+        let result = code.body().new_register(scalar.holder());
+        let load = Operation::pure(mnemonic, result, vec![self.address(offset)]);
+        code.body().push(load.marked(self.marks));
+        Val::in_register(code, scalar.holder(), result)
     }
 
     pub(super) fn store(self, offset: u64, Part { val, scalar }: Part<'c>) {
         let val = match (scalar, val.as_constant()) {
-            (Scalar::Bool, _) => val.convert("", Type::U32),
+            (Scalar::Bool, _) => val.convert(Type::U32),
             (Scalar::Integer(_), Some(_)) => Part { val, scalar }.unsigned(),
-            _ => val.view(scalar.holder()),
+            _ => val,
         };
-        let operands = vec![val.into(), self.address(offset)];
-        if self.is_volatile {
-            self.base.code().pragma("volatile");
-        }
-        self.base
-            .code()
-            .perform(self.mnemonic("st", offset, scalar), operands);
+        let mnemonic = self.mnemonic(Opcode::St, offset, scalar);
+        let store = Operation::effect(mnemonic, None, vec![val.into(), self.address(offset)]);
+        self.base.code().body().push(store.marked(self.marks));
     }
 
-    pub(super) fn copy_from(self, source: Self, bytes: Val<'c>) {
+    pub(super) fn copy_from(self, mut source: Self, bytes: Val<'c>) {
         let known = bytes.as_constant();
         let size = common_alignment(self.alignment | source.alignment, known.unwrap_or(1) | 4);
         let scalar = Scalar::Integer(8 * size as u32);
+        // A struct may be copied before all of its bytes are set.
+        source.marks.is_copy = matches!(source.segment, Segment::Group | Segment::Private);
         let copy = |to: Self, from: Self, offset| {
-            // A struct may be copied before all of its bytes are set.
-            if from.segment != "global" && from.segment != "kernarg" {
-                bytes.code().pragma("nyuzi.copy");
-            }
-            to.store(
-                offset,
-                Part {
-                    val: from.load(offset, scalar),
-                    scalar,
-                },
-            )
+            let val = from.load(offset, scalar);
+            to.store(offset, Part { val, scalar });
         };
         if let Some(bytes) = known.filter(|bytes| bytes / size <= MAX_UNROLLED_PIECES) {
             return (0..bytes / size).for_each(|index| copy(self, source, index * size));
         }
-        let (code, count) = (bytes.code(), bytes.resize(Type::U32) >> size.ilog2());
+        let code = bytes.code();
+        let count = bytes.resize(Type::U32) >> size.ilog2();
         let index = count.number(0).to_variable();
         code.repeat_while(
             || index.lt(count),
@@ -131,73 +121,71 @@ impl<'c> Place<'c> {
     }
 }
 
-/// The least alignment that an instruction's memory operands state.
-fn stated_alignment(mut operands: &[u32]) -> Option<u64> {
-    let mut stated = None;
-    while let [mask, alignment, rest @ ..] = operands
-        && mask & MemoryAccess::ALIGNED.bits() != 0
-    {
-        stated = Some(common_alignment(
-            stated.unwrap_or(0),
-            (*alignment).max(1).into(),
-        ));
-        operands = rest;
-    }
-    stated
+/// What the memory operands of an instruction state. A copy may have a set for each of its pointers.
+#[derive(Default)]
+struct MemoryOperands {
+    /// The least.
+    alignment: Option<u64>,
+    is_volatile: bool,
 }
 
-impl<'c> Translator<'c> {
+impl MemoryOperands {
+    fn read(operands: &[u32]) -> Self {
+        let mut stated = Self::default();
+        let mut words = operands.iter().copied();
+        while let Some(mask) = words.next().map(MemoryAccess::from_bits_retain) {
+            stated.is_volatile |= mask.contains(MemoryAccess::VOLATILE);
+            if mask.contains(MemoryAccess::ALIGNED) {
+                let bytes = words.next().unwrap_or(1).max(1).into();
+                stated.alignment = Some(common_alignment(stated.alignment.unwrap_or(0), bytes));
+            }
+        }
+        stated
+    }
+}
+
+impl<'c> Importer<'c> {
     /// Where a pointer points, and the type that is there.
-    pub(super) fn pointee(&self, pointer: &Value<'c>) -> Result<(Place<'c>, Id)> {
+    pub(super) fn pointee(&self, pointer: &Value<'c>) -> Result<(Access<'c>, Id)> {
         let (class, target) = self.module.pointer(pointer.ty)?;
         let (segment, address_type) = match class {
-            StorageClass::CrossWorkgroup | StorageClass::UniformConstant => ("global", Type::U64),
-            StorageClass::Workgroup => ("group", Type::U32),
-            StorageClass::Function => ("private", Type::U32),
+            StorageClass::CrossWorkgroup | StorageClass::UniformConstant => {
+                (Segment::Global, Type::U64)
+            }
+            StorageClass::Workgroup => {
+                self.sees_groups.set(true);
+                (Segment::Group, Type::U32)
+            }
+            StorageClass::Function => (Segment::Private, Type::U32),
             class => return Err(unsupported!("an access in the address space {class:?}")),
         };
         let (variable, offset) = pointer.within.unzip();
         let base = offset.unwrap_or(pointer.only()?.val).resize(address_type);
         let alignment = self.module.ty(target)?.alignment;
-        Ok((
-            Place {
-                segment,
-                variable,
-                base,
-                alignment,
-                is_volatile: false,
-            },
-            target,
-        ))
+        let access = Access::new(segment, base, alignment);
+        Ok((Access { variable, ..access }, target))
     }
 
-    fn accessed(&self, pointer: Id, operands: &[u32]) -> Result<(Place<'c>, Id)> {
-        let (place, target) = self.pointee(&self.value(pointer)?)?;
-        let alignment = stated_alignment(operands).unwrap_or(place.alignment);
-        let is_volatile = place.segment != "private"
-            && operands
-                .first()
-                .is_some_and(|mask| mask & MemoryAccess::VOLATILE.bits() != 0);
-        Ok((
-            Place {
-                alignment,
-                is_volatile,
-                ..place
-            },
-            target,
-        ))
+    /// As [`Self::pointee`], for an instruction with these memory operands.
+    fn accessed(&self, pointer: Id, operands: &[u32]) -> Result<(Access<'c>, Id)> {
+        let (mut access, target) = self.pointee(&self.value(pointer)?)?;
+        let stated = MemoryOperands::read(operands);
+        access.alignment = stated.alignment.unwrap_or(access.alignment);
+        // Nobody else can change private memory.
+        access.marks.is_volatile = stated.is_volatile && access.segment != Segment::Private;
+        Ok((access, target))
     }
 
     /// The pieces in which a value is moved, if not its scalars: words for a vector of small
     /// elements, and bytes for an integer that does not fill its register's share of memory.
-    fn pieces(&self, ty: Id, place: Place) -> Result<Option<(Scalar, u64)>> {
+    fn pieces(&self, ty: Id, access: Access) -> Result<Option<(Scalar, u64)>> {
         let layout = self.module.ty(ty)?;
         Ok(match layout.kind {
             Kind::Scalar(scalar) => {
                 let bytes = scalar.bits().div_ceil(8);
                 (!bytes.is_power_of_two()).then_some((Scalar::Integer(8), bytes.into()))
             }
-            Kind::Vector(_, count) if place.alignment >= 4 => {
+            Kind::Vector(_, count) if access.alignment >= 4 => {
                 let bits = u64::from(self.element(ty)?.bits());
                 (matches!(bits, 8 | 16) && bits * count % 32 == 0)
                     .then_some((Scalar::Integer(32), bits * count / 32))
@@ -206,17 +194,17 @@ impl<'c> Translator<'c> {
         })
     }
 
-    pub(super) fn load(&self, place: Place<'c>, ty: Id) -> Result<Vec<Val<'c>>> {
-        let Some((scalar, count)) = self.pieces(ty, place)? else {
+    pub(super) fn load(&self, access: Access<'c>, ty: Id) -> Result<Vec<Val<'c>>> {
+        let Some((scalar, count)) = self.pieces(ty, access)? else {
             return Ok(self
                 .module
                 .parts(ty)?
                 .into_iter()
-                .map(|(scalar, offset)| place.load(offset, scalar))
+                .map(|(scalar, offset)| access.load(offset, scalar))
                 .collect());
         };
         let piece = |index| Part {
-            val: place.load(index * scalar.bytes(), scalar),
+            val: access.load(index * scalar.bytes(), scalar),
             scalar,
         };
         let mut vals = regroup(&Vec::from_iter((0..count).map(piece)), self.element(ty)?);
@@ -224,16 +212,16 @@ impl<'c> Translator<'c> {
         Ok(vals)
     }
 
-    pub(super) fn store(&self, place: Place<'c>, value: &Value<'c>) -> Result {
-        match self.pieces(value.ty, place)? {
+    pub(super) fn store(&self, access: Access<'c>, value: &Value<'c>) -> Result {
+        match self.pieces(value.ty, access)? {
             Some((scalar, _)) => {
                 for (index, val) in (0..).zip(regroup(&value.parts, scalar)) {
-                    place.store(index * scalar.bytes(), Part { val, scalar });
+                    access.store(index * scalar.bytes(), Part { val, scalar });
                 }
             }
             None => {
                 for (&part, (_, offset)) in value.parts.iter().zip(self.module.parts(value.ty)?) {
-                    place.store(offset, part);
+                    access.store(offset, part);
                 }
             }
         }
@@ -259,13 +247,10 @@ impl<'c> Translator<'c> {
     }
 
     /// [`Value::within`] for an instruction's result.
-    pub(super) fn result_within(
-        &self,
-        instruction: Instruction,
-    ) -> Result<Option<(Name, Val<'c>)>> {
+    pub(super) fn result_within(&self, instruction: Instruction) -> Result<Option<Within<'c>>> {
         let [ty, id] = instruction.take()?;
         if instruction.op == Op::Variable {
-            return Ok(self.privates.get(&id).map(|name| self.start_of(name)));
+            return Ok(self.privates.get(&id).map(|&it| self.start_of(it)));
         }
         let is_cast = instruction.op == Op::Bitcast && self.module.pointer(ty).is_ok();
         if !is_cast && !is_access_chain(instruction.op) {
@@ -288,15 +273,16 @@ impl<'c> Translator<'c> {
         pointer_type: Id,
         mut address: Val<'c>,
     ) -> Result<Val<'c>> {
-        let has_element = matches!(chain.op, Op::PtrAccessChain | Op::InBoundsPtrAccessChain);
-        let (mut ty, mut offset) = (self.module.pointer(pointer_type)?.1, 0_u64);
+        let (_, mut ty) = self.module.pointer(pointer_type)?;
+        let mut offset = 0_u64;
         for (level, &index) in chain.from(3).iter().enumerate() {
             ty = match self.module.ty(ty)?.kind {
-                _ if has_element && level == 0 => ty,
+                _ if has_element(chain.op) && level == 0 => ty,
                 Kind::Vector(element, _) | Kind::Array(element, _) => element,
                 _ => {
                     let (member, start) = self.module.member(ty, self.module.number(index)?)?;
-                    (ty, offset) = (member, offset.wrapping_add(start));
+                    ty = member;
+                    offset = offset.wrapping_add(start);
                     continue;
                 }
             };
@@ -314,6 +300,25 @@ impl<'c> Translator<'c> {
         })
     }
 
+    /// Whether the last index of an access chain, from a pointer of type `pointer_type`, chooses an
+    /// element of a vector.
+    pub(super) fn ends_in_vector(&self, chain: Instruction, pointer_type: Id) -> Result<bool> {
+        let Some((_, indices)) = chain
+            .from(3 + usize::from(has_element(chain.op)))
+            .split_last()
+        else {
+            return Ok(false);
+        };
+        let (_, mut ty) = self.module.pointer(pointer_type)?;
+        for &index in indices {
+            ty = match self.module.ty(ty)?.kind {
+                Kind::Vector(element, _) | Kind::Array(element, _) => element,
+                _ => self.module.member(ty, self.module.number(index)?)?.0,
+            };
+        }
+        Ok(matches!(self.module.ty(ty)?.kind, Kind::Vector(..)))
+    }
+
     pub(super) fn write_memory(&mut self, instruction: Instruction) -> Result {
         let [target, source] = instruction.take()?;
         let operands = instruction.from(if instruction.op == Op::CopyMemorySized {
@@ -321,19 +326,25 @@ impl<'c> Translator<'c> {
         } else {
             2
         });
-        let (place, ty) = self.accessed(target, operands)?;
+        let (access, ty) = self.accessed(target, operands)?;
         let bytes = match instruction.op {
-            Op::Store => return self.store_changes(place, target, &self.value(source)?),
+            Op::Store => {
+                let value = self.value(source)?;
+                if self.defer_store(access, target, &value, instruction.location)? {
+                    return Ok(());
+                }
+                return self.store_changes(access, target, &value);
+            }
             Op::CopyMemory => self.code.constant(Type::U64, self.module.ty(ty)?.bytes),
             _ => self.scalar(instruction.take::<3>()?[2])?.unsigned(),
         };
-        place.copy_from(self.accessed(source, operands)?.0, bytes);
+        access.copy_from(self.accessed(source, operands)?.0, bytes);
         Ok(())
     }
 
-    /// `clang` sets one element of a vector by loading and storing all. Other work-items may own the
-    /// rest, so what has not changed is left alone.
-    fn store_changes(&mut self, place: Place<'c>, pointer: Id, value: &Value<'c>) -> Result {
+    /// In SPIR-V that [`crate::llvm`] has had no part in, one element of a vector is set by loading
+    /// and storing all. Other work-items may own the rest, so what has not changed is left alone.
+    fn store_changes(&mut self, access: Access<'c>, pointer: Id, value: &Value<'c>) -> Result {
         let known = self
             .known_vectors
             .remove(&pointer)
@@ -350,10 +361,10 @@ impl<'c> Translator<'c> {
                 .zip(self.module.parts(value.ty)?)
                 .enumerate();
             for (_, (&part, (_, offset))) in parts.filter(|&(index, _)| !is_there(index)) {
-                place.store(offset, part);
+                access.store(offset, part);
             }
         } else {
-            self.store(place, value)?;
+            self.store(access, value)?;
         }
         let (class, _) = self.module.pointer(self.value(pointer)?.ty)?;
         self.known_vectors.retain(|_, (other, _)| *other != class);
@@ -370,10 +381,15 @@ impl<'c> Translator<'c> {
     }
 }
 
-fn is_access_chain(op: Op) -> bool {
+pub(super) fn is_access_chain(op: Op) -> bool {
     use Op::*;
     matches!(
         op,
         AccessChain | InBoundsAccessChain | PtrAccessChain | InBoundsPtrAccessChain
     )
+}
+
+/// Whether an access chain's first index steps over whole objects, as in `pointer + index`.
+fn has_element(chain: Op) -> bool {
+    matches!(chain, Op::PtrAccessChain | Op::InBoundsPtrAccessChain)
 }

@@ -1,17 +1,16 @@
 //! The extended instructions of `OpenCL.std`, which are most of OpenCL C's built-in functions.
 
-use hsail::Type;
+use hsail::{Opcode, Rounding, Type};
 use spirv::OpenclStd100Op as Builtin;
 
-use super::Translator;
+use super::Importer;
 use super::composite::pick;
 use super::convert::{resize_float, rounding};
-use super::memory::Place;
+use super::memory::Access;
 use super::value::{Part, Value, rows};
-use crate::code::{Operand, Val};
+use crate::code::Val;
 use crate::error::Result;
 use crate::math::{self, Usage, geometric};
-use crate::printf;
 use crate::reader::{Id, Instruction, Scalar};
 
 const HALF: Scalar = Scalar::Float(16);
@@ -19,7 +18,7 @@ const HALF: Scalar = Scalar::Float(16);
 /// A `half` as a `float`, and anything else as it is.
 fn widened(x: Val<'_>) -> Val<'_> {
     if x.ty() == Type::F16 {
-        x.convert("", Type::F32)
+        x.convert(Type::F32)
     } else {
         x
     }
@@ -27,16 +26,17 @@ fn widened(x: Val<'_>) -> Val<'_> {
 
 /// Undoes [`widened`] for a result whose argument was `like`.
 fn narrowed<'c>(result: Val<'c>, like: Val<'c>) -> Val<'c> {
-    match result.ty().is_float() {
-        true => resize_float(result, like.ty(), ""),
-        false => result,
+    if result.ty().is_float() {
+        resize_float(result, like.ty(), Rounding::None)
+    } else {
+        result
     }
 }
 
-impl<'c> Translator<'c> {
+impl<'c> Importer<'c> {
     /// Debug records give nothing.
     pub(super) fn extended(&self, instruction: Instruction) -> Result<Option<Vec<Val<'c>>>> {
-        let ([ty, _, set, number], operands) = (instruction.take()?, instruction.from(4));
+        let [ty, _, set, number] = instruction.take()?;
         match self.module.strings.get(&set).map_or("", String::as_str) {
             "OpenCL.std" => {}
             "OpenCL.DebugInfo.100" | "SPIRV.debug" | "DebugInfo" => return Ok(None),
@@ -45,12 +45,22 @@ impl<'c> Translator<'c> {
         }
         let builtin = Builtin::from_u32(number)
             .ok_or_else(|| invalid!("OpenCL.std has no instruction {number}"))?;
+        self.builtin(builtin, ty, instruction.from(4)).map(Some)
+    }
+
+    /// A built-in function whose result has type `ty`.
+    pub(super) fn builtin(
+        &self,
+        builtin: Builtin,
+        ty: Id,
+        operands: &[Id],
+    ) -> Result<Vec<Val<'c>>> {
         for kind in [Self::math, Self::integer_builtin, Self::geometric] {
             if let Some(results) = kind(self, builtin, operands)? {
-                return Ok(Some(results));
+                return Ok(results);
             }
         }
-        self.other_builtin(builtin, ty, operands).map(Some)
+        self.other_builtin(builtin, ty, operands)
     }
 
     pub(super) fn math(&self, builtin: Builtin, operands: &[Id]) -> Result<Option<Vec<Val<'c>>>> {
@@ -86,8 +96,8 @@ impl<'c> Translator<'c> {
         let column =
             |index: usize| Vec::from_iter(results.iter().filter_map(|row| row.get(index).copied()));
         if let &[pointer] = pointer {
-            let (place, ty) = self.pointee(&self.value(pointer)?)?;
-            self.store(place, &self.typed(ty, column(1))?)?;
+            let (access, ty) = self.pointee(&self.value(pointer)?)?;
+            self.store(access, &self.typed(ty, column(1))?)?;
         }
         Ok(Some(column(0)))
     }
@@ -153,7 +163,8 @@ impl<'c> Translator<'c> {
                 })
             }
             (bitselect, _) => self.map(operands, |[no, yes, mask]| {
-                mask.val.apply_to_bits("bitselect", &[yes.val, no.val])
+                mask.val
+                    .apply_to_bits(Opcode::BitSelect, &[yes.val, no.val])
             }),
             (select, _) => self.map(operands, |[no, yes, mask]| {
                 let condition = if is_vector {
@@ -169,15 +180,13 @@ impl<'c> Translator<'c> {
                     .into_iter()
                     .flat_map(|it| it.parts)
                     .collect();
-                let (last, sources) = (
-                    parts.len().next_power_of_two() as u32 - 1,
-                    Value {
-                        ty,
-                        parts,
-                        beyond: 0,
-                        within: None,
-                    },
-                );
+                let last = parts.len().next_power_of_two() as u32 - 1;
+                let sources = Value {
+                    ty,
+                    parts,
+                    beyond: 0,
+                    within: None,
+                };
                 let index = |part: &Part<'c>| match part.val.resize(Type::U32) {
                     index if let Some(bits) = index.as_constant() => {
                         index.number(bits as u32 & last)
@@ -191,14 +200,15 @@ impl<'c> Translator<'c> {
                     .collect()
             }
             (vloadn | vload_half | vload_halfn | vloada_halfn, &[index, pointer, ..]) => {
-                let (element, count) = (self.element(ty)?, self.module.ty(ty)?.parts);
+                let element = self.element(ty)?;
+                let count = self.module.ty(ty)?.parts;
                 let stored = if builtin == vloadn { element } else { HALF };
-                let place = self.vector_place([pointer, index], stored, count, is_padded)?;
+                let access = self.vector_access([pointer, index], stored, count, is_padded)?;
                 let load = |at| {
                     resize_float(
-                        place.load(at * stored.bytes(), stored),
+                        access.load(at * stored.bytes(), stored),
                         element.holder(),
-                        "",
+                        Rounding::None,
                     )
                 };
                 Ok((0..count).map(load).collect())
@@ -208,16 +218,16 @@ impl<'c> Translator<'c> {
                 | vstorea_halfn | vstorea_halfn_r,
                 &[data, index, pointer, ref mode @ ..],
             ) => {
-                let (data, mode) = (
-                    self.value(data)?,
-                    mode.first().map_or(Ok(""), |&mode| rounding(mode))?,
-                );
+                let data = self.value(data)?;
+                let mode = mode
+                    .first()
+                    .map_or(Ok(Rounding::None), |&mode| rounding(mode))?;
                 let scalar = if builtin == vstoren {
                     self.element(data.ty)?
                 } else {
                     HALF
                 };
-                let place = self.vector_place(
+                let access = self.vector_access(
                     [pointer, index],
                     scalar,
                     data.parts.len() as u64,
@@ -225,7 +235,7 @@ impl<'c> Translator<'c> {
                 )?;
                 for (at, val) in (0..).zip(data.vals()) {
                     let val = resize_float(val, scalar.holder(), mode);
-                    place.store(at * scalar.bytes(), Part { val, scalar });
+                    access.store(at * scalar.bytes(), Part { val, scalar });
                 }
                 Ok(Vec::new())
             }
@@ -235,76 +245,23 @@ impl<'c> Translator<'c> {
     }
 
     /// Where the `index`th vector of `count` elements begins.
-    fn vector_place(
+    fn vector_access(
         &self,
         [pointer, index]: [Id; 2],
         element: Scalar,
         count: u64,
         is_padded: bool,
-    ) -> Result<Place<'c>> {
-        let (place, _) = self.pointee(&self.value(pointer)?)?;
+    ) -> Result<Access<'c>> {
+        let (access, _) = self.pointee(&self.value(pointer)?)?;
         let count = if is_padded {
             count.next_power_of_two()
         } else {
             count
         };
-        let place = Place {
+        let access = Access {
             alignment: element.bytes(),
-            ..place
+            ..access
         };
-        Ok(place.advanced(self.scalar(index)?.unsigned(), count * element.bytes()))
-    }
-
-    /// Adds a record to the [buffer](printf), and gives 0, or -1 if that is full.
-    fn print(&self, operands: &[Id]) -> Result<Val<'c>> {
-        let (code, name) = (self.code, printf::BUFFER);
-        let word = |part: Part<'c>| match part.scalar {
-            Scalar::Float(_) => resize_float(part.val, Type::F64, ""),
-            _ => part.signed().resize(Type::S64),
-        };
-        let parts = self
-            .all_values(operands)?
-            .into_iter()
-            .flat_map(|it| it.parts);
-        let words: Vec<_> = parts.map(word).collect();
-        let buffer = code.shared_variable(name, || {
-            format!("global_u64 {name}[{}];", printf::CAPACITY + 1)
-        });
-        let at = |index: Option<Val>, words: u64| {
-            Operand::Address(
-                Some(buffer.clone()),
-                index.and_then(Val::register),
-                8 * words,
-            )
-        };
-
-        let length = code.constant(Type::U32, words.len() as u64 + 1);
-        let start = code.obtain(
-            Type::U32,
-            "atomic_add_global_rlx_agent_u32".into(),
-            vec![at(None, 0), length.into()],
-        );
-        let is_lost = (start + length).gt(printf::CAPACITY);
-        let offset = Some((start << 3).resize(Type::U64));
-        let store = |word: Val, index| {
-            code.perform(
-                "st_global_align(8)_u64",
-                vec![word.unsigned().into(), at(offset, index)],
-            )
-        };
-        code.when(!is_lost, || {
-            (1..)
-                .zip([length.resize(Type::U64)].into_iter().chain(words))
-                .for_each(|(index, word)| store(word, index))
-        });
-        // The count stays beyond the end, but never so far that it wraps around.
-        let full = length.number(printf::CAPACITY + 1);
-        code.when(is_lost, || {
-            code.perform(
-                "atomicnoret_st_global_rlx_agent_b32",
-                vec![at(None, 0), full.into()],
-            )
-        });
-        Ok(is_lost.select(start.number(-1), 0))
+        Ok(access.advanced(self.scalar(index)?.unsigned(), count * element.bytes()))
     }
 }

@@ -1,9 +1,9 @@
 //! The built-in functions on integers, and the like that LLVM's optimiser brings in.
 
-use hsail::Type;
+use hsail::{Opcode, Type};
 use spirv::OpenclStd100Op as Builtin;
 
-use super::Translator;
+use super::Importer;
 use super::convert::{regroup, saturate};
 use super::value::Part;
 use crate::code::Val;
@@ -17,18 +17,23 @@ fn extreme(sign: Val<'_>) -> Val<'_> {
 
 fn add_saturating<'c>(x: Val<'c>, y: Val<'c>, bits: u32) -> Val<'c> {
     let sum = x + y;
-    match x.ty().is_signed() {
-        is_signed if bits < x.width() => saturate(sum, bits, is_signed),
-        true => sum.unless(((x ^ sum) & (y ^ sum)).lt(0), extreme(x)),
-        false => sum.unless(sum.lt(x), -1),
+    let is_signed = x.ty().is_signed();
+    if bits < x.width() {
+        saturate(sum, bits, is_signed)
+    } else if is_signed {
+        sum.unless(((x ^ sum) & (y ^ sum)).lt(0), extreme(x))
+    } else {
+        sum.unless(sum.lt(x), -1)
     }
 }
 
 fn subtract_saturating<'c>(x: Val<'c>, y: Val<'c>, bits: u32) -> Val<'c> {
-    match x.ty().is_signed() {
-        true if bits < x.width() => saturate(x - y, bits, true),
-        true => (x - y).unless(((x ^ y) & (x ^ (x - y))).lt(0), extreme(x)),
-        false => x.max(y) - y,
+    if !x.ty().is_signed() {
+        x.max(y) - y
+    } else if bits < x.width() {
+        saturate(x - y, bits, true)
+    } else {
+        (x - y).unless(((x ^ y) & (x ^ (x - y))).lt(0), extreme(x))
     }
 }
 
@@ -36,13 +41,14 @@ fn high_product<'c>(x: Val<'c>, y: Val<'c>, bits: u32) -> Val<'c> {
     if bits < x.width() {
         (x * y) >> bits
     } else {
-        x.apply("mulhi", &[y])
+        x.apply(Opcode::MulHi, &[y])
     }
 }
 
 fn product_overflows<'c>(x: Part<'c>, y: Part<'c>) -> Val<'c> {
-    let (bits, x, y) = (x.bits(), x.unsigned(), y.unsigned());
-    (x.apply("mulhi", &[y]) | (x * y) >> 1 >> (bits - 1)).ne(0)
+    let bits = x.bits();
+    let [x, y] = [x, y].map(Part::unsigned);
+    (x.apply(Opcode::MulHi, &[y]) | (x * y) >> 1 >> (bits - 1)).ne(0)
 }
 
 fn multiply_add_saturating<'c>([x, y, z]: [Val<'c>; 3], bits: u32) -> Val<'c> {
@@ -51,7 +57,8 @@ fn multiply_add_saturating<'c>([x, y, z]: [Val<'c>; 3], bits: u32) -> Val<'c> {
         let wide = |it: Val<'c>| it.resize(if is_signed { Type::S64 } else { Type::U64 });
         return saturate(wide(x) * wide(y) + wide(z), bits, is_signed).resize(x.ty());
     }
-    let (low, high) = (x * y + z, high_product(x, y, bits));
+    let low = x * y + z;
+    let high = high_product(x, y, bits);
     let high = high.unless(low.unsigned().lt(z.unsigned()), high + 1);
     if !is_signed {
         return low.unless(high.ne(0), -1);
@@ -61,26 +68,28 @@ fn multiply_add_saturating<'c>([x, y, z]: [Val<'c>; 3], bits: u32) -> Val<'c> {
 }
 
 /// A count of bits from `firstbit` or `lastbit`, which give all ones for 0.
-fn zeros<'c>(bits: Val<'c>, name: &str, x: Part<'c>) -> Val<'c> {
-    bits.count(name).min(x.bits()).resize(x.val.ty())
+fn zeros<'c>(bits: Val<'c>, opcode: Opcode, x: Part<'c>) -> Val<'c> {
+    bits.count(opcode).min(x.bits()).resize(x.val.ty())
 }
 
 /// Shifts the two as one number, by a count modulo their size, and gives the half that they leave by.
 fn funnel<'c>([high, low, count]: [Part<'c>; 3], is_left: bool) -> Val<'c> {
-    let (bits, count) = (high.bits(), count.unsigned().resize(Type::U32));
+    let bits = high.bits();
+    let count = count.unsigned().resize(Type::U32);
     let count = match count.as_constant() {
         Some(constant) => count.number(constant % u64::from(bits)),
         None if bits.is_power_of_two() => count & (bits - 1),
         None => count % bits,
     };
     let rest = count.number(bits - 1) - count;
-    match is_left {
-        true => (high.val << count) | (low.unsigned() >> 1 >> rest),
-        false => (high.val << 1 << rest) | (low.unsigned() >> count),
+    if is_left {
+        (high.val << count) | (low.unsigned() >> 1 >> rest)
+    } else {
+        (high.val << 1 << rest) | (low.unsigned() >> count)
     }
 }
 
-impl<'c> Translator<'c> {
+impl<'c> Importer<'c> {
     pub(super) fn integer_builtin(
         &self,
         builtin: Builtin,
@@ -102,11 +111,11 @@ impl<'c> Translator<'c> {
             u_abs => self.map(operands, |[x]| x.val),
             s_abs => self.map(operands, |[x]| x.signed().abs()),
             clz => self.map(operands, |[x]| {
-                zeros(x.val << (x.val.width() - x.bits()), "firstbit", x)
+                zeros(x.val << (x.val.width() - x.bits()), Opcode::FirstBit, x)
             }),
-            ctz => self.map(operands, |[x]| zeros(x.val, "lastbit", x)),
+            ctz => self.map(operands, |[x]| zeros(x.val, Opcode::LastBit, x)),
             popcount => self.map(operands, |[x]| {
-                x.unsigned().count("popcount").resize(x.val.ty())
+                x.unsigned().count(Opcode::PopCount).resize(x.val.ty())
             }),
             rotate => self.map(operands, |[x, count]| funnel([x, x, count], true)),
             s_upsample | u_upsample => self.map(operands, |[high, low]| {
@@ -154,6 +163,8 @@ impl<'c> Translator<'c> {
             ["experimental", "noalias", ..] | ["assume" | "donothing"] => {
                 return Ok(Some(Vec::new()));
             }
+            // Only code that has not been optimised still asks.
+            ["is", "constant", _] => return Ok(Some(vec![self.code.constant(Type::B1, 0)])),
             ["sadd", "sat", _] => Builtin::s_add_sat,
             ["uadd", "sat", _] => Builtin::u_add_sat,
             ["ssub", "sat", _] => Builtin::s_sub_sat,

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use spirv::Op;
 
-use super::Translator;
+use super::Importer;
 use super::value::Value;
 use crate::code::Val;
 use crate::error::Result;
@@ -30,7 +30,7 @@ pub(super) fn pick<'c>(vector: &Value<'c>, index: Val<'c>) -> Result<Val<'c>> {
     })
 }
 
-impl<'c> Translator<'c> {
+impl<'c> Importer<'c> {
     pub(super) fn composite(&self, instruction: Instruction) -> Result<Option<Vec<Val<'c>>>> {
         let operand = |index: usize| match instruction.from(2 + index) {
             &[id, ..] => self.value(id),
@@ -50,7 +50,8 @@ impl<'c> Translator<'c> {
                 (whole, indices) => whole.vals()[self.span(whole.ty, indices)?].to_vec(),
             },
             Op::CompositeInsert => {
-                let (member, whole) = (operand(0)?, operand(1)?);
+                let member = operand(0)?;
+                let whole = operand(1)?;
                 let mut vals = whole.vals();
                 vals.splice(self.span(whole.ty, instruction.from(4))?, member.vals());
                 vals
@@ -65,7 +66,8 @@ impl<'c> Translator<'c> {
             }
             Op::VectorExtractDynamic => vec![pick(&operand(0)?, operand(1)?.only()?.unsigned())?],
             Op::VectorInsertDynamic => {
-                let (element, index) = (operand(1)?.only()?.val, operand(2)?.only()?.unsigned());
+                let element = operand(1)?.only()?.val;
+                let index = operand(2)?.only()?.unsigned();
                 let insert = |(at, old): (u32, Val<'c>)| old.unless(index.eq(at), element);
                 (0..).zip(operand(0)?.vals()).map(insert).collect()
             }

@@ -1,0 +1,28 @@
+//! Rewrites LLVM's text between the runs of `clang` and `llvm-spirv`.
+//!
+//! Each rewrite knows a few forms of line and leaves all others alone. None depends on whether
+//! pointers are typed or opaque.
+
+mod initializers;
+mod legalize;
+mod metadata;
+mod symbols;
+mod syntax;
+mod vector_elements;
+
+pub(crate) use metadata::base_types;
+pub(crate) use symbols::definitions;
+
+use crate::link::Exports;
+
+/// Prepares what clang's front end has written, and no pass has touched yet.
+pub(crate) fn before_optimiser(text: &str, exports: &Exports, optimises: bool) -> String {
+    let text = vector_elements::access_singly(text, optimises);
+    let text = initializers::make_constant(&text);
+    symbols::internalize(&text, exports)
+}
+
+/// Turns what `llvm-spirv` would refuse or lose into what it takes.
+pub(crate) fn before_llvm_spirv(text: &str) -> String {
+    metadata::keep_columns_of_calls(&legalize::legalize(text))
+}
