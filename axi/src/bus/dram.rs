@@ -210,11 +210,13 @@ impl Dram {
 fn every_mapping_fills_rows_exactly() {
     use AddressMapping::*;
     for mapping in [RowBankColumn, BankRowColumn, RowColumnBank] {
-        let mut config = DramConfig::default();
-        config.channels = 4;
-        config.interleave_bytes = 256;
-        config.mapping = mapping;
-        config.row_bytes = 1024;
+        let config = DramConfig {
+            channels: 4,
+            interleave_bytes: 256,
+            mapping,
+            row_bytes: 1024,
+            ..DramConfig::default()
+        };
         let mut bytes = std::collections::HashMap::<DramAddress, u32>::new();
         for address in (0..1 << 18).step_by(64).flat_map(|low: u32| [low, !low]) {
             *bytes.entry(config.decode(address)).or_default() += 64;

@@ -118,10 +118,12 @@ fn a_refresh_also_delays_what_was_asked_for_before_it() {
 #[test]
 fn channels_work_side_by_side() {
     let lines = |channels| {
-        let mut memory = DramConfig::default();
-        memory.channels = channels;
-        memory.interleave_bytes = 64;
-        memory.gb_per_s = 1.0;
+        let memory = DramConfig {
+            channels,
+            interleave_bytes: 64,
+            gb_per_s: 1.0,
+            ..DramConfig::default()
+        };
         let shared = Interconnect::new(BusConfig::default(), memory);
         [0, 64].map(|address| read_line(&mut port(&shared), 0, address))
     };

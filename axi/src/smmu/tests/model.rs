@@ -65,10 +65,8 @@ impl Arena {
         let start = std::ptr::with_exposed_provenance_mut(start as usize);
         let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE | libc::MAP_FIXED;
         // SAFETY: the addresses are this arena's, and no reference to them is in use.
-        assert_eq!(
-            unsafe { libc::mmap(start, bytes, protection, flags, -1, 0) },
-            start
-        );
+        let mapped = unsafe { libc::mmap(start, bytes, protection, flags, -1, 0) };
+        assert_eq!(mapped, start);
         self.protections[segments].fill(protection);
     }
 
