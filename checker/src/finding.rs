@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use nyuzi_isa::code_object::SourceTrace;
 use rustc_hash::FxHashMap;
 
 use crate::kind::Kind;
@@ -18,6 +19,10 @@ pub struct Finding {
     pub place: Place,
     /// The earlier access of a race, or a work-item at another barrier.
     pub other: Option<Place>,
+    /// The file and the column of [`Self::place`], and the inlined calls that lead there.
+    pub trace: SourceTrace,
+    /// The same for [`Self::other`].
+    pub other_trace: SourceTrace,
     /// The argument, variable or segment, if it concerns memory that has a name.
     pub buffer: Option<String>,
     /// What happened, in a line or two.
@@ -34,6 +39,8 @@ pub struct Place {
     pub work_item: [u32; 3],
     /// The line.
     pub line: u32,
+    /// The number of the probe there.
+    pub(crate) probe: u32,
 }
 
 /// A work-item's id, as in `(3, 0, 0)`.
@@ -66,8 +73,16 @@ impl fmt::Display for Finding {
             "{kind} in kernel {kernel}, line {}",
             self.place.line
         )?;
-        let mut lines = self.details.lines();
-        lines.try_for_each(|line| write!(formatter, "\n  {line}"))
+        for line in self.details.lines() {
+            write!(formatter, "\n  {line}")?;
+        }
+        if self.trace.is_informative() {
+            write!(formatter, "\n  in {}", self.trace)?;
+        }
+        if self.other_trace.is_informative() && self.other_trace != self.trace {
+            write!(formatter, "\n  the other in {}", self.other_trace)?;
+        }
+        Ok(())
     }
 }
 

@@ -6,6 +6,7 @@
 use std::ops::Range;
 
 use axi::Smmu;
+use nyuzi_isa::code_object::SourceTrace;
 use rustc_hash::FxHashMap;
 
 use crate::finding::{Finding, Place};
@@ -38,6 +39,7 @@ pub(crate) struct Writer {
     pub(crate) place: Place,
     pub(crate) buffer: Option<String>,
     pub(crate) details: String,
+    pub(crate) trace: SourceTrace,
 }
 
 impl Writer {
@@ -47,6 +49,8 @@ impl Writer {
             kernel: self.kernel.clone(),
             place: self.place,
             other: None,
+            trace: self.trace.clone(),
+            other_trace: SourceTrace::default(),
             buffer: self.buffer.clone(),
             details: format!("{},\n{consequence}", self.details),
             count: 1,

@@ -54,7 +54,7 @@ pub use finalizer::Options as FinalizeOptions;
 pub use memory::Buffer;
 pub use monitor::{Instruments, OnDeadlock, ProfileOutputs};
 pub use nyuzi_isa::Fpu;
-pub use nyuzi_isa::code_object::{AddressSpace, CodeObject, Declaration};
+pub use nyuzi_isa::code_object::{AddressSpace, CodeObject, Declaration, SourceFrame, SourceTrace};
 pub use opencl::Compiler as OpenClCompiler;
 pub use packet_processor::{Condition, Signal};
 pub use platform::Platform;

@@ -32,7 +32,7 @@ impl Image {
 }
 
 impl CodeObject {
-    /// Assembly text that gives the same image, with its kernels and HSAIL lines in comments.
+    /// Assembly text that gives the same image, with its kernels and source lines in comments.
     pub fn disassemble(&self) -> String {
         let metadata = &self.metadata;
         let code_offset = self.image.len().min(metadata.code_offset as usize);
@@ -52,9 +52,12 @@ impl CodeObject {
         for (offset, name) in &metadata.labels {
             listing.name(*offset, name);
         }
+        let map = &metadata.source_map;
         for &(offset, line) in &metadata.lines {
+            let trace = map.trace(map.position_at(offset));
             match line {
                 0 => listing.remark(offset, "no HSAIL line".into()),
+                _ if trace.is_informative() => listing.remark(offset, trace.to_string()),
                 _ => listing.remark(offset, format!("HSAIL line {line}")),
             }
         }

@@ -39,7 +39,8 @@ pub struct Packet<'a> {
     pub id: u64,
     /// The name of its kernel, or of its kind.
     pub name: &'a str,
-    /// The code that it ran, whose first source is the one to show, and its device address.
+    /// The code that it ran, and its device address. The texts of its source map are shown, or
+    /// without those its first source.
     pub code: Option<(&'a Arc<CodeObject>, u32)>,
     /// What its accelerator tells of it.
     pub report: &'a Report,

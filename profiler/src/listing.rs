@@ -4,12 +4,15 @@ use std::collections::BTreeMap;
 
 use axi::{Activity, Cost};
 use nyuzi_isa::Instruction;
+use nyuzi_isa::code_object::Metadata;
 
 use crate::kernel::KernelProfile;
 
 pub(crate) struct Line {
-    /// 0 stands for the code around the kernel's body.
+    /// 0 for code that has no line.
     pub(crate) number: u32,
+    /// Its file, if that is not the kernel's own.
+    pub(crate) other_file: Option<String>,
     pub(crate) text: String,
     pub(crate) cost: Cost,
     pub(crate) instructions: Vec<Located>,
@@ -24,37 +27,116 @@ pub(crate) struct Located {
 /// Lines that cost nothing are shown for the sake of those around them, but no more in a row.
 const MOST_IDLE_LINES: u32 = 12;
 
+/// What instructions are booked on, in the order in which it is shown.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Origin<'a> {
+    /// The code around the kernel's body.
+    Context,
+    OwnLine(u32),
+    /// A file's index in the source map, and a line of it.
+    OtherLine(u32, u32),
+    /// A routine that has no source, such as software floating point.
+    Routine(&'a str),
+}
+
+struct Sources<'a> {
+    metadata: &'a Metadata,
+    own_file: Option<u32>,
+    /// The lines of each file of the source map, or else those of the one source.
+    texts: Vec<Vec<&'a str>>,
+}
+
+impl<'a> Sources<'a> {
+    fn of(kernel: &'a KernelProfile) -> Self {
+        let metadata = &kernel.code.metadata;
+        let map = &metadata.source_map;
+        let in_kernel = kernel
+            .costs
+            .keys()
+            .filter(|&&it| metadata.routine_at(it).is_none());
+        let mut outermost = in_kernel.filter_map(|&it| map.frames(map.position_at(it)?).last());
+        let own_file = outermost.next().map(|frame| frame.file);
+        let split =
+            |text: &'a Option<String>| Vec::from_iter(text.iter().flat_map(|it| it.lines()));
+        let mut texts: Vec<_> = map.texts.iter().map(split).collect();
+        if texts.is_empty() {
+            texts.resize(own_file.unwrap_or(0) as usize, Vec::new());
+            texts.extend(metadata.sources.iter().find(|it| it.is_some()).map(split));
+        }
+        Self {
+            metadata,
+            own_file,
+            texts,
+        }
+    }
+
+    fn origin(&self, offset: u32) -> Origin<'a> {
+        let map = &self.metadata.source_map;
+        let frame = map.position_at(offset).and_then(|it| map.main_frame(it));
+        match (frame, self.metadata.line_at(offset)) {
+            (Some(frame), line) if Some(frame.file) != self.own_file => {
+                Origin::OtherLine(frame.file, line)
+            }
+            (_, 0) => match self.metadata.routine_at(offset) {
+                Some((_, name)) => Origin::Routine(name),
+                None => Origin::Context,
+            },
+            (_, line) => Origin::OwnLine(line),
+        }
+    }
+
+    fn text(&self, file: u32, number: u32) -> &'a str {
+        let lines = self.texts.get(file as usize);
+        let line = lines.and_then(|lines| lines.get(number.checked_sub(1)? as usize));
+        line.map_or("", |line| line.trim_end())
+    }
+
+    /// With no cost yet.
+    fn line(&self, origin: Origin<'_>) -> Line {
+        let mut line = Line {
+            number: 0,
+            other_file: None,
+            text: String::new(),
+            cost: Cost::default(),
+            instructions: Vec::new(),
+        };
+        match origin {
+            Origin::Context => {
+                line.text = "(loading arguments and asking for wavefronts)".to_owned()
+            }
+            Origin::Routine(name) => line.text = format!("(the routine {name})"),
+            Origin::OwnLine(number) => {
+                line.number = number;
+                line.text = self.text(self.own_file.unwrap_or(0), number).to_owned();
+            }
+            Origin::OtherLine(file, number) => {
+                let name = self
+                    .metadata
+                    .source_map
+                    .path(file)
+                    .unwrap_or("another module");
+                line.number = number;
+                line.text = format!("{name}: {}", self.text(file, number).trim_start());
+                line.other_file = Some(name.replace(char::is_control, " "));
+            }
+        }
+        line
+    }
+}
+
 pub(crate) fn lines(kernel: &KernelProfile) -> Vec<Line> {
-    let code = &kernel.code;
-    let metadata = &kernel.code.metadata;
-    let source: Vec<&str> = metadata
-        .sources
-        .iter()
-        .flatten()
-        .take(1)
-        .flat_map(|it| it.lines())
-        .collect();
-    let blank = |number: u32| Line {
-        number,
-        text: match number.checked_sub(1) {
-            Some(index) => source
-                .get(index as usize)
-                .map_or("", |it| it.trim_end())
-                .to_owned(),
-            None => "(loading arguments and asking for wavefronts)".to_owned(),
-        },
-        cost: Cost::default(),
-        instructions: Vec::new(),
-    };
-    let mut lines: BTreeMap<u32, Line> = BTreeMap::new();
+    let sources = Sources::of(kernel);
+    let mut lines: BTreeMap<Origin<'_>, Line> = BTreeMap::new();
     for (&offset, &cost) in &kernel.costs {
-        let word = code
+        let word = kernel
+            .code
             .image
             .get(offset as usize..)
             .and_then(|it| it.first_chunk());
         let instruction = word.map(|&bytes| Instruction::decode(u32::from_le_bytes(bytes)));
-        let number = metadata.line_at(offset);
-        let line = lines.entry(number).or_insert_with(|| blank(number));
+        let line = lines
+            .entry(sources.origin(offset))
+            .or_insert_with_key(|&origin| sources.line(origin));
         line.cost += cost;
         line.instructions.push(Located {
             offset,
@@ -62,16 +144,14 @@ pub(crate) fn lines(kernel: &KernelProfile) -> Vec<Line> {
             cost,
         });
     }
-    let numbers: Vec<u32> = lines
-        .keys()
-        .copied()
-        .filter(|&number| number != 0)
-        .collect();
-    for pair in numbers
-        .windows(2)
-        .filter(|pair| pair[1] - pair[0] <= MOST_IDLE_LINES)
-    {
-        lines.extend((pair[0] + 1..pair[1]).map(|number| (number, blank(number))));
+    let origins: Vec<Origin<'_>> = lines.keys().copied().collect();
+    for pair in origins.windows(2) {
+        if let &[Origin::OwnLine(first), Origin::OwnLine(next)] = pair
+            && next - first <= MOST_IDLE_LINES
+        {
+            let between = (first + 1..next).map(Origin::OwnLine);
+            lines.extend(between.map(|origin| (origin, sources.line(origin))));
+        }
     }
     lines.into_values().collect()
 }

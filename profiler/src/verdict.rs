@@ -134,10 +134,10 @@ pub(crate) fn judge(kernel: &KernelProfile, lines: &[Line]) -> Verdict {
             .max_by_key(|line| line.cost.cycles.total())
             .map(|line| {
                 let part = percent(share(line.cost.cycles.total(), total));
-                format!(
-                    "Line {} takes {part} of the working threads' cycles.",
-                    line.number
-                )
+                let number = line.number;
+                let file = line.other_file.as_ref().map(|file| format!(" of {file}"));
+                let file = file.unwrap_or_default();
+                format!("Line {number}{file} takes {part} of the working threads' cycles.")
             }),
     );
     Verdict { headline, reasons }

@@ -3,7 +3,7 @@
 //! `cargo run --release -p tests --example random_kernels -- FIRST_SEED COUNT`
 //!
 //! Each failure gets a line. The first is then shrunk and printed in full, so a count of 1 shows any
-//! one seed's.
+//! one seed's. With `LARGE_FUNCTIONS=1`, functions are too large to be inlined.
 
 use std::io::{self, IsTerminal};
 use std::process::ExitCode;
@@ -19,7 +19,10 @@ fn main() -> ExitCode {
         return ExitCode::from(2);
     };
 
-    let mut checker = Checker::default();
+    let mut checker = match env::var_os("LARGE_FUNCTIONS") {
+        Some(_) => Checker::with_large_functions(),
+        None => Checker::default(),
+    };
     let (mut first_failure, mut passed) = (None, 0);
     for seed in (0..count).map(|index| first.wrapping_add(index)) {
         if io::stderr().is_terminal() {

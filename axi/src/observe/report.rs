@@ -103,6 +103,8 @@ pub struct Fault {
     pub address: Option<Address>,
     /// The line of the kernel's source.
     pub line: Option<u32>,
+    /// The offset of the faulting instruction in the kernel's loaded code.
+    pub code_offset: Option<u32>,
 }
 
 impl Fault {
@@ -114,6 +116,7 @@ impl Fault {
             work_item: None,
             address: None,
             line: None,
+            code_offset: None,
         }
     }
 }

@@ -161,6 +161,7 @@ impl EventCheck<'_> {
             let other = Place {
                 work_item: order.work_item(conflict.actor),
                 line: probes[conflict.probe as usize].line,
+                probe: conflict.probe,
             };
             self.report(Kind::Race, self.place(lane), Some(other), |check| {
                 let (buffer, own) = check.describe(lane_access);

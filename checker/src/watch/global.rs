@@ -129,6 +129,7 @@ impl EventCheck<'_> {
             cache.note_unreleased(bytes, || {
                 let (buffer, details) = self.describe(lane_access);
                 Writer {
+                    trace: self.watch.trace(Some(self.place(lane_access.lane))),
                     kernel: self.launch.kernel.clone(),
                     place: self.place(lane_access.lane),
                     buffer,

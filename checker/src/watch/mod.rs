@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use axi::{Event, ExecutionCommand, FenceScope, Observer, Wavefront};
 use host::Mutex;
+use nyuzi_isa::code_object::{CodeObject, SourceTrace};
 use nyuzi_isa::convention::{Probe, Scope, Subject};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -27,6 +28,7 @@ pub struct Watch {
     acquires: bool,
     releases: bool,
     launch: Option<Launch>,
+    code: Option<Arc<CodeObject>>,
     state: Mutex<State>,
 }
 
@@ -99,7 +101,22 @@ impl Watch {
             releases: command.release == FenceScope::System,
             state: Mutex::new(State::new(launch.as_ref())),
             launch,
+            code: None,
         }
+    }
+
+    /// Lets findings name files and calls, from the source map of the code that has the probes.
+    pub fn with_code(mut self, code: Option<Arc<CodeObject>>) -> Self {
+        self.code = code;
+        self
+    }
+
+    fn trace(&self, place: Option<Place>) -> SourceTrace {
+        let (Some(code), Some(place)) = (&self.code, place) else {
+            return SourceTrace::default();
+        };
+        let map = &code.metadata.source_map;
+        map.trace(map.probes.get(place.probe as usize).copied().flatten())
     }
 
     /// Notes that the command has ended, its release fence included.
@@ -221,6 +238,7 @@ impl EventCheck<'_> {
         let place = |arrival: Arrival| Place {
             work_item: id(arrival.item()),
             line: self.launch.probes[arrival.probe as usize].line,
+            probe: arrival.probe,
         };
         let (place, other, rest) = match outcome {
             BarrierOutcome::Converged => return,
@@ -277,6 +295,8 @@ impl EventCheck<'_> {
             kernel: kernel.clone(),
             place,
             other,
+            trace: self.watch.trace(Some(place)),
+            other_trace: self.watch.trace(other),
             buffer,
             details,
             count: 1,
@@ -291,6 +311,7 @@ impl EventCheck<'_> {
         Place {
             work_item: self.event.wavefront.work_item(lane),
             line: self.probe.line,
+            probe: self.event.probe,
         }
     }
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use axi::{Allocation, Limits, PAGE_BYTES, Permissions};
 use bytemuck::Pod;
 use nyuzi_isa::Fpu;
-use nyuzi_isa::code_object::{self, CodeObject, Symbol};
+use nyuzi_isa::code_object::{self, CodeObject, SourceTrace, Symbol};
 use nyuzi_isa::convention::{KernelDescriptor, VariableSlot};
 
 use super::symbol::{bare, find};
@@ -38,7 +38,17 @@ pub(crate) struct Loaded {
     pub(crate) large_model: bool,
     pub(crate) image: Allocation,
     variables: Vec<Variable>,
-    _listing: Option<Arc<Listing>>,
+    listing: Option<Arc<Listing>>,
+}
+
+impl Loaded {
+    /// Where the instruction at an offset in the image comes from.
+    pub(crate) fn trace_at(&self, offset: Option<u32>) -> SourceTrace {
+        match (&self.listing, offset) {
+            (Some(listing), Some(offset)) => listing.trace_at(offset),
+            _ => SourceTrace::default(),
+        }
+    }
 }
 
 struct Variable {
@@ -79,7 +89,7 @@ impl Executable {
             limits: agent.limits,
             fpu: metadata.fpu,
             _fpu_claim,
-            _listing: Some(agent.monitor.list(&code, probes, &image)),
+            listing: Some(agent.monitor.list(&code, probes, &image)),
             large_model: metadata.large_model,
             image,
             variables,
@@ -108,7 +118,7 @@ impl Executable {
             large_model: true,
             image: agent.memory.allocate(0, Permissions::READ)?,
             variables: Vec::new(),
-            _listing: None,
+            listing: None,
         });
         let kernels = agent
             .builtins

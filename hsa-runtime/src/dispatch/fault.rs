@@ -54,6 +54,7 @@ impl KernelFault {
             address: fault.address,
             near: None,
             line: fault.line,
+            trace: resources.kernel.loaded().trace_at(fault.code_offset),
         };
         if let Some(address) = fault.address {
             explained.locate(address, resources);

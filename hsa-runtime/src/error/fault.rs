@@ -3,6 +3,7 @@
 use std::fmt;
 
 use axi::{Address, FaultKind};
+use nyuzi_isa::code_object::SourceTrace;
 
 /// Why a kernel failed, and where.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -21,8 +22,10 @@ pub struct KernelFault {
     pub address: Option<Address>,
     /// The kernel's buffer or variable that is nearest to that address.
     pub near: Option<Neighbour>,
-    /// The line of the kernel's HSAIL.
+    /// The line of the kernel's source.
     pub line: Option<u32>,
+    /// The file and the column too, and the inlined calls that lead there.
+    pub trace: SourceTrace,
 }
 
 /// Where an address lies in relation to a buffer or variable.
@@ -50,9 +53,13 @@ impl fmt::Display for KernelFault {
         if let Some(address) = self.address {
             write!(formatter, " at {address}")?;
         }
-        self.near
-            .iter()
-            .try_for_each(|near| write!(formatter, ", {near}"))
+        if let Some(near) = &self.near {
+            write!(formatter, ", {near}")?;
+        }
+        if self.trace.is_informative() {
+            write!(formatter, "\n  in {}", self.trace)?;
+        }
+        Ok(())
     }
 }
 

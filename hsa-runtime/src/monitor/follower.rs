@@ -44,7 +44,8 @@ impl Follower {
             let launch = listing
                 .as_deref()
                 .and_then(|it| launch(it, command, &self.smmu));
-            Arc::new(checker.begin(self.agent, command, launch))
+            let code = listing.as_ref().map(|it| Arc::clone(&it.code));
+            Arc::new(checker.begin(self.agent, command, launch).with_code(code))
         });
         let mut attachment = Attachment::default();
         attachment.observer = watch.clone().map(|watch| watch as _);

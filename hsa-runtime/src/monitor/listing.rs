@@ -8,14 +8,14 @@ use axi::Allocation;
 use checker::Checks;
 use finalizer::{Options as FinalizeOptions, Probing};
 use host::Mutex;
-use nyuzi_isa::code_object::{CodeObject, Kernel, Metadata};
+use nyuzi_isa::code_object::{CodeObject, Kernel, Metadata, SourceTrace};
 use nyuzi_isa::convention::{KernelDescriptor, Probe};
 
-use super::Monitor;
+use super::{Monitor, sources};
 use crate::error::{Error, Result};
 
 pub(crate) struct Listing {
-    /// Without a profile, this has only the kernels and their lines.
+    /// Without a profile, this has only the kernels, and where their code comes from.
     pub(super) code: Arc<CodeObject>,
     pub(super) probes: Arc<[Probe]>,
     host_address: u64,
@@ -28,14 +28,21 @@ impl Listing {
         self.code.metadata.kernels.iter().find(is_it)
     }
 
-    /// The source line of the instruction at a device address, or else of the last one that has any.
-    pub(super) fn line_near(&self, address: u32) -> Option<u32> {
-        let offset = address.checked_sub(self.device_address)?;
-        let lines = self.code.metadata.lines.iter().rev();
-        lines
-            .copied()
-            .find(|&(start, line)| start <= offset && line != 0)
-            .map(|(_, line)| line)
+    pub(crate) fn trace_at(&self, offset: u32) -> SourceTrace {
+        let map = &self.code.metadata.source_map;
+        map.trace(map.position_at(offset))
+    }
+
+    /// The source line of the instruction at a device address, or else of the last one in its
+    /// kernel or routine that has any. Outside the kernel, the routine's name comes with it.
+    pub(super) fn line_near(&self, kernel: &Kernel, address: u32) -> (Option<u32>, Option<&str>) {
+        let metadata = &self.code.metadata;
+        let offset = address.wrapping_sub(self.device_address);
+        let routine = metadata.routine_at(offset);
+        let start = routine.map_or(kernel.code.start, |(start, _)| start);
+        let mut lines = metadata.lines.iter().rev();
+        let line = lines.find(|&&(at, line)| (start..=offset).contains(&at) && line != 0);
+        (line.map(|&(_, line)| line), routine.map(|(_, name)| name))
     }
 }
 
@@ -116,11 +123,15 @@ impl Monitor {
         let mut kept = CodeObject::default();
         if self.profile.is_some() {
             kept = code.clone();
-            kept.metadata.sources = vec![readable_source(code)];
+            sources::load(&mut kept);
         } else {
             kept.metadata.large_model = code.metadata.large_model;
             kept.metadata.kernels.clone_from(&code.metadata.kernels);
             kept.metadata.lines.clone_from(&code.metadata.lines);
+            kept.metadata.labels.clone_from(&code.metadata.labels);
+            kept.metadata
+                .source_map
+                .clone_from(&code.metadata.source_map);
         }
         let listing = Arc::new(Listing {
             code: Arc::new(kept),
@@ -131,34 +142,4 @@ impl Monitor {
         self.listings.add(&listing);
         listing
     }
-}
-
-/// The most that is read of a file that a `loc` names.
-const MAX_SOURCE_BYTES: u64 = 16 << 20;
-
-/// The text that the lines of the first module with a kernel refer to: the file that its `loc`
-/// directives name, its HSAIL, or its BRIG in print.
-fn readable_source(code: &CodeObject) -> Option<String> {
-    let modules = code
-        .brig
-        .iter()
-        .filter_map(|brig| hsail::read_brig(brig).ok());
-    let (index, module) = modules
-        .enumerate()
-        .find(|(_, it)| it.kernels().next().is_some())?;
-    let mut statements = module.kernels().flat_map(|(_, kernel)| &kernel.body);
-    let located = statements.find_map(|statement| match statement {
-        hsail::Statement::Annotation(hsail::Annotation::Loc(loc)) => {
-            Some(String::from_utf8_lossy(&loc.file))
-        }
-        _ => None,
-    });
-    let Some(path) = located else {
-        let text = code.metadata.sources.get(index).cloned().flatten();
-        return text.or_else(|| Some(module.to_string()));
-    };
-    std::fs::metadata(&*path)
-        .ok()
-        .filter(|it| it.is_file() && it.len() <= MAX_SOURCE_BYTES)?;
-    Some(String::from_utf8_lossy(&std::fs::read(&*path).ok()?).into_owned())
 }

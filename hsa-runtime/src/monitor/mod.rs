@@ -3,6 +3,7 @@
 mod follower;
 mod instruments;
 mod listing;
+mod sources;
 mod waits;
 mod watchdog;
 

@@ -73,7 +73,8 @@ impl Monitor {
                 }
                 _ => "running",
             };
-            let line = listing.as_ref().and_then(|it| it.line_near(state.address));
+            let code = listing.as_ref().zip(kernel);
+            let line = code.map(|(listing, kernel)| listing.line_near(kernel, state.address));
             alike
                 .entry((line, doing))
                 .or_default()
@@ -86,7 +87,12 @@ impl Monitor {
             if firsts.len() > NAMED_WAVEFRONTS {
                 named.push(format!("and {} more", firsts.len() - NAMED_WAVEFRONTS));
             }
-            let location = line.map_or_else(String::new, |line| format!("line {line}, "));
+            let location = match line.unwrap_or_default() {
+                (Some(line), None) => format!("line {line}, "),
+                (Some(line), Some(routine)) => format!("line {line} in {routine}, "),
+                (None, Some(routine)) => format!("in {routine}, "),
+                (None, None) => String::new(),
+            };
             let subject = if firsts.len() == 1 {
                 "the wavefront of"
             } else {

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::declaration::{AddressSpace, Declaration};
 use crate::Fpu;
-pub use source_map::{SourceFile, SourceMap, SourcePosition};
+pub use source_map::{SourceFile, SourceFrame, SourceMap, SourcePosition, SourceTrace};
 
 /// Finalized kernels, ready to load.
 ///
@@ -49,7 +49,7 @@ pub struct Metadata {
     pub indirect_functions: Vec<Symbol>,
     /// Names for places in the code, by offset.
     pub labels: Vec<(u32, String)>,
-    /// For each offset at which it changes, the HSAIL line that the code comes from; 0 for none.
+    /// For each offset at which it changes, the line that the code comes from; 0 for none.
     pub lines: Vec<(u32, u32)>,
     /// For each module, its HSAIL if it came as text. BRIG does not keep the lines of that.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -60,6 +60,21 @@ pub struct Metadata {
 }
 
 impl Metadata {
+    /// The start and the name of the routine that has the code at `offset`. A routine is code that
+    /// kernels call, and lies in none of them.
+    pub fn routine_at(&self, offset: u32) -> Option<(u32, &str)> {
+        if self
+            .kernels
+            .iter()
+            .any(|kernel| kernel.code.contains(&offset))
+        {
+            return None;
+        }
+        let earlier = self.labels.iter().filter(|(start, _)| *start <= offset);
+        let (start, name) = earlier.max_by_key(|(start, _)| *start)?;
+        Some((*start, name))
+    }
+
     /// The line that the code at `offset` comes from; 0 for none.
     pub fn line_at(&self, offset: u32) -> u32 {
         let after = self.lines.partition_point(|&(start, _)| start <= offset);

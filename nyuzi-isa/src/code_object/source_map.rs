@@ -1,5 +1,7 @@
 //! Which file, line and column each instruction comes from, and through which inlined calls.
 
+use std::fmt;
+
 use serde::{Deserialize, Serialize};
 
 /// Leads from code and probes to positions in the source. Each `u32` without a unit is an index
@@ -17,6 +19,9 @@ pub struct SourceMap {
     pub spans: Vec<(u32, Option<u32>)>,
     /// The position of each probe, if the code has any.
     pub probes: Vec<Option<u32>>,
+    /// The text of each file, once a tool that shows it has read it. It is never stored.
+    #[serde(skip)]
+    pub texts: Vec<Option<String>>,
 }
 
 /// What the lines of a [`SourcePosition`] count in.
@@ -64,15 +69,38 @@ impl SourceMap {
         std::iter::successors(get(position), move |inner| get(inner.inlined_at?))
     }
 
-    /// The line that stands for a position where no file is shown: code from an included file
+    /// The frame that stands for a position where only one line is shown: code from another file
     /// counts for the line that calls it.
-    pub fn plain_line(&self, position: u32) -> u32 {
-        let own_file = self.frames(position).last().map(|frame| frame.file);
-        let is_hsail =
-            |file: u32| matches!(self.files.get(file as usize), Some(SourceFile::Module(_)));
+    pub fn main_frame(&self, position: u32) -> Option<&SourcePosition> {
+        let own_file = self.frames(position).last()?.file;
         let mut frames = self.frames(position);
-        let frame = frames.find(|frame| Some(frame.file) == own_file || is_hsail(frame.file));
-        frame.map_or(0, |frame| frame.line)
+        frames.find(|frame| frame.file == own_file || self.path(frame.file).is_none())
+    }
+
+    /// The name of a file, unless it stands for a module's HSAIL.
+    pub fn path(&self, file: u32) -> Option<&str> {
+        match self.files.get(file as usize)? {
+            SourceFile::Path(path) => Some(path),
+            SourceFile::Module(_) => None,
+        }
+    }
+
+    /// The [frames](Self::frames) of a position, by name.
+    pub fn trace(&self, position: Option<u32>) -> SourceTrace {
+        let name = |frame: &SourcePosition| SourceFrame {
+            function: self
+                .functions
+                .get(frame.function as usize)
+                .cloned()
+                .unwrap_or_default(),
+            file: self.path(frame.file).map(str::to_owned),
+            line: frame.line,
+            column: frame.column,
+        };
+        let frames = position.into_iter().flat_map(|it| self.frames(it));
+        SourceTrace {
+            frames: frames.map(name).collect(),
+        }
     }
 
     /// Whether each index leads to an entry, and no call is inlined at itself.
@@ -88,5 +116,57 @@ impl SourceMap {
         are_whole
             && used.all(|index| is_position(index, self.positions.len()))
             && self.spans.is_sorted_by_key(|span| span.0)
+    }
+}
+
+/// Where code lies in the source, and the inlined calls that lead there.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct SourceTrace {
+    /// From the innermost outwards. There is none if the code object has no source map.
+    pub frames: Vec<SourceFrame>,
+}
+
+/// One function of a [`SourceTrace`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct SourceFrame {
+    /// Its name, which is empty if that is not known.
+    pub function: String,
+    /// The file, unless the line is one of HSAIL.
+    pub file: Option<String>,
+    /// From 1.
+    pub line: u32,
+    /// From 1; or 0 if it is not known.
+    pub column: u32,
+}
+
+impl SourceTrace {
+    /// Whether it says more than the number of a line of HSAIL does.
+    pub fn is_informative(&self) -> bool {
+        self.frames.len() > 1 || self.frames.iter().any(|frame| frame.file.is_some())
+    }
+}
+
+/// As in `pick at util.h:3:12, called from blur at blur.cl:9:5`.
+impl fmt::Display for SourceTrace {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let frames: Vec<_> = self.frames.iter().map(SourceFrame::to_string).collect();
+        formatter.write_str(&frames.join(", called from "))
+    }
+}
+
+/// Control characters in a name become spaces, as a terminal or an assembler would obey them.
+impl fmt::Display for SourceFrame {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut text = match (&self.file, self.column) {
+            (None, _) => format!("line {}", self.line),
+            (Some(file), 0) => format!("{file}:{}", self.line),
+            (Some(file), column) => format!("{file}:{}:{column}", self.line),
+        };
+        if !self.function.is_empty() {
+            text = format!("{} at {text}", self.function);
+        }
+        formatter.write_str(&text.replace(char::is_control, " "))
     }
 }

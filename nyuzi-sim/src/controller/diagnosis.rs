@@ -34,6 +34,7 @@ impl Port<'_, '_> {
         };
         let mut report = axi::Fault::new(kind, self.cause(fault));
         report.line = site.map(|site| site.line).filter(|&line| line != 0);
+        report.code_offset = site.map(|site| site.offset);
         report.address = match fault {
             FAILED_LOOKUP => Some(Address::Host(self.host_address())),
             _ => fault.address().map(|_| Address::Device(address)),

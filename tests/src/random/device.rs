@@ -14,6 +14,7 @@ pub(super) struct Devices {
     runtimes: HashMap<&'static str, Runtime>,
     /// What turns the text into BRIG, if the runtime is not to read it itself.
     pub(super) assembler: Option<fn(&str) -> Vec<u8>>,
+    pub(super) skipped_passes: Vec<String>,
 }
 
 impl Devices {
@@ -25,8 +26,9 @@ impl Devices {
             Some(assemble) => assemble(&text),
             None => text.into_bytes(),
         };
+        let skipped_passes = self.skipped_passes.clone();
         let runtime = self.runtime(program.fpu)?;
-        let kernel = compile(runtime, program, &module)?;
+        let kernel = compile(runtime, program, &module, skipped_passes)?;
         let buffer = |index| runtime.buffer_from(program.initial_bytes(index));
         let buffers = [buffer(Program::INPUT)?, buffer(Program::OUTPUT)?];
         let dimensions = program.grid.dimensions;
@@ -51,10 +53,16 @@ impl Devices {
     }
 }
 
-fn compile(runtime: &Runtime, program: &Program, module: &[u8]) -> Result<Kernel> {
+fn compile(
+    runtime: &Runtime,
+    program: &Program,
+    module: &[u8],
+    skipped_passes: Vec<String>,
+) -> Result<Kernel> {
     let mut options = runtime.agent().finalize_options();
     options.offsets_stay_in_objects = program.trusts_offsets;
     options.vectorizes = program.is_vectorized;
+    options.skipped_passes = skipped_passes;
     let code = hsa_runtime::Program::new()
         .add_module("random.hsail", module)?
         .finalize(&options)?;

@@ -68,6 +68,21 @@ impl Checker {
         checker
     }
 
+    /// A checker that pads each function beyond what the finalizer inlines twice, so that it is
+    /// really called.
+    pub fn with_large_functions() -> Self {
+        Self::with_assembler(|text| {
+            let padding = format!("{} ret; }};", "nop; ".repeat(4001));
+            let (functions, kernel) = text.split_at(text.rfind("kernel &").unwrap_or(0));
+            (functions.replace("\n};", &padding) + kernel).into()
+        })
+    }
+
+    /// Has the finalizer leave these passes out from now on.
+    pub fn skip_passes(&mut self, names: &[&str]) {
+        self.devices.skipped_passes = names.iter().map(|&name| name.to_owned()).collect();
+    }
+
     /// Checks the kernel with this seed.
     ///
     /// # Panics

@@ -13,6 +13,7 @@ mod machine_models;
 mod memory;
 mod opencl;
 mod random;
+mod routines;
 mod stencils;
 mod stream_cores;
 mod timed;

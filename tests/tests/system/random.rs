@@ -11,6 +11,32 @@ fn random_kernels_agree_with_the_reference() {
     }
 }
 
+#[test]
+fn they_agree_when_functions_are_really_called() {
+    let mut checker = Checker::with_large_functions();
+    let has_calls = |&seed: &u64| tests::random::hsail(seed).matches("call").count() >= 2;
+    for seed in (0..).filter(has_calls).take(25) {
+        if let Err(failure) = checker.check(seed) {
+            panic!("{}", failure.summary());
+        }
+    }
+}
+
+#[test]
+fn they_agree_without_each_optional_pass_and_without_all() {
+    let passes = finalizer::optional_passes();
+    let choices = passes.chunks(1).chain([passes.as_slice(); 4]);
+    let mut checker = Checker::default();
+    for (index, skipped) in (0..).zip(choices) {
+        checker.skip_passes(skipped);
+        for seed in [2 * index, 2 * index + 1] {
+            if let Err(failure) = checker.check(seed) {
+                panic!("without {skipped:?}: {}", failure.summary());
+            }
+        }
+    }
+}
+
 /// One has barriers between calls of a recursive function, and one a barrier under tables of calls.
 #[test]
 fn rare_patterns_of_calls_agree_too() {
