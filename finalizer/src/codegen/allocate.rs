@@ -12,6 +12,7 @@ use regalloc2::{
     Algorithm, Block, Inst, InstRange, MachineEnv, Operand, OperandConstraint, OperandKind, PReg,
     PRegSet, RegClass, RegallocOptions, VReg,
 };
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use super::machine::{Form, Machine, MachineInst, SCALAR, SCRATCH, STACK, VECTOR};
@@ -50,9 +51,6 @@ impl<'m> Numbered<'m> {
     }
 }
 
-/// A routine that calls none tries these first, so that its callers can keep values in the others.
-const LEAF_REGISTERS: std::ops::RangeInclusive<usize> = 1..=14;
-
 fn allocatable(class: RegClass) -> PRegSet {
     let is_free =
         |&number: &u8| class == VECTOR || ![IO_BASE, STACK, SCRATCH].contains(&Scalar(number));
@@ -87,22 +85,64 @@ fn is_crowded(machine: &Machine) -> bool {
     crossings > MOST_CROSSINGS.max(100 * machine.blocks.len())
 }
 
+/// The most registers of a class that are alive at once, judging by the order of the blocks alone.
+fn pressure(machine: &Machine, class: RegClass) -> usize {
+    let mut live: FxHashSet<VReg> = FxHashSet::default();
+    let mut most = 0;
+    for block in machine.blocks.iter().rev() {
+        live.extend(block.args.iter().filter(|it| it.class() == class));
+        for inst in block.insts.iter().chain([&block.terminator]).rev() {
+            for result in inst.registers(OperandKind::Def) {
+                live.remove(&result);
+            }
+            live.extend(
+                inst.registers(OperandKind::Use)
+                    .filter(|it| it.class() == class),
+            );
+            most = most.max(live.len());
+        }
+        live.retain(|register| !block.params.contains(register));
+    }
+    most
+}
+
+/// `regalloc2` spreads values over all the registers that it is given. So a routine that calls no
+/// other gets only as many as it needs, and its callers can keep their values in the rest.
+fn registers_for(machine: &Machine, class: RegClass) -> PRegSet {
+    /// For what the estimate misses, and for values that do not pack perfectly.
+    const SPARE: usize = 3;
+    if !machine.is_routine || !machine.callees.is_empty() {
+        return allocatable(class);
+    }
+    let fixed = machine
+        .blocks
+        .iter()
+        .flat_map(|block| block.insts.iter().chain([&block.terminator]));
+    let fixed = fixed
+        .flat_map(|inst| &inst.operands)
+        .filter_map(fixed_register);
+    let highest_fixed = fixed
+        .filter(|it| it.class() == class)
+        .map(|it| it.hw_enc())
+        .max();
+    let last = (pressure(machine, class) + SPARE).max(highest_fixed.unwrap_or(0));
+    let is_given = |register: &PReg| last >= 32 || (1..=last).contains(&register.hw_enc());
+    allocatable(class).into_iter().filter(is_given).collect()
+}
+
+fn fixed_register(operand: &Operand) -> Option<PReg> {
+    match operand.constraint() {
+        OperandConstraint::FixedReg(register) => Some(register),
+        _ => None,
+    }
+}
+
 fn environment(machine: &Machine) -> MachineEnv {
-    let is_leaf = machine.is_routine && machine.callees.is_empty();
-    let registers = |preferred: bool| {
-        let is_preferred =
-            |register: &PReg| !is_leaf || LEAF_REGISTERS.contains(&register.hw_enc());
-        let of_class = |class| {
-            allocatable(class)
-                .into_iter()
-                .filter(|it| is_preferred(it) == preferred)
-                .collect()
-        };
-        [of_class(SCALAR), PRegSet::empty(), of_class(VECTOR)]
-    };
+    let scalars = registers_for(machine, SCALAR);
+    let vectors = registers_for(machine, VECTOR);
     MachineEnv {
-        preferred_regs_by_class: registers(true),
-        non_preferred_regs_by_class: registers(false),
+        preferred_regs_by_class: [scalars, PRegSet::empty(), vectors],
+        non_preferred_regs_by_class: [PRegSet::empty(); 3],
         scratch_by_class: [None; 3],
         fixed_stack_slots: Vec::new(),
     }
@@ -188,7 +228,7 @@ impl regalloc2::Function for Numbered<'_> {
                     .iter()
                     .filter(|it| it.kind() == OperandKind::Def)
                 {
-                    if let OperandConstraint::FixedReg(register) = result.constraint() {
+                    if let Some(register) = fixed_register(result) {
                         clobbers.remove(register);
                     }
                 }

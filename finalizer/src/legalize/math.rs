@@ -18,7 +18,8 @@ use cranelift_entity::SecondaryMap;
 use nyuzi_isa::Fpu;
 
 use crate::ir::{
-    Block, Builder, FloatOp, Function, Graph, Heat, Kind, Loops, Math, Op, Routine, Val, expand,
+    Block, Builder, FloatOp, Function, Graph, Heat, Inst, Kind, Loops, Math, Op, Routine, Val,
+    expand,
 };
 use crate::library::float::unit;
 use crate::library::math::{compute, size};
@@ -86,8 +87,8 @@ fn blocks_in_budget(function: &Function, fpu: Fpu, budget: usize) -> SecondaryMa
     let mut is_in_budget = SecondaryMap::new();
     let mut total = 0;
     for blocks in by_depth.into_values().rev() {
-        for &block in &blocks {
-            total += software_size(function, block, fpu);
+        for &value in blocks.iter().flat_map(|&block| &function[block].insts) {
+            total += math_size(function, &function[value], fpu);
         }
         for block in blocks {
             is_in_budget[block] = total <= budget;
@@ -96,19 +97,13 @@ fn blocks_in_budget(function: &Function, fpu: Fpu, budget: usize) -> SecondaryMa
     is_in_budget
 }
 
-fn software_size(function: &Function, block: Block, fpu: Fpu) -> usize {
-    let mut total = 0;
-    for &value in &function[block].insts {
-        let inst = &function[value];
-        let is_constant = |index: usize| function.as_constant(inst.args[index]).is_some();
-        if let Op::Math(math) = inst.op
-            && !unit::handles(fpu, math)
-            && !is_cheap(math, is_constant)
-        {
-            total += size(math);
-        }
+/// The size of an instruction's software, if that counts against the budget; or else 0.
+pub(crate) fn math_size(function: &Function, inst: &Inst, fpu: Fpu) -> usize {
+    let is_constant = |index: usize| function.as_constant(inst.args[index]).is_some();
+    match inst.op {
+        Op::Math(math) if !unit::handles(fpu, math) && !is_cheap(math, is_constant) => size(math),
+        _ => 0,
     }
-    total
 }
 
 fn call<'b>(b: &'b Builder, math: Math, args: &[Val<'b>]) -> Val<'b> {

@@ -6,7 +6,7 @@ mod reducible;
 mod split_wide;
 mod yielding;
 
-pub(crate) use math::{lower_math, math_routine};
+pub(crate) use math::{lower_math, math_routine, math_size};
 pub(crate) use reducible::make_reducible;
 pub(crate) use split_wide::split_wide;
 pub(crate) use yielding::yield_in_polling_loops;

@@ -63,10 +63,15 @@ impl Format {
         [x, y, z]: [Val<'b>; 3],
         direction: Direction,
     ) -> Rounded<'b> {
+        // The special cases come first, so that the operands need no registers after they are unpacked.
+        let product_is_special = self.is_infinite_or_nan(x) | self.is_infinite_or_nan(y);
+        let is_special = product_is_special | self.is_infinite_or_nan(z);
+        let special = self.special_sum(product_is_special.select(self.special_product(x, y), 0), z);
+        let is_negative = self.is_negative(x ^ y);
         let [left, right, addend] = [x, y, z].map(|it| self.unpack(it).normalized());
         // Both terms leave their top two bits free, for a carry and a sign.
         let product = Term::new(
-            self.is_negative(x ^ y),
+            is_negative,
             left.exponent + right.exponent + 2,
             Long::product(left.significand >> 1, right.significand >> 1),
         );
@@ -78,13 +83,8 @@ impl Format {
                 low: z.like(0),
             },
         );
-        let product_is_special = self.is_infinite_or_nan(x) | self.is_infinite_or_nan(y);
-        let special = product_is_special.select(self.special_product(x, y), 0);
         self.round(product.plus(addend, direction), direction)
-            .unless(
-                product_is_special | self.is_infinite_or_nan(z),
-                self.special_sum(special, z),
-            )
+            .unless(is_special, special)
     }
 }
 

@@ -3,6 +3,8 @@
 //! What is known only at dispatch is settled by choosing a version. The controller chooses by the
 //! wavefront's shape, and a version that trusts pointers falls back if an argument is none.
 
+mod work;
+
 use nyuzi_isa::LINE_BYTES;
 use nyuzi_isa::convention::Shape;
 use rustc_hash::FxHashMap;
@@ -113,12 +115,22 @@ fn compile_versions(
     let name = &source.program.executable(source.kernel).name[1..];
     let mut prepared = Unit::new(name.to_owned(), lifted, Version::Any.settings(source));
     pipeline.run(Stage::Prepare, &mut prepared)?;
-    let optimize = |version: Version| {
+    let optimize_with = |version: Version, settings: Settings| {
         let name = format!("{name}.{}", version.name());
-        let mut unit = Unit::new(name, prepared.function.clone(), version.settings(source));
+        let mut unit = Unit::new(name, prepared.function.clone(), settings);
         pipeline.run(Stage::Optimize, &mut unit).map(|()| unit)
     };
+    let optimize = |version: Version| optimize_with(version, version.settings(source));
 
+    // Versions differ only in their accesses.
+    if work::accesses_are_negligible(&prepared.function, source.options.fpu) {
+        let settings = Settings {
+            pointer_alignment: None,
+            ..prepared.settings
+        };
+        let unit = optimize_with(Version::Any, settings)?;
+        return Ok(vec![(Version::Any, routines.generate(unit)?)]);
+    }
     let mut units = vec![(Version::Any, optimize(Version::Any)?)];
     let depends_on_shape = |op| matches!(op, Op::Query(Query::AbsoluteId(_) | Query::LocalId(_)));
     if source.options.vectorizes
