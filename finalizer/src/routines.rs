@@ -85,10 +85,13 @@ impl<'a> Routines<'a> {
     fn compile(&mut self, routine: Routine) -> Result<&Object, String> {
         if !self.indices.contains_key(&routine) {
             let (name, function) = match routine {
-                Routine::Math(math) => (format!("math.{}", spell(math)), math_routine(math)),
+                Routine::Math(math) | Routine::RareMath(math) => {
+                    (spell(routine), math_routine(math))
+                }
                 Routine::Function(index, _) => self.functions[index as usize].clone(),
             };
             let mut unit = Unit::new(name.clone(), function, self.settings);
+            unit.saves_registers = matches!(routine, Routine::RareMath(_));
             self.pipeline.run(Stage::Optimize, &mut unit)?;
             let object = self.generate(unit)?;
             self.indices.insert(routine, self.compiled.len());

@@ -1,9 +1,8 @@
 //! How a routine is called.
 //!
 //! The caller's mask comes in `s1`, and the words of the arguments in `v1`, `v2` and so on. The words
-//! of the results go back in the same registers. No register is saved: a caller keeps its values
-//! out of those that the routine is known to overwrite. A routine's spill slots lie below its
-//! caller's.
+//! of the results go back in the same registers. Most routines save no register: a caller keeps its
+//! values out of those that the routine is known to overwrite.
 
 use regalloc2::{PReg, PRegSet, RegClass};
 use rustc_hash::FxHashMap;

@@ -11,15 +11,13 @@
 use std::collections::BTreeMap;
 
 use nyuzi_isa::convention::FaultSite;
-use nyuzi_isa::{Access, Instruction, Kind, LINE_BYTES, Opcode, Operand, Register, Scalar, Vector};
-use regalloc2::{
-    Allocation, Block, Edit, InstOrEdit, OperandKind, Output, PReg, PRegSet, SpillSlot,
-};
+use nyuzi_isa::{Access, Instruction, Kind, Opcode, Operand, Register, Scalar, Vector};
+use regalloc2::{Allocation, Block, Edit, InstOrEdit, Output, PReg, SpillSlot};
 
 use super::allocate::{Numbered, SLOT_BYTES};
-use super::calling::Convention;
+use super::frame::{Frame, RETURN_ADDRESS};
 use super::layout;
-use super::machine::{FaultOperands, Form, Machine, MachineInst, SCALAR, SCRATCH, STACK, VECTOR};
+use super::machine::{FaultOperands, Form, Machine, MachineInst, SCRATCH, STACK, VECTOR};
 use super::object::{Object, Reference, encode_branch};
 use crate::target::sequences;
 
@@ -27,9 +25,6 @@ use crate::target::sequences;
 const CONDITIONAL_REACH: usize = 1 << 19;
 /// What an instruction or a move becomes at most, on average over any stretch of code.
 const MOST_WORDS_PER_STEP: usize = 8;
-/// A routine keeps its return address just below its caller's frame.
-const RETURN_ADDRESS: i32 = -4;
-
 /// Where a branch inside an object leads.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Label {
@@ -43,8 +38,7 @@ struct Emitter<'a> {
     code: &'a Numbered<'a>,
     output: &'a Output,
     object: Object,
-    /// The size of its own frame, if it needs the stack pointer.
-    frame: Option<u32>,
+    frame: &'a Frame,
     /// Whether the code may be longer than a conditional branch reaches.
     is_long: bool,
     offsets: BTreeMap<Label, u32>,
@@ -52,13 +46,13 @@ struct Emitter<'a> {
     branches: Vec<(u32, Instruction, Label)>,
 }
 
-pub(crate) fn emit(machine: &Machine) -> Result<Object, String> {
+pub(crate) fn emit(machine: &Machine, saves_registers: bool) -> Result<Object, String> {
     let output = machine
         .allocation
         .as_ref()
         .ok_or("no registers have been allocated")?;
     let code = &Numbered::new(machine);
-    let frame = frame_bytes(machine, output);
+    let frame = &Frame::of(machine, code, output, saves_registers);
     let mut emitter = Emitter {
         machine,
         code,
@@ -80,62 +74,21 @@ pub(crate) fn emit(machine: &Machine) -> Result<Object, String> {
     emitter.emit_parking()?;
     emitter.resolve_branches()?;
     Ok(Object {
-        convention: convention(machine, code, output, frame),
+        convention: frame.convention,
         ..emitter.object
     })
 }
 
-fn callee_stack_bytes(machine: &Machine) -> u32 {
-    let sizes = machine.callees.values().map(|callee| callee.stack_bytes);
-    sizes.max().unwrap_or(0)
-}
-
-fn frame_bytes(machine: &Machine, output: &Output) -> Option<u32> {
-    let spill_bytes = output.num_spillslots as u32 * SLOT_BYTES;
-    let bytes = if machine.is_routine {
-        // Both a call and a far spill slot overwrite the return address.
-        let saves_return_address = spill_bytes > 0 || !machine.callees.is_empty();
-        saves_return_address.then_some(spill_bytes + RETURN_ADDRESS.unsigned_abs())
-    } else {
-        (spill_bytes + callee_stack_bytes(machine) > 0).then_some(spill_bytes)
-    };
-    bytes.map(|bytes| bytes.next_multiple_of(LINE_BYTES))
-}
-
-fn convention(
-    machine: &Machine,
-    code: &Numbered<'_>,
-    output: &Output,
-    frame: Option<u32>,
-) -> Convention {
-    let mut convention = Convention {
-        stack_bytes: frame.unwrap_or(0) + callee_stack_bytes(machine),
-        ..Convention::default()
-    };
-    let mut written: Vec<Allocation> = Vec::new();
-    written.extend(output.edits.iter().map(|&(_, Edit::Move { to, .. })| to));
-    for (index, inst) in code.insts.iter().enumerate() {
-        let operands = inst
-            .operands
-            .iter()
-            .zip(output.inst_allocs(regalloc2::Inst::new(index)));
-        let results = operands.filter(|(operand, _)| operand.kind() == OperandKind::Def);
-        match inst.form {
-            Form::Enter => {
-                convention.takes_mask = inst.operands.iter().any(|it| it.class() == SCALAR)
-            }
-            Form::Return => convention.result_count = inst.operands.len(),
-            _ => written.extend(results.map(|(_, &allocation)| allocation)),
-        }
-    }
-    let own: PRegSet = written.into_iter().filter_map(Allocation::as_reg).collect();
-    let callees = machine.callees.values().map(|callee| callee.clobbers);
-    convention.clobbers = callees.fold(own, |all, clobbers| all | clobbers);
-    convention
-}
-
 fn physical(register: PReg) -> Register {
     Register::new(register.class() == VECTOR, register.hw_enc() as u8)
+}
+
+fn access_for(register: PReg) -> Access {
+    if register.class() == VECTOR {
+        Access::Block
+    } else {
+        Access::Word
+    }
 }
 
 /// Replaces the operand numbers in a template by registers.
@@ -314,7 +267,7 @@ impl Emitter<'_> {
 
     fn enter_kernel(&mut self) -> Result<(), String> {
         self.put(sequences::enter())?;
-        if let Some(frame) = self.frame {
+        if let Some(frame) = self.frame.bytes {
             self.put([sequences::read_stack_top(STACK)])?;
             self.move_stack(Opcode::SubI, frame)?;
         }
@@ -322,7 +275,7 @@ impl Emitter<'_> {
     }
 
     fn enter_routine(&mut self) -> Result<(), String> {
-        if let Some(frame) = self.frame {
+        if let Some(frame) = self.frame.bytes {
             self.put([Instruction::store(
                 Access::Word,
                 Scalar::RA,
@@ -331,11 +284,28 @@ impl Emitter<'_> {
             )])?;
             self.move_stack(Opcode::SubI, frame)?;
         }
-        Ok(())
+        let save = |&(register, offset): &(PReg, u32)| {
+            Instruction::store(
+                access_for(register),
+                physical(register),
+                STACK,
+                offset as i32,
+            )
+        };
+        self.put(self.frame.saved.iter().map(save))
     }
 
     fn leave_routine(&mut self) -> Result<(), String> {
-        if let Some(frame) = self.frame {
+        let restore = |&(register, offset): &(PReg, u32)| {
+            Instruction::load(
+                access_for(register),
+                physical(register),
+                STACK,
+                offset as i32,
+            )
+        };
+        self.put(self.frame.saved.iter().map(restore))?;
+        if let Some(frame) = self.frame.bytes {
             self.move_stack(Opcode::AddI, frame)?;
             self.put([Instruction::load(
                 Access::Word,
@@ -363,13 +333,6 @@ impl Emitter<'_> {
     }
 
     fn emit_move(&mut self, from: Allocation, to: Allocation) -> Result<(), String> {
-        let access = |register: PReg| {
-            if register.class() == VECTOR {
-                Access::Block
-            } else {
-                Access::Word
-            }
-        };
         let instruction = match (
             from.as_reg(),
             to.as_reg(),
@@ -380,11 +343,11 @@ impl Emitter<'_> {
             }
             (Some(from), None, Some(slot)) => {
                 let (base, offset) = self.address_of(slot)?;
-                Instruction::store(access(from), physical(from), base, offset)
+                Instruction::store(access_for(from), physical(from), base, offset)
             }
             (None, Some(to), Some(slot)) => {
                 let (base, offset) = self.address_of(slot)?;
-                Instruction::load(access(to), physical(to), base, offset)
+                Instruction::load(access_for(to), physical(to), base, offset)
             }
             _ => unreachable!("regalloc2 moves through a register"),
         };

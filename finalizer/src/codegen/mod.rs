@@ -4,6 +4,7 @@
 mod allocate;
 mod calling;
 mod emit;
+mod frame;
 mod layout;
 mod machine;
 mod object;

@@ -17,9 +17,9 @@ use regalloc2::{OperandKind, VReg};
 use super::machine::{Form, Machine, MachineInst};
 use crate::ir::{Effect, Heat};
 
-const WINDOW: usize = 12;
+const LOOKAHEAD: usize = 12;
 /// What a rare block keeps in registers would push the values of hot ones out.
-const RARE_WINDOW: usize = 5;
+const RARE_LOOKAHEAD: usize = 5;
 const NOT_ISSUED: u32 = u32::MAX;
 
 pub(crate) fn schedule(machine: &mut Machine) {
@@ -41,9 +41,13 @@ pub(crate) fn schedule(machine: &mut Machine) {
         {
             ready_at[result.vreg()] = NOT_ISSUED;
         }
-        let window = if block.is_rare { RARE_WINDOW } else { WINDOW };
+        let lookahead = if block.is_rare {
+            RARE_LOOKAHEAD
+        } else {
+            LOOKAHEAD
+        };
         let mut waiting = VecDeque::from(std::mem::take(&mut block.insts));
-        while let Some((start, index)) = earliest(&waiting, window, &ready_at, &is_param, now) {
+        while let Some((start, index)) = earliest(&waiting, lookahead, &ready_at, &is_param, now) {
             let inst = waiting.remove(index).expect("it was found there");
             now = start + 1;
             for result in inst.registers(OperandKind::Def) {
@@ -57,14 +61,14 @@ pub(crate) fn schedule(machine: &mut Machine) {
 /// The cycle at which the next instruction can issue, and its index.
 fn earliest(
     waiting: &VecDeque<MachineInst>,
-    window: usize,
+    lookahead: usize,
     ready_at: &[u32],
     is_param: &[bool],
     now: u32,
 ) -> Option<(u32, usize)> {
     let mut best: Option<(u32, usize)> = None;
     let mut passes_read = false;
-    for (index, inst) in waiting.iter().take(window).enumerate() {
+    for (index, inst) in waiting.iter().take(lookahead).enumerate() {
         // What a call passed would have to keep its operands out of the callee's registers.
         if index > 0 && matches!(inst.form, Form::Call(_)) {
             break;

@@ -112,6 +112,9 @@ pub(crate) enum Reach {
 pub(crate) enum Routine {
     /// The library's software for this operation.
     Math(Math),
+    /// The same, for the rare operands that the floating-point unit gets wrong. It saves the registers
+    /// that it uses, so that the usual path around its call pays nothing.
+    RareMath(Math),
     /// An HSAIL function, by its index among the routines of the code object.
     Function(u32, Behavior),
 }
@@ -129,7 +132,7 @@ pub(crate) enum Behavior {
 impl Routine {
     pub(crate) fn behavior(self) -> Behavior {
         match self {
-            Self::Math(_) => Behavior::Pure,
+            Self::Math(_) | Self::RareMath(_) => Behavior::Pure,
             Self::Function(_, behavior) => behavior,
         }
     }

@@ -27,6 +27,9 @@ use crate::library::math::{compute, size};
 /// Code up to this size is always in place, as a call would cost about a third as much again.
 const ALWAYS_IN_PLACE: usize = 40;
 
+/// A call of code up to this size costs about a fifth more, so it counts half against the budget.
+const SHORT: usize = 110;
+
 /// `budget` is the most instructions that the other code in place may add.
 pub(crate) fn lower_math(function: &mut Function, fpu: Fpu, budget: usize) -> bool {
     if !function.has_op(|op| matches!(op, Op::Math(_))) {
@@ -41,22 +44,22 @@ pub(crate) fn lower_math(function: &mut Function, fpu: Fpu, budget: usize) -> bo
         };
         let b = offered.builder;
         let args = offered.args;
-        let software = |is_worth_space: bool| {
-            if is_worth_space || !may_call || is_cheap(math, |index| is_constant(args[index])) {
+        let must_be_in_place = !may_call || is_cheap(math, |index| is_constant(args[index]));
+        let Some(attempt) = unit::attempt(fpu, math, args) else {
+            return Some(if must_be_in_place || is_in_budget[offered.block] {
                 compute(math, args)
             } else {
-                call(b, math, args)
+                call(b, Routine::Math, math, args)
+            });
+        };
+        let software = || {
+            if must_be_in_place {
+                compute(math, args)
+            } else {
+                call(b, Routine::RareMath, math, args)
             }
         };
-        Some(match unit::attempt(fpu, math, args) {
-            Some(attempt) => b.choose(
-                attempt.fails,
-                Heat::Cold,
-                || software(false),
-                || attempt.value,
-            ),
-            None => software(is_in_budget[offered.block]),
-        })
+        Some(b.choose(attempt.fails, Heat::Cold, software, || attempt.value))
     });
     true
 }
@@ -88,7 +91,8 @@ fn blocks_in_budget(function: &Function, fpu: Fpu, budget: usize) -> SecondaryMa
     let mut total = 0;
     for blocks in by_depth.into_values().rev() {
         for &value in blocks.iter().flat_map(|&block| &function[block].insts) {
-            total += math_size(function, &function[value], fpu);
+            let size = math_size(function, &function[value], fpu);
+            total += if size <= SHORT { size / 2 } else { size };
         }
         for block in blocks {
             is_in_budget[block] = total <= budget;
@@ -106,18 +110,18 @@ pub(crate) fn math_size(function: &Function, inst: &Inst, fpu: Fpu) -> usize {
     }
 }
 
-fn call<'b>(b: &'b Builder, math: Math, args: &[Val<'b>]) -> Val<'b> {
+fn call<'b>(b: &'b Builder, routine: fn(Math) -> Routine, math: Math, args: &[Val<'b>]) -> Val<'b> {
     // One routine serves both.
     if let Math::Float(format, FloatOp::Subtract(direction)) = math {
         let add = Math::Float(format, FloatOp::Add(direction));
-        return call(b, add, &[args[0], args[1] ^ format.sign_bit()]);
+        return call(b, routine, add, &[args[0], args[1] ^ format.sign_bit()]);
     }
     let words: Vec<_> = args.iter().flat_map(|arg| arg.words()).collect();
-    let mut results = b.call(Routine::Math(math), &words);
+    let mut results = b.call(routine(math), &words);
     Val::from_words(math.result_type(), &mut results)
 }
 
-/// The body of [`Routine::Math`].
+/// The body of [`Routine::Math`] and of [`Routine::RareMath`].
 pub(crate) fn math_routine(math: Math) -> Function {
     let b = Builder::of_kind(Kind::Routine);
     let mut inputs = b.inputs();

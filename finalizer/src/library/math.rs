@@ -79,7 +79,8 @@ fn float_sizes(op: FloatOp) -> (usize, usize) {
         FloatOp::Integral(_) => (30, 80),
         FloatOp::Min | FloatOp::Max | FloatOp::Compare(_) => (15, 35),
         FloatOp::Exp2 | FloatOp::Log2 | FloatOp::Sine | FloatOp::Cosine => (130, 130),
-        FloatOp::FromFloat(..) | FloatOp::FromInteger(..) => (50, 90),
+        FloatOp::FromFloat(..) => (60, 90),
+        FloatOp::FromInteger(..) => (35, 70),
         FloatOp::ToInteger(..) | FloatOp::Truncate => (35, 90),
     }
 }

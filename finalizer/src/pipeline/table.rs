@@ -150,7 +150,8 @@ const DROP_MOVES: Pass = optional("redundant-moves", |unit| {
     Ok(true)
 });
 const EMIT: Pass = required("emit", |unit| {
-    unit.object = Some(codegen::emit(unit.machine()?)?);
+    let saves_registers = unit.saves_registers;
+    unit.object = Some(codegen::emit(unit.machine()?, saves_registers)?);
     Ok(true)
 });
 

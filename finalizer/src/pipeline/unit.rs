@@ -53,6 +53,8 @@ pub(crate) struct Unit {
     pub(crate) last_row_changed: bool,
     /// Whether it had loops before `vectorize` added its own.
     pub(crate) had_loops: bool,
+    /// Whether it is a routine that leaves all registers but its results as they were.
+    pub(crate) saves_registers: bool,
     /// Must be complete before [`Stage::Generate`].
     pub(crate) callees: Callees,
     pub(crate) machine: Option<Machine>,
@@ -68,6 +70,7 @@ impl Unit {
             level: Level::Lifted,
             last_row_changed: false,
             had_loops: false,
+            saves_registers: false,
             callees: Callees::default(),
             machine: None,
             object: None,

@@ -9,7 +9,7 @@ use crate::analysis::{Alignments, Linear, Term};
 use crate::analysis::{Divergence, DivergenceAnalysis};
 use crate::ir::{Block, Effect, Function, Op, Value};
 
-/// Each row's window may take two registers.
+/// Each row's strip may take two registers.
 const MAX_ROWS: usize = 8;
 /// How far apart the loads of a stencil may be, and how many steps of an address are looked at.
 /// These keep the search linear.

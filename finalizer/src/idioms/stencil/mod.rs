@@ -12,22 +12,22 @@
 //! one whose index is clamped to a border is a gather of 21 cycles. After this pass a tap is a shuffle.
 //!
 //! The loads of a *row* differ by a constant, or would if no index were clamped. Rows with the same
-//! *columns* form a stencil. Each row is loaded once, as a *window* of 32 elements. A shuffle is
-//! linear, so where taps are added up, whole windows are added first, to a *mix* of rows. A separable
+//! *columns* form a stencil. Each row is loaded once, as a *strip* of 32 elements. A shuffle is
+//! linear, so where taps are added up, whole strips are added first, to a *mix* of rows. A separable
 //! filter has one mix, however many taps it has.
 
 mod find;
 mod model;
 mod pairs;
+mod strips;
 mod sums;
-mod windows;
 
 use crate::analysis::{Alignments, DivergenceAnalysis};
 use crate::ir::{Block, Builder, Effect, Function, Op, Rewriter, Value};
 use crate::vectorize::memory::Lanes;
 use find::Finder;
 use model::Stencils;
-use windows::Windows;
+use strips::Strips;
 
 /// The function's loops must be canonical.
 pub(crate) fn share_stencil_loads(function: &mut Function) -> bool {
@@ -85,15 +85,15 @@ impl<'b> StencilRewriter<'b> {
     fn rewrite_block(&mut self, block: Block, stencils: &Stencils) {
         let b = self.builder;
         let insts = &self.source[block].insts;
-        let mut windows = Vec::new();
+        let mut strips = Vec::new();
         self.rewriter.begin_block(block);
         for (position, &value) in insts.iter().enumerate() {
             let location = self.source[value].location;
-            let next = stencils.all.get(windows.len());
+            let next = stencils.all.get(strips.len());
             if let Some(stencil) = next.filter(|it| it.positions.start == position) {
                 self.compute_ahead(&insts[stencil.positions.clone()]);
                 b.set_location(location);
-                windows.push(Windows::load(
+                strips.push(Strips::load(
                     stencil,
                     |it| self.lanes(it, block),
                     b.active(),
@@ -106,7 +106,7 @@ impl<'b> StencilRewriter<'b> {
             b.set_location(location);
             let mut total = sum.rest.compute(b, |term| self.rewriter.get(term));
             for (stencil, taps) in &sum.taps {
-                total = total + windows[*stencil].sum(taps);
+                total = total + strips[*stencil].sum(taps);
             }
             self.rewriter.replace(value, total);
         }

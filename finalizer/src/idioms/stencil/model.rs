@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use crate::analysis::Linear;
 use crate::ir::Value;
 
-/// In elements. A window of bytes then lies in eight words.
+/// In elements. A strip of bytes then lies in eight words.
 pub(super) const MAX_REACH: u32 = 13;
 
 /// The stencils of one block.

@@ -1,11 +1,11 @@
-//! A window of 32 bytes in one vector, as 16 pairs of halves, so that one add mixes all of it.
+//! A strip of 32 bytes in one vector, as 16 pairs of halves, so that one add mixes all of it.
 //!
-//! The low eight lanes have the even bytes of the window's eight words, and the high ones the odd.
+//! The low eight lanes have the even bytes of the strip's eight words, and the high ones the odd.
 //! Bytes are counted from the start of the first word.
 
 use crate::ir::Val;
 
-/// `words` lie at their places in their lines, and `phase` is that of the window.
+/// `words` lie at their places in their lines, and `phase` is that of the strip.
 pub(super) fn from_words<'b>(words: Val<'b>, phase: Val<'b>) -> Val<'b> {
     let lane = words.builder().lane_id();
     (words.shuffle((lane & 7) + (phase >> 2)) >> (lane & 8)) & 0x00ff_00ff

@@ -121,7 +121,11 @@ enums! {
     Format { Half = "f16", Single = "f32", Double = "f64", }
     Reach { Agent = "agent", System = "system", Signal = "signal", }
     Behavior { Pure = "pure", Uniform = "uniform", Varying = "varying", }
-    Routine { Math(math) = "math", Function(index, behavior) = "function", }
+    Routine {
+        Math(math) = "math",
+        RareMath(math) = "rare_math",
+        Function(index, behavior) = "function",
+    }
     Abort {
         DebugTrap = "debug_trap",
         StackOverflow = "stack_overflow",

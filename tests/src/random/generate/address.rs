@@ -13,7 +13,7 @@ const CURSOR: usize = 2;
 
 /// The byte at `start + index * stride` in an object.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Place {
+pub(super) struct Reference {
     pub(super) object: usize,
     pub(super) start: u32,
     pub(super) index: Option<Register>,
@@ -64,7 +64,7 @@ impl Generator {
     }
 
     /// Works out the address of `place`, and describes an access to it.
-    pub(super) fn access(&mut self, place: Place, element: Type) -> Access {
+    pub(super) fn access(&mut self, place: Reference, element: Type) -> Access {
         let object = &self.program.objects[place.object];
         let segment = object.segment;
         let stride = place.index.map_or(0, |_| place.stride);
@@ -79,7 +79,7 @@ impl Generator {
         }
     }
 
-    fn address(&mut self, place: Place, segment: Segment) -> Address {
+    fn address(&mut self, place: Reference, segment: Segment) -> Address {
         let ty = self.program.address_type(segment);
         let start = i64::from(place.start);
         let Some(index) = place.index else {

@@ -1,7 +1,7 @@
 //! Atomics whose effect does not depend on the order of the work-items.
 
 use super::Generator;
-use super::address::Place;
+use super::address::Reference;
 use super::memory::whole;
 use super::values::Spread;
 use crate::random::atomic::{Atomic, Update};
@@ -14,7 +14,7 @@ impl Generator {
         let (stride, count) = (self.atomic_bytes(8), self.choose([1, 1, 3, 16, 40]));
         let start = self.reserve_output(count * stride, stride);
         let index = (count > 1).then(|| self.index(count).0);
-        let place = Place {
+        let place = Reference {
             start,
             ..whole(Program::OUTPUT, index, stride)
         };
@@ -30,7 +30,7 @@ impl Generator {
             return;
         };
         self.emit(Statement::Barrier);
-        let place = Place {
+        let place = Reference {
             index: self.chance(70).then(|| self.any_item_of_group()),
             ..area.cell
         };
@@ -61,7 +61,7 @@ impl Generator {
         if is_wide { 8 } else { 4 }
     }
 
-    fn atomic(&mut self, place: Place, bytes: u32, is_contended: bool) {
+    fn atomic(&mut self, place: Reference, bytes: u32, is_contended: bool) {
         use Update::*;
         let update = match is_contended || self.chance(50) {
             true => self.choose(Update::COMMUTING),

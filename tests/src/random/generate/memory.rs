@@ -1,6 +1,6 @@
 //! Loads and stores, laid out so that no two work-items race.
 
-use super::address::Place;
+use super::address::Reference;
 use super::values::{Spread, Value};
 use super::{Feature, Generator, data};
 use crate::random::operation::{Opcode, Relation};
@@ -15,7 +15,7 @@ const PRIVATE_BYTES: u32 = 256;
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Area {
     /// The work-item's own cell.
-    pub(super) cell: Place,
+    pub(super) cell: Reference,
     /// The largest element that is aligned in every cell.
     pub(super) alignment: u32,
 }
@@ -64,7 +64,7 @@ impl Generator {
                 (Some(index), spread)
             }
         };
-        let place = Place {
+        let place = Reference {
             start,
             ..whole(object, index, stride)
         };
@@ -77,7 +77,7 @@ impl Generator {
         let size = self.granule(shape);
         let stride = shape.bytes() + size * self.choose([0, 0, 0, 1, 2]);
         let (owner, cells) = self.owner();
-        let cell = Place {
+        let cell = Reference {
             start: self.reserve_output(cells * stride, size),
             ..whole(Program::OUTPUT, Some(owner), stride)
         };
@@ -107,7 +107,7 @@ impl Generator {
     pub(super) fn store_by_one_item(&mut self) {
         self.scope(|this| {
             let shape = this.shape();
-            let place = Place {
+            let place = Reference {
                 start: this.reserve_output(shape.bytes(), shape.element.bytes()),
                 ..whole(Program::OUTPUT, None, 0)
             };
@@ -130,7 +130,7 @@ impl Generator {
             let element = register.bank.unsigned_type();
             let size = element.bytes();
             let id = this.ask(Query::WorkItemFlatAbsId);
-            let place = Place {
+            let place = Reference {
                 start: this.reserve_output(this.program.grid.items() * size, size),
                 ..whole(Program::OUTPUT, Some(id), size)
             };
@@ -200,7 +200,7 @@ impl Generator {
         );
         let cell = whole(object, owner, stride);
         for start in (0..stores).map(|store| store * shape.bytes()) {
-            self.store(Place { start, ..cell }, shape);
+            self.store(Reference { start, ..cell }, shape);
         }
         let alignment = 1 << (alignment | stride).trailing_zeros();
         Some(Area { cell, alignment })
@@ -236,7 +236,7 @@ impl Generator {
     }
 
     /// Some part of a cell, often with another width than it was written with.
-    pub(super) fn part_of(&mut self, Area { cell, alignment }: Area) -> (Place, Shape) {
+    pub(super) fn part_of(&mut self, Area { cell, alignment }: Area) -> (Reference, Shape) {
         let (shape, size) = loop {
             let shape = self.shape();
             let size = self.granule(shape);
@@ -247,14 +247,14 @@ impl Generator {
         let positions = (cell.stride - shape.bytes()) / size + 1;
         if positions == 1 || self.chance(40) {
             let start = cell.start + self.rng.u32(..positions) * size;
-            return (Place { start, ..cell }, shape);
+            return (Reference { start, ..cell }, shape);
         }
         let mut index = self.index(positions).0;
         if let Some(owner) = cell.index {
             let sources = [owner.into(), (cell.stride / size).into(), index.into()];
             index = self.temporary(Opcode::Mad.on(Type::U32), sources);
         }
-        let place = Place {
+        let place = Reference {
             index: Some(index),
             stride: size,
             ..cell
@@ -305,7 +305,7 @@ impl Generator {
         Shape { element, count }
     }
 
-    pub(super) fn load(&mut self, place: Place, shape: Shape, spread: Spread) {
+    pub(super) fn load(&mut self, place: Reference, shape: Shape, spread: Spread) {
         let access = self.access(place, shape.element);
         let results = self.destinations(shape, spread);
         self.emit(Statement::Load(access, results));
@@ -322,7 +322,7 @@ impl Generator {
         results
     }
 
-    pub(super) fn store(&mut self, place: Place, shape: Shape) {
+    pub(super) fn store(&mut self, place: Reference, shape: Shape) {
         self.scope(|this| {
             let most = this.spread();
             let sources = (0..shape.count)
@@ -335,8 +335,8 @@ impl Generator {
 }
 
 /// A place in an array that begins where its object does.
-pub(super) fn whole(object: usize, index: Option<Register>, stride: u32) -> Place {
-    Place {
+pub(super) fn whole(object: usize, index: Option<Register>, stride: u32) -> Reference {
+    Reference {
         object,
         start: 0,
         index,

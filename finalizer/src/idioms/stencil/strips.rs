@@ -13,23 +13,23 @@ use crate::vectorize::span::Span;
 /// From this many rows on, mixing bytes as pairs of halves saves more than unpacking them costs.
 const MIN_ROWS_TO_PAIR: usize = 3;
 
-pub(super) struct Windows<'s, 'b> {
+pub(super) struct Strips<'s, 'b> {
     stencil: &'s Stencil,
     mask: Val<'b>,
-    /// The address at which the first row's window begins, and how far each further one lies on.
+    /// The address at which the first row's strip begins, and how far each further one lies on.
     origin: Val<'b>,
     steps: Vec<Val<'b>>,
-    /// For each column, each lane's element in a window.
+    /// For each column, each lane's element in a strip.
     indices: Vec<Val<'b>>,
     /// If indices are clamped, the highest of them.
     extent: Option<Val<'b>>,
-    /// Whether clamps have scattered the indices, so that there are no windows.
+    /// Whether clamps have scattered the indices, so that there are no strips.
     is_scattered: Val<'b>,
     /// The first 16 elements of each mix and the next 16; or, if it [stays so](Self::stays_paired), its pairs.
     mixes: Vec<[Var; 2]>,
 }
 
-impl<'s, 'b> Windows<'s, 'b> {
+impl<'s, 'b> Strips<'s, 'b> {
     pub(super) fn load(
         stencil: &'s Stencil,
         lanes_of: impl Fn(Value) -> Lanes<'b>,
@@ -40,7 +40,7 @@ impl<'s, 'b> Windows<'s, 'b> {
         let unset = || b.var_of(b.undefined(Type::Word));
         let step = |pair: &[Linear]| in_lane_0(&pair[1].clone().minus(1, &pair[0]));
         let columns = stencil.columns.iter();
-        let mut windows = Self {
+        let mut strips = Self {
             stencil,
             mask,
             origin: in_lane_0(&stencil.rows[0]),
@@ -51,7 +51,7 @@ impl<'s, 'b> Windows<'s, 'b> {
             mixes: stencil.mixes.iter().map(|_| [unset(), unset()]).collect(),
         };
         if stencil.columns.iter().any(|column| column.clamp.is_some()) {
-            windows.follow_clamps(|column| match &column.clamp {
+            strips.follow_clamps(|column| match &column.clamp {
                 Some(clamp) => (
                     lanes_of(clamp.index).all(),
                     in_lane_0(&clamp.unclamped) - column.distance,
@@ -59,11 +59,11 @@ impl<'s, 'b> Windows<'s, 'b> {
                 None => (b.lane_id(), -b.word(column.distance)),
             });
         }
-        b.if_then(!windows.is_scattered, Heat::Hot, || windows.fill());
-        windows
+        b.if_then(!strips.is_scattered, Heat::Hot, || strips.fill());
+        strips
     }
 
-    /// Lets the windows begin at the lowest element that is needed. `place` gives a vector and a
+    /// Lets the strips begin at the lowest element that is needed. `place` gives a vector and a
     /// scalar, whose difference is a column's element counted from the unclamped origin.
     fn follow_clamps(&mut self, place: impl Fn(&Column) -> (Val<'b>, Val<'b>)) {
         let b = self.mask.builder();
@@ -164,9 +164,9 @@ impl<'s, 'b> Windows<'s, 'b> {
             let [near, far] = match (self.stays_paired(mix), are_alike) {
                 (true, true) => [paired(); 2],
                 (true, false) => {
-                    let window = [0, 1].map(plain);
+                    let strip = [0, 1].map(plain);
                     let half_at =
-                        |byte: Val<'b>| element_at(window, byte - self.first_paired_byte());
+                        |byte: Val<'b>| element_at(strip, byte - self.first_paired_byte());
                     [pairs::from_halves(b.lane_id(), half_at); 2]
                 }
                 (false, true) if self.highest_half(mix).is_some() => {
@@ -217,14 +217,14 @@ impl<'s, 'b> Windows<'s, 'b> {
     }
 
     fn pick(&self, tap: &Tap) -> Val<'b> {
-        let window = self.mixes[tap.mix].map(|var| self.mask.builder().get(var));
+        let strip = self.mixes[tap.mix].map(|var| self.mask.builder().get(var));
         let index = self.indices[tap.column];
         if self.stays_paired(tap.mix) {
-            pairs::half_at(window[0], index + self.first_paired_byte(), 0)
+            pairs::half_at(strip[0], index + self.first_paired_byte(), 0)
         } else if self.extent.is_none() && self.stencil.columns[tap.column].distance == 0 {
-            window[0]
+            strip[0]
         } else {
-            element_at(window, index)
+            element_at(strip, index)
         }
     }
 

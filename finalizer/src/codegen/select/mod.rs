@@ -9,6 +9,9 @@
 //! mask, a small constant into the immediate, a scalar into the second source, and an addend into
 //! an access's offset.
 
+mod calls;
+mod memory;
+
 use cranelift_entity::SecondaryMap;
 
 use nyuzi_isa::{Access, Instruction, Kind, Opcode};
@@ -16,12 +19,12 @@ use regalloc2::{Operand, VReg};
 use rustc_hash::FxHashMap;
 
 use super::calling::{self, Callees};
-use super::machine::{FaultOperands, Form, Machine, MachineBlock, MachineInst, SCALAR, VECTOR};
+use super::machine::{Form, Machine, MachineBlock, MachineInst, SCALAR, VECTOR};
 use super::operands::{Arithmetic, Registers, Source};
 use crate::analysis::{Graph, Layout, Loops};
 use crate::ir::{
-    Block, Edge, Effect, Function, Heat, Kind as FunctionKind, LaneLayout, Op, Order, Relation,
-    Routine, Terminator, Type, Value,
+    Block, Edge, Effect, Function, Heat, Kind as FunctionKind, Op, Order, Relation, Terminator,
+    Value,
 };
 use crate::target::sequences::IMAGE_REGISTER;
 
@@ -126,54 +129,6 @@ struct Selector<'f> {
 }
 
 impl Selector<'_> {
-    fn enter(&mut self) {
-        let mut enter = self.inst(Form::Enter, Effect::Writes);
-        for inst in self.function.reachable_insts() {
-            let fixed = match inst.op {
-                Op::CallerMask => calling::MASK,
-                Op::Input(index) => calling::word(index.into()),
-                _ => continue,
-            };
-            self.parameters.entry(inst.op).or_insert_with(|| {
-                let register = self.registers.machine.new_register(fixed.class());
-                enter.push(Operand::reg_fixed_def(register, fixed));
-                register
-            });
-        }
-        self.registers.push(enter);
-    }
-
-    fn call(&mut self, value: Value, routine: Routine) {
-        let args = &self.function[value].args;
-        let mut call = self.inst(Form::Call(routine), Effect::Writes);
-        let convention = self.callees[&routine];
-        if convention.takes_mask {
-            call.push(self.pass(args[0], calling::MASK));
-        }
-        for (index, &arg) in args[1..].iter().enumerate() {
-            call.push(self.pass(arg, calling::word(index)));
-        }
-        let mut results = Vec::new();
-        for index in 0..convention.result_count {
-            let register = self.registers.machine.new_register(VECTOR);
-            call.push(Operand::reg_fixed_def(register, calling::word(index)));
-            results.push(register);
-        }
-        self.results.insert(value, results);
-        self.registers.push(call);
-    }
-
-    /// A constant or a scalar is put straight into its fixed register, rather than kept in another.
-    fn pass(&mut self, value: Value, fixed: regalloc2::PReg) -> Operand {
-        let register = self.registers.own(value, fixed.class()).unwrap_or_else(|| {
-            let mut insts = Vec::new();
-            let register = self.registers.copy(value, fixed.class(), &mut insts);
-            insts.into_iter().for_each(|inst| self.registers.push(inst));
-            register
-        });
-        Operand::reg_fixed_use(register, fixed)
-    }
-
     fn select_block(
         &mut self,
         block: Block,
@@ -300,7 +255,7 @@ impl Selector<'_> {
                 let result = self.registers.define(value);
                 let lanes = args.first().filter(|_| inst.op.effect() == Effect::Writes);
                 let mut read = self.read_io(offset, result, inst.op.effect());
-                read.fault = lanes.map(|&lanes| self.fault(&mut read, lanes, None));
+                read.fault = lanes.map(|&lanes| self.fault_operands(&mut read, lanes, None));
                 self.registers.push(read);
             }
             Op::IoWrite(offset) => {
@@ -319,7 +274,7 @@ impl Selector<'_> {
                     Form::Template(Instruction::Syscall { number: why as i32 }),
                     Effect::Writes,
                 );
-                abort.fault = Some(self.fault(&mut abort, args[0], None));
+                abort.fault = Some(self.fault_operands(&mut abort, args[0], None));
                 self.registers.push(abort);
             }
             Op::MemoryBarrier => self
@@ -438,88 +393,5 @@ impl Selector<'_> {
         let base = load.read(image);
         load.form = Form::Template(Instruction::load(Access::Block, data, base, 0));
         self.registers.push(load);
-    }
-
-    fn fault(
-        &self,
-        inst: &mut MachineInst,
-        lanes: Value,
-        first: Option<(Value, LaneLayout)>,
-    ) -> FaultOperands {
-        let mut keep_alive = |value: Value| {
-            self.registers
-                .own(value, SCALAR)
-                .map(|own| inst.keep_alive(own))
-        };
-        FaultOperands {
-            lanes: keep_alive(lanes),
-            first_address: first.and_then(|(first, _)| keep_alive(first)),
-            layout: first.map(|(_, layout)| layout).unwrap_or_default(),
-        }
-    }
-
-    fn access_memory(&mut self, value: Value) {
-        let source = &self.function[value];
-        let arg = |index: usize| source.args[index];
-        let scalar_access =
-            |bytes: u8| [Access::U8, Access::U16, Access::Word][bytes.ilog2() as usize];
-        let (access, stored, mask, others) = match source.op {
-            Op::ConstantLoad => (Access::Word, None, None, None),
-            Op::ScalarLoad(bytes) => (scalar_access(bytes), None, None, None),
-            Op::ScalarStore(bytes) => (scalar_access(bytes), Some(arg(1)), None, None),
-            Op::LoadReserved => (Access::Sync, None, None, None),
-            Op::StoreConditional => (Access::Sync, Some(arg(1)), None, None),
-            Op::BlockLoad(_) => (Access::Block, None, Some(arg(1)), Some(arg(2))),
-            Op::BlockStore(_) => (Access::Block, Some(arg(2)), Some(arg(1)), None),
-            Op::Gather => (Access::Gather, None, Some(arg(1)), None),
-            Op::Scatter => (Access::Gather, Some(arg(1)), Some(arg(2)), None),
-            op => unreachable!("{op:?} is not lowered"),
-        };
-        let mask = mask.filter(|&mask| self.function.as_constant(mask) != Some(Type::Bool.ones()));
-        let others = others.filter(|&others| self.function[others].op != Op::Undefined);
-        let split = self
-            .function
-            .with_constant(arg(0), Op::Add)
-            .map(|(base, offset)| (base, offset as i32));
-        let fits = |&(_, offset): &(Value, i32)| Instruction::fits_offset(offset, mask.is_some());
-        let (base, offset) = split.filter(fits).unwrap_or((arg(0), 0));
-
-        let mut inst = self.inst(Form::Undefined, source.op.effect());
-        let r = &mut self.registers;
-        let base = inst.read(r.get(
-            base,
-            if access == Access::Gather {
-                VECTOR
-            } else {
-                SCALAR
-            },
-        ));
-        let mask = mask.map(|mask| inst.read_scalar(r.scalar(mask)));
-        let template = if let (Some(stored), Access::Sync) = (stored, access) {
-            // The outcome replaces the value in its register.
-            let stored = r.scalar(stored);
-            Instruction::store(
-                access,
-                inst.write(r.define(value), Some(stored)),
-                base,
-                offset,
-            )
-        } else if let Some(stored) = stored {
-            let data = inst.read(r.get(stored, if access.is_vector() { VECTOR } else { SCALAR }));
-            Instruction::store(access, data, base, offset)
-        } else {
-            let others = others.map(|others| r.vector(others));
-            Instruction::load(access, inst.write(r.define(value), others), base, offset)
-        };
-        inst.form = Form::Template(template.masked(mask));
-        inst.fault = Some(match source.op {
-            Op::ScalarLoad(_) | Op::LoadReserved => self.fault(&mut inst, arg(1), None),
-            Op::ScalarStore(_) | Op::StoreConditional => self.fault(&mut inst, arg(2), None),
-            Op::BlockLoad(layout) | Op::BlockStore(layout) => {
-                self.fault(&mut inst, arg(3), Some((arg(4), layout)))
-            }
-            _ => FaultOperands::default(),
-        });
-        self.registers.push(inst);
     }
 }
