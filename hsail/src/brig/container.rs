@@ -94,7 +94,9 @@ impl<'a> Section<'a> {
         );
         let least = rest.len() - header.0.len();
         ensure!(
-            (least..=length).contains(&header_length) && header_length % 4 == 0 && length % 4 == 0,
+            (least..=length).contains(&header_length)
+                && header_length.is_multiple_of(4)
+                && length.is_multiple_of(4),
             "its header gives impossible sizes"
         );
         let mut starts = vec![false; length / 4];
