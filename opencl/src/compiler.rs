@@ -33,9 +33,10 @@ const LANGUAGE_OPTIONS: [&str; 11] = [
 /// variables `NYUZI_HSA_CLANG` and `NYUZI_HSA_LLVM_SPIRV` name.
 #[derive(Clone, Debug, Default)]
 pub struct Compiler {
-    options: Vec<OsString>,
+    pub(crate) options: Vec<OsString>,
     is_for_checks: bool,
     pub(crate) exported: BTreeSet<String>,
+    pub(crate) has_global_offset: bool,
 }
 
 impl Compiler {
@@ -126,23 +127,27 @@ impl Compiler {
             return Ok(Unit {
                 file_name: file_name.to_owned(),
                 form: Form::Spirv(contents.to_vec()),
+                warnings: String::new(),
+                has_global_offset: self.has_global_offset,
             });
         }
         self.run_front_end(file_name, contents)
     }
 
-    fn run_front_end(&self, file_name: &str, source: &[u8]) -> Result<Unit, Error> {
+    pub(crate) fn run_front_end(&self, file_name: &str, source: &[u8]) -> Result<Unit, Error> {
         let folder = tempfile::tempdir().map_err(temporary_file_error)?;
         let output = folder.path().join("out.ll");
         let clang = self.clang(file_name, source, folder.path());
         let mut clang = clang.map_err(temporary_file_error)?;
-        tool::run(clang.arg("-o").arg(&output), file_name)?;
+        let warnings = tool::run(clang.arg("-o").arg(&output), file_name)?;
         Ok(Unit {
             file_name: file_name.to_owned(),
             form: Form::Llvm {
                 text: fs::read_to_string(output).map_err(temporary_file_error)?,
                 optimises: !self.is_for_checks,
             },
+            warnings,
+            has_global_offset: self.has_global_offset,
         })
     }
 

@@ -26,6 +26,7 @@ mod error;
 
 mod code;
 mod compiler;
+mod driver;
 mod import;
 mod link;
 mod llvm;
@@ -43,6 +44,9 @@ pub use error::Error;
 /// Plumbing between this workspace's crates, which is unstable.
 #[doc(hidden)]
 pub mod unstable {
+    pub use crate::driver::{
+        Compiled, GLOBAL_OFFSET, add_clang_option, compile, use_global_offset,
+    };
     pub use crate::link::Linker;
 }
 
@@ -64,5 +68,5 @@ fn has_extension(file_name: &str, wanted: &str) -> bool {
 
 /// Imports kernel SPIR-V as a `$full:$large` module. `file_name` appears in errors.
 pub fn translate(file_name: &str, spirv: &[u8]) -> Result<hsail::Module, Error> {
-    unit::import(file_name, spirv, &link::Exports::Usual)
+    unit::import(file_name, spirv, &link::Exports::Usual, false)
 }

@@ -36,8 +36,8 @@ fn chosen(variable: &str, usual: &str) -> Command {
     command
 }
 
-/// Runs a step of compiling `file_name`. Its warnings go to the log.
-pub(crate) fn run(command: &mut Command, file_name: &str) -> Result<(), Error> {
+/// Runs a step of compiling `file_name`. Its warnings go to the log, and are returned.
+pub(crate) fn run(command: &mut Command, file_name: &str) -> Result<String, Error> {
     log::debug!("running {command:?}");
     let name = command.get_program().display().to_string();
     let output = command.stdin(Stdio::null()).output();
@@ -53,7 +53,7 @@ pub(crate) fn run(command: &mut Command, file_name: &str) -> Result<(), Error> {
         if !messages.is_empty() {
             log::warn!("{messages}");
         }
-        return Ok(());
+        return Ok(messages);
     }
     let failure = if has_crashed {
         format!(

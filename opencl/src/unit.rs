@@ -22,6 +22,9 @@ const LLVM_SPIRV_OPTIONS: [&str; 3] = [
 pub(crate) struct Unit {
     pub(crate) file_name: String,
     pub(crate) form: Form,
+    /// Those of clang's front end.
+    pub(crate) warnings: String,
+    pub(crate) has_global_offset: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -57,10 +60,11 @@ pub(crate) fn import(
     file_name: &str,
     spirv: &[u8],
     exports: &Exports,
+    has_global_offset: bool,
 ) -> Result<hsail::Module, Error> {
     let _floats = host::DefaultFloats::enter();
     let module = read(file_name, spirv, |it| {
-        import::module(file_name, it, exports)
+        import::module(file_name, it, exports, has_global_offset)
     })?;
     log::trace!("{file_name} becomes:\n{module}");
     Ok(module)
@@ -108,7 +112,7 @@ impl Unit {
     }
 
     fn import(&self, spirv: Vec<u8>, exports: &Exports) -> Result<Built, Error> {
-        let module = import(&self.file_name, &spirv, exports)?;
+        let module = import(&self.file_name, &spirv, exports, self.has_global_offset)?;
         Ok(Built { spirv, module })
     }
 

@@ -44,7 +44,12 @@ const MAX_STATEMENTS: usize = 1 << 20;
 /// The longest chain of calls, or of constants that are made of one another.
 const MAX_DEPTH: u32 = 64;
 
-pub(crate) fn module(file_name: &str, module: &Module, exports: &Exports) -> Result<hsail::Module> {
+pub(crate) fn module(
+    file_name: &str,
+    module: &Module,
+    exports: &Exports,
+    has_global_offset: bool,
+) -> Result<hsail::Module> {
     let exported = Vec::from_iter(
         definitions(module)
             .filter_map(|(id, name)| exports.has(name, !module.kernels.is_empty()).then_some(id)),
@@ -56,6 +61,7 @@ pub(crate) fn module(file_name: &str, module: &Module, exports: &Exports) -> Res
         output: Output::new(&format!("&{name}.cl")),
         variables: Variables::of(module, &exported)?,
         exported,
+        has_global_offset,
         callees: RefCell::default(),
         scopes: RefCell::default(),
         work: Cell::new(0),
@@ -94,6 +100,7 @@ struct Program<'m> {
     variables: Variables,
     /// The functions and variables that get program linkage, in order.
     exported: Vec<Id>,
+    has_global_offset: bool,
     /// `None` while a function is being imported.
     callees: RefCell<FxHashMap<Id, Option<Rc<Callee>>>>,
     scopes: RefCell<FxHashMap<DebugScope, Option<Scope>>>,

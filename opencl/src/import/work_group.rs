@@ -1,7 +1,7 @@
 //! What involves other work-items: ids, barriers, atomics and copies by a whole work-group.
 
-use hsail::build::Mnemonic;
-use hsail::{AtomicOperation, MemoryOrder, MemoryScope, Opcode, Segment, Type};
+use hsail::build::{self, Mnemonic};
+use hsail::{AtomicOperation, Linkage, MemoryOrder, MemoryScope, Opcode, Segment, Type, Variable};
 use spirv::{BuiltIn, Decoration, MemorySemantics, Op};
 
 use super::Importer;
@@ -10,6 +10,7 @@ use super::mangled::builtin_variable;
 use super::memory::Access;
 use super::value::{Part, Value};
 use crate::code::{Operand, Val};
+use crate::driver::GLOBAL_OFFSET;
 use crate::error::Result;
 use crate::reader::{Id, Instruction};
 
@@ -118,7 +119,13 @@ impl<'c> Importer<'c> {
         };
         let along = |&axis: &Option<u64>| {
             let word = opcode.map_or(self.code.constant(Type::U32, 0), |it| self.ask(it, axis));
-            let val = word.resize(scalar.holder());
+            let mut val = word.resize(scalar.holder());
+            if let (BuiltIn::GlobalInvocationId | BuiltIn::GlobalOffset, Some(axis)) =
+                (builtin, axis)
+                && self.program.has_global_offset
+            {
+                val = val + self.global_offset(axis).resize(scalar.holder());
+            }
             Part { val, scalar }
         };
         let all = Value {
@@ -136,6 +143,20 @@ impl<'c> Importer<'c> {
             beyond,
             ..self.typed(ty, vals)?
         })
+    }
+
+    fn global_offset(&self, axis: u64) -> Val<'c> {
+        let offsets = self.code.output().table(GLOBAL_OFFSET, |module| {
+            module.add_variable(Variable {
+                dim: Some(3),
+                linkage: Linkage::Program,
+                is_definition: false,
+                ..build::variable(GLOBAL_OFFSET, Segment::Readonly, Type::U64)
+            })
+        });
+        let load = Mnemonic::new(Opcode::Ld, Type::U64).segment(Segment::Readonly);
+        let address = Operand::variable(offsets, 8 * axis);
+        self.code.compute(Type::U64, load, vec![address])
     }
 
     fn ask(&self, opcode: Opcode, axis: Option<u64>) -> Val<'c> {
