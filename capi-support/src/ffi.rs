@@ -98,10 +98,15 @@ impl<T, S: StatusCode> In<T, S> {
 
 /// A string that the caller provides.
 impl<S: StatusCode> In<c_char, S> {
+    /// Its bytes, unless it is null.
+    pub fn bytes(&self) -> Option<&[u8]> {
+        // SAFETY: the caller provides a terminated string, for as long as the call lasts.
+        (!self.0.is_null()).then(|| unsafe { CStr::from_ptr(self.0) }.to_bytes())
+    }
+
     /// Its text, unless it is null.
     pub fn optional(&self) -> Option<Cow<'_, str>> {
-        // SAFETY: the caller provides a terminated string, for as long as the call lasts.
-        (!self.0.is_null()).then(|| unsafe { CStr::from_ptr(self.0) }.to_string_lossy())
+        self.bytes().map(String::from_utf8_lossy)
     }
 
     /// Its text.

@@ -1,5 +1,5 @@
-//! What any C library over `hsa-runtime` needs: C's pointers, handles, the frame of a call, and the
-//! end of the process. It knows no API's status codes or objects.
+//! What any C library over `hsa-runtime` needs: C's pointers, handles, memory, the frame of a call, the
+//! runtime's start and the end of the process. It knows no API's status codes or objects.
 //!
 //! This crate is internal to nyuzi-hsa, and its interface is not stable.
 #![doc(hidden)]
@@ -7,6 +7,8 @@
 pub mod ending;
 pub mod ffi;
 pub mod handles;
+pub mod memory;
+pub mod startup;
 
 use std::fmt::Display;
 use std::panic::{AssertUnwindSafe, catch_unwind};

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use capi_support::ending;
+use capi_support::{ending, startup};
 use host::{Mutex, PerProcess};
 use hsa_runtime::{Agent, Runtime, Signal};
 
@@ -46,17 +46,9 @@ pub(crate) struct System {
 
 impl System {
     fn start() -> Result<Self> {
-        if std::env::var_os("RUST_LOG").is_some() {
-            // It fails if an earlier start has done it.
-            _ = env_logger::try_init();
-        }
-        let runtime = Runtime::new().map_err(|error| Status::ERROR.because(error))?;
-        // SAFETY: a program that uses the full profile answers for what its kernels touch.
-        #[allow(unsafe_code)]
-        let shared = unsafe { runtime.share_process_memory() };
-        shared.map_err(|error| {
-            Status::ERROR.because(format!("cannot open /proc/self/maps: {error}"))
-        })?;
+        let runtime =
+            startup::platform().and_then(|it| startup::start(Runtime::builder().platform(it)));
+        let runtime = runtime.map_err(|error| Status::ERROR.because(error))?;
         ending::watch_exit(conclude_at_exit);
         Ok(Self {
             queues: Queues::new(runtime.agents().len()),

@@ -1,0 +1,54 @@
+//! Starts the runtime of a C library, as the environment asks.
+
+use std::env;
+use std::fs::OpenOptions;
+use std::io::Write;
+
+use hsa_runtime::{Platform, Runtime, RuntimeBuilder};
+
+/// Overrides for the platform's fields, as in `cores=2,fpu=rtl`.
+pub const OVERRIDES: &str = "NYUZI_HSA_SET";
+
+/// The most host threads that an accelerator may use.
+pub const HOST_THREADS: &str = "NYUZI_HSA_HOST_THREADS";
+
+/// A file that gets a byte whenever a runtime starts, so that `nyuzi-hsa launch` knows that one has.
+pub const START_LOG: &str = "NYUZI_HSA_START_LOG";
+
+fn variable(name: &str) -> Option<String> {
+    let value = env::var_os(name).filter(|value| !value.is_empty())?;
+    Some(value.to_string_lossy().into_owned())
+}
+
+/// The platform that the environment chooses, with its overrides. This starts no thread.
+pub fn platform() -> Result<Platform, String> {
+    let platform = Platform::from_env().map_err(|error| error.to_string())?;
+    let Some(overrides) = variable(OVERRIDES) else {
+        return Ok(platform);
+    };
+    let changed = platform.with_overrides(overrides.split(','));
+    changed.map_err(|error| format!("{OVERRIDES}: {error}"))
+}
+
+/// Starts a runtime whose kernels reach all memory of the process.
+pub fn start(mut builder: RuntimeBuilder) -> Result<Runtime, String> {
+    if env::var_os("RUST_LOG").is_some() {
+        // It fails if an earlier start has done it.
+        _ = env_logger::try_init();
+    }
+    if let Some(text) = variable(HOST_THREADS) {
+        let refusal = |_| format!("{HOST_THREADS}: `{text}` is no whole number");
+        builder = builder.host_threads(text.trim().parse().map_err(refusal)?);
+    }
+    let runtime = builder.start().map_err(|error| error.to_string())?;
+    // SAFETY: a program that uses the full profile answers for what its kernels touch.
+    #[allow(unsafe_code)]
+    let shared = unsafe { runtime.share_process_memory() };
+    shared.map_err(|error| format!("cannot open /proc/self/maps: {error}"))?;
+    if let Some(path) = env::var_os(START_LOG) {
+        // The file is gone if this process has outlived the command.
+        let log = OpenOptions::new().append(true).open(path);
+        _ = log.and_then(|mut log| log.write_all(b"\n"));
+    }
+    Ok(runtime)
+}

@@ -1,0 +1,85 @@
+//! What all `clEnqueue...` functions have in common.
+
+use std::sync::Arc;
+
+use crate::cl::*;
+use crate::ffi::{In, Out, optional_list};
+use crate::handles::{self, Handle};
+use crate::objects::{Buffer, Event, Order, Queue, Work};
+use crate::status::Result;
+
+/// A command whose queue and wait list are valid, and which is not enqueued yet.
+pub(super) struct Command {
+    pub(super) queue: Arc<Queue>,
+    pub(super) wait_list: Vec<Arc<Event>>,
+    pub(super) order: Order,
+    is_blocking: bool,
+    event: Out<Handle>,
+}
+
+impl Command {
+    pub(super) fn new(
+        queue: Handle,
+        waits: u32,
+        wait_list: &In<Handle>,
+        event: Out<Handle>,
+    ) -> Result<Self> {
+        let queue = queue.get::<Queue>()?;
+        let awaited = |handle: &Handle| {
+            let event = handle.get::<Event>().or(Err(CL_INVALID_EVENT_WAIT_LIST))?;
+            queue.context.check_same(&event.context)?;
+            Ok(event)
+        };
+        let wait_list = optional_list(waits, wait_list).or(Err(CL_INVALID_EVENT_WAIT_LIST))?;
+        Ok(Self {
+            wait_list: wait_list.iter().map(awaited).collect::<Result<_>>()?,
+            queue,
+            order: Order::default(),
+            is_blocking: false,
+            event,
+        })
+    }
+
+    /// Takes a `cl_bool`.
+    pub(super) fn blocking(mut self, is_blocking: u32) -> Self {
+        self.is_blocking = is_blocking != 0;
+        self
+    }
+
+    /// A buffer of the queue's context.
+    pub(super) fn buffer(&self, handle: Handle) -> Result<Arc<Buffer>> {
+        let buffer = handle.get::<Buffer>()?;
+        self.queue.context.check_same(&buffer.context)?;
+        Ok(buffer)
+    }
+
+    pub(super) fn enqueue(self, command_type: u32, work: Work) -> Result {
+        let event = (self.queue).enqueue(command_type, self.order, &self.wait_list, work);
+        if self.is_blocking {
+            event.wait()?;
+        }
+        if self.event.check().is_ok() {
+            self.event.put(handles::retain(&event))?;
+        }
+        Ok(())
+    }
+
+    /// For work that the host does. It keeps `buffers` alive until then.
+    pub(super) fn enqueue_on_host<const N: usize>(
+        self,
+        command_type: u32,
+        buffers: [Arc<Buffer>; N],
+        work: impl FnOnce() -> Result + Send + 'static,
+    ) -> Result {
+        let work = move |_: &hsa_runtime::Queue| {
+            let _buffers = buffers;
+            work().map(|()| None)
+        };
+        self.enqueue(command_type, Box::new(work))
+    }
+
+    /// For a command that only has its place in the order of events.
+    pub(super) fn enqueue_idle(self, command_type: u32) -> Result {
+        self.enqueue_on_host(command_type, [], || Ok(()))
+    }
+}

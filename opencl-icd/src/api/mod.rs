@@ -1,0 +1,33 @@
+//! The API's functions. Each has the name of its C function in snake case, without the `cl`.
+#![allow(clippy::too_many_arguments, reason = "OpenCL fixes the signatures")]
+
+pub(crate) mod absent;
+pub(crate) mod buffer;
+pub(crate) mod building;
+mod command;
+pub(crate) mod context;
+pub(crate) mod device;
+pub(crate) mod event;
+pub(crate) mod kernel;
+pub(crate) mod launch;
+pub(crate) mod platform;
+pub(crate) mod program;
+pub(crate) mod queue;
+pub(crate) mod rectangle;
+pub(crate) mod svm;
+pub(crate) mod transfer;
+
+use crate::ffi::call;
+use crate::handles::{self, Handle, Object};
+use crate::status::Status;
+
+pub(crate) extern "C" fn retain<T: Object>(object: Handle) -> Status {
+    call(|| {
+        handles::retain(&object.get::<T>()?);
+        Ok(())
+    })
+}
+
+pub(crate) extern "C" fn release<T: Object>(object: Handle) -> Status {
+    call(|| handles::release(&object.get::<T>()?))
+}

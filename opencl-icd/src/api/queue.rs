@@ -1,0 +1,147 @@
+//! Command queues, markers and barriers.
+
+use super::command::Command;
+use super::device::QUEUE_FLAGS;
+use super::event::events;
+use crate::cl::*;
+use crate::ffi::{In, Out, Properties, call, create, list, query, value};
+use crate::handles::{self, Handle, Object};
+use crate::memory::Pointer;
+use crate::objects::{Context, Order, Queue};
+use crate::status::{Result, Status};
+
+fn new_queue(
+    context: Handle,
+    device: Handle,
+    flags: u64,
+    properties: Properties,
+) -> Result<Handle> {
+    let context = context.get::<Context>()?;
+    let device = context.device(device)?;
+    let on_device = CL_QUEUE_ON_DEVICE | CL_QUEUE_ON_DEVICE_DEFAULT;
+    CL_INVALID_VALUE.unless(flags & !(QUEUE_FLAGS | on_device) == 0)?;
+    CL_INVALID_QUEUE_PROPERTIES.unless(flags & on_device == 0)?;
+    // Only a queue on the device has a size.
+    CL_INVALID_VALUE.unless(properties.get(CL_QUEUE_SIZE).is_none())?;
+    Ok(handles::retain(&Queue::new(
+        context, device, flags, properties,
+    )))
+}
+
+pub(crate) extern "C" fn create_command_queue(
+    context: Handle,
+    device: Handle,
+    flags: u64,
+    status: Out<Status>,
+) -> Handle {
+    create(status, || {
+        new_queue(context, device, flags, Properties::default())
+    })
+}
+
+pub(crate) extern "C" fn create_command_queue_with_properties(
+    context: Handle,
+    device: Handle,
+    properties: In<u64>,
+    status: Out<Status>,
+) -> Handle {
+    create(status, || {
+        let known = [CL_QUEUE_PROPERTIES, CL_QUEUE_SIZE];
+        let properties = Properties::read(&properties, &known, CL_INVALID_VALUE)?;
+        let flags = properties.get(CL_QUEUE_PROPERTIES).unwrap_or(0);
+        new_queue(context, device, flags, properties)
+    })
+}
+
+pub(crate) extern "C" fn get_command_queue_info(
+    queue: Handle,
+    name: u32,
+    room: usize,
+    out: Pointer,
+    size: Out<usize>,
+) -> Status {
+    query(room, out, size, || {
+        let queue = queue.get::<Queue>()?;
+        Ok(match name {
+            CL_QUEUE_CONTEXT => value(queue.context.handle()),
+            CL_QUEUE_DEVICE => value(queue.device.handle),
+            CL_QUEUE_REFERENCE_COUNT => value(queue.references()),
+            CL_QUEUE_PROPERTIES => value(queue.flags),
+            CL_QUEUE_PROPERTIES_ARRAY => list(&queue.properties.0),
+            CL_QUEUE_DEVICE_DEFAULT => value(Handle::default()),
+            CL_QUEUE_SIZE => return Err(CL_INVALID_COMMAND_QUEUE),
+            _ => return Err(CL_INVALID_VALUE),
+        })
+    })
+}
+
+/// Commands are submitted as soon as they can run.
+pub(crate) extern "C" fn flush(queue: Handle) -> Status {
+    call(|| queue.get::<Queue>().map(drop))
+}
+
+pub(crate) extern "C" fn finish(queue: Handle) -> Status {
+    call(|| queue.get::<Queue>().map(|it| it.finish()))
+}
+
+fn synchronize(mut command: Command, command_type: u32) -> Result {
+    command.order = Order {
+        follows_all: command.wait_list.is_empty(),
+        is_barrier: command_type == CL_COMMAND_BARRIER,
+    };
+    command.enqueue_idle(command_type)
+}
+
+pub(crate) extern "C" fn enqueue_marker_with_wait_list(
+    queue: Handle,
+    waits: u32,
+    wait_list: In<Handle>,
+    event: Out<Handle>,
+) -> Status {
+    call(|| {
+        synchronize(
+            Command::new(queue, waits, &wait_list, event)?,
+            CL_COMMAND_MARKER,
+        )
+    })
+}
+
+pub(crate) extern "C" fn enqueue_barrier_with_wait_list(
+    queue: Handle,
+    waits: u32,
+    wait_list: In<Handle>,
+    event: Out<Handle>,
+) -> Status {
+    call(|| {
+        synchronize(
+            Command::new(queue, waits, &wait_list, event)?,
+            CL_COMMAND_BARRIER,
+        )
+    })
+}
+
+pub(crate) extern "C" fn enqueue_marker(queue: Handle, event: Out<Handle>) -> Status {
+    call(|| {
+        let has_event = event.check();
+        let command = Command::new(queue, 0, &In::null(), event)?;
+        has_event?;
+        synchronize(command, CL_COMMAND_MARKER)
+    })
+}
+
+pub(crate) extern "C" fn enqueue_barrier(queue: Handle) -> Status {
+    enqueue_barrier_with_wait_list(queue, 0, In::null(), Out::null())
+}
+
+pub(crate) extern "C" fn enqueue_wait_for_events(
+    queue: Handle,
+    count: u32,
+    awaited: In<Handle>,
+) -> Status {
+    call(|| {
+        let mut command = Command::new(queue, 0, &In::null(), Out::null())?;
+        command.wait_list = events(count, &awaited)?;
+        (command.queue.context).check_same(&command.wait_list[0].context)?;
+        synchronize(command, CL_COMMAND_BARRIER)
+    })
+}

@@ -1,0 +1,241 @@
+//! Reading, writing and copying boxes of up to three dimensions.
+
+use std::sync::Arc;
+
+use super::command::Command;
+use crate::cl::*;
+use crate::ffi::{In, Out, call};
+use crate::handles::Handle;
+use crate::memory::{Pointer, Span};
+use crate::status::{Result, Status};
+
+/// Bytes, rows and slices.
+type Triple = [usize; 3];
+
+/// Where the rows of a box lie, as offsets.
+#[derive(Clone, Copy)]
+struct Layout {
+    region: Triple,
+    row_pitch: usize,
+    slice_pitch: usize,
+    start: usize,
+    end: usize,
+}
+
+/// A box that lies inside its memory.
+#[derive(Clone, Copy)]
+struct Rectangle {
+    layout: Layout,
+    memory: Span,
+}
+
+impl Layout {
+    /// A pitch of 0 stands for the least.
+    fn new(
+        origin: &In<Triple>,
+        region: &In<Triple>,
+        row_pitch: usize,
+        slice_pitch: usize,
+    ) -> Result<Self> {
+        let layout = Self::checked(
+            origin.slice(1)?[0],
+            region.slice(1)?[0],
+            row_pitch,
+            slice_pitch,
+        );
+        layout.ok_or(CL_INVALID_VALUE)
+    }
+
+    fn checked(
+        origin: Triple,
+        region: Triple,
+        row_pitch: usize,
+        slice_pitch: usize,
+    ) -> Option<Self> {
+        let pitch = |given: usize, least: usize| match given {
+            0 => Some(least),
+            _ => (given >= least).then_some(given),
+        };
+        let [width, height, depth] = region;
+        let last = [width, height.checked_sub(1)?, depth.checked_sub(1)?];
+        let row_pitch = pitch(row_pitch, width)?;
+        let slice_pitch = pitch(slice_pitch, height.checked_mul(row_pitch)?)?;
+        if width == 0 || !slice_pitch.is_multiple_of(row_pitch) {
+            return None;
+        }
+        let offset = |[x, y, z]: Triple| {
+            let rows = y.checked_mul(row_pitch)?;
+            z.checked_mul(slice_pitch)?
+                .checked_add(rows)?
+                .checked_add(x)
+        };
+        let start = offset(origin)?;
+        Some(Self {
+            region,
+            row_pitch,
+            slice_pitch,
+            start,
+            end: start.checked_add(offset(last)?)?,
+        })
+    }
+
+    fn within(self, memory: Span) -> Result<Rectangle> {
+        CL_INVALID_VALUE.unless(self.end <= memory.bytes())?;
+        Ok(Rectangle {
+            layout: self,
+            memory,
+        })
+    }
+}
+
+impl Rectangle {
+    /// In the order of their addresses.
+    fn rows(self) -> impl Iterator<Item = Span> {
+        let layout = self.layout;
+        let [width, height, depth] = layout.region;
+        let row = move |y: usize, z: usize| {
+            let offset = layout.start + z * layout.slice_pitch + y * layout.row_pitch;
+            self.memory.part(offset, width).expect("it lies inside")
+        };
+        (0..depth).flat_map(move |z| (0..height).map(move |y| row(y, z)))
+    }
+
+    fn overlaps(self, other: Self) -> bool {
+        if !self.memory.overlaps(other.memory) {
+            return false;
+        }
+        let mut others = other.rows().peekable();
+        self.rows().any(|row| {
+            let ends_before = |it: &Span| it.addresses().end <= row.addresses().start;
+            while others.next_if(ends_before).is_some() {}
+            others.peek().is_some_and(|it| it.overlaps(row))
+        })
+    }
+}
+
+fn copying(target: Rectangle, source: Rectangle) -> impl FnOnce() -> Result {
+    move || {
+        for (to, from) in target.rows().zip(source.rows()) {
+            to.copy_from(from);
+        }
+        Ok(())
+    }
+}
+
+pub(crate) extern "C" fn enqueue_read_buffer_rect(
+    queue: Handle,
+    buffer: Handle,
+    is_blocking: u32,
+    buffer_origin: In<Triple>,
+    host_origin: In<Triple>,
+    region: In<Triple>,
+    buffer_row_pitch: usize,
+    buffer_slice_pitch: usize,
+    host_row_pitch: usize,
+    host_slice_pitch: usize,
+    host: Pointer,
+    waits: u32,
+    wait_list: In<Handle>,
+    event: Out<Handle>,
+) -> Status {
+    call(|| {
+        let command = Command::new(queue, waits, &wait_list, event)?.blocking(is_blocking);
+        let buffer = command.buffer(buffer)?;
+        let in_buffer = Layout::new(
+            &buffer_origin,
+            &region,
+            buffer_row_pitch,
+            buffer_slice_pitch,
+        )?;
+        let in_buffer = in_buffer.within(buffer.span)?;
+        let on_host = Layout::new(&host_origin, &region, host_row_pitch, host_slice_pitch)?;
+        let on_host = on_host.within(host.span(on_host.end)?)?;
+        buffer.check_host_reads()?;
+        command.enqueue_on_host(
+            CL_COMMAND_READ_BUFFER_RECT,
+            [buffer],
+            copying(on_host, in_buffer),
+        )
+    })
+}
+
+pub(crate) extern "C" fn enqueue_write_buffer_rect(
+    queue: Handle,
+    buffer: Handle,
+    is_blocking: u32,
+    buffer_origin: In<Triple>,
+    host_origin: In<Triple>,
+    region: In<Triple>,
+    buffer_row_pitch: usize,
+    buffer_slice_pitch: usize,
+    host_row_pitch: usize,
+    host_slice_pitch: usize,
+    host: Pointer,
+    waits: u32,
+    wait_list: In<Handle>,
+    event: Out<Handle>,
+) -> Status {
+    call(|| {
+        let command = Command::new(queue, waits, &wait_list, event)?.blocking(is_blocking);
+        let buffer = command.buffer(buffer)?;
+        let in_buffer = Layout::new(
+            &buffer_origin,
+            &region,
+            buffer_row_pitch,
+            buffer_slice_pitch,
+        )?;
+        let in_buffer = in_buffer.within(buffer.span)?;
+        let on_host = Layout::new(&host_origin, &region, host_row_pitch, host_slice_pitch)?;
+        let on_host = on_host.within(host.span(on_host.end)?)?;
+        buffer.check_host_writes()?;
+        command.enqueue_on_host(
+            CL_COMMAND_WRITE_BUFFER_RECT,
+            [buffer],
+            copying(in_buffer, on_host),
+        )
+    })
+}
+
+pub(crate) extern "C" fn enqueue_copy_buffer_rect(
+    queue: Handle,
+    source: Handle,
+    target: Handle,
+    source_origin: In<Triple>,
+    target_origin: In<Triple>,
+    region: In<Triple>,
+    source_row_pitch: usize,
+    source_slice_pitch: usize,
+    target_row_pitch: usize,
+    target_slice_pitch: usize,
+    waits: u32,
+    wait_list: In<Handle>,
+    event: Out<Handle>,
+) -> Status {
+    call(|| {
+        let command = Command::new(queue, waits, &wait_list, event)?;
+        let source = command.buffer(source)?;
+        let target = command.buffer(target)?;
+        let from = Layout::new(
+            &source_origin,
+            &region,
+            source_row_pitch,
+            source_slice_pitch,
+        )?;
+        let to = Layout::new(
+            &target_origin,
+            &region,
+            target_row_pitch,
+            target_slice_pitch,
+        )?;
+        let shares_a_pitch = from.row_pitch == to.row_pitch || from.slice_pitch == to.slice_pitch;
+        CL_INVALID_VALUE.unless(shares_a_pitch || !Arc::ptr_eq(&source, &target))?;
+        let from = from.within(source.span)?;
+        let to = to.within(target.span)?;
+        CL_MEM_COPY_OVERLAP.unless(!from.overlaps(to))?;
+        command.enqueue_on_host(
+            CL_COMMAND_COPY_BUFFER_RECT,
+            [source, target],
+            copying(to, from),
+        )
+    })
+}

@@ -1,0 +1,192 @@
+//! Reading, writing, copying, filling and mapping buffers.
+
+use std::sync::Arc;
+
+use super::command::Command;
+use crate::cl::*;
+use crate::device::BASE_ALIGNMENT;
+use crate::ffi::{In, Out, call, create, required_list};
+use crate::handles::Handle;
+use crate::memory::{Pointer, Span};
+use crate::status::{Result, Status};
+
+/// The work of copying one span to another that is as long.
+pub(super) fn copying(target: Span, source: Span) -> impl FnOnce() -> Result {
+    move || {
+        target.copy_from(source);
+        Ok(())
+    }
+}
+
+/// The work of filling a span with a pattern, which is copied now.
+pub(super) fn filling(
+    target: Span,
+    pattern: Pointer,
+    pattern_bytes: usize,
+) -> Result<impl FnOnce() -> Result> {
+    let is_a_types_size = pattern_bytes.is_power_of_two() && pattern_bytes <= BASE_ALIGNMENT;
+    CL_INVALID_VALUE.unless(is_a_types_size && target.bytes().is_multiple_of(pattern_bytes))?;
+    let pattern = pattern.span(pattern_bytes)?.to_vec();
+    Ok(move || target.fill(&pattern))
+}
+
+pub(super) fn check_map_flags(flags: u64) -> Result {
+    let is_plain = flags & !(CL_MAP_READ | CL_MAP_WRITE) == 0;
+    CL_INVALID_VALUE.unless(is_plain || flags == CL_MAP_WRITE_INVALIDATE_REGION)
+}
+
+pub(super) fn check_migration_flags(flags: u64) -> Result {
+    let known = CL_MIGRATE_MEM_OBJECT_HOST | CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED;
+    CL_INVALID_VALUE.unless(flags & !known == 0)
+}
+
+pub(crate) extern "C" fn enqueue_read_buffer(
+    queue: Handle,
+    buffer: Handle,
+    is_blocking: u32,
+    offset: usize,
+    bytes: usize,
+    host: Pointer,
+    waits: u32,
+    wait_list: In<Handle>,
+    event: Out<Handle>,
+) -> Status {
+    call(|| {
+        let command = Command::new(queue, waits, &wait_list, event)?.blocking(is_blocking);
+        let buffer = command.buffer(buffer)?;
+        let work = copying(host.span(bytes)?, buffer.span.part(offset, bytes)?);
+        buffer.check_host_reads()?;
+        command.enqueue_on_host(CL_COMMAND_READ_BUFFER, [buffer], work)
+    })
+}
+
+pub(crate) extern "C" fn enqueue_write_buffer(
+    queue: Handle,
+    buffer: Handle,
+    is_blocking: u32,
+    offset: usize,
+    bytes: usize,
+    host: Pointer,
+    waits: u32,
+    wait_list: In<Handle>,
+    event: Out<Handle>,
+) -> Status {
+    call(|| {
+        let command = Command::new(queue, waits, &wait_list, event)?.blocking(is_blocking);
+        let buffer = command.buffer(buffer)?;
+        let work = copying(buffer.span.part(offset, bytes)?, host.span(bytes)?);
+        buffer.check_host_writes()?;
+        command.enqueue_on_host(CL_COMMAND_WRITE_BUFFER, [buffer], work)
+    })
+}
+
+pub(crate) extern "C" fn enqueue_copy_buffer(
+    queue: Handle,
+    source: Handle,
+    target: Handle,
+    source_offset: usize,
+    target_offset: usize,
+    bytes: usize,
+    waits: u32,
+    wait_list: In<Handle>,
+    event: Out<Handle>,
+) -> Status {
+    call(|| {
+        let command = Command::new(queue, waits, &wait_list, event)?;
+        let source = command.buffer(source)?;
+        let target = command.buffer(target)?;
+        let from = source.span.part(source_offset, bytes)?;
+        let to = target.span.part(target_offset, bytes)?;
+        CL_MEM_COPY_OVERLAP.unless(!from.overlaps(to))?;
+        command.enqueue_on_host(CL_COMMAND_COPY_BUFFER, [source, target], copying(to, from))
+    })
+}
+
+pub(crate) extern "C" fn enqueue_fill_buffer(
+    queue: Handle,
+    buffer: Handle,
+    pattern: Pointer,
+    pattern_bytes: usize,
+    offset: usize,
+    bytes: usize,
+    waits: u32,
+    wait_list: In<Handle>,
+    event: Out<Handle>,
+) -> Status {
+    call(|| {
+        let command = Command::new(queue, waits, &wait_list, event)?;
+        let buffer = command.buffer(buffer)?;
+        let work = filling(buffer.span.part(offset, bytes)?, pattern, pattern_bytes)?;
+        CL_INVALID_VALUE.unless(offset.is_multiple_of(pattern_bytes))?;
+        command.enqueue_on_host(CL_COMMAND_FILL_BUFFER, [buffer], work)
+    })
+}
+
+pub(crate) extern "C" fn enqueue_map_buffer(
+    queue: Handle,
+    buffer: Handle,
+    is_blocking: u32,
+    flags: u64,
+    offset: usize,
+    bytes: usize,
+    waits: u32,
+    wait_list: In<Handle>,
+    event: Out<Handle>,
+    status: Out<Status>,
+) -> Pointer {
+    create(status, || {
+        let command = Command::new(queue, waits, &wait_list, event)?.blocking(is_blocking);
+        let buffer = command.buffer(buffer)?;
+        check_map_flags(flags)?;
+        CL_INVALID_VALUE.unless(bytes != 0)?;
+        let mapped = buffer.span.part(offset, bytes)?.start();
+        if flags & CL_MAP_READ != 0 {
+            buffer.check_host_reads()?;
+        }
+        if flags & !CL_MAP_READ != 0 {
+            buffer.check_host_writes()?;
+        }
+        command.enqueue_on_host(CL_COMMAND_MAP_BUFFER, [Arc::clone(&buffer)], || Ok(()))?;
+        buffer.mappings.lock().push(mapped);
+        Ok(mapped)
+    })
+}
+
+pub(crate) extern "C" fn enqueue_unmap_mem_object(
+    queue: Handle,
+    buffer: Handle,
+    mapped: Pointer,
+    waits: u32,
+    wait_list: In<Handle>,
+    event: Out<Handle>,
+) -> Status {
+    call(|| {
+        let command = Command::new(queue, waits, &wait_list, event)?;
+        let buffer = command.buffer(buffer)?;
+        let mut mappings = buffer.mappings.lock();
+        let position = mappings.iter().rposition(|&it| it == mapped);
+        mappings.swap_remove(position.ok_or(CL_INVALID_VALUE)?);
+        drop(mappings);
+        command.enqueue_on_host(CL_COMMAND_UNMAP_MEM_OBJECT, [buffer], || Ok(()))
+    })
+}
+
+/// All devices share one memory, so nothing moves.
+pub(crate) extern "C" fn enqueue_migrate_mem_objects(
+    queue: Handle,
+    count: u32,
+    buffers: In<Handle>,
+    flags: u64,
+    waits: u32,
+    wait_list: In<Handle>,
+    event: Out<Handle>,
+) -> Status {
+    call(|| {
+        let command = Command::new(queue, waits, &wait_list, event)?;
+        for &buffer in required_list(count, &buffers)? {
+            command.buffer(buffer)?;
+        }
+        check_migration_flags(flags)?;
+        command.enqueue_idle(CL_COMMAND_MIGRATE_MEM_OBJECTS)
+    })
+}

@@ -1,0 +1,105 @@
+//! A program's code on one device.
+
+use std::sync::Arc;
+
+use host::Mutex;
+use hsa_runtime::{Agent, Buffer, CodeObject, Kernel, Result};
+use opencl::Compiler;
+use opencl::unstable::{GLOBAL_OFFSET, use_global_offset};
+
+use super::{Binary, Kind};
+use crate::device::Device;
+use crate::system::System;
+
+pub(crate) struct Executable {
+    pub(crate) binary: Arc<Binary>,
+    system: Arc<System>,
+    device: &'static Device,
+    loaded: hsa_runtime::Executable,
+    /// An AQL grid starts at 0, and most launches do. So that those pay nothing for the others,
+    /// code that adds a global offset is made apart, when it is first needed.
+    with_offset: Mutex<Option<WithOffset>>,
+}
+
+struct WithOffset {
+    loaded: hsa_runtime::Executable,
+    offset: Buffer<u64>,
+}
+
+impl Executable {
+    /// Links a binary's modules and loads them. Its code object is used if it suits the device.
+    pub(crate) fn new(
+        system: &Arc<System>,
+        device: &'static Device,
+        mut binary: Binary,
+    ) -> Result<Self> {
+        let agent = system.agent(device);
+        let ready = CodeObject::from_elf(&binary.code_object).ok();
+        let suits = |code: &CodeObject| code.metadata.fpu == device.hardware.fpu;
+        let loaded = match ready.filter(suits).and_then(|it| agent.load(&it).ok()) {
+            Some(loaded) => loaded,
+            None => {
+                let code = finalize(agent, &binary, Compiler::new())?;
+                binary.code_object = code.to_elf();
+                agent.load(&code)?
+            }
+        };
+        binary.kind = Kind::Executable;
+        Ok(Self {
+            binary: Arc::new(binary),
+            system: Arc::clone(system),
+            device,
+            loaded,
+            with_offset: Mutex::default(),
+        })
+    }
+
+    pub(crate) fn kernel_names(&self) -> Vec<&str> {
+        self.loaded.kernels().iter().map(source_name).collect()
+    }
+
+    pub(crate) fn kernel(&self, name: &str) -> Option<Kernel> {
+        let mut kernels = self.loaded.kernels().iter();
+        kernels.find(|it| source_name(it) == name).cloned()
+    }
+
+    /// Code whose grids start at this offset, until the next call.
+    pub(crate) fn starting_at(&self, offset: [u64; 3]) -> Result<hsa_runtime::Executable> {
+        if offset == [0; 3] {
+            return Ok(self.loaded.clone());
+        }
+        let mut slot = self.with_offset.lock();
+        let variant = match &mut *slot {
+            Some(variant) => variant,
+            empty => empty.insert(self.load_with_offset()?),
+        };
+        variant.offset.write(0, &offset);
+        Ok(variant.loaded.clone())
+    }
+
+    fn load_with_offset(&self) -> Result<WithOffset> {
+        let agent = self.system.agent(self.device);
+        let mut compiler = Compiler::new();
+        use_global_offset(&mut compiler);
+        let code = finalize(agent, &self.binary, compiler)?;
+        let offset = self.system.runtime.buffer(3)?;
+        let mut variables = code.metadata.variables.iter();
+        let is_read = variables.any(|it| it.symbol.name == GLOBAL_OFFSET);
+        let definition = is_read.then_some((GLOBAL_OFFSET, &offset));
+        let loaded = agent.load_with(&code, definition.as_slice())?;
+        Ok(WithOffset { loaded, offset })
+    }
+}
+
+fn source_name(kernel: &Kernel) -> &str {
+    kernel.name().trim_start_matches('&')
+}
+
+fn finalize(agent: &Agent, binary: &Binary, compiler: Compiler) -> Result<CodeObject> {
+    let mut program = hsa_runtime::Program::new();
+    program.set_opencl_compiler(compiler);
+    for (number, module) in (1..).zip(&binary.modules) {
+        program.add_module(&format!("module{number}.spv"), module)?;
+    }
+    program.finalize(&agent.finalize_options())
+}

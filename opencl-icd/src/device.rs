@@ -1,0 +1,101 @@
+//! The platform and its devices, which exist without a runtime or any thread.
+
+use std::sync::LazyLock;
+
+use hsa_runtime::platform::Nyuzi;
+use hsa_runtime::{Instruments, OnDeadlock};
+
+use crate::cl::*;
+use crate::handles::Handle;
+use crate::status::Result;
+
+/// What all buffers together may take.
+pub(crate) const GLOBAL_BYTES: usize = 2 << 30;
+pub(crate) const MAX_BUFFER_BYTES: usize = 1 << 30;
+/// The size of `long16`, the largest type.
+pub(crate) const BASE_ALIGNMENT: usize = 128;
+
+pub(crate) static PLATFORM: LazyLock<Platform> = LazyLock::new(Platform::from_env);
+
+pub(crate) struct Platform {
+    pub(crate) handle: Handle,
+    /// None if the environment asks for what cannot be.
+    pub(crate) devices: Vec<Device>,
+    pub(crate) hardware: hsa_runtime::Platform,
+    pub(crate) instruments: Instruments,
+}
+
+/// A Nyuzi accelerator.
+pub(crate) struct Device {
+    pub(crate) handle: Handle,
+    /// That of its agent too.
+    pub(crate) index: usize,
+    pub(crate) hardware: Nyuzi,
+}
+
+impl Platform {
+    fn from_env() -> Self {
+        let mut platform = Self {
+            handle: Handle::allocate(),
+            devices: Vec::new(),
+            hardware: hsa_runtime::Platform::default(),
+            instruments: Instruments::default(),
+        };
+        if let Err(reason) = platform.configure() {
+            capi_support::complain(format!("there is no OpenCL device: {reason}"));
+        }
+        platform
+    }
+
+    fn configure(&mut self) -> Result<(), String> {
+        self.hardware = capi_support::startup::platform()?;
+        self.instruments = Instruments::from_env().map_err(|error| error.to_string())?;
+        // The devices have no atomics in common with the host, so it cannot help a waiting kernel.
+        self.instruments.on_deadlock = OnDeadlock::Fail;
+        let device = |(index, &hardware)| Device {
+            handle: Handle::allocate(),
+            index,
+            hardware,
+        };
+        self.devices = self
+            .hardware
+            .accelerators()
+            .enumerate()
+            .map(device)
+            .collect();
+        Ok(())
+    }
+
+    /// Null stands for this platform too.
+    pub(crate) fn check(&self, handle: Handle) -> Result {
+        CL_INVALID_PLATFORM.unless(handle.is_null() || handle == self.handle)
+    }
+
+    pub(crate) fn devices_of_type(&self, wanted: u64) -> Result<&[Device]> {
+        const TYPES: u64 = (CL_DEVICE_TYPE_CUSTOM << 1) - 1;
+        // Some programs set all 64 bits.
+        let is_all = wanted & CL_DEVICE_TYPE_ALL == CL_DEVICE_TYPE_ALL;
+        CL_INVALID_DEVICE_TYPE.unless(is_all || wanted != 0 && wanted & !TYPES == 0)?;
+        CL_DEVICE_NOT_FOUND.unless(!self.devices.is_empty())?;
+        if wanted & CL_DEVICE_TYPE_GPU != 0 {
+            Ok(&self.devices)
+        } else if wanted & CL_DEVICE_TYPE_DEFAULT != 0 {
+            Ok(&self.devices[..1])
+        } else {
+            Err(CL_DEVICE_NOT_FOUND)
+        }
+    }
+}
+
+impl Device {
+    pub(crate) fn get(handle: Handle) -> Result<&'static Self> {
+        let found = PLATFORM.devices.iter().find(|it| it.handle == handle);
+        found.ok_or(CL_INVALID_DEVICE)
+    }
+}
+
+impl PartialEq for Device {
+    fn eq(&self, other: &Self) -> bool {
+        self.index == other.index
+    }
+}

@@ -1,0 +1,25 @@
+//! `libnyuzi_opencl.so`: an OpenCL 3.0 installable client driver over `hsa-runtime`.
+//!
+//! Programs reach it through an ICD loader, so this crate has no Rust interface.
+
+// Each module may use those that follow it here, and `handles` knows the table's address:
+//
+//     dispatch    the table of functions, and the exported symbol
+//     api         the functions, which check their arguments
+//     objects     contexts, buffers, queues, events, programs and kernels
+//     build       options, compiling, linking and program binaries
+//     system      the runtime, and a worker thread for each device
+//     device, callbacks, handles, memory, ffi, status, cl
+
+mod api;
+mod build;
+mod callbacks;
+mod cl;
+mod device;
+mod dispatch;
+mod ffi;
+mod handles;
+mod memory;
+mod objects;
+mod status;
+mod system;

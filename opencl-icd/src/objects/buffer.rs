@@ -1,0 +1,138 @@
+//! Buffers. Host and devices share their memory, so a map copies nothing.
+
+use std::sync::Arc;
+
+use host::Mutex;
+use hsa_runtime::Argument;
+
+use super::Context;
+use crate::callbacks::Destructors;
+use crate::cl::*;
+use crate::ffi::Properties;
+use crate::handles::Identity;
+use crate::memory::{Pointer, Span};
+use crate::status::Result;
+use crate::system::Allocation;
+
+pub(crate) const KERNEL_ACCESS: u64 = CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY;
+pub(crate) const HOST_ACCESS: u64 =
+    CL_MEM_HOST_WRITE_ONLY | CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_NO_ACCESS;
+pub(crate) const HOST_POINTER: u64 =
+    CL_MEM_USE_HOST_PTR | CL_MEM_ALLOC_HOST_PTR | CL_MEM_COPY_HOST_PTR;
+
+pub(crate) struct Buffer {
+    pub(super) identity: Identity,
+    pub(crate) flags: u64,
+    pub(crate) properties: Properties,
+    pub(crate) span: Span,
+    /// What its maps have given, until each is unmapped.
+    pub(crate) mappings: Mutex<Vec<Pointer>>,
+    /// Before what it keeps alive, whose destructors come later.
+    pub(crate) destructors: Destructors,
+    storage: Storage,
+    pub(crate) context: Arc<Context>,
+}
+
+enum Storage {
+    Own(Allocation),
+    /// The program's memory.
+    Host,
+    Part {
+        parent: Arc<Buffer>,
+        origin: usize,
+    },
+}
+
+impl Buffer {
+    /// `host` is null unless the flags ask for it.
+    pub(crate) fn new(
+        context: Arc<Context>,
+        flags: u64,
+        properties: Properties,
+        bytes: usize,
+        host: Pointer,
+    ) -> Result<Arc<Self>> {
+        let (span, storage) = if flags & CL_MEM_USE_HOST_PTR != 0 {
+            let span = host.span(bytes)?;
+            (span, Storage::Host)
+        } else {
+            let allocation = context.system.allocate(bytes)?;
+            if flags & CL_MEM_COPY_HOST_PTR != 0 {
+                allocation.span.copy_from(host.span(bytes)?);
+            }
+            (allocation.span, Storage::Own(allocation))
+        };
+        Ok(Self::with(context, flags, properties, span, storage))
+    }
+
+    pub(crate) fn sub_buffer(self: Arc<Self>, flags: u64, origin: usize, span: Span) -> Arc<Self> {
+        let context = Arc::clone(&self.context);
+        let parent = self;
+        let storage = Storage::Part { parent, origin };
+        Self::with(context, flags, Properties::default(), span, storage)
+    }
+
+    fn with(
+        context: Arc<Context>,
+        flags: u64,
+        properties: Properties,
+        span: Span,
+        storage: Storage,
+    ) -> Arc<Self> {
+        let buffer = Self {
+            identity: Identity::new(),
+            flags,
+            properties,
+            span,
+            mappings: Mutex::default(),
+            destructors: Destructors::default(),
+            storage,
+            context,
+        };
+        if buffer.has_own_bounds() {
+            (buffer.context.system.runtime).declare_object(span.addresses());
+        }
+        Arc::new(buffer)
+    }
+
+    /// Whether the checks know its bounds only because it tells them.
+    fn has_own_bounds(&self) -> bool {
+        matches!(self.storage, Storage::Host)
+    }
+
+    /// For a sub-buffer, its parent and its origin there.
+    pub(crate) fn parent(&self) -> Option<(&Self, usize)> {
+        match &self.storage {
+            Storage::Part { parent, origin } => Some((parent, *origin)),
+            _ => None,
+        }
+    }
+
+    /// A kernel's pointer to it.
+    pub(crate) fn argument(&self) -> Argument<'_> {
+        let (whole, origin) = self.parent().unwrap_or((self, 0));
+        match &whole.storage {
+            Storage::Own(allocation) => allocation.block.argument(origin),
+            _ => self.span.start().address().into(),
+        }
+    }
+
+    pub(crate) fn check_host_reads(&self) -> Result {
+        let forbidding = CL_MEM_HOST_WRITE_ONLY | CL_MEM_HOST_NO_ACCESS;
+        CL_INVALID_OPERATION.unless(self.flags & forbidding == 0)
+    }
+
+    pub(crate) fn check_host_writes(&self) -> Result {
+        let forbidding = CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_NO_ACCESS;
+        CL_INVALID_OPERATION.unless(self.flags & forbidding == 0)
+    }
+}
+
+impl Drop for Buffer {
+    fn drop(&mut self) {
+        if self.has_own_bounds() {
+            let start = self.span.start().address();
+            self.context.system.runtime.declare_object(start..start);
+        }
+    }
+}

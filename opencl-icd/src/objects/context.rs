@@ -1,0 +1,82 @@
+//! Contexts.
+
+use std::collections::BTreeMap;
+use std::ffi::c_char;
+use std::sync::Arc;
+
+use host::Mutex;
+
+use crate::callbacks::{self, Destructors};
+use crate::cl::*;
+use crate::device::Device;
+use crate::ffi::{Properties, text};
+use crate::handles::{Handle, Identity};
+use crate::memory::Pointer;
+use crate::status::Result;
+use crate::system::{Allocation, System};
+
+pub(crate) type ErrorCallback =
+    extern "C" fn(message: *const c_char, details: Pointer, bytes: usize, user_data: Pointer);
+
+pub(crate) struct Context {
+    pub(super) identity: Identity,
+    pub(crate) system: Arc<System>,
+    pub(crate) devices: Vec<&'static Device>,
+    pub(crate) properties: Properties,
+    on_error: Option<(ErrorCallback, Pointer)>,
+    /// What `clSVMAlloc` has given out, by its start.
+    pub(crate) shared_memory: Mutex<BTreeMap<Pointer, Allocation>>,
+    pub(crate) destructors: Destructors,
+}
+
+impl Context {
+    pub(crate) fn new(
+        devices: Vec<&'static Device>,
+        properties: Properties,
+        on_error: Option<(ErrorCallback, Pointer)>,
+    ) -> Result<Arc<Self>> {
+        Ok(Arc::new(Self {
+            system: System::get()?,
+            identity: Identity::new(),
+            devices,
+            properties,
+            on_error,
+            shared_memory: Mutex::default(),
+            destructors: Destructors::default(),
+        }))
+    }
+
+    /// One of its devices.
+    pub(crate) fn device(&self, handle: Handle) -> Result<&'static Device> {
+        let found = self.devices.iter().find(|it| it.handle == handle);
+        found.copied().ok_or(CL_INVALID_DEVICE)
+    }
+
+    /// Fails unless another object's context is this one.
+    pub(crate) fn check_same(&self, other: &Self) -> Result {
+        CL_INVALID_CONTEXT.unless(std::ptr::eq(self, other))
+    }
+
+    /// Tells the user and the program why a command has failed.
+    pub(crate) fn report(&self, message: &str) {
+        capi_support::complain(message);
+        if let Some((on_error, user_data)) = self.on_error {
+            let message = text(message);
+            callbacks::run(move || {
+                on_error(message.as_ptr().cast(), Pointer::default(), 0, user_data);
+            });
+        }
+    }
+
+    /// It ignores a pointer that `clSVMAlloc` has not given.
+    pub(crate) fn free_shared_memory(&self, pointer: Pointer) {
+        let freed = self.shared_memory.lock().remove(&pointer);
+        drop(freed);
+    }
+
+    pub(crate) fn is_shared_memory(&self, pointer: Pointer) -> bool {
+        let allocations = self.shared_memory.lock();
+        let before = allocations.range(..=pointer).next_back();
+        before.is_some_and(|(_, it)| it.span.addresses().contains(&pointer.address()))
+    }
+}

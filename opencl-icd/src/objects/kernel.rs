@@ -1,0 +1,182 @@
+//! Kernels, their arguments, and their launches.
+
+use std::io::Write;
+use std::sync::{Arc, Weak};
+
+use host::Mutex;
+use hsa_runtime::{AddressSpace, Argument, Grid, Parameter, Timing};
+
+use super::{Buffer, Program};
+use crate::build::Executable;
+use crate::cl::*;
+use crate::device::Device;
+use crate::handles::Identity;
+use crate::status::Result;
+
+pub(crate) struct Kernel {
+    pub(super) identity: Identity,
+    pub(crate) program: Arc<Program>,
+    /// Its code for each of the program's devices that has an executable.
+    code: Vec<(&'static Device, Arc<Executable>, hsa_runtime::Kernel)>,
+    /// Those that have been set.
+    pub(crate) arguments: Mutex<Vec<Option<Value<Weak<Buffer>>>>>,
+    _counted: Arc<()>,
+}
+
+/// An argument. A kernel object keeps no buffer alive, whereas a launch does.
+#[derive(Clone)]
+pub(crate) enum Value<B> {
+    Bytes(Vec<u8>),
+    Buffer(B),
+    LocalMemory(usize),
+}
+
+/// A kernel with its arguments as they were when it was enqueued.
+pub(crate) struct Launch {
+    executable: Arc<Executable>,
+    code: hsa_runtime::Kernel,
+    arguments: Vec<Value<Arc<Buffer>>>,
+    grid: Grid,
+    global_offset: [u64; 3],
+}
+
+pub(crate) fn address_space(parameter: &Parameter) -> AddressSpace {
+    let declaration = parameter.declaration();
+    declaration.map_or(AddressSpace::Private, |it| it.address_space)
+}
+
+impl Kernel {
+    pub(crate) fn new(program: &Arc<Program>, name: &str) -> Result<Arc<Self>> {
+        let _counted = Arc::clone(&program.kernel_count);
+        let mut code = Vec::new();
+        let mut is_missing_somewhere = false;
+        for (&device, build) in program.devices.iter().zip(program.builds()) {
+            let Some(executable) = build.executable else {
+                continue;
+            };
+            match executable.kernel(name) {
+                Some(kernel) => code.push((device, executable, kernel)),
+                None => is_missing_somewhere = true,
+            }
+        }
+        let Some((_, _, first)) = code.first() else {
+            program.any_executable()?;
+            return Err(CL_INVALID_KERNEL_NAME);
+        };
+        let parameters = first.parameters();
+        let is_alike = code.iter().all(|it| it.2.parameters() == parameters);
+        CL_INVALID_KERNEL_DEFINITION.unless(is_alike && !is_missing_somewhere)?;
+        Ok(Arc::new(Self {
+            identity: Identity::new(),
+            program: Arc::clone(program),
+            arguments: Mutex::new(vec![None; parameters.len()]),
+            code,
+            _counted,
+        }))
+    }
+
+    /// Another kernel object with the same arguments.
+    pub(crate) fn duplicate(&self) -> Arc<Self> {
+        Arc::new(Self {
+            identity: Identity::new(),
+            program: Arc::clone(&self.program),
+            code: self.code.clone(),
+            arguments: Mutex::new(self.arguments.lock().clone()),
+            _counted: Arc::clone(&self._counted),
+        })
+    }
+
+    /// Its code on some device, for what is the same on all.
+    pub(crate) fn signature(&self) -> &hsa_runtime::Kernel {
+        &self.code[0].2
+    }
+
+    pub(crate) fn name(&self) -> &str {
+        self.signature().name().trim_start_matches('&')
+    }
+
+    pub(crate) fn parameter(&self, index: u32) -> Result<&Parameter> {
+        let found = self.signature().parameters().get(index as usize);
+        found.ok_or(CL_INVALID_ARG_INDEX)
+    }
+
+    pub(crate) fn code_on(
+        &self,
+        device: &Device,
+    ) -> Result<(&Arc<Executable>, &hsa_runtime::Kernel)> {
+        let found = self.code.iter().find(|it| it.0 == device);
+        let (_, executable, code) = found.ok_or(CL_INVALID_PROGRAM_EXECUTABLE)?;
+        Ok((executable, code))
+    }
+
+    /// What its arguments ask for of local memory.
+    pub(crate) fn local_argument_bytes(&self) -> u64 {
+        let bytes = |argument: &Option<Value<_>>| match argument {
+            Some(Value::LocalMemory(bytes)) => *bytes as u64,
+            _ => 0,
+        };
+        let arguments = self.arguments.lock();
+        arguments.iter().map(bytes).fold(0, u64::saturating_add)
+    }
+
+    pub(crate) fn launch(
+        &self,
+        device: &Device,
+        grid: Grid,
+        global_offset: [u64; 3],
+    ) -> Result<Launch> {
+        let (executable, code) = self.code_on(device)?;
+        let hold = |argument: Option<Value<Weak<Buffer>>>| {
+            Ok(match argument.ok_or(CL_INVALID_KERNEL_ARGS)? {
+                Value::Bytes(bytes) => Value::Bytes(bytes),
+                Value::Buffer(it) => Value::Buffer(it.upgrade().ok_or(CL_INVALID_MEM_OBJECT)?),
+                Value::LocalMemory(bytes) => Value::LocalMemory(bytes),
+            })
+        };
+        let arguments = self.arguments.lock().clone();
+        let launch = Launch {
+            executable: Arc::clone(executable),
+            code: code.clone(),
+            arguments: arguments.into_iter().map(hold).collect::<Result<_>>()?,
+            grid,
+            global_offset,
+        };
+        // What the device has no room for is refused now, when the program looks at the status.
+        if let Err(error) = code.prepare(grid, &launch.arguments()) {
+            self.program.context.report(&error.to_string());
+            return Err(CL_OUT_OF_RESOURCES);
+        }
+        Ok(launch)
+    }
+}
+
+impl Launch {
+    fn arguments(&self) -> Vec<Argument<'_>> {
+        let arguments = self.arguments.iter().map(|value| match value {
+            Value::Bytes(bytes) => Argument::bytes(bytes.as_slice()),
+            Value::Buffer(buffer) => buffer.argument(),
+            &Value::LocalMemory(bytes) => {
+                Argument::group_memory(bytes.try_into().unwrap_or(u32::MAX))
+            }
+        });
+        arguments.collect()
+    }
+
+    /// Dispatches its packet, waits for the end, and prints what it has printed. The device's
+    /// worker calls this, so no other kernel of the executable is running.
+    pub(crate) fn run(&self, aql: &hsa_runtime::Queue) -> hsa_runtime::Result<Option<Timing>> {
+        let loaded = self.executable.starting_at(self.global_offset)?;
+        let code = if self.global_offset == [0; 3] {
+            &self.code
+        } else {
+            &loaded.kernel(self.code.name())?
+        };
+        let outcome = aql.dispatch(code, self.grid, &self.arguments());
+        let printed = loaded.take_printed_bytes();
+        if !printed.is_empty() {
+            let mut output = std::io::stdout().lock();
+            _ = output.write_all(&printed).and_then(|()| output.flush());
+        }
+        Ok(outcome?.timing)
+    }
+}

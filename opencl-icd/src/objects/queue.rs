@@ -1,0 +1,170 @@
+//! Command queues. A command goes to its device's worker once all that it waits for has ended.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+
+use host::Mutex;
+use hsa_runtime::Timing;
+
+use super::{Context, Event};
+use crate::cl::*;
+use crate::device::Device;
+use crate::ffi::Properties;
+use crate::handles::Identity;
+use crate::status::Result;
+
+/// What a command does, given its device's AQL queue. A kernel in timed mode gives its timing.
+pub(crate) type Work = Box<dyn FnOnce(&hsa_runtime::Queue) -> Result<Option<Timing>> + Send>;
+
+pub(crate) struct Queue {
+    pub(super) identity: Identity,
+    pub(crate) context: Arc<Context>,
+    pub(crate) device: &'static Device,
+    pub(crate) flags: u64,
+    pub(crate) properties: Properties,
+    backlog: Mutex<Backlog>,
+}
+
+/// The commands that have not ended.
+#[derive(Default)]
+struct Backlog {
+    /// By their numbers.
+    events: BTreeMap<u64, Arc<Event>>,
+    next_number: u64,
+    /// The number of the last command that holds back later ones.
+    barrier: Option<u64>,
+}
+
+/// A command's place among the others of an out-of-order queue.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Order {
+    pub(crate) follows_all: bool,
+    pub(crate) is_barrier: bool,
+}
+
+/// A command that has not gone to the worker yet.
+struct Command {
+    queue: Arc<Queue>,
+    number: u64,
+    event: Arc<Event>,
+    work: Mutex<Option<Work>>,
+    /// The events that it still waits for, and one more while it is being enqueued.
+    unmet: AtomicUsize,
+    wait_list_has_failed: AtomicBool,
+}
+
+impl Queue {
+    pub(crate) fn new(
+        context: Arc<Context>,
+        device: &'static Device,
+        flags: u64,
+        properties: Properties,
+    ) -> Arc<Self> {
+        Arc::new(Self {
+            identity: Identity::new(),
+            context,
+            device,
+            flags,
+            properties,
+            backlog: Mutex::default(),
+        })
+    }
+
+    /// The command fails if an event of its wait list does. Those that merely come before it in the
+    /// queue do not matter so, and the queue stays in use after a fault.
+    pub(crate) fn enqueue(
+        self: &Arc<Self>,
+        command_type: u32,
+        order: Order,
+        wait_list: &[Arc<Event>],
+        work: Work,
+    ) -> Arc<Event> {
+        let event = Event::of_command(self, command_type);
+        let (number, earlier) = self.append(&event, order);
+        let command = Arc::new(Command {
+            queue: Arc::clone(self),
+            number,
+            event: Arc::clone(&event),
+            work: Mutex::new(Some(work)),
+            unmet: AtomicUsize::new(wait_list.len() + earlier.len() + 1),
+            wait_list_has_failed: AtomicBool::new(false),
+        });
+        for awaited in wait_list {
+            let command = Arc::clone(&command);
+            awaited.watch(CL_COMPLETE, move |status| {
+                if status < CL_COMPLETE {
+                    command.wait_list_has_failed.store(true, Ordering::Relaxed);
+                }
+                command.count_down();
+            });
+        }
+        for awaited in earlier {
+            let command = Arc::clone(&command);
+            awaited.watch(CL_COMPLETE, move |_| command.count_down());
+        }
+        command.count_down();
+        event
+    }
+
+    /// Gives a new command's number, and the events of this queue that it must follow.
+    fn append(&self, event: &Arc<Event>, order: Order) -> (u64, Vec<Arc<Event>>) {
+        let is_in_order = self.flags & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0;
+        let mut backlog = self.backlog.lock();
+        let earlier = if order.follows_all && !is_in_order {
+            backlog.events.values().cloned().collect()
+        } else {
+            let barrier = backlog.barrier.and_then(|it| backlog.events.get(&it));
+            Vec::from_iter(barrier.cloned())
+        };
+        let number = backlog.next_number;
+        backlog.next_number += 1;
+        backlog.events.insert(number, Arc::clone(event));
+        if order.is_barrier || is_in_order {
+            backlog.barrier = Some(number);
+        }
+        (number, earlier)
+    }
+
+    /// Waits for the commands that it has now.
+    pub(crate) fn finish(&self) {
+        let events = Vec::from_iter(self.backlog.lock().events.values().cloned());
+        // The last one first, to be woken only once.
+        for event in events.iter().rev() {
+            _ = event.wait();
+        }
+    }
+}
+
+impl Command {
+    fn count_down(self: Arc<Self>) {
+        if self.unmet.fetch_sub(1, Ordering::AcqRel) == 1 {
+            self.event.advance(CL_SUBMITTED);
+            let queue = Arc::clone(&self.queue);
+            let job = Box::new(move |aql: &hsa_runtime::Queue| self.run(aql));
+            queue.context.system.submit(queue.device, job);
+        }
+    }
+
+    fn run(&self, aql: &hsa_runtime::Queue) {
+        let work = self.work.lock().take().expect("a command runs once");
+        // Either way its buffers are let go before anybody hears of its end.
+        let outcome = if self.wait_list_has_failed.load(Ordering::Relaxed) {
+            drop(work);
+            Err(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST)
+        } else {
+            self.event.advance(CL_RUNNING);
+            capi_support::guard(|| work(aql))
+        };
+        match outcome {
+            Ok(Some(timing)) => {
+                let clock = &self.queue.context.system.clock;
+                let times = clock.pass(self.event.time_of(CL_RUNNING), &timing);
+                self.event.complete_at(times);
+            }
+            Ok(None) => _ = self.event.advance(CL_COMPLETE),
+            Err(status) => _ = self.event.advance(status.0),
+        }
+        self.queue.backlog.lock().events.remove(&self.number);
+    }
+}

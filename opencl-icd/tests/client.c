@@ -1,0 +1,276 @@
+/* Scenarios of an OpenCL program, which reaches the driver through the loader. The argument names one. */
+#define CL_TARGET_OPENCL_VERSION 300
+#include <CL/cl.h>
+#include <pthread.h>
+#include <semaphore.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define SAME(got, wanted) same((long)(got), (long)(wanted), #got, __LINE__)
+#define OK(call) SAME(call, CL_SUCCESS)
+
+static cl_device_id device;
+static cl_context context;
+static cl_command_queue queue;
+static sem_t called;
+static const char *const ADD = "kernel void add(global int *a, int n) { a[get_global_id(0)] += n; }";
+
+static void same(long got, long wanted, const char *what, int line) {
+    if (got != wanted) {
+        fprintf(stderr, "line %d: %s is %ld, not %ld\n", line, what, got, wanted);
+        exit(1);
+    }
+}
+
+static void on_error(const char *text, const void *details, size_t bytes, void *data) { sem_post(&called); }
+static void on_event(cl_event event, cl_int status, void *data) { OK(clFinish(queue)); sem_post(&called); }
+static void on_destruction(cl_mem buffer, void *data) { sem_post(&called); }
+
+static cl_program source(const char *text) { return clCreateProgramWithSource(context, 1, &text, NULL, NULL); }
+
+static const char *log_of(cl_program program) {
+    static char text[8192];
+    OK(clGetProgramBuildInfo(program, device, CL_PROGRAM_BUILD_LOG, sizeof text, text, NULL));
+    return text;
+}
+
+static cl_program built(const char *text, const char *options) {
+    cl_program program = source(text);
+    if (clBuildProgram(program, 0, NULL, options, NULL, NULL)) same(1, 0, log_of(program), __LINE__);
+    return program;
+}
+
+static cl_mem zeros(size_t count) {
+    int zero = 0;
+    cl_mem buffer = clCreateBuffer(context, 0, 4 * count, NULL, NULL);
+    OK(clEnqueueFillBuffer(queue, buffer, &zero, 4, 0, 4 * count, 0, NULL, NULL));
+    OK(clFinish(queue));
+    return buffer;
+}
+
+static int element(cl_mem buffer, size_t index) {
+    int value;
+    OK(clEnqueueReadBuffer(queue, buffer, CL_TRUE, 4 * index, 4, &value, 0, NULL, NULL));
+    return value;
+}
+
+static cl_kernel kernel_on(cl_program program, const char *name, cl_mem buffer) {
+    cl_kernel kernel = clCreateKernel(program, name, NULL);
+    OK(clSetKernelArg(kernel, 0, sizeof buffer, &buffer));
+    return kernel;
+}
+
+static cl_kernel adder(cl_program program, cl_mem buffer, int amount) {
+    cl_kernel kernel = kernel_on(program, "add", buffer);
+    OK(clSetKernelArg(kernel, 1, 4, &amount));
+    return kernel;
+}
+
+static cl_int launch(cl_kernel kernel, size_t offset, size_t size, cl_event *event) {
+    return clEnqueueNDRangeKernel(queue, kernel, 1, &offset, &size, NULL, 0, NULL, event);
+}
+
+static cl_int status_of(cl_event event) {
+    cl_int status;
+    OK(clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, 4, &status, NULL));
+    return status;
+}
+
+static void buffers(void) {
+    int host[256], box[4];
+    cl_int status;
+    for (int i = 0; i < 256; i++) host[i] = i;
+    cl_program program = built(ADD, NULL);
+    cl_mem_flags flags[] = {CL_MEM_COPY_HOST_PTR, CL_MEM_USE_HOST_PTR};
+    for (int i = 0; i < 2; i++) {
+        cl_mem whole = clCreateBuffer(context, flags[i], sizeof host, host, NULL);
+        cl_buffer_region region = {128, 128};
+        cl_mem part = clCreateSubBuffer(whole, 0, CL_BUFFER_CREATE_TYPE_REGION, &region, NULL);
+        OK(launch(adder(program, part, 1000), 0, 32, NULL));
+        int *mapped = clEnqueueMapBuffer(queue, whole, CL_TRUE, CL_MAP_READ, 124, 8, 0, NULL, NULL, &status);
+        OK(status);
+        SAME(mapped[0], 31);
+        SAME(mapped[1], 1032);
+        OK(clEnqueueUnmapMemObject(queue, whole, mapped, 0, NULL, NULL));
+        SAME(clEnqueueUnmapMemObject(queue, whole, mapped, 0, NULL, NULL), CL_INVALID_VALUE);
+        size_t origin[] = {0, 0, 0}, beside[] = {8, 0, 0}, across[] = {4, 1, 0}, size[] = {8, 2, 1};
+        OK(clEnqueueCopyBufferRect(queue, whole, whole, origin, beside, size, 64, 0, 64, 0, 0, NULL, NULL));
+        SAME(clEnqueueCopyBufferRect(queue, whole, whole, origin, across, size, 64, 0, 64, 0, 0, NULL, NULL),
+             CL_MEM_COPY_OVERLAP);
+        OK(clEnqueueReadBufferRect(queue, whole, CL_TRUE, beside, origin, size, 64, 0, 0, 0, box, 0, NULL, NULL));
+        SAME(box[1], 1);
+        SAME(box[3], 17);
+        SAME(clEnqueueCopyBuffer(queue, whole, part, 128, 0, 4, 0, NULL, NULL), CL_MEM_COPY_OVERLAP);
+        OK(clSetMemObjectDestructorCallback(whole, on_destruction, NULL));
+        OK(clReleaseMemObject(whole));
+        SAME(sem_trywait(&called), -1);
+        OK(clReleaseMemObject(part));
+        sem_wait(&called);
+    }
+}
+
+static void events(void) {
+    cl_queue_properties any_order[] = {CL_QUEUE_PROPERTIES, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, 0};
+    queue = clCreateCommandQueueWithProperties(context, device, any_order, NULL);
+    cl_mem buffer = zeros(1);
+    int seven = 7;
+    for (int outcome = -1; outcome <= 0; outcome++) {
+        cl_event gate = clCreateUserEvent(context, NULL), written, barrier;
+        OK(clEnqueueWriteBuffer(queue, buffer, CL_FALSE, 0, 4, &seven, 1, &gate, &written));
+        SAME(element(buffer, 0), 0);
+        OK(clEnqueueBarrierWithWaitList(queue, 0, NULL, &barrier));
+        OK(clSetEventCallback(written, CL_COMPLETE, on_event, NULL));
+        SAME(status_of(barrier), CL_QUEUED);
+        OK(clSetUserEventStatus(gate, outcome));
+        SAME(clSetUserEventStatus(gate, 0), CL_INVALID_OPERATION);
+        SAME(element(buffer, 0), outcome ? 0 : 7);
+        SAME(status_of(written), outcome ? CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST : CL_COMPLETE);
+        sem_wait(&called);
+    }
+}
+
+static void programs(void) {
+    cl_int status;
+    cl_mem buffer = zeros(8);
+    cl_program wrong = source("kernel void f() {\n oops; }");
+    SAME(clBuildProgram(wrong, 0, NULL, "-Xclang -v", NULL, NULL), CL_INVALID_BUILD_OPTIONS);
+    SAME(clBuildProgram(wrong, 0, NULL, "", NULL, NULL), CL_BUILD_PROGRAM_FAILURE);
+    SAME(!strstr(log_of(wrong), "program.cl:2"), 0);
+    SAME(!strstr(log_of(built("#warning heed\n", NULL)), "heed"), 0);
+
+    const char *name = "my/value.h";
+    cl_program header = source("int value(void);");
+    cl_program parts[] = {
+        source("#include \"my/value.h\"\nkernel void f(global int *a) { a[get_global_id(0)] = value(); }"),
+        source("int value(void) { return TWICE(21) + get_global_offset(0); }")};
+    OK(clCompileProgram(parts[0], 0, NULL, NULL, 1, &header, &name, NULL, NULL));
+    OK(clCompileProgram(parts[1], 0, NULL, " -D TWICE(x)=2*x -cl-mad-enable", 0, NULL, NULL, NULL, NULL));
+    clLinkProgram(context, 0, NULL, NULL, 1, parts, NULL, NULL, &status);
+    SAME(status, CL_LINK_PROGRAM_FAILURE);
+    parts[1] = clLinkProgram(context, 0, NULL, "-create-library", 1, parts + 1, NULL, NULL, NULL);
+    cl_program linked = clLinkProgram(context, 0, NULL, NULL, 2, parts, NULL, NULL, &status);
+    if (status) same(status, 0, log_of(linked), __LINE__);
+
+    size_t bytes;
+    static unsigned char saved[1 << 20];
+    const unsigned char *binary = saved;
+    OK(clGetProgramInfo(linked, CL_PROGRAM_BINARY_SIZES, sizeof bytes, &bytes, NULL));
+    SAME(bytes < sizeof saved, 1);
+    OK(clGetProgramInfo(linked, CL_PROGRAM_BINARIES, sizeof binary, &binary, NULL));
+    cl_program loaded = clCreateProgramWithBinary(context, 1, &device, &bytes, &binary, NULL, NULL);
+    OK(clBuildProgram(loaded, 0, NULL, NULL, NULL, NULL));
+    cl_kernel kernel = kernel_on(loaded, "f", buffer);
+    for (int offset = 0; offset < 8; offset += 3) OK(launch(kernel, offset, 2, NULL));
+    for (int i = 0; i < 8; i++) SAME(element(buffer, i), i % 3 == 2 ? 0 : 42 + i / 3 * 3);
+    char type[16];
+    OK(clGetKernelArgInfo(kernel, 0, CL_KERNEL_ARG_TYPE_NAME, sizeof type, type, NULL));
+    SAME(strcmp(type, "int*"), 0);
+    saved[bytes / 2] ^= 1;
+    clCreateProgramWithBinary(context, 1, &device, &bytes, &binary, NULL, &status);
+    SAME(status, CL_INVALID_BINARY);
+}
+
+static void language(void) {
+    cl_mem buffer = zeros(32);
+    cl_kernel kernel = kernel_on(built(
+        "#if defined cl_khr_subgroup_ballot || defined __opencl_c_images || !defined __opencl_c_fp64\n#error\n#endif\n"
+        "kernel void f(global int *out, local atomic_int *total) {"
+        "  if (get_local_linear_id() == 0) atomic_init(total, __OPENCL_VERSION__);"
+        "  work_group_barrier(CLK_LOCAL_MEM_FENCE);"
+        "  atomic_fetch_add_explicit(total, 1, memory_order_relaxed, memory_scope_work_group);"
+        "  work_group_barrier(CLK_LOCAL_MEM_FENCE);"
+        "  out[get_global_linear_id()] = atomic_load_explicit(total, memory_order_relaxed, memory_scope_work_group);"
+        "  if (get_global_id(0) == 5) printf(\"item %d\\n\", 5); }", "-cl-std=CL3.0"), "f", buffer);
+    SAME(launch(kernel, 0, 32, NULL), CL_INVALID_KERNEL_ARGS);
+    OK(clSetKernelArg(kernel, 1, 4, NULL));
+    OK(launch(kernel, 0, 32, NULL));
+    SAME(element(buffer, 31), 332);
+}
+
+static void shared_memory(void) {
+    int on_stack = 1, *allocated = clSVMAlloc(context, CL_MEM_SVM_FINE_GRAIN_BUFFER, 4, 0);
+    cl_kernel kernel = adder(built(ADD, NULL), NULL, 2);
+    OK(clSetKernelArgSVMPointer(kernel, 0, &on_stack));
+    OK(launch(kernel, 0, 1, NULL));
+    OK(clEnqueueSVMMemcpy(queue, CL_FALSE, allocated, &on_stack, 4, 0, NULL, NULL));
+    OK(clSetKernelArgSVMPointer(kernel, 0, allocated));
+    OK(launch(kernel, 0, 1, NULL));
+    OK(clFinish(queue));
+    SAME(*allocated, 5);
+    clSVMFree(context, allocated);
+}
+
+static void mistakes(void) {
+    cl_int status;
+    cl_event failed;
+    cl_mem buffer = zeros(8), stale = clCreateBuffer(context, 0, 4, NULL, NULL);
+    OK(clReleaseMemObject(stale));
+    SAME(clRetainMemObject(stale), CL_INVALID_MEM_OBJECT);
+    SAME(clFinish((cl_command_queue)buffer), CL_INVALID_COMMAND_QUEUE);
+    SAME(clEnqueueReadBuffer(queue, buffer, CL_TRUE, -1, 4, &status, 0, NULL, NULL), CL_INVALID_VALUE);
+    clCreateImage(context, 0, NULL, NULL, NULL, &status);
+    SAME(status, CL_INVALID_OPERATION);
+    for (int i = 0; i < 2; i++) clCreateBuffer(context, 0, 1 << 30, NULL, &status);
+    SAME(status, CL_MEM_OBJECT_ALLOCATION_FAILURE);
+    cl_program program = built(ADD, NULL);
+    OK(launch(adder(program, NULL, 1), 0, 1, &failed));
+    SAME(clWaitForEvents(1, &failed), CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
+    sem_wait(&called);
+    cl_kernel kernel = adder(program, buffer, 1);
+    size_t size = 8, group = 3;
+    SAME(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &size, &group, 0, NULL, NULL), CL_INVALID_WORK_GROUP_SIZE);
+    OK(launch(kernel, 0, 0, NULL));
+    OK(launch(kernel, 0, 8, NULL));
+    SAME(element(buffer, 7), 1);
+}
+
+static void *add_often(void *kernel) {
+    cl_command_queue own = clCreateCommandQueueWithProperties(context, device, NULL, NULL);
+    size_t size = 16;
+    for (int i = 0; i < 100; i++)
+        OK(clEnqueueNDRangeKernel(i % 2 ? own : queue, kernel, 1, NULL, &size, NULL, 0, NULL, NULL));
+    OK(clFinish(own));
+    return NULL;
+}
+
+static void threads(void) {
+    pthread_t all[8];
+    cl_mem buffer = zeros(1);
+    cl_program program = built("kernel void f(global int *a) { atomic_inc(a); }", NULL);
+    for (int i = 0; i < 8; i++) pthread_create(all + i, NULL, add_often, kernel_on(program, "f", buffer));
+    for (int i = 0; i < 8; i++) pthread_join(all[i], NULL);
+    SAME(element(buffer, 0), 8 * 100 * 16);
+}
+
+/* Prints a kernel's time in nanoseconds. */
+static void timing(void) {
+    cl_event event;
+    cl_ulong times[4];
+    OK(launch(adder(built(ADD, NULL), zeros(1024), 1), 0, 1024, &event));
+    OK(clWaitForEvents(1, &event));
+    for (int i = 0; i < 4; i++) OK(clGetEventProfilingInfo(event, CL_PROFILING_COMMAND_QUEUED + i, 8, times + i, NULL));
+    SAME(times[0] <= times[1] && times[1] <= times[2] && times[2] < times[3], 1);
+    printf("%lu\n", (unsigned long)(times[3] - times[2]));
+}
+
+int main(int count, char **arguments) {
+#define SCENARIO(name) {#name, name}
+    const struct { const char *name; void (*run)(void); } scenarios[] = {
+        SCENARIO(buffers), SCENARIO(events), SCENARIO(programs), SCENARIO(language),
+        SCENARIO(shared_memory), SCENARIO(mistakes), SCENARIO(threads), SCENARIO(timing)};
+    cl_platform_id platform;
+    cl_queue_properties profiled[] = {CL_QUEUE_PROPERTIES, CL_QUEUE_PROFILING_ENABLE, 0};
+    sem_init(&called, 0, 0);
+    OK(clGetPlatformIDs(1, &platform, NULL));
+    OK(clGetDeviceIDs(platform, CL_DEVICE_TYPE_GPU, 1, &device, NULL));
+    context = clCreateContext(NULL, 1, &device, on_error, NULL, NULL);
+    queue = clCreateCommandQueueWithProperties(context, device, profiled, NULL);
+    for (size_t i = 0; i < sizeof scenarios / sizeof *scenarios; i++) {
+        if (count == 2 && !strcmp(arguments[1], scenarios[i].name)) {
+            scenarios[i].run();
+            return 0;
+        }
+    }
+    return 2;
+}
