@@ -1,6 +1,8 @@
 //! The options that check, limit, trace and profile kernels.
 
 use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::str::FromStr;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
@@ -15,7 +17,7 @@ pub(crate) struct InstrumentOptions {
     /// Find bad accesses, races and divergent barriers. KINDS are bounds, freed, uninitialized, race,
     /// barrier, acquire and release; no-race turns one off
     #[arg(long, value_name = "KINDS", num_args = 0..=1, require_equals = true, default_missing_value = "all")]
-    check: Option<Checks>,
+    check: Option<Spelled<Checks>>,
     /// Stop a kernel after so much host time, and say what it was waiting for
     #[arg(long, value_name = "SECONDS", value_parser = Instruments::parse_seconds)]
     timeout: Option<Duration>,
@@ -24,7 +26,7 @@ pub(crate) struct InstrumentOptions {
     max_instructions: Option<u64>,
     /// Print each HSAIL instruction with its mask and results. WHO is all, group=X,Y,Z or item=X,Y,Z
     #[arg(long, value_name = "WHO")]
-    trace_instructions: Option<Traced>,
+    trace_instructions: Option<Spelled<Traced>>,
     /// Print cycles, stalls and misses by source line. This and the next two imply --mode timed
     #[arg(long)]
     profile: bool,
@@ -34,6 +36,24 @@ pub(crate) struct InstrumentOptions {
     /// Write a page that says where the time went
     #[arg(long, value_name = "FILE")]
     report: Option<PathBuf>,
+}
+
+/// An option's value with its text, which a variable can pass on.
+#[derive(Clone)]
+struct Spelled<T> {
+    value: T,
+    text: String,
+}
+
+impl<T: FromStr> FromStr for Spelled<T> {
+    type Err = T::Err;
+
+    fn from_str(text: &str) -> Result<Self, T::Err> {
+        Ok(Self {
+            value: text.parse()?,
+            text: text.to_owned(),
+        })
+    }
 }
 
 /// What the instruments of one or more runtimes have gathered.
@@ -74,11 +94,45 @@ pub(crate) struct Chosen {
 }
 
 impl InstrumentOptions {
+    /// Sets the variables by which a program's libraries get these options.
+    pub(crate) fn export(&self, command: &mut Command) -> Result<()> {
+        if let Some(checks) = &self.check {
+            command.env("NYUZI_HSA_CHECK", &checks.text);
+        }
+        if let Some(traced) = &self.trace_instructions {
+            command.env("NYUZI_HSA_TRACE_INSTRUCTIONS", &traced.text);
+        }
+        if let Some(limit) = self.timeout {
+            command.env("NYUZI_HSA_TIMEOUT", limit.as_secs_f64().to_string());
+        }
+        if let Some(limit) = self.max_instructions {
+            command.env("NYUZI_HSA_MAX_INSTRUCTIONS", limit.to_string());
+        }
+        if self.profile {
+            command.env("NYUZI_HSA_PROFILE", "1");
+        }
+        // The program may change its folder.
+        if let Some(path) = &self.trace {
+            command.env("NYUZI_HSA_TRACE", std::path::absolute(path)?);
+        }
+        if let Some(path) = &self.report {
+            command.env("NYUZI_HSA_REPORT", std::path::absolute(path)?);
+        }
+        Ok(())
+    }
+
     /// The options, and the environment's choices where there are none.
     pub(crate) fn choose(&self) -> Result<Chosen> {
         let mut instruments = Instruments::from_env()?;
-        instruments.checks = self.check.unwrap_or(instruments.checks);
-        instruments.traced = self.trace_instructions.or(instruments.traced);
+        instruments.checks = self
+            .check
+            .as_ref()
+            .map_or(instruments.checks, |it| it.value);
+        instruments.traced = self
+            .trace_instructions
+            .as_ref()
+            .map(|it| it.value)
+            .or(instruments.traced);
         instruments.time_limit = self.timeout.or(instruments.time_limit);
         instruments.instruction_limit = self.max_instructions.or(instruments.instruction_limit);
         // The command only waits for its kernels.

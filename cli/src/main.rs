@@ -15,7 +15,7 @@ use std::process::ExitCode;
 
 use clap::{ArgAction, Parser, Subcommand};
 use commands::{
-    advise, asm, bench, compile, disasm, exec, finalize, info, membench, run, sweep, test,
+    advise, asm, bench, compile, disasm, exec, finalize, info, launch, membench, run, sweep, test,
 };
 
 /// Run HSA kernels on an emulated Nyuzi vector processor
@@ -37,6 +37,8 @@ enum Command {
     Membench(membench::Membench),
     /// Run your kernel on your data
     Run(run::Run),
+    /// Run an OpenCL or HSA program on the emulated devices
+    Launch(launch::Launch),
     /// Run a folder of kernel tests
     Test(test::Test),
     /// Time kernels over ranges of hardware, and mark the best trade-offs
@@ -63,6 +65,7 @@ impl Command {
             Self::Bench(command) => command.execute(),
             Self::Membench(command) => command.execute(),
             Self::Run(command) => command.execute(),
+            Self::Launch(command) => command.execute(),
             Self::Test(command) => command.execute(),
             Self::Sweep(command) => command.execute(),
             Self::Compile(command) => command.execute(),

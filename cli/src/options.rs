@@ -2,9 +2,11 @@
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
+use std::process::Command;
 use std::str::FromStr;
 
 use anyhow::{Context, Result, ensure};
+use capi_support::startup;
 use clap::Args;
 use hsa_runtime::{Instruments, Mode, Platform, Runtime, RuntimeBuilder};
 
@@ -94,6 +96,33 @@ impl SystemOptions {
         } else {
             self.mode()
         }
+    }
+
+    /// Sets the variables by which a program's libraries get these options.
+    pub(crate) fn export(&self, command: &mut Command) -> Result<()> {
+        let PlatformOptions { platform, set } = &self.platform;
+        if let Some(name) = platform {
+            let is_preset = Platform::preset_names().any(|preset| name.as_os_str() == preset);
+            // The program may change its folder.
+            let name = if is_preset {
+                name.clone()
+            } else {
+                std::path::absolute(name)?
+            };
+            command.env("NYUZI_HSA_PLATFORM", name);
+        }
+        if !set.is_empty() {
+            let has_comma = set.iter().any(|it| it.contains(','));
+            ensure!(!has_comma, "a value of --set cannot have a comma here");
+            command.env(startup::OVERRIDES, set.join(","));
+        }
+        if let Some(mode) = self.mode {
+            command.env("NYUZI_HSA_MODE", mode.to_string());
+        }
+        if let Some(count) = self.host_threads {
+            command.env(startup::HOST_THREADS, count.to_string());
+        }
+        Ok(())
     }
 
     pub(crate) fn start_watched(&self, instruments: &Instruments) -> Result<Runtime> {

@@ -9,6 +9,7 @@ pub(crate) mod disasm;
 pub(crate) mod exec;
 pub(crate) mod finalize;
 pub(crate) mod info;
+pub(crate) mod launch;
 pub(crate) mod membench;
 pub(crate) mod run;
 pub(crate) mod sweep;
