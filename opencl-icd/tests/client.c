@@ -1,11 +1,14 @@
 /* Scenarios of an OpenCL program, which reaches the driver through the loader. The argument names one. */
 #define CL_TARGET_OPENCL_VERSION 300
 #include <CL/cl.h>
+#include <glob.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #define SAME(got, wanted) same((long)(got), (long)(wanted), #got, __LINE__)
 #define OK(call) SAME(call, CL_SUCCESS)
@@ -243,6 +246,21 @@ static void threads(void) {
     SAME(element(buffer, 0), 8 * 100 * 16);
 }
 
+static void forking(void) {
+    int status;
+    shared_memory();
+    if (fork() == 0) {
+        SAME(clFinish(queue), CL_INVALID_COMMAND_QUEUE);
+        context = clCreateContext(NULL, 1, &device, NULL, NULL, NULL);
+        queue = clCreateCommandQueueWithProperties(context, device, NULL, NULL);
+        shared_memory();
+        exit(0);
+    }
+    wait(&status);
+    SAME(status, 0);
+    shared_memory();
+}
+
 /* Prints a kernel's time in nanoseconds. */
 static void timing(void) {
     cl_event event;
@@ -258,12 +276,16 @@ int main(int count, char **arguments) {
 #define SCENARIO(name) {#name, name}
     const struct { const char *name; void (*run)(void); } scenarios[] = {
         SCENARIO(buffers), SCENARIO(events), SCENARIO(programs), SCENARIO(language),
-        SCENARIO(shared_memory), SCENARIO(mistakes), SCENARIO(threads), SCENARIO(timing)};
+        SCENARIO(shared_memory), SCENARIO(mistakes), SCENARIO(threads), SCENARIO(forking),
+        SCENARIO(timing)};
     cl_platform_id platform;
     cl_queue_properties profiled[] = {CL_QUEUE_PROPERTIES, CL_QUEUE_PROFILING_ENABLE, 0};
     sem_init(&called, 0, 0);
     OK(clGetPlatformIDs(1, &platform, NULL));
     OK(clGetDeviceIDs(platform, CL_DEVICE_TYPE_GPU, 1, &device, NULL));
+    glob_t tasks;
+    OK(glob("/proc/self/task/*", 0, NULL, &tasks));
+    SAME(tasks.gl_pathc, 1);
     context = clCreateContext(NULL, 1, &device, on_error, NULL, NULL);
     queue = clCreateCommandQueueWithProperties(context, device, profiled, NULL);
     for (size_t i = 0; i < sizeof scenarios / sizeof *scenarios; i++) {

@@ -40,7 +40,7 @@ macro_rules! silent_scenarios {
     )*};
 }
 
-silent_scenarios!(buffers, events, programs, shared_memory, threads);
+silent_scenarios!(buffers, events, programs, shared_memory, threads, forking);
 
 #[test]
 #[ignore = "needs clang-15, llvm-spirv-15 and ocl-icd-opencl-dev"]
