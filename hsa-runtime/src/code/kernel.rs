@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::{Arc, Once};
 
 use axi::BuiltinKernel;
-use nyuzi_isa::code_object::{self, Declaration, Symbol};
+use nyuzi_isa::code_object::{self, AddressSpace, Declaration, Symbol};
 
 use super::executable::Loaded;
 
@@ -20,7 +20,7 @@ struct Inner {
     description: code_object::Kernel,
     parameters: Vec<Parameter>,
     builtin: Option<BuiltinKernel>,
-    partial_groups_warning: Once,
+    group_size_warning: Once,
 }
 
 /// One of a kernel's parameters. It prints as `u32 %count`, or `u8 %key[16]` for an array.
@@ -61,7 +61,7 @@ impl Kernel {
             parameters: description.arguments.iter().map(Parameter::new).collect(),
             description,
             builtin,
-            partial_groups_warning: Once::new(),
+            group_size_warning: Once::new(),
         }))
     }
 
@@ -120,13 +120,30 @@ impl Kernel {
 
     /// Warns, once, that it relies on whole work-groups and gets partial ones.
     pub(crate) fn warn_of_partial_groups(&self, grid: [u32; 3], group: [u32; 3]) {
-        self.0.partial_groups_warning.call_once(|| {
+        self.0.group_size_warning.call_once(|| {
             log::warn!(
                 "work-groups of {group:?} do not divide the grid of {grid:?}, as OpenCL C demands; \
                  {} can tell that the last ones are smaller, so its results may be wrong",
                 self.name()
             );
         });
+    }
+
+    /// Warns, once, that its default work-group is not the usual one.
+    pub(crate) fn warn_of_shortened_groups(&self, grid: [u32; 3], group: [u32; 3]) {
+        self.0.group_size_warning.call_once(|| {
+            log::warn!(
+                "{} gets work-groups of {group:?}, since the usual size does not divide the grid \
+                 of {grid:?}; give a size if its use of local memory relies on one",
+                self.name()
+            );
+        });
+    }
+
+    /// Whether it has variables or arguments in group memory.
+    pub(crate) fn has_group_memory(&self) -> bool {
+        let mut declarations = self.parameters().iter().filter_map(Parameter::declaration);
+        self.group_bytes() > 0 || declarations.any(|it| it.address_space == AddressSpace::Local)
     }
 
     /// What stands for it in a dispatch packet's `kernel_object`.

@@ -99,32 +99,38 @@ impl Grid {
         match (self.group, kernel.required_group()) {
             (Some(given), _) => given.sides,
             (None, Some(required)) => required,
-            (None, None) if kernel.needs_uniform_groups() => self.dividing_group_size(),
+            (None, None) if kernel.needs_uniform_groups() => self.dividing_group_size(kernel),
             (None, None) => self.group_size(),
         }
     }
 
-    /// The usual default, cut down to the grid, if that divides it. Otherwise the largest
-    /// work-group that does, and among equals the one with the longest rows.
-    fn dividing_group_size(&self) -> [u32; 3] {
-        let size = self.size().map(|side| side.max(1));
+    /// The usual default, cut down to the grid.
+    fn fitted_group_size(&self) -> [u32; 3] {
         let usual = self.group_size();
-        let usual = std::array::from_fn(|axis| usual[axis].min(size[axis]));
-        if self.is_divided_by(usual) {
-            return usual;
-        }
-        let divisors = |axis: usize, most: u32| {
-            (1..=most).filter(move |&side| size[axis].is_multiple_of(side))
-        };
-        let mut best = (1, [1; 3]);
-        for x in divisors(0, DEFAULT_GROUP_ITEMS) {
-            for y in divisors(1, DEFAULT_GROUP_ITEMS / x) {
-                for z in divisors(2, DEFAULT_GROUP_ITEMS / (x * y)) {
-                    best = best.max((x * y * z, [x, y, z]));
-                }
+        std::array::from_fn(|axis| usual[axis].min(self.size()[axis].max(1)))
+    }
+
+    /// The usual default, with each side shortened until it divides the grid. No side grows, since
+    /// kernels size their tiles for the usual one.
+    fn dividing_group_size(&self, kernel: &Kernel) -> [u32; 3] {
+        let fitted = self.fitted_group_size();
+        std::array::from_fn(|axis| {
+            let (grid, longest) = (self.size()[axis], fitted[axis]);
+            let divisors = || (1..=longest).filter(|&side| grid.is_multiple_of(side));
+            let largest = divisors().max().unwrap_or(1);
+            let power_of_two = divisors()
+                .filter(|it| it.is_power_of_two())
+                .max()
+                .unwrap_or(1);
+            // Reductions and scans in local memory halve the work-group, and so need a power of two.
+            let prefers_power_of_two =
+                kernel.has_group_memory() || axis > 0 || power_of_two >= nyuzi_isa::LANES as u32;
+            if largest < longest && prefers_power_of_two {
+                power_of_two
+            } else {
+                largest
             }
-        }
-        best.1
+        })
     }
 
     fn is_divided_by(&self, group: [u32; 3]) -> bool {
@@ -143,10 +149,16 @@ impl Grid {
                 kernel.name()
             )));
         }
-        Ok(match self.group {
-            Some(_) => self,
-            None => self.with_group(group),
-        })
+        if self.group.is_some() {
+            return Ok(self);
+        }
+        let is_shortened = kernel.needs_uniform_groups()
+            && kernel.required_group().is_none()
+            && group != self.fitted_group_size();
+        if is_shortened && kernel.has_group_memory() {
+            kernel.warn_of_shortened_groups(self.size(), group);
+        }
+        Ok(self.with_group(group))
     }
 
     /// Whether some of its work-groups are smaller than the others are meant to be.

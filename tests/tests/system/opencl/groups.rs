@@ -23,6 +23,8 @@ fn the_default_group_divides_the_grid_if_the_kernel_could_tell() {
     assert_eq!(blind.group_size_for(300), [256, 1, 1]);
     assert_eq!(counts.group_size_for(300), [150, 1, 1]);
     assert_eq!(tells.group_size_for([640, 480]), [16, 16, 1]);
+    assert_eq!(tells.group_size_for([1920, 1080]), [16, 8, 1]);
+    assert_eq!(tells.group_size_for(384), [128, 1, 1]);
     assert_eq!(
         tells.group_size_for(Grid::new([300]).with_group([64])),
         [64, 1, 1]
@@ -38,5 +40,27 @@ fn the_default_group_divides_the_grid_if_the_kernel_could_tell() {
         let out = runtime.buffer::<i32>(items).unwrap();
         dispatch(&runtime, &tells, &size[..], &args![&out]);
         assert_eq!(out.to_vec(), vec![1; items], "{size:?}");
+    }
+}
+
+#[test]
+#[ignore = "needs clang-15 and llvm-spirv-15"]
+fn the_default_group_suits_a_reduction_in_local_memory() {
+    let source = "kernel void sum(global int *total) {
+            local int sums[256];
+            int id = get_local_id(0);
+            sums[id] = get_global_id(0);
+            for (int step = get_local_size(0) / 2; step > 0; step /= 2) {
+                barrier(CLK_LOCAL_MEM_FENCE);
+                if (id < step) sums[id] += sums[id + step];
+            }
+            if (id == 0) atomic_add(total, sums[0]);
+        }";
+    let runtime = start("default");
+    let executable = compile(&runtime, source);
+    for items in [300_u32, 384, 1000, 1024] {
+        let total = runtime.buffer::<u32>(1).unwrap();
+        dispatch(&runtime, &executable.kernels()[0], items, &args![&total]);
+        assert_eq!(total.to_vec(), [(0..items).sum::<u32>()], "{items}");
     }
 }
