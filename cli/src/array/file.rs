@@ -90,6 +90,12 @@ impl DataFile {
     /// Parses `[FORMAT:]PATH`.
     pub(crate) fn output(text: &str) -> Result<Self> {
         let (word, text) = split_format(text, &["raw", "text", "npz", "picture"]);
+        if let Some((prefix, _)) = text.split_once(':')
+            && word.is_none()
+            && (prefix == "gray" || split_typing(text).0 != Typing::Unstated)
+        {
+            log::warn!("an output is never converted, so `{prefix}:` is part of its file's name");
+        }
         Self::new(word, Typing::Unstated, text)
     }
 
@@ -122,6 +128,10 @@ impl DataFile {
     pub(crate) fn read(&self, expected: Option<Element>) -> Result<Array> {
         let contents = files::read(&self.path, MAX_BYTES)?;
         self.warn_if_raw("read");
+        if self.is_raw_by_default && contents.starts_with(b"\x93NUMPY") {
+            let path = self.path.display();
+            log::warn!("{path} is read as raw bytes, with NumPy's header; end its name in .npy");
+        }
         let array = self.decode(contents, expected);
         array.with_context(|| self.path.display().to_string())
     }

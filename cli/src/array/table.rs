@@ -30,9 +30,11 @@ pub(super) fn decode(file: &[u8], element: Element, path: &Path) -> Result<Array
     let mut bytes = Vec::new();
     let mut rows = 0;
     let mut columns = 0;
+    let mut begins_with_column_numbers = false;
     let heading_columns = table.for_each_row(|cells| {
         if rows == 0 {
             columns = cells.len();
+            begins_with_column_numbers = cells.iter().zip(0..).all(|(it, n)| it.parse() == Ok(n));
         }
         rows += 1;
         ensure!(
@@ -53,6 +55,10 @@ pub(super) fn decode(file: &[u8], element: Element, path: &Path) -> Result<Array
     ensure!(rows > 0, "it holds no numbers");
     if let Some(named) = heading_columns.filter(|&it| it != columns && table.delimiter != BLANKS) {
         log::warn!("the heading of {name} has a length of {named}, but its rows have {columns}");
+    }
+    // This is the heading that pandas writes for unnamed columns.
+    if begins_with_column_numbers && heading_columns.is_none() && rows > 1 && columns > 1 {
+        log::warn!("the first row of {name} counts as data, though it may number the columns");
     }
     // This is how a spreadsheet saves an empty cell of its only column.
     if columns == 1
@@ -113,7 +119,7 @@ impl<'t> Table<'t> {
         }
     }
 
-    /// Visits the rows of numbers. Empty rows, comments and the headings above are passed over.
+    /// Visits the rows of numbers. Empty rows, comments, headings and row labels are passed over.
     /// Returns how many cells the last heading has.
     fn for_each_row(&self, mut visit: impl FnMut(&[&str]) -> Result<()>) -> Result<Option<usize>> {
         let mut reader = ReaderBuilder::new()
@@ -125,6 +131,7 @@ impl<'t> Table<'t> {
         let mut record = StringRecord::new();
         let mut has_begun = false;
         let mut heading_columns = None;
+        let mut has_row_labels = false;
         while reader.read_record(&mut record)? {
             let mut cells: Vec<_> = record.iter().collect();
             if self.delimiter == BLANKS {
@@ -136,11 +143,14 @@ impl<'t> Table<'t> {
                 continue;
             }
             if !has_begun && is_heading(&cells) {
-                heading_columns = Some(cells.len());
+                // pandas and R leave the heading of their row labels empty.
+                has_row_labels = cells[0].is_empty();
+                heading_columns = Some(cells.len() - usize::from(has_row_labels));
                 continue;
             }
             has_begun = true;
-            visit(&cells).with_context(|| format!("line {}", self.line_of(&record)))?;
+            visit(&cells[usize::from(has_row_labels)..])
+                .with_context(|| format!("line {}", self.line_of(&record)))?;
         }
         Ok(heading_columns)
     }
@@ -278,6 +288,8 @@ mod tests {
             "sep=;\nx;y\n1,5;\u{2212}2\n0,25;4000\n",
             "\"1,5\",-2\n\"0,25\",4000\n",
             "1,5\t-2\n0,25\t4000\n",
+            ",x,y\n0,1.5,-2\n1,0.25,4000\n",
+            "\"\",\"x\",\"y\"\n\"1\",1.5,-2\n\"2\",0.25,4000\n",
             "1.5,\t-2\n0.25,\t4000\n",
             "# 2 rows\n  1.5   -2\n# more\n 0.25 4000 \n",
         ] {

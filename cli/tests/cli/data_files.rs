@@ -159,6 +159,31 @@ fn a_file_must_have_the_type_that_the_kernel_states() {
 
 #[test]
 #[ignore = "needs clang-15 and llvm-spirv-15"]
+fn a_file_must_suit_arrays_structs_and_vectors_of_three() {
+    let source = "typedef struct { float x, y; } Point;
+        kernel void rows(global float (*in)[2], global float *out) { *out = in[1][0]; }
+        kernel void points(global Point *in, global float *out) { *out = in[1].x; }
+        kernel void triples(global float3 *in, global float *out) { *out = in[1].x; }";
+    let folder = folder()
+        .with("k.cl", source)
+        .with("3.csv", "1,2,3\n4,5,6\n");
+    folder.run("finalize k.cl -o k.hsaco");
+    let run = |kernel: &str, input: &str| {
+        format!("run k.hsaco --kernel {kernel} -g 1 -a {input} -a zeros:f32 --print out")
+    };
+    for kernel in ["rows", "points"] {
+        folder.refuses(
+            &run(kernel, "doubles.npy"),
+            1,
+            "gives f64, but the kernel takes f32",
+        );
+        assert_eq!(folder.run(&run(kernel, "f32:doubles.npy")), "3.0\n");
+    }
+    folder.refuses(&run("triples", "text:3.csv"), 1, "takes the room of 4");
+}
+
+#[test]
+#[ignore = "needs clang-15 and llvm-spirv-15"]
 fn printed_bytes_need_not_be_utf_8() {
     let source = r#"kernel void k() { printf("caf\xe9\n"); }"#;
     let folder = Folder::new().with("k.cl", source);

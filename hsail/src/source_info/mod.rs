@@ -58,7 +58,8 @@ pub struct Argument {
     /// Whether what it points to is `volatile`.
     pub is_volatile: bool,
     /// The type of the numbers that it is or points to, with the length of their vectors or else 1.
-    /// An integer of unknown signedness has a bit type. `None` for a struct or `void`.
+    /// The length is 0 for an array or a struct whose numbers all have that type. An integer of
+    /// unknown signedness has a bit type. `None` for any other struct, and for `void`.
     pub element: Option<(Type, u32)>,
     /// The alignment in bytes of what it is or points to.
     pub alignment: u32,

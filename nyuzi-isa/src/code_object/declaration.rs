@@ -20,7 +20,7 @@ pub struct Declaration {
     /// The HSAIL type of the numbers that it is or points to: `f32` for `float4 *`. An integer of
     /// unknown signedness has a bit type, such as `b32`. `None` for a struct or `void`.
     pub element: Option<String>,
-    /// How many of those make a vector: 1 for scalars, and 0 if there is no element.
+    /// How many of those make a vector: 1 for scalars, and 0 for arrays, structs and `void`.
     pub vector_length: u32,
     /// The alignment in bytes of what it is or points to.
     pub alignment: u32,

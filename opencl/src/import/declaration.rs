@@ -48,6 +48,7 @@ pub(super) fn describe(
                 named_element(type_name).or_else(|| spirv_element(module, object, object != ty))
             }
         };
+        let element = element.or_else(|| Some((common_element(module, object)?, 0)));
         let alignments = [
             module.ty(object).ok().map(|it| it.alignment as u32),
             module.decoration(id, Decoration::Alignment),
@@ -122,4 +123,18 @@ fn spirv_element(module: &Module, ty: Id, is_pointee: bool) -> Option<(Type, u32
         _ => return None,
     };
     Some((ty, length))
+}
+
+/// The type of all the numbers in an array or a struct, if they have only one. Bytes do not count,
+/// since they also stand for padding and unions.
+fn common_element(module: &Module, ty: Id) -> Option<Type> {
+    match &module.ty(ty).ok()?.kind {
+        &Kind::Array(element, _) => common_element(module, element),
+        Kind::Struct(members) => {
+            let mut elements = members.iter().map(|&(it, _)| common_element(module, it));
+            let first = elements.next()??;
+            elements.all(|it| it == Some(first)).then_some(first)
+        }
+        _ => Some(spirv_element(module, ty, false)?.0).filter(|&it| it != Type::B8),
+    }
 }

@@ -186,6 +186,23 @@ fn stated_element(parameter: &Parameter) -> Option<Element> {
 /// Refuses a file whose numbers the kernel would misread.
 fn check_element(source: &Source, array: &Array, parameter: &Parameter) -> Result<()> {
     let found = array.element;
+    let vector_length = parameter.declaration().map(|it| it.vector_length);
+    if vector_length == Some(3)
+        && matches!(array.shape[..], [_, .., 3])
+        && let Source::File(file) = source
+        && file.is_typed()
+    {
+        bail!(
+            "{} has rows of 3 numbers, but a vector of 3 takes the room of 4; add a column of \
+             padding, or write `{}` to pass the bits as they are",
+            file.path.display(),
+            file.spelled_with("bits"),
+        );
+    }
+    // Structs are usually stored as bytes.
+    if vector_length == Some(0) && found == Element::U8 {
+        return Ok(());
+    }
     let Some(wanted) = stated_element(parameter).filter(|wanted| !wanted.agrees_with(found)) else {
         return Ok(());
     };
