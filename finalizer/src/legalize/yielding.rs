@@ -119,7 +119,16 @@ impl Body<'_> {
     /// Whether an iteration leaves everything as the one before it did.
     fn only_waits(&self) -> bool {
         let carries_values = !self.function[self.blocks[0]].params.is_empty();
-        !carries_values && !self.insts().any(|inst| self.makes_progress(inst))
+        // An atomic operation on an address that the loop has read may move on to another word.
+        let is_read = self.values_from_reads();
+        let moves_on = |inst: &Inst| match inst.op {
+            Op::Atomic(operation, _) => operation != AtomicOperation::Load && is_read[inst.args[0]],
+            _ => false,
+        };
+        !carries_values
+            && !self
+                .insts()
+                .any(|inst| self.makes_progress(inst) || moves_on(inst))
     }
 
     fn makes_progress(&self, inst: &Inst) -> bool {

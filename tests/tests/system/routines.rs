@@ -132,6 +132,17 @@ fn a_large_function_runs_under_its_callers_mask_and_between_barriers() {
 }
 
 #[test]
+fn a_routine_may_never_return() {
+    let function = large_function().replace("ret;", "@forever: br @forever;");
+    let body = format!("{} {} st_global_u32 $s2, [$d0];", bump(1), bump(2));
+    let code = finalize(
+        &start("default"),
+        &(function + &kernel("a", &body) + &kernel("b", &body)),
+    );
+    assert_eq!(routines(&code), ["bump"]);
+}
+
+#[test]
 fn a_fault_in_a_routine_names_its_work_item_and_its_line() {
     let body = format!(
         "{} cmp_eq_b1_u32 $c0, $s0, 9; cmov_b64 $d0, $c0, 64, $d0; {}",

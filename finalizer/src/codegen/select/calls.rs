@@ -56,6 +56,17 @@ impl Selector<'_> {
         self.results.insert(value, results);
     }
 
+    pub(super) fn call_result(&mut self, value: Value, call: Value, index: usize) {
+        if let Some(&register) = self.results[&call].get(index) {
+            return self.registers.alias(value, register);
+        }
+        // A routine that never returns has no results, and this code is never reached.
+        let result = self.registers.define(value);
+        let zero = Arithmetic::unary(Opcode::Move, Source::Immediate(0));
+        self.registers
+            .push(zero.into_inst(result, None, self.registers.location));
+    }
+
     /// Around a rare call a copy takes the fixed register, or the allocator would split the value's
     /// whole life for that register's sake.
     fn isolate(&mut self, register: VReg, routine: Routine) -> VReg {

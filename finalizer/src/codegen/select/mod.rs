@@ -238,9 +238,7 @@ impl Selector<'_> {
             }
             Op::CallerMask | Op::Input(_) => self.registers.alias(value, self.parameters[&inst.op]),
             Op::Call(routine) => self.call(value, routine),
-            Op::Result(index) => self
-                .registers
-                .alias(value, self.results[&args[0]][usize::from(index)]),
+            Op::Result(index) => self.call_result(value, args[0], index.into()),
             Op::Output(index) => {
                 let output = self.pass(args[0], calling::word(index.into()));
                 self.outputs.push(output);
