@@ -171,7 +171,7 @@ impl<'f> DivergenceAnalysis<'f> {
         reconvergence_points
     }
 
-    fn lower(&mut self, value: Value, divergence: Divergence) -> bool {
+    fn meet(&mut self, value: Value, divergence: Divergence) -> bool {
         let divergence = self.divergences[value].meet(divergence);
         std::mem::replace(&mut self.divergences[value], divergence) != divergence
     }
@@ -180,11 +180,11 @@ impl<'f> DivergenceAnalysis<'f> {
         let data = &self.function[block];
         for &param in &data.params {
             if self.is_masked[block] {
-                self.lower(param, Divergence::Varying);
+                self.meet(param, Divergence::Varying);
             }
         }
         for &value in &data.insts {
-            self.lower(value, self.transfer(value, block));
+            self.meet(value, self.transfer(value, block));
         }
     }
 
@@ -220,7 +220,7 @@ impl<'f> DivergenceAnalysis<'f> {
         for edge in terminator.edges() {
             let is_back_edge = self.layout.position(edge.target) <= self.layout.position(block);
             for (&param, &arg) in self.function[edge.target].params.iter().zip(&edge.args) {
-                self.changed |= self.lower(param, self.divergence_in(arg, block)) && is_back_edge;
+                self.changed |= self.meet(param, self.divergence_in(arg, block)) && is_back_edge;
             }
             for left in self.loops.left(block, edge.target) {
                 let others_stay =

@@ -326,7 +326,7 @@ impl Emitter<'_> {
                 self.offsets.insert(label, self.object.bytes());
                 self.put(sequences::park(register))?;
                 self.object.parks = true;
-                self.object.yields |= register != nyuzi_isa::convention::register::BARRIER;
+                self.object.yields |= !sequences::is_barrier(register);
             }
         }
         Ok(())

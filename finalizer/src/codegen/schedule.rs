@@ -67,9 +67,9 @@ fn earliest(
     now: u32,
 ) -> Option<(u32, usize)> {
     let mut best: Option<(u32, usize)> = None;
-    let mut passes_read = false;
+    let mut crosses_read = false;
     for (index, inst) in waiting.iter().take(lookahead).enumerate() {
-        // What a call passed would have to keep its operands out of the callee's registers.
+        // A call stays in place. Values that it moved ahead of would have to survive it.
         if index > 0 && matches!(inst.form, Form::Call(_)) {
             break;
         }
@@ -84,19 +84,19 @@ fn earliest(
             is_param[source.vreg()] && waiting.range(..index).any(reads_it)
         };
         let is_held = inst.registers(OperandKind::Use).any(is_still_needed);
-        // Nothing passes an effect, and only arithmetic is passed by one. Even pure reads of the
-        // controller must stay before the request for the next wavefront.
+        // Nothing moves ahead of an effect, and an effect moves ahead only of arithmetic. Even pure
+        // reads of the controller must stay before the request for the next wavefront.
         let has_effect = inst.effect == Effect::Writes;
         if best.is_none_or(|(soonest, _)| start < soonest)
             && !is_held
-            && !(has_effect && passes_read)
+            && !(has_effect && crosses_read)
         {
             best = Some((start, index));
         }
         if has_effect || best.is_some_and(|(soonest, _)| soonest == now) {
             break;
         }
-        passes_read |= matches!(inst.form, Form::Template(Instruction::Load { .. }));
+        crosses_read |= matches!(inst.form, Form::Template(Instruction::Load { .. }));
     }
     best
 }

@@ -7,8 +7,9 @@
 //! ```
 //!
 //! The loop itself stays, for the iterations that are left over. That saves three of four taken
-//! branches. Also, a walk down rows of a multiple of 16 bytes meets the same offset in a line once in
-//! each batch, so the masks and indices of an unaligned access leave the loop.
+//! branches. Also, a pointer that steps by a multiple of 16 bytes moves by whole cache lines in each
+//! batch. Its offset in a line then stays the same, so an unaligned access's masks and indices are
+//! computed outside the loop.
 
 use nyuzi_isa::LINE_BYTES;
 
@@ -26,8 +27,8 @@ const MAX_LOOP_SIZE: usize = 32;
 struct CountedLoop {
     the_loop: CanonicalLoop,
     /// The only block that leaves the loop, and the index of its edge that does not.
-    tester: Block,
-    stay: usize,
+    exiting_block: Block,
+    continue_edge: usize,
     /// It goes on while `counter + offset` has this relation to the comparison's other argument.
     counter: Value,
     offset: u32,
@@ -36,8 +37,8 @@ struct CountedLoop {
     order: Order,
     bound_side: usize,
     /// The counters whose steps do not change, and those of them that address unaligned blocks.
-    steady: Vec<Value>,
-    walks: Vec<Value>,
+    fixed_step_counters: Vec<Value>,
+    unaligned_pointers: Vec<Value>,
 }
 
 /// The function's loops must be canonical.
@@ -73,7 +74,7 @@ impl CountedLoop {
         let is_fixed = |value: Value| !insts().chain(params()).any(|&it| it == value);
         let leaves = |edge: &Edge| !blocks.contains(&edge.target);
         let can_leave = |block: &&Block| function[**block].terminator.edges().iter().any(leaves);
-        let &[&tester] = blocks
+        let &[&exiting_block] = blocks
             .iter()
             .filter(can_leave)
             .collect::<Vec<_>>()
@@ -81,12 +82,15 @@ impl CountedLoop {
         else {
             return None;
         };
-        let Terminator::Branch(condition, edges) = &function[tester].terminator else {
+        let Terminator::Branch(condition, edges) = &function[exiting_block].terminator else {
             return None;
         };
         let waits = insts().any(|&it| matches!(function[it].op, Op::Park(_) | Op::IoRead(_)));
         let is_rare = function[the_loop.header()].heat == Heat::Cold;
-        if waits || is_rare || analysis.diverges(tester) || !graph.dominates(tester, the_loop.latch)
+        if waits
+            || is_rare
+            || analysis.diverges(exiting_block)
+            || !graph.dominates(exiting_block, the_loop.latch)
         {
             return None;
         }
@@ -95,7 +99,7 @@ impl CountedLoop {
             return None;
         };
         let bound_side = test.args.iter().position(|&arg| is_fixed(arg))?;
-        let (stay, mut relation) = if leaves(&edges[0]) {
+        let (continue_edge, mut relation) = if leaves(&edges[0]) {
             (1, relation.negated())
         } else {
             (0, relation)
@@ -104,17 +108,22 @@ impl CountedLoop {
             relation = relation.swapped();
         }
         let (counter, offset) = function.base_and_offset(test.args[1 - bound_side]);
-        let steady: Vec<_> = the_loop
+        let fixed_step_counters: Vec<_> = the_loop
             .counters(function)
             .filter(|it| is_fixed(it.step))
             .collect();
-        let step = function.as_constant(steady.iter().find(|it| it.param == counter)?.step)? as i32;
+        let step = function.as_constant(
+            fixed_step_counters
+                .iter()
+                .find(|it| it.param == counter)?
+                .step,
+        )? as i32;
         let nears_bound = match relation {
             Relation::Lt | Relation::Le => step > 0,
             Relation::Gt | Relation::Ge => step < 0,
             _ => relation == Relation::Ne,
         };
-        let is_walk = |counter: &&Counter| {
+        let is_unaligned_pointer = |counter: &&Counter| {
             function.as_constant(counter.step).is_none()
                 && analysis.divergence(counter.step) == Divergence::UNIFORM
                 && matches!(
@@ -123,24 +132,28 @@ impl CountedLoop {
                 )
                 && insts().any(|&it| unaligned_base(function, it) == Some(counter.param))
         };
-        let walks = steady.iter().filter(is_walk).map(|it| it.param).collect();
+        let unaligned_pointers = fixed_step_counters
+            .iter()
+            .filter(is_unaligned_pointer)
+            .map(|it| it.param)
+            .collect();
         (nears_bound && step.unsigned_abs().is_power_of_two()).then(|| Self {
-            tester,
-            stay,
+            exiting_block,
+            continue_edge,
             counter,
             offset: offset as u32,
             step,
             relation,
             order,
             bound_side,
-            steady: steady.iter().map(|it| it.param).collect(),
-            walks,
+            fixed_step_counters: fixed_step_counters.iter().map(|it| it.param).collect(),
+            unaligned_pointers,
             the_loop,
         })
     }
 
     /// At least this many tests in a row let the loop go on, if the first is of `tested`.
-    fn sure_tests<'b>(&self, tested: Val<'b>, bound: Val<'b>) -> Val<'b> {
+    fn passing_tests<'b>(&self, tested: Val<'b>, bound: Val<'b>) -> Val<'b> {
         let distance = if self.step > 0 {
             bound - tested
         } else {
@@ -161,16 +174,16 @@ impl CountedLoop {
         let the_loop = &self.the_loop;
         // The copier may have renamed what comes from other loops, so these are read only now.
         let (counters, params, bound, ends_with_test) = b.with_function(|function| {
-            let terminator = &function[self.tester].terminator;
+            let terminator = &function[self.exiting_block].terminator;
             let latch = &function[the_loop.latch];
             let test = &function[terminator.condition().expect("it is a branch")];
             let is_pure = |&it: &Value| function[it].op.effect() == Effect::Pure;
             let counters = the_loop.counters(function);
             (
-                Vec::from_iter(counters.filter(|it| self.steady.contains(&it.param))),
+                Vec::from_iter(counters.filter(|it| self.fixed_step_counters.contains(&it.param))),
                 function[the_loop.header()].params.clone(),
                 test.args[self.bound_side],
-                terminator.edges()[self.stay].target == the_loop.latch
+                terminator.edges()[self.continue_edge].target == the_loop.latch
                     && latch.insts.iter().all(is_pure),
             )
         });
@@ -180,12 +193,14 @@ impl CountedLoop {
         let position = |it: &Counter| position(it).expect("a counter is a parameter");
 
         b.switch_to(the_loop.preheader);
-        let first_tested = b.val(counter.expect("it is steady").start) + self.offset;
-        // The test after a batch's last iteration is made in full, so it need not be sure.
-        let sure_iterations = self.sure_tests(first_tested, bound) + u32::from(ends_with_test);
-        let batches = sure_iterations >> BATCH.ilog2();
-        let walks = counters.iter().filter(|it| self.walks.contains(&it.param));
-        let steps = walks.fold(b.word(0), |bits, it| bits | b.val(it.step));
+        let first_tested = b.val(counter.expect("its step is fixed").start) + self.offset;
+        // The test after a batch's last iteration is made in full, so its outcome need not be known.
+        let known_iterations = self.passing_tests(first_tested, bound) + u32::from(ends_with_test);
+        let batches = known_iterations >> BATCH.ilog2();
+        let unaligned_pointers = counters
+            .iter()
+            .filter(|it| self.unaligned_pointers.contains(&it.param));
+        let steps = unaligned_pointers.fold(b.word(0), |bits, it| bits | b.val(it.step));
         let can_batch = batches.ne(0) & (steps & (LINE_BYTES / BATCH - 1)).eq(0);
 
         let copies = [(); BATCH as usize].map(|()| copier.copy(&the_loop.blocks, Heat::Hot));
@@ -193,10 +208,11 @@ impl CountedLoop {
         let last = &copies[copies.len() - 1];
         let terminator_of =
             |block: Block| b.with_function(|function| function[block].terminator.clone());
-        let leave = terminator_of(last[&self.tester]).edges()[1 - self.stay].clone();
+        let leave =
+            terminator_of(last[&self.exiting_block]).edges()[1 - self.continue_edge].clone();
         for copy in &copies {
-            copier.change_terminator(copy[&self.tester], |terminator| {
-                *terminator = Terminator::Jump(terminator.edges()[self.stay].clone());
+            copier.change_terminator(copy[&self.exiting_block], |terminator| {
+                *terminator = Terminator::Jump(terminator.edges()[self.continue_edge].clone());
             });
         }
         for pair in copies.windows(2) {
@@ -204,7 +220,7 @@ impl CountedLoop {
                 terminator.edges_mut()[0].target = pair[1][&the_loop.header()];
             });
         }
-        let left = b.val(b.with_function(|function| function.add_param(start, Type::Word)));
+        let batches_left = b.val(b.with_function(|function| function.add_param(start, Type::Word)));
         copier.change_terminator(the_loop.preheader, |terminator| {
             let mut edges = [(); 2].map(|()| terminator.edges()[0].clone());
             edges[0].target = start;
@@ -219,16 +235,19 @@ impl CountedLoop {
         b.switch_to(last[&the_loop.latch]);
         for counter in &counters {
             let mut stride = b.val(counter.step) * BATCH;
-            if self.walks.contains(&counter.param) {
+            if self.unaligned_pointers.contains(&counter.param) {
                 stride = stride.multiple_of(LINE_BYTES);
             }
             let param = b.with_function(|function| function[start].params[position(counter)]);
             again.args[position(counter)] = (b.val(param) + stride).value();
         }
-        let left = left - 1;
+        let batches_left = batches_left - 1;
         let done = b.block(Heat::Hot);
-        again.args.push(left.value());
-        b.terminate(Terminator::Branch(left.ne(0).value(), [again, done.into()]));
+        again.args.push(batches_left.value());
+        b.terminate(Terminator::Branch(
+            batches_left.ne(0).value(),
+            [again, done.into()],
+        ));
 
         // Counters are computed afresh here, so that the batches need keep none for the rest's sake.
         b.switch_to(done);

@@ -18,8 +18,8 @@ use cranelift_entity::SecondaryMap;
 use crate::analysis::{CanonicalLoop, Graph, Linear, Loops, varying_values};
 use crate::ir::{Block, Builder, Function, Heat, Op, Terminator, Type, Value};
 
-/// Each takes a vector register.
-const MAX_ORDERS: usize = 8;
+/// Each distinct shuffle gets a partial sum of its own, which takes a vector register.
+const MAX_SHUFFLES: usize = 8;
 
 /// `factor * words`, times `scale` if there is one.
 struct Term {
@@ -61,8 +61,8 @@ pub(crate) fn rotate_sums(function: &mut Function) -> bool {
     let b = Builder::editing(std::mem::take(function));
     // From the last, as a later loop may read the sum of an earlier one, which is then renamed.
     found.sort_by_key(|(_, the_loop)| std::cmp::Reverse(graph.rank(the_loop.header())));
-    for ((sum, way_out), the_loop) in &found {
-        rotate(&b, the_loop, sum, *way_out);
+    for ((sum, exit_edge), the_loop) in &found {
+        rotate(&b, the_loop, sum, *exit_edge);
     }
     *function = b.finish();
     true
@@ -80,17 +80,17 @@ impl Search<'_> {
     /// Also gives the block and the index of the loop's only edge out.
     fn sum_in(&self, the_loop: &CanonicalLoop) -> Option<(Sum, (Block, usize))> {
         let function = self.function;
-        let mut ways_out = the_loop.blocks.iter().flat_map(|&block| {
+        let mut exit_edges = the_loop.blocks.iter().flat_map(|&block| {
             let targets = function[block].terminator.targets().enumerate();
             let outward = targets.filter(|(_, target)| !the_loop.blocks.contains(target));
             outward.map(move |(index, _)| (block, index))
         });
-        let way_out = ways_out.next().filter(|_| ways_out.next().is_none())?;
+        let exit_edge = exit_edges.next().filter(|_| exit_edges.next().is_none())?;
         let positions = 0..function[the_loop.header()].params.len();
         let mut sums = positions.filter_map(|position| self.sum(the_loop, position));
         Some((
-            sums.find(|sum| self.graph.dominates(sum.defining_block, way_out.0))?,
-            way_out,
+            sums.find(|sum| self.graph.dominates(sum.defining_block, exit_edge.0))?,
+            exit_edge,
         ))
     }
 
@@ -100,21 +100,21 @@ impl Search<'_> {
         let next = function[the_loop.latch].terminator.edges()[0].args[position];
         let is_inside =
             |it: Value| self.defining_blocks[it].is_some_and(|at| the_loop.blocks.contains(&at));
-        let is_private = |it: Value| self.uses[it] == 1 && is_inside(it);
-        if !is_private(param) || !is_inside(next) || self.reads_in(the_loop, next) != 1 {
+        let is_single_use = |it: Value| self.uses[it] == 1 && is_inside(it);
+        if !is_single_use(param) || !is_inside(next) || self.reads_in(the_loop, next) != 1 {
             return None;
         }
-        let mut rest = Linear::of(function, next, |it| it == next || is_private(it));
+        let mut rest = Linear::of(function, next, |it| it == next || is_single_use(it));
         rest.terms.iter().find(|&&it| it == ((param, None), 1))?;
         let as_shuffle = |value: Value| {
             let (words, indices) = function.operands_of(value, Op::Shuffle)?;
-            (is_private(value) && !is_inside(indices)).then_some((words, indices))
+            (is_single_use(value) && !is_inside(indices)).then_some((words, indices))
         };
         let mut shuffled: BTreeMap<Value, Vec<Term>> = BTreeMap::new();
         rest.terms.retain(|&mut ((term, _), factor)| {
             let (value, scale) = match function.operands_of(term, Op::Mul) {
-                Some((x, y)) if is_private(term) && !self.varies[y] => (x, Some(y)),
-                Some((x, y)) if is_private(term) && !self.varies[x] => (y, Some(x)),
+                Some((x, y)) if is_single_use(term) && !self.varies[y] => (x, Some(y)),
+                Some((x, y)) if is_single_use(term) && !self.varies[x] => (y, Some(x)),
                 _ => (term, None),
             };
             let Some((words, indices)) = as_shuffle(value) else {
@@ -127,7 +127,7 @@ impl Search<'_> {
             });
             false
         });
-        (1..=MAX_ORDERS).contains(&shuffled.len()).then_some(Sum {
+        (1..=MAX_SHUFFLES).contains(&shuffled.len()).then_some(Sum {
             position,
             next,
             defining_block: self.defining_blocks[next]?,
@@ -150,7 +150,12 @@ impl Search<'_> {
     }
 }
 
-fn rotate(b: &Builder, the_loop: &CanonicalLoop, sum: &Sum, (leaver, index): (Block, usize)) {
+fn rotate(
+    b: &Builder,
+    the_loop: &CanonicalLoop,
+    sum: &Sum,
+    (exiting_block, index): (Block, usize),
+) {
     let pass = |block: Block, value: Value| {
         b.with_function(|function| function[block].terminator.edges_mut()[0].args.push(value));
     };
@@ -181,7 +186,7 @@ fn rotate(b: &Builder, the_loop: &CanonicalLoop, sum: &Sum, (leaver, index): (Bl
     let total = in_order.fold(rest, |total, part| total + part).value();
     b.with_function(|function| {
         let edge = std::mem::replace(
-            &mut function[leaver].terminator.edges_mut()[index],
+            &mut function[exiting_block].terminator.edges_mut()[index],
             after.into(),
         );
         function[after].terminator = Terminator::Jump(edge);

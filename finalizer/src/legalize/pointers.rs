@@ -49,11 +49,11 @@ impl<'f> Pointers<'f> {
                     .iter()
                     .filter(|&&v| function[v].ty == Type::Wide)
                 {
-                    changed |= pointers.lower(value, pointers.transfer(value));
+                    changed |= pointers.meet(value, pointers.transfer(value));
                 }
                 for edge in function[block].terminator.edges() {
                     for (&param, &arg) in function[edge.target].params.iter().zip(&edge.args) {
-                        changed |= pointers.lower(param, pointers.kind(arg));
+                        changed |= pointers.meet(param, pointers.kind(arg));
                     }
                 }
             }
@@ -61,7 +61,7 @@ impl<'f> Pointers<'f> {
         pointers.kinds
     }
 
-    fn lower(&mut self, value: Value, kind: Kind) -> bool {
+    fn meet(&mut self, value: Value, kind: Kind) -> bool {
         let kind = self.kinds[value].meet(kind);
         std::mem::replace(&mut self.kinds[value], kind) != kind
     }

@@ -36,6 +36,11 @@ pub(crate) fn exit(scratch: Scalar) -> [Instruction; 2] {
     leave_through(register::EXIT, scratch)
 }
 
+/// Whether parking through `register` waits for the work-group, rather than yields.
+pub(crate) fn is_barrier(register: u32) -> bool {
+    register == register::BARRIER
+}
+
 /// Is called to park through `register`. The context resumes at the return address.
 pub(crate) fn park(register: u32) -> impl Iterator<Item = Instruction> {
     let resume_at = register::RESUME_AT as i32;

@@ -74,7 +74,7 @@ impl Core {
         let refilling = empty ^ instruction_miss;
         let dependence = has_instruction ^ ready;
         let contending = ready ^ behind_port;
-        // Sleeping threads fill the three gaps.
+        // The zeros are data misses, the store buffer and I/O, whose threads are all in `asleep`.
         let awake = [
             instruction_miss,
             0,
