@@ -21,7 +21,7 @@ pub struct Window {
     pub host: u64,
     /// The device address of the first byte.
     pub device: u32,
-    /// The length, a multiple of [`PAGE_BYTES`].
+    /// The length, a multiple of [`PAGE_BYTES`](super::PAGE_BYTES).
     pub bytes: u32,
     /// What the device may do there. Pages that the program has made read-only stay so.
     pub permissions: Permissions,
