@@ -70,7 +70,7 @@ impl Locations {
         let index = intern(&mut tables.positions, &mut map.positions, position);
         Location {
             index: Some(index),
-            line: map.main_frame(index).map_or(0, |frame| frame.line),
+            line,
         }
     }
 

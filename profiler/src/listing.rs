@@ -73,7 +73,8 @@ impl<'a> Sources<'a> {
     fn origin(&self, offset: u32) -> Origin<'a> {
         let map = &self.metadata.source_map;
         let frame = map.position_at(offset).and_then(|it| map.main_frame(it));
-        match (frame, self.metadata.line_at(offset)) {
+        let line = frame.map_or_else(|| self.metadata.line_at(offset), |frame| frame.line);
+        match (frame, line) {
             (Some(frame), line) if Some(frame.file) != self.own_file => {
                 Origin::OtherLine(frame.file, line)
             }

@@ -6,6 +6,6 @@
 pub(crate) struct Location {
     /// The index of the entry, which has the file, the column and the inlined calls.
     pub(crate) index: Option<u32>,
-    /// The line for reports that have no room for a file, or 0.
+    /// The entry's own line, or 0.
     pub(crate) line: u32,
 }
