@@ -38,7 +38,7 @@ fn launch(options: &[&str], program: &[&str]) -> (Output, String) {
 }
 
 #[test]
-#[ignore = "needs the libraries of --workspace, clang-15, llvm-spirv-15 and ocl-icd-opencl-dev"]
+#[ignore = "needs the libraries of --workspace, clang, llvm-spirv and ocl-icd-opencl-dev"]
 fn options_reach_an_opencl_program() {
     let mut cc = Command::new("cc");
     cc.args(["-pthread", "../opencl-icd/tests/client.c", "-lOpenCL", "-o"]);

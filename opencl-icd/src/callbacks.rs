@@ -1,6 +1,6 @@
-//! Calls the program's callbacks. A device's worker never does, since one may wait for that device.
+//! Calls the program's callbacks. A thread that runs a device's job never does, since one may wait for that device.
 
-use std::cell::OnceCell;
+use std::cell::Cell;
 use std::io;
 use std::sync::mpsc::{self, Sender};
 
@@ -17,26 +17,33 @@ pub(crate) type Callback = Box<dyn FnOnce() + Send>;
 pub(crate) type Notify = extern "C" fn(object: Handle, user_data: Pointer);
 
 thread_local! {
-    static DELEGATE: OnceCell<Sender<Callback>> = const { OnceCell::new() };
+    static DELEGATE: Cell<Option<&'static CallbackThread>> = const { Cell::new(None) };
 }
 
-/// Starts a thread that runs the callbacks that it is sent, in order.
-pub(crate) fn start_thread() -> io::Result<Sender<Callback>> {
-    let (sender, receiver) = mpsc::channel::<Callback>();
-    host::spawn("cl-callbacks", move || receiver.iter().for_each(|it| it()))?;
-    Ok(sender)
-}
+/// A thread that runs the callbacks that it is sent, in order.
+pub(crate) struct CallbackThread(Sender<Callback>);
 
-/// Has another thread run the calling thread's callbacks from now on.
-pub(crate) fn delegate_to(thread: Sender<Callback>) {
-    DELEGATE.with(|delegate| _ = delegate.set(thread));
+impl CallbackThread {
+    /// It lasts until the exit.
+    pub(crate) fn start() -> io::Result<&'static Self> {
+        let (sender, receiver) = mpsc::channel::<Callback>();
+        host::spawn("cl-callbacks", move || receiver.iter().for_each(|it| it()))?;
+        Ok(Box::leak(Box::new(Self(sender))))
+    }
+
+    /// Calls `work`, and runs the callbacks that become due in it.
+    pub(crate) fn takes_over(&'static self, work: impl FnOnce()) {
+        let outer = DELEGATE.replace(Some(self));
+        work();
+        DELEGATE.set(outer);
+    }
 }
 
 /// Runs a callback, now or soon. No lock may be held.
 pub(crate) fn run(callback: impl FnOnce() + Send + 'static) {
-    match DELEGATE.try_with(|it| it.get().cloned()) {
-        Ok(Some(thread)) => _ = thread.send(Box::new(callback)),
-        _ => host::with_callers_floats(callback),
+    match DELEGATE.get() {
+        Some(CallbackThread(sender)) => _ = sender.send(Box::new(callback)),
+        None => host::with_callers_floats(callback),
     }
 }
 

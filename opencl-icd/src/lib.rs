@@ -8,10 +8,13 @@
 //     api         the functions, which check their arguments
 //     objects     contexts, buffers, queues, events, programs and kernels
 //     build       options, compiling, linking and program binaries
-//     system      the runtime, and a worker thread for each device
+//     system      the runtime of the process
+//     worker      runs a device's commands
+//     aql_queue   dispatches its kernels, with the fences that they need
 //     device, callbacks, handles, memory, ffi, status, cl
 
 mod api;
+mod aql_queue;
 mod build;
 mod callbacks;
 mod cl;
@@ -23,3 +26,4 @@ mod memory;
 mod objects;
 mod status;
 mod system;
+mod worker;

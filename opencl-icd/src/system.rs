@@ -1,10 +1,8 @@
 //! The runtime of the process, which starts with the first context and lasts until the exit.
 
-use std::io;
 use std::ops::Range;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::mpsc::{self, Sender};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::Instant;
 
 use capi_support::memory::{Allocator, Block, Quota, Share};
@@ -12,16 +10,15 @@ use capi_support::{ending, startup};
 use host::{Mutex, PerProcess};
 use hsa_runtime::{Agent, Mode, Runtime, Timing};
 
-use crate::callbacks::{self, Callback};
+use crate::aql_queue::AqlQueue;
+use crate::callbacks::CallbackThread;
 use crate::cl::*;
 use crate::device::{Device, GLOBAL_BYTES, PLATFORM};
 use crate::memory::Span;
 use crate::status::Result;
+use crate::worker::Worker;
 
 static SYSTEM: PerProcess<Mutex<Option<Arc<System>>>> = PerProcess::new();
-
-/// What a device's worker runs, with the device's AQL queue.
-pub(crate) type Job = Box<dyn FnOnce(&hsa_runtime::Queue) + Send>;
 
 pub(crate) struct System {
     pub(crate) runtime: Runtime,
@@ -29,7 +26,9 @@ pub(crate) struct System {
     allocator: Allocator,
     global_memory: Quota,
     /// One for each device.
-    workers: Vec<Sender<Job>>,
+    workers: Vec<Arc<Worker>>,
+    /// Whether the program has ever used shared virtual memory.
+    pub(crate) shares_memory: AtomicBool,
 }
 
 /// The memory of a buffer or of `clSVMAlloc`.
@@ -43,7 +42,7 @@ pub(crate) struct Allocation {
 pub(crate) enum Clock {
     /// The host's, since this moment.
     Host(Instant),
-    /// The end of the last kernel, as only kernels take simulated time.
+    /// The end of the last packet, as only packets take simulated time.
     Simulated(AtomicU64),
 }
 
@@ -55,7 +54,7 @@ impl Clock {
         }
     }
 
-    /// Moves simulated time past a kernel that could start at `earliest`, and says when it ran.
+    /// Moves simulated time past a packet that could start at `earliest`, and says when it ran.
     pub(crate) fn pass(&self, earliest: u64, timing: &Timing) -> Range<u64> {
         let start = earliest.max(timing.start.picoseconds() / 1000);
         let end = start + timing.total().picoseconds() / 1000;
@@ -82,12 +81,13 @@ impl System {
             .platform(PLATFORM.hardware.clone())
             .instruments(PLATFORM.instruments.clone());
         let runtime = startup::start(builder)?;
+        runtime.trust_release_scopes();
         let no_thread = |error| format!("cannot start a thread: {error}");
-        let callbacks = callbacks::start_thread().map_err(no_thread)?;
+        let callbacks = CallbackThread::start().map_err(no_thread)?;
         let mut workers = Vec::new();
         for agent in &runtime.agents()[..PLATFORM.devices.len()] {
             let queue = agent.queue().map_err(|error| error.to_string())?;
-            workers.push(start_worker(queue, callbacks.clone()).map_err(no_thread)?);
+            workers.push(Worker::start(AqlQueue::new(queue), callbacks).map_err(no_thread)?);
         }
         // No time is 0, which programs take for a missing one.
         let clock = if runtime.mode() == Mode::Timed {
@@ -101,6 +101,7 @@ impl System {
             allocator: Allocator::default(),
             global_memory: Quota::new(GLOBAL_BYTES),
             workers,
+            shares_memory: AtomicBool::new(false),
         })
     }
 
@@ -108,10 +109,8 @@ impl System {
         &self.runtime.agents()[device.index]
     }
 
-    /// A device runs its jobs one at a time, in the order in which they come.
-    pub(crate) fn submit(&self, device: &Device, job: Job) {
-        let sent = self.workers[device.index].send(job);
-        sent.expect("a worker lasts as long as the system");
+    pub(crate) fn worker(&self, device: &Device) -> &Worker {
+        &self.workers[device.index]
     }
 
     pub(crate) fn allocate(&self, bytes: usize) -> Result<Allocation> {
@@ -125,15 +124,6 @@ impl System {
             _share,
         })
     }
-}
-
-fn start_worker(queue: hsa_runtime::Queue, callbacks: Sender<Callback>) -> io::Result<Sender<Job>> {
-    let (sender, receiver) = mpsc::channel::<Job>();
-    host::spawn("cl-worker", move || {
-        callbacks::delegate_to(callbacks);
-        receiver.iter().for_each(|job| job(&queue));
-    })?;
-    Ok(sender)
 }
 
 fn conclude_at_exit() {

@@ -30,7 +30,7 @@ fn run(scenario: &str, mode: &str) -> Output {
 macro_rules! silent_scenarios {
     ($($name:ident),*) => {$(
         #[test]
-        #[ignore = "needs clang-15, llvm-spirv-15 and ocl-icd-opencl-dev"]
+        #[ignore = "needs clang, llvm-spirv and ocl-icd-opencl-dev"]
         fn $name() {
             for mode in ["fast", "timed"] {
                 let output = run(stringify!($name), mode);
@@ -43,13 +43,13 @@ macro_rules! silent_scenarios {
 silent_scenarios!(buffers, events, programs, shared_memory, threads, forking);
 
 #[test]
-#[ignore = "needs clang-15, llvm-spirv-15 and ocl-icd-opencl-dev"]
+#[ignore = "needs clang, llvm-spirv and ocl-icd-opencl-dev"]
 fn opencl_c_3_runs_and_prints() {
     assert_eq!(run("language", "fast").stdout, b"item 5\n");
 }
 
 #[test]
-#[ignore = "needs clang-15, llvm-spirv-15 and ocl-icd-opencl-dev"]
+#[ignore = "needs clang, llvm-spirv and ocl-icd-opencl-dev"]
 fn mistakes_are_errors_and_a_fault_is_explained() {
     let errors = String::from_utf8(run("mistakes", "fast").stderr).unwrap();
     assert!(
@@ -59,7 +59,7 @@ fn mistakes_are_errors_and_a_fault_is_explained() {
 }
 
 #[test]
-#[ignore = "needs clang-15, llvm-spirv-15 and ocl-icd-opencl-dev"]
+#[ignore = "needs clang, llvm-spirv and ocl-icd-opencl-dev"]
 fn simulated_times_repeat_exactly() {
     run("timing", "fast");
     assert_eq!(run("timing", "timed").stdout, run("timing", "timed").stdout);

@@ -7,6 +7,7 @@ use std::process::{Command, Stdio};
 use std::{fs, io};
 
 use crate::link::Exports;
+use crate::toolchain::Toolchain;
 use crate::unit::{Form, Unit, temporary_file_error};
 use crate::{Error, has_extension, is_spirv, tool};
 
@@ -29,8 +30,8 @@ const LANGUAGE_OPTIONS: [&str; 11] = [
      +cl_khr_int64_base_atomics,+cl_khr_int64_extended_atomics",
 ];
 
-/// Compiles OpenCL C 1.2. It runs `clang-15` and `llvm-spirv-15`, or the programs that the
-/// variables `NYUZI_HSA_CLANG` and `NYUZI_HSA_LLVM_SPIRV` name.
+/// Compiles OpenCL C 1.2. It runs a `clang` and an `llvm-spirv` of one version from 15 on, or the
+/// programs that the variables `NYUZI_HSA_CLANG` and `NYUZI_HSA_LLVM_SPIRV` name.
 #[derive(Clone, Debug, Default)]
 pub struct Compiler {
     pub(crate) options: Vec<OsString>,
@@ -95,7 +96,7 @@ impl Compiler {
     pub fn included_files(&self, file_name: &str, source: &[u8]) -> Vec<PathBuf> {
         let listing = || {
             let folder = tempfile::tempdir()?;
-            let mut clang = self.clang(file_name, source, folder.path())?;
+            let mut clang = self.clang(&Toolchain::find(), file_name, source, folder.path())?;
             clang.args(["-E", "-H", "-o", "/dev/null"]);
             clang.stdin(Stdio::null()).output()
         };
@@ -137,13 +138,17 @@ impl Compiler {
     pub(crate) fn run_front_end(&self, file_name: &str, source: &[u8]) -> Result<Unit, Error> {
         let folder = tempfile::tempdir().map_err(temporary_file_error)?;
         let output = folder.path().join("out.ll");
-        let clang = self.clang(file_name, source, folder.path());
+        let toolchain = Toolchain::find();
+        let clang = self.clang(&toolchain, file_name, source, folder.path());
         let mut clang = clang.map_err(temporary_file_error)?;
         let warnings = tool::run(clang.arg("-o").arg(&output), file_name)?;
+        let text = fs::read_to_string(output).map_err(temporary_file_error)?;
         Ok(Unit {
             file_name: file_name.to_owned(),
             form: Form::Llvm {
-                text: fs::read_to_string(output).map_err(temporary_file_error)?,
+                // Without the folder's random name, the same source gives the same code.
+                text: text.replace(&format!("{}/", folder.path().display()), ""),
+                toolchain,
                 optimises: !self.is_for_checks,
             },
             warnings,
@@ -152,9 +157,15 @@ impl Compiler {
     }
 
     /// The command that reads the source, which may get a copy in `folder`.
-    fn clang(&self, file_name: &str, source: &[u8], folder: &Path) -> io::Result<Command> {
+    fn clang(
+        &self,
+        toolchain: &Toolchain,
+        file_name: &str,
+        source: &[u8],
+        folder: &Path,
+    ) -> io::Result<Command> {
         let own_folder = Path::new(".").join(file_name).with_file_name("");
-        let mut clang = tool::clang();
+        let mut clang = toolchain.clang();
         clang.arg(if self.is_for_checks { "-O0" } else { "-O2" });
         clang.args(LANGUAGE_OPTIONS).arg("-iquote").arg(own_folder);
         clang.args(&self.options).args(["-x", "cl"]);

@@ -3,19 +3,13 @@
 use std::ffi::OsString;
 
 use crate::link::Exports;
+use crate::toolchain::Toolchain;
+use crate::unit::{Form, Unit};
 use crate::{Compiler, Error};
 
 /// The three `u64` that code adds to its global ids after [`use_global_offset`]. It only declares
 /// this readonly variable, which the host defines.
 pub const GLOBAL_OFFSET: &str = "&__opencl.global_offset";
-
-/// A compiled file.
-pub struct Compiled {
-    /// Its code.
-    pub spirv: Vec<u8>,
-    /// What clang had to say about the source.
-    pub warnings: String,
-}
 
 /// Passes a word to clang's front end, after the compiler's own options. Nothing checks it.
 pub fn add_clang_option(compiler: &mut Compiler, option: impl Into<OsString>) {
@@ -27,22 +21,40 @@ pub fn use_global_offset(compiler: &mut Compiler) {
     compiler.has_global_offset = true;
 }
 
-/// As [`Compiler::to_spirv`]. A file that `is_for_linking` keeps all that is not `static`.
-pub fn compile(
-    compiler: &Compiler,
-    file_name: &str,
-    source: &[u8],
-    is_for_linking: bool,
-) -> Result<Compiled, Error> {
-    let unit = compiler.run_front_end(file_name, source)?;
-    let exported = if is_for_linking {
-        unit.definitions()?
-    } else {
-        Vec::new()
-    };
-    let built = unit.build(&Exports::Named(exported.into_iter().collect()))?;
-    Ok(Compiled {
-        spirv: built.spirv,
-        warnings: unit.warnings,
-    })
+/// Text that changes when `clang` or `llvm-spirv` is replaced.
+pub fn toolchain_identity() -> String {
+    Toolchain::find().identity()
+}
+
+/// A file after clang's front end, which has read its headers.
+pub struct Parsed(Unit);
+
+impl Parsed {
+    /// Runs the front end.
+    pub fn new(compiler: &Compiler, file_name: &str, source: &[u8]) -> Result<Self, Error> {
+        compiler.run_front_end(file_name, source).map(Self)
+    }
+
+    /// What clang had to say about the source.
+    pub fn warnings(&self) -> &str {
+        &self.0.warnings
+    }
+
+    /// What the later steps start from.
+    pub fn code(&self) -> &[u8] {
+        match &self.0.form {
+            Form::Llvm { text, .. } => text.as_bytes(),
+            Form::Spirv(spirv) => spirv,
+        }
+    }
+
+    /// As [`Compiler::to_spirv`]. A file that `is_for_linking` keeps all that is not `static`.
+    pub fn to_spirv(&self, is_for_linking: bool) -> Result<Vec<u8>, Error> {
+        let mut exported = Vec::new();
+        if is_for_linking {
+            exported = self.0.definitions()?;
+        }
+        let exports = Exports::Named(exported.into_iter().collect());
+        Ok(self.0.build(&exports)?.spirv)
+    }
 }

@@ -6,8 +6,8 @@
 pub enum Error {
     /// A program that OpenCL C needs is not installed.
     #[error(
-        "compiling OpenCL C needs {0}, which was not found; on Debian 12 and Ubuntu, \
-         install it with `sudo apt install clang-15 llvm-spirv-15`"
+        "compiling OpenCL C needs {0}, which was not found; any clang and llvm-spirv of one \
+         version from 15 to 19 will do, such as those of `sudo apt install clang-15 llvm-spirv-15`"
     )]
     MissingTool(String),
     /// One of those programs has refused the source, or could not be run. The text has its messages.

@@ -13,6 +13,7 @@
 //! Inside, a file goes this way:
 //!
 //! ```text
+//! toolchain   finds the two programs
 //! compiler    runs clang's front end
 //! unit        runs its optimiser and `llvm-spirv`, while `llvm` rewrites the text before each
 //! reader      takes SPIR-V apart
@@ -34,6 +35,7 @@ mod math;
 pub mod printf;
 mod reader;
 mod tool;
+mod toolchain;
 mod unit;
 
 use std::path::Path;
@@ -45,7 +47,7 @@ pub use error::Error;
 #[doc(hidden)]
 pub mod unstable {
     pub use crate::driver::{
-        Compiled, GLOBAL_OFFSET, add_clang_option, compile, use_global_offset,
+        GLOBAL_OFFSET, Parsed, add_clang_option, toolchain_identity, use_global_offset,
     };
     pub use crate::link::Linker;
 }

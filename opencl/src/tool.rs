@@ -1,7 +1,7 @@
 //! Runs the system's `clang` and `llvm-spirv`, and keeps their messages fit to read.
 
+use std::io;
 use std::process::{Command, Stdio};
-use std::{env, io};
 
 use crate::Error;
 use crate::error::shortened;
@@ -11,30 +11,6 @@ const MAX_LINES: usize = 60;
 
 /// With one of these, LLVM's programs begin what only their own developers can use.
 const CRASH_REPORTS: [&str; 3] = ["PLEASE submit a bug report", "PLEASE ATTACH", "Stack dump"];
-
-pub(crate) fn clang() -> Command {
-    let mut clang = chosen("NYUZI_HSA_CLANG", "clang-15");
-    clang.args([
-        "--target=spir64",
-        "-emit-llvm",
-        "-Xclang",
-        "-no-opaque-pointers",
-    ]);
-    clang.args(["-fno-discard-value-names", "-fno-crash-diagnostics"]);
-    clang
-}
-
-pub(crate) fn llvm_spirv() -> Command {
-    chosen("NYUZI_HSA_LLVM_SPIRV", "llvm-spirv-15")
-}
-
-fn chosen(variable: &str, usual: &str) -> Command {
-    let name = env::var_os(variable).filter(|name| !name.is_empty());
-    let mut command = Command::new(name.unwrap_or_else(|| usual.into()));
-    // To name the frames of a stack dump takes long, and nobody will see them.
-    command.env("LLVM_DISABLE_SYMBOLIZATION", "1");
-    command
-}
 
 /// Runs a step of compiling `file_name`. Its warnings go to the log, and are returned.
 pub(crate) fn run(command: &mut Command, file_name: &str) -> Result<String, Error> {

@@ -7,6 +7,7 @@ use spirv::Op;
 
 use crate::error::Problem;
 use crate::link::Exports;
+use crate::toolchain::Toolchain;
 use crate::{Error, import, llvm, reader, tool};
 
 const LLVM_SPIRV_OPTIONS: [&str; 3] = [
@@ -32,6 +33,7 @@ pub(crate) enum Form {
     /// What clang's front end has written.
     Llvm {
         text: String,
+        toolchain: Toolchain,
         optimises: bool,
     },
     Spirv(Vec<u8>),
@@ -84,18 +86,26 @@ impl Unit {
     }
 
     pub(crate) fn build(&self, exports: &Exports) -> Result<Built, Error> {
-        let (text, optimises) = match &self.form {
-            Form::Llvm { text, optimises } => (text, *optimises),
+        let (text, toolchain, optimises) = match &self.form {
+            Form::Llvm {
+                text,
+                toolchain,
+                optimises,
+            } => (text, toolchain, *optimises),
             Form::Spirv(spirv) => return self.import(spirv.clone(), exports),
         };
         let folder = tempfile::tempdir().map_err(temporary_file_error)?;
         let folder = folder.path();
-        let finish = |text: &str| self.import(self.run_llvm_spirv(text, folder)?, exports);
+        let finish =
+            |text: &str| self.import(self.run_llvm_spirv(toolchain, text, folder)?, exports);
         let text = llvm::before_optimiser(text, exports, optimises);
         if !optimises {
             return finish(&text);
         }
-        match self.optimise(&text, folder).and_then(|text| finish(&text)) {
+        match self
+            .optimise(toolchain, &text, folder)
+            .and_then(|text| finish(&text))
+        {
             // The optimiser can bring in what the source does not have, such as 128-bit integers.
             Err(error) if !matches!(error, Error::MissingTool(_)) => {
                 let built = finish(&text)?;
@@ -116,24 +126,29 @@ impl Unit {
         Ok(Built { spirv, module })
     }
 
-    fn optimise(&self, text: &str, folder: &Path) -> Result<String, Error> {
+    fn optimise(&self, toolchain: &Toolchain, text: &str, folder: &Path) -> Result<String, Error> {
         let [input, output] = ["plain.ll", "optimised.ll"].map(|name| folder.join(name));
         fs::write(&input, text).map_err(temporary_file_error)?;
-        let mut clang = tool::clang();
+        let mut clang = toolchain.clang();
         // The vectorizers make more than `llvm-spirv` can take, and the finalizer has its own.
         clang.args(["-O2", "-fno-vectorize", "-fno-slp-vectorize", "-S"]);
         tool::run(clang.arg(input).arg("-o").arg(&output), &self.file_name)?;
         fs::read_to_string(output).map_err(temporary_file_error)
     }
 
-    fn run_llvm_spirv(&self, text: &str, folder: &Path) -> Result<Vec<u8>, Error> {
+    fn run_llvm_spirv(
+        &self,
+        toolchain: &Toolchain,
+        text: &str,
+        folder: &Path,
+    ) -> Result<Vec<u8>, Error> {
         let [input, bitcode, output] =
             ["out.ll", "out.bc", "out.spv"].map(|name| folder.join(name));
         fs::write(&input, llvm::before_llvm_spirv(text)).map_err(temporary_file_error)?;
-        let mut clang = tool::clang();
+        let mut clang = toolchain.clang();
         clang.args(["-c", "-Xclang", "-disable-llvm-passes"]);
         tool::run(clang.arg(input).arg("-o").arg(&bitcode), &self.file_name)?;
-        let mut llvm_spirv = tool::llvm_spirv();
+        let mut llvm_spirv = toolchain.llvm_spirv();
         llvm_spirv.args(LLVM_SPIRV_OPTIONS).arg(bitcode);
         tool::run(llvm_spirv.arg("-o").arg(&output), &self.file_name)?;
         let spirv = fs::read(output).map_err(temporary_file_error)?;

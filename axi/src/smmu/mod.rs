@@ -70,6 +70,7 @@ pub struct Smmu {
     state: Mutex<State>,
     code_generation: AtomicU64,
     shares_process: AtomicBool,
+    trusts_release_scopes: AtomicBool,
     /// A copy of the state's, since every launch asks.
     is_claimed: AtomicBool,
     signal_updater: OnceLock<SignalUpdater>,
@@ -98,6 +99,7 @@ impl Smmu {
             table,
             code_generation: AtomicU64::new(0),
             shares_process: AtomicBool::new(false),
+            trusts_release_scopes: AtomicBool::new(false),
             is_claimed: AtomicBool::new(false),
             signal_updater: OnceLock::new(),
         }))
@@ -188,6 +190,19 @@ impl Smmu {
     /// Whether the [process is shared](Self::share_process).
     pub fn shares_process(&self) -> bool {
         self.shares_process.load(Ordering::Relaxed)
+    }
+
+    /// Lets lines of allocations stay dirty after a command, although the process is shared. This
+    /// is plumbing between this workspace's crates, and may change in any release.
+    #[doc(hidden)]
+    pub fn trust_release_scopes(&self) {
+        self.trusts_release_scopes.store(true, Ordering::Relaxed);
+    }
+
+    /// Whether [`Self::trust_release_scopes`] has been called.
+    #[doc(hidden)]
+    pub fn trusts_release_scopes(&self) -> bool {
+        self.trusts_release_scopes.load(Ordering::Relaxed)
     }
 
     /// Brings the windows onto the program's memory up to date for a command that is about to

@@ -49,6 +49,11 @@ impl Pins {
         Ok(window.translation(host))
     }
 
+    /// Whether it has found anything but [allocations](super::Allocation).
+    pub fn has_loans(&self) -> bool {
+        self.set.lock().has_loans()
+    }
+
     /// Asks for whole windows onto all of `hosts` that are mapped, even if these take all device
     /// addresses but `spare_bytes`. Tells whether that is granted, as it is only while no other command runs.
     ///

@@ -9,7 +9,7 @@ use crate::files;
 
 #[derive(Args)]
 #[command(after_help = "\
-OpenCL C needs clang-15 and llvm-spirv-15. `run`, `test` and `finalize` take .cl and .spv files too.
+OpenCL C needs clang and llvm-spirv. `run`, `test` and `finalize` take .cl and .spv files too.
 
 Examples:
   nyuzi-hsa compile blur.cl -D RADIUS=2 -o blur.brig

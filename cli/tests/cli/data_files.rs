@@ -137,7 +137,7 @@ fn tests_and_sweeps_take_the_same_files() {
 }
 
 #[test]
-#[ignore = "needs clang-15 and llvm-spirv-15"]
+#[ignore = "needs clang and llvm-spirv"]
 fn a_file_must_have_the_type_that_the_kernel_states() {
     let source = "kernel void twice(global const float *in, global float *out) {
         out[get_global_id(0)] = 2 * in[get_global_id(0)];
@@ -158,7 +158,7 @@ fn a_file_must_have_the_type_that_the_kernel_states() {
 }
 
 #[test]
-#[ignore = "needs clang-15 and llvm-spirv-15"]
+#[ignore = "needs clang and llvm-spirv"]
 fn a_file_must_suit_arrays_structs_and_vectors_of_three() {
     let source = "typedef struct { float x, y; } Point;
         kernel void rows(global float (*in)[2], global float *out) { *out = in[1][0]; }
@@ -183,7 +183,7 @@ fn a_file_must_suit_arrays_structs_and_vectors_of_three() {
 }
 
 #[test]
-#[ignore = "needs clang-15 and llvm-spirv-15"]
+#[ignore = "needs clang and llvm-spirv"]
 fn printed_bytes_need_not_be_utf_8() {
     let source = r#"kernel void k() { printf("caf\xe9\n"); }"#;
     let folder = Folder::new().with("k.cl", source);

@@ -91,7 +91,7 @@ fn a_sweep_spares_an_input_in_its_folder() {
 }
 
 #[test]
-#[ignore = "needs clang-15 and llvm-spirv-15"]
+#[ignore = "needs clang and llvm-spirv"]
 fn included_files_are_inputs() {
     let case = "version = 1\n[[case]]\nname = 'k'\nargs.a = 'zeros:s32'\nexpect.a = 5";
     let source = "#include \"outer.h\"\nkernel void k(global int *a) { *a = FIVE; }";

@@ -12,7 +12,7 @@ kernel void scale(global int *values, int offset) {
 }";
 
 #[test]
-#[ignore = "needs clang-15 and llvm-spirv-15"]
+#[ignore = "needs clang and llvm-spirv"]
 fn our_cases_pass() {
     let output = Folder::new().command("test").arg(CASES).output().unwrap();
     let text = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
@@ -23,7 +23,7 @@ fn our_cases_pass() {
 }
 
 #[test]
-#[ignore = "needs clang-15 and llvm-spirv-15"]
+#[ignore = "needs clang and llvm-spirv"]
 fn a_kernel_runs_from_every_format() {
     let folder = Folder::new().with("k.cl", format!("\u{feff}{}", SCALE.replace('\n', "\r\n")));
     std::fs::create_dir(folder.0.path().join("headers")).unwrap();
@@ -64,7 +64,7 @@ fn a_missing_tool_is_named_with_its_package() {
 }
 
 #[test]
-#[ignore = "needs clang-15 and llvm-spirv-15"]
+#[ignore = "needs clang and llvm-spirv"]
 fn files_are_linked_as_source_and_as_brig() {
     let caller = "extern int triple(int x);
         kernel void k(global int *v) { v[get_global_id(0)] = triple(v[get_global_id(0)]); }";
@@ -93,7 +93,7 @@ fn files_are_linked_as_source_and_as_brig() {
 }
 
 #[test]
-#[ignore = "needs clang-15 and llvm-spirv-15"]
+#[ignore = "needs clang and llvm-spirv"]
 fn a_group_that_does_not_divide_the_grid_gets_a_warning() {
     let source = "kernel void tells(global int *o) { o[get_global_id(0)] = get_local_size(0); }
         kernel void blind(global int *o) { o[get_global_id(0)] = 1; }";
@@ -108,7 +108,7 @@ fn a_group_that_does_not_divide_the_grid_gets_a_warning() {
 }
 
 #[test]
-#[ignore = "needs clang-15 and llvm-spirv-15"]
+#[ignore = "needs clang and llvm-spirv"]
 fn a_tools_failure_is_short_and_has_no_stack_dump() {
     let long_line = format!("constant int t[] = {{ {} lost }};", "1, ".repeat(20_000));
     let many_warnings = format!(

@@ -22,7 +22,7 @@ fn folder(before: &str, wait: &str) -> Folder {
 }
 
 #[test]
-#[ignore = "needs clang-15 and llvm-spirv-15"]
+#[ignore = "needs clang and llvm-spirv"]
 fn a_flag_that_the_last_work_item_sets_is_seen_with_four_threads() {
     for wait in WAITS {
         let folder = folder("if (get_local_id(0) == 127) *flag = 1;", wait);
@@ -38,7 +38,7 @@ fn a_flag_that_the_last_work_item_sets_is_seen_with_four_threads() {
 }
 
 #[test]
-#[ignore = "needs clang-15 and llvm-spirv-15"]
+#[ignore = "needs clang and llvm-spirv"]
 fn a_flag_that_nothing_sets_is_a_deadlock() {
     for wait in WAITS {
         let (_, report) = folder("", wait).output("run k.cl -g 16 -a zeros:u32:1 --timeout 60", 1);

@@ -14,7 +14,7 @@ kernel void k(global int *out, int offset) {
 const TRACE: &str = "put at put.h:3:11, called from k at k.cl:3:5";
 
 #[test]
-#[ignore = "needs clang-15 and llvm-spirv-15"]
+#[ignore = "needs clang and llvm-spirv"]
 fn code_from_a_header_is_reported_with_its_file_and_its_caller() {
     let folder = folder();
     folder.run("finalize k.cl -o k.hsaco");

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use axi::Statistics;
+use axi::{FenceScope, Statistics};
 use packet_processor::{BarrierPacket, Condition, Packet, Producers, QueueError, Ring, Signal};
 
 use super::tracker::{DispatchState, ErrorHandler, Pending, QueueListener, Tracker};
@@ -129,6 +129,19 @@ impl Queue {
     /// As [`Self::barrier_and`], but any one of the signals will do.
     pub fn barrier_or<const N: usize>(&self, signals: [&Signal; N]) -> Result<Signal> {
         self.barrier(BarrierPacket::or(signals), &signals)
+    }
+
+    /// Runs a release fence of system scope after everything earlier in the queue, and waits for it.
+    /// This is plumbing for the OpenCL driver, and may change in any release.
+    #[doc(hidden)]
+    pub fn release_to_system(&self) -> Result<Statistics> {
+        let state = DispatchState::new();
+        let mut packet = BarrierPacket::and([]).completing(&state.completion);
+        packet.header =
+            (packet.header.with_barrier()).with_fences(FenceScope::None, FenceScope::System);
+        self.submit_tracked(packet.into(), Pending::Fence(Arc::clone(&state)))?;
+        self.wait_for(&state.completion)?;
+        state.result().unwrap_or(Err(Error::Cancelled))
     }
 
     fn barrier(&self, packet: BarrierPacket, signals: &[&Signal]) -> Result<Signal> {

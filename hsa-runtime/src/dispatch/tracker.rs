@@ -22,7 +22,11 @@ pub(crate) struct Tracker {
 /// Keeps alive what a packet points to.
 pub(crate) enum Pending {
     Dispatch(Arc<DispatchState>, Resources),
-    Barrier { _signals: Vec<Signal> },
+    Barrier {
+        _signals: Vec<Signal>,
+    },
+    /// A barrier packet whose timing is wanted.
+    Fence(Arc<DispatchState>),
 }
 
 /// What the host knows of a dispatch.
@@ -90,7 +94,7 @@ impl Tracker {
     fn abandon(&self, first: u64, error: &QueueError) {
         let abandoned = self.pending.lock().split_off(&first);
         for pending in abandoned.into_values() {
-            if let Pending::Dispatch(state, _) = pending {
+            if let Pending::Dispatch(state, _) | Pending::Fence(state) = pending {
                 state.end.get_or_init(|| End::Abandoned(error.clone()));
                 // Not 0, which would release the barriers that depend on it.
                 state.completion.store(-1);
@@ -145,6 +149,9 @@ impl Listener for QueueListener {
             log::info!("packet {packet_id} took {timing}");
         }
         let pending = self.tracker.pending.lock().remove(&packet_id);
+        if let (Some(Pending::Fence(state)), Outcome::Completed) = (&pending, &report.outcome) {
+            state.end.get_or_init(|| End::Completed(report.statistics));
+        }
         let Some(Pending::Dispatch(state, resources)) = pending else {
             return OnFault::Stop;
         };

@@ -109,6 +109,14 @@ impl Runtime {
         unsafe { self.memory.smmu.share_process() }
     }
 
+    /// Promises to end with [`Queue::release_to_system`](crate::Queue::release_to_system) what
+    /// kernels leave in their caches, although the process's memory is shared. This is plumbing for
+    /// the OpenCL driver, and may change in any release.
+    #[doc(hidden)]
+    pub fn trust_release_scopes(&self) {
+        self.memory.smmu.trust_release_scopes();
+    }
+
     /// The platform that it started with. [`Agent::nyuzi`] follows swaps.
     pub fn platform(&self) -> &Platform {
         &self.platform

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use crate::aql_queue::AqlQueue;
 use crate::cl::*;
 use crate::ffi::{In, Out, optional_list};
 use crate::handles::{self, Handle};
@@ -71,15 +72,21 @@ impl Command {
         buffers: [Arc<Buffer>; N],
         work: impl FnOnce() -> Result + Send + 'static,
     ) -> Result {
-        let work = move |_: &hsa_runtime::Queue| {
+        let only_reads = [CL_COMMAND_READ_BUFFER, CL_COMMAND_READ_BUFFER_RECT];
+        let work = move |aql: &mut AqlQueue| {
             let _buffers = buffers;
-            work().map(|()| None)
+            let flush = aql.before_host_access();
+            let flush = flush.map_err(|error| CL_OUT_OF_RESOURCES.because(error))?;
+            if !only_reads.contains(&command_type) {
+                aql.note_host_write();
+            }
+            work().map(|()| flush)
         };
         self.enqueue(command_type, Box::new(work))
     }
 
     /// For a command that only has its place in the order of events.
     pub(super) fn enqueue_idle(self, command_type: u32) -> Result {
-        self.enqueue_on_host(command_type, [], || Ok(()))
+        self.enqueue(command_type, Box::new(|_| Ok(None)))
     }
 }

@@ -4,7 +4,7 @@ use nyuzi_isa::convention::{MAX_GROUP_BYTES, MAX_GROUP_ITEMS};
 use nyuzi_isa::{Fpu, LANES};
 
 use super::platform::{self, version, with_versions};
-use crate::build::{self, FEATURES};
+use crate::build::{self, BUILD_ID, FEATURES};
 use crate::cl::*;
 use crate::device::{BASE_ALIGNMENT, Device, GLOBAL_BYTES, MAX_BUFFER_BYTES, PLATFORM};
 use crate::ffi::{Out, boolean, call, give_handles, list, query, text, value};
@@ -107,7 +107,8 @@ fn driver_version(device: &Device) -> String {
     } else {
         ""
     };
-    format!("{} (fpu {fpu}{checks})", env!("CARGO_PKG_VERSION"))
+    let release = env!("CARGO_PKG_VERSION");
+    format!("{release} (build {:.12}, fpu {fpu}{checks})", *BUILD_ID)
 }
 
 fn capacity(device: &Device, name: u32) -> Option<Vec<u8>> {

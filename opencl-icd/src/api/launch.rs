@@ -6,6 +6,7 @@ use hsa_runtime::Grid;
 use nyuzi_isa::convention::MAX_GROUP_ITEMS;
 
 use super::command::Command;
+use crate::aql_queue::AqlQueue;
 use crate::cl::*;
 use crate::ffi::{In, Out, call, is_null};
 use crate::handles::Handle;
@@ -73,8 +74,8 @@ fn enqueue(command: Command, command_type: u32, kernel: &Kernel, range: &Range) 
     context.check_same(&kernel.program.context)?;
     let grid = range.grid(kernel.code_on(device)?.1)?;
     let launch = kernel.launch(device, grid, range.global_offset()?)?;
-    let work = move |aql: &hsa_runtime::Queue| {
-        launch.run(aql).map_err(|error| {
+    let work = move |aql: &mut AqlQueue| {
+        launch.run(&context, aql).map_err(|error| {
             context.report(&error.to_string());
             CL_OUT_OF_RESOURCES
         })

@@ -77,7 +77,7 @@ pub(crate) extern "C" fn get_command_queue_info(
 
 /// Commands are submitted as soon as they can run.
 pub(crate) extern "C" fn flush(queue: Handle) -> Status {
-    call(|| queue.get::<Queue>().map(drop))
+    call(|| queue.get::<Queue>().map(|it| it.worker().flush()))
 }
 
 pub(crate) extern "C" fn finish(queue: Handle) -> Status {

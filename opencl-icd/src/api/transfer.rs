@@ -147,7 +147,7 @@ pub(crate) extern "C" fn enqueue_map_buffer(
             buffer.check_host_writes()?;
         }
         command.enqueue_on_host(CL_COMMAND_MAP_BUFFER, [Arc::clone(&buffer)], || Ok(()))?;
-        buffer.mappings.lock().push(mapped);
+        buffer.add_mapping(mapped);
         Ok(mapped)
     })
 }
@@ -164,7 +164,7 @@ pub(crate) extern "C" fn enqueue_unmap_mem_object(
         let command = Command::new(queue, waits, &wait_list, event)?;
         let buffer = command.buffer(buffer)?;
         let mut mappings = buffer.mappings.lock();
-        let position = mappings.iter().rposition(|&it| it == mapped);
+        let position = mappings.iter().rposition(|it| it.start == mapped);
         mappings.swap_remove(position.ok_or(CL_INVALID_VALUE)?);
         drop(mappings);
         command.enqueue_on_host(CL_COMMAND_UNMAP_MEM_OBJECT, [buffer], || Ok(()))

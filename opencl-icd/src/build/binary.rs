@@ -41,8 +41,7 @@ impl Binary {
     pub(crate) fn to_bytes(&self) -> Vec<u8> {
         let mut body = (self.kind as u32).to_le_bytes().to_vec();
         for section in [&self.code_object].into_iter().chain(&self.modules) {
-            body.extend((section.len() as u32).to_le_bytes());
-            body.extend(section);
+            put_section(&mut body, section);
         }
         [MAGIC, &VERSION.to_le_bytes(), &Sha256::digest(&body), &body].concat()
     }
@@ -75,7 +74,12 @@ fn take_number(bytes: &mut &[u8]) -> Option<u32> {
     Some(u32::from_le_bytes(bytes.split_off(..4)?.try_into().ok()?))
 }
 
-fn take_section(bytes: &mut &[u8]) -> Option<Vec<u8>> {
+pub(super) fn put_section(bytes: &mut Vec<u8>, section: &[u8]) {
+    bytes.extend((section.len() as u32).to_le_bytes());
+    bytes.extend(section);
+}
+
+pub(super) fn take_section(bytes: &mut &[u8]) -> Option<Vec<u8>> {
     let length = take_number(bytes)? as usize;
     Some(bytes.split_off(..length)?.to_vec())
 }

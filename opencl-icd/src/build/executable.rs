@@ -3,16 +3,19 @@
 use std::sync::Arc;
 
 use host::Mutex;
-use hsa_runtime::{Agent, Buffer, CodeObject, Kernel, Result};
-use opencl::Compiler;
+use hsa_runtime::{Agent, Buffer, CodeObject, Error, Kernel, Result};
 use opencl::unstable::{GLOBAL_OFFSET, use_global_offset};
+use opencl::Compiler;
 
+use super::cache::{self, Key};
 use super::{Binary, Kind};
 use crate::device::Device;
 use crate::system::System;
 
 pub(crate) struct Executable {
     pub(crate) binary: Arc<Binary>,
+    /// Whether any of its kernels calls `printf`.
+    pub(crate) prints: bool,
     system: Arc<System>,
     device: &'static Device,
     loaded: hsa_runtime::Executable,
@@ -34,19 +37,22 @@ impl Executable {
         mut binary: Binary,
     ) -> Result<Self> {
         let agent = system.agent(device);
-        let ready = CodeObject::from_elf(&binary.code_object).ok();
-        let suits = |code: &CodeObject| code.metadata.fpu == device.hardware.fpu;
-        let loaded = match ready.filter(suits).and_then(|it| agent.load(&it).ok()) {
-            Some(loaded) => loaded,
+        let load = |elf: &[u8]| -> Result<_> {
+            let code = open(elf)?;
+            Ok((agent.load(&code)?, code))
+        };
+        let ready = load(&binary.code_object).ok();
+        let (loaded, code) = match ready.filter(|it| it.1.metadata.fpu == device.hardware.fpu) {
+            Some(ready) => ready,
             None => {
-                let code = finalize(agent, &binary, Compiler::new())?;
-                binary.code_object = code.to_elf();
-                agent.load(&code)?
+                binary.code_object = finalize(agent, &binary, false)?;
+                load(&binary.code_object)?
             }
         };
         binary.kind = Kind::Executable;
         Ok(Self {
             binary: Arc::new(binary),
+            prints: code.metadata.variables.iter().any(|it| it.is_printf_buffer),
             system: Arc::clone(system),
             device,
             loaded,
@@ -79,9 +85,7 @@ impl Executable {
 
     fn load_with_offset(&self) -> Result<WithOffset> {
         let agent = self.system.agent(self.device);
-        let mut compiler = Compiler::new();
-        use_global_offset(&mut compiler);
-        let code = finalize(agent, &self.binary, compiler)?;
+        let code = open(&finalize(agent, &self.binary, true)?)?;
         let offset = self.system.runtime.buffer(3)?;
         let mut variables = code.metadata.variables.iter();
         let is_read = variables.any(|it| it.symbol.name == GLOBAL_OFFSET);
@@ -91,15 +95,28 @@ impl Executable {
     }
 }
 
+fn open(elf: &[u8]) -> Result<CodeObject> {
+    CodeObject::from_elf(elf).map_err(|error| Error::InvalidCodeObject(error.to_string()))
+}
+
 fn source_name(kernel: &Kernel) -> &str {
     kernel.name().trim_start_matches('&')
 }
 
-fn finalize(agent: &Agent, binary: &Binary, compiler: Compiler) -> Result<CodeObject> {
-    let mut program = hsa_runtime::Program::new();
-    program.set_opencl_compiler(compiler);
-    for (number, module) in (1..).zip(&binary.modules) {
-        program.add_module(&format!("module{number}.spv"), module)?;
-    }
-    program.finalize(&agent.finalize_options())
+/// Links a binary's modules into the bytes of a code object, or takes those from the cache.
+fn finalize(agent: &Agent, binary: &Binary, has_global_offset: bool) -> Result<Vec<u8>> {
+    let options = agent.finalize_options();
+    let key = Key::new("code").with(format!("{options:?} {has_global_offset}"));
+    cache::get_or_make(binary.modules.iter().fold(key, Key::with), || {
+        let mut compiler = Compiler::new();
+        if has_global_offset {
+            use_global_offset(&mut compiler);
+        }
+        let mut program = hsa_runtime::Program::new();
+        program.set_opencl_compiler(compiler);
+        for (number, module) in (1..).zip(&binary.modules) {
+            program.add_module(&format!("module{number}.spv"), module)?;
+        }
+        Ok(program.finalize(&options)?.to_elf())
+    })
 }

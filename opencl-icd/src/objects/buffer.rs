@@ -26,11 +26,18 @@ pub(crate) struct Buffer {
     pub(crate) properties: Properties,
     pub(crate) span: Span,
     /// What its maps have given, until each is unmapped.
-    pub(crate) mappings: Mutex<Vec<Pointer>>,
+    pub(crate) mappings: Mutex<Vec<Mapping>>,
+    /// Each mapping of it or of its sub-buffers has a clone.
+    mapping_count: Arc<()>,
     /// Before what it keeps alive, whose destructors come later.
     pub(crate) destructors: Destructors,
     storage: Storage,
     pub(crate) context: Arc<Context>,
+}
+
+pub(crate) struct Mapping {
+    pub(crate) start: Pointer,
+    _counted: Arc<()>,
 }
 
 enum Storage {
@@ -85,6 +92,7 @@ impl Buffer {
             properties,
             span,
             mappings: Mutex::default(),
+            mapping_count: Arc::default(),
             destructors: Destructors::default(),
             storage,
             context,
@@ -106,6 +114,21 @@ impl Buffer {
             Storage::Part { parent, origin } => Some((parent, *origin)),
             _ => None,
         }
+    }
+
+    fn whole(&self) -> &Self {
+        self.parent().map_or(self, |(parent, _)| parent)
+    }
+
+    pub(crate) fn add_mapping(&self, start: Pointer) {
+        let _counted = Arc::clone(&self.whole().mapping_count);
+        self.mappings.lock().push(Mapping { start, _counted });
+    }
+
+    /// Whether the program has a pointer into its memory. Some use one while kernels come and go.
+    pub(crate) fn is_open_to_host(&self) -> bool {
+        let whole = self.whole();
+        matches!(whole.storage, Storage::Host) || Arc::strong_count(&whole.mapping_count) > 1
     }
 
     /// A kernel's pointer to it.

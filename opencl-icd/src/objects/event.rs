@@ -121,6 +121,9 @@ impl Event {
 
     /// Waits for its end, and fails if its command has.
     pub(crate) fn wait(&self) -> Result {
+        if let Some(queue) = &self.queue {
+            queue.worker().help(|| self.status() <= CL_COMPLETE);
+        }
         let state = (self.has_ended).wait_while(self.state.lock(), |it| it.status > CL_COMPLETE);
         let status = state.unwrap_or_else(PoisonError::into_inner).status;
         CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST.unless(status == CL_COMPLETE)

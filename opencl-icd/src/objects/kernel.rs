@@ -1,13 +1,15 @@
 //! Kernels, their arguments, and their launches.
 
 use std::io::Write;
+use std::sync::atomic::Ordering;
 use std::sync::{Arc, Weak};
 
 use host::Mutex;
-use hsa_runtime::{AddressSpace, Argument, Grid, Parameter, Timing};
+use hsa_runtime::{AddressSpace, Argument, Grid, Mode, Parameter, Timing};
 
-use super::{Buffer, Program};
-use crate::build::Executable;
+use super::{Buffer, Context, Program};
+use crate::aql_queue::{AqlQueue, Sharing};
+use crate::build::{self, Executable};
 use crate::cl::*;
 use crate::device::Device;
 use crate::handles::Identity;
@@ -162,21 +164,43 @@ impl Launch {
         arguments.collect()
     }
 
-    /// Dispatches its packet, waits for the end, and prints what it has printed. The device's
-    /// worker calls this, so no other kernel of the executable is running.
-    pub(crate) fn run(&self, aql: &hsa_runtime::Queue) -> hsa_runtime::Result<Option<Timing>> {
+    fn sharing(&self, context: &Context) -> Sharing {
+        let is_open = |value: &Value<Arc<Buffer>>| matches!(value, Value::Buffer(buffer) if buffer.is_open_to_host());
+        let is_shared = self.arguments.iter().any(is_open)
+            || context.devices.len() > 1
+            || context.system.shares_memory.load(Ordering::Relaxed)
+            // The host writes the offset, and reads what is printed.
+            || self.global_offset != [0; 3]
+            || self.executable.prints;
+        // Fences cost nothing in fast mode, and the checks cannot see the host's commands.
+        let saves_fences = context.system.runtime.mode() == Mode::Timed && !build::is_for_checks();
+        if is_shared || !saves_fences {
+            Sharing::Others
+        } else {
+            Sharing::Nobody
+        }
+    }
+
+    /// Dispatches its packet, waits for the end, and prints what it has printed. A device runs one
+    /// job at a time, so no other kernel of the executable is running.
+    pub(crate) fn run(
+        &self,
+        context: &Context,
+        aql: &mut AqlQueue,
+    ) -> hsa_runtime::Result<Option<Timing>> {
         let loaded = self.executable.starting_at(self.global_offset)?;
         let code = if self.global_offset == [0; 3] {
             &self.code
         } else {
             &loaded.kernel(self.code.name())?
         };
-        let outcome = aql.dispatch(code, self.grid, &self.arguments());
+        let launch = code.prepare(self.grid, &self.arguments())?;
+        let outcome = aql.dispatch(launch, self.sharing(context));
         let printed = loaded.take_printed_bytes();
         if !printed.is_empty() {
             let mut output = std::io::stdout().lock();
             _ = output.write_all(&printed).and_then(|()| output.flush());
         }
-        Ok(outcome?.timing)
+        outcome
     }
 }

@@ -8,14 +8,16 @@ use host::Mutex;
 use hsa_runtime::Timing;
 
 use super::{Context, Event};
+use crate::aql_queue::AqlQueue;
 use crate::cl::*;
 use crate::device::Device;
 use crate::ffi::Properties;
 use crate::handles::Identity;
 use crate::status::Result;
+use crate::worker::Worker;
 
-/// What a command does, given its device's AQL queue. A kernel in timed mode gives its timing.
-pub(crate) type Work = Box<dyn FnOnce(&hsa_runtime::Queue) -> Result<Option<Timing>> + Send>;
+/// What a command does, given its device's AQL queue. If that takes simulated time, it says how much.
+pub(crate) type Work = Box<dyn FnOnce(&mut AqlQueue) -> Result<Option<Timing>> + Send>;
 
 pub(crate) struct Queue {
     pub(super) identity: Identity,
@@ -69,6 +71,10 @@ impl Queue {
             properties,
             backlog: Mutex::default(),
         })
+    }
+
+    pub(crate) fn worker(&self) -> &Worker {
+        self.context.system.worker(self.device)
     }
 
     /// The command fails if an event of its wait list does. Those that merely come before it in the
@@ -141,12 +147,12 @@ impl Command {
         if self.unmet.fetch_sub(1, Ordering::AcqRel) == 1 {
             self.event.advance(CL_SUBMITTED);
             let queue = Arc::clone(&self.queue);
-            let job = Box::new(move |aql: &hsa_runtime::Queue| self.run(aql));
-            queue.context.system.submit(queue.device, job);
+            let job = Box::new(move |aql: &mut AqlQueue| self.run(aql));
+            queue.worker().submit(job);
         }
     }
 
-    fn run(&self, aql: &hsa_runtime::Queue) {
+    fn run(&self, aql: &mut AqlQueue) {
         let work = self.work.lock().take().expect("a command runs once");
         // Either way its buffers are let go before anybody hears of its end.
         let outcome = if self.wait_list_has_failed.load(Ordering::Relaxed) {

@@ -4,7 +4,7 @@ use hsa_runtime::{Platform, Runtime};
 use workloads::ordinary::{ALL, Argument};
 
 #[test]
-#[ignore = "needs clang-15 and llvm-spirv-15"]
+#[ignore = "needs clang and llvm-spirv"]
 fn every_kernel_gives_its_references_results_on_every_unit() {
     let runtimes = ["fpu=ieee", "fpu=rtl", "fpu=none"].map(|fpu| {
         let platform = Platform::default().with_overrides([fpu]).unwrap();

@@ -45,6 +45,10 @@ impl PinSet {
         self.answers.insert(window.host, window);
     }
 
+    pub(in crate::smmu) fn has_loans(&self) -> bool {
+        !self.answers.is_empty()
+    }
+
     pub(in crate::smmu) fn is_empty(&self) -> bool {
         self.windows.is_empty()
     }

@@ -18,6 +18,8 @@ pub(super) struct Job {
     pub(super) tag: Tag,
     phase: Phase,
     must_release: bool,
+    /// Whether it has no release, although kernels may reach the program's own memory.
+    defers_release: bool,
     is_recorded: bool,
     outcome: Outcome,
     /// The processor when the command started, and when its present phase did.
@@ -26,7 +28,7 @@ pub(super) struct Job {
     statistics: Statistics,
     timing: Timing,
     /// Its windows must outlast the release, which writes dirty lines back through them.
-    _pins: Option<Arc<Pins>>,
+    pins: Option<Arc<Pins>>,
 }
 
 enum Phase {
@@ -67,13 +69,16 @@ impl TimedNyuzi {
                 self.processor.release(bytes, view);
             }
         }
+        let releases = command.release == FenceScope::System;
+        let defers_release = !releases && self.smmu.trusts_release_scopes();
         let started = self.reading();
         self.jobs.push(Job {
             tag,
-            _pins: dispatch.as_ref().map(|it| Arc::clone(it.pins())),
+            pins: dispatch.as_ref().map(|it| Arc::clone(it.pins())),
             phase: Phase::Acquiring(dispatch),
             // A program may free its own memory unseen, which a later writeback would then damage.
-            must_release: command.release == FenceScope::System || self.smmu.shares_process(),
+            must_release: releases || self.smmu.shares_process() && !defers_release,
+            defers_release,
             is_recorded: attachment.records,
             outcome: Outcome::Completed,
             started,
@@ -212,10 +217,9 @@ impl TimedNyuzi {
                 return self.registers.finish(tag, report);
             }
         }
-        if self.jobs[index].must_release {
-            self.maintain(Maintenance::Flush, Waiter::Command(tag))
-        } else {
-            self.next_phase(tag)
+        match self.jobs[index].release() {
+            Some(maintenance) => self.maintain(maintenance, Waiter::Command(tag)),
+            None => self.next_phase(tag),
         }
     }
 }
@@ -236,6 +240,15 @@ fn canonical_ranges(bytes: Range<u32>, view: &MemoryView<'_>) -> Vec<Range<u32>>
 }
 
 impl Job {
+    /// What the caches do once it has executed.
+    fn release(&self) -> Option<Maintenance> {
+        // Whoever defers the release knows only of allocations, so no other line may stay.
+        if self.defers_release && self.pins.as_ref().is_some_and(|it| it.has_loans()) {
+            return Some(Maintenance::Invalidate);
+        }
+        self.must_release.then_some(Maintenance::Flush)
+    }
+
     fn count_execution(&mut self, before: &Reading, after: &Reading) {
         let since =
             |count: fn(&Statistics) -> u64| count(&after.statistics) - count(&before.statistics);

@@ -24,7 +24,7 @@ fn findings(body: &str) -> Vec<(Check, u32)> {
 }
 
 #[test]
-#[ignore = "needs clang-15 and llvm-spirv-15"]
+#[ignore = "needs clang and llvm-spirv"]
 fn mistakes_that_an_optimiser_would_hide_are_found() {
     for (kind, body) in [
         (Check::Uninitialized, "int sum;\n sum += i; o[i] = sum;"),
@@ -51,7 +51,7 @@ fn mistakes_that_an_optimiser_would_hide_are_found() {
 }
 
 #[test]
-#[ignore = "needs clang-15 and llvm-spirv-15"]
+#[ignore = "needs clang and llvm-spirv"]
 fn correct_kernels_get_no_report() {
     for body in [
         "if (i == 0) flag = 3; o[i] = i == 0 ? flag : 0;",
@@ -67,7 +67,7 @@ fn correct_kernels_get_no_report() {
 
 /// One function's variable must not seem to be set by what another has left on the stack.
 #[test]
-#[ignore = "needs clang-15 and llvm-spirv-15"]
+#[ignore = "needs clang and llvm-spirv"]
 fn a_functions_variables_are_its_own() {
     let found = findings("o[i] = set(i); o[i] += unset(i);");
     assert_eq!(found, [(Check::Uninitialized, 2)]);

@@ -6,7 +6,7 @@ use super::compile;
 use crate::common::{dispatch, start};
 
 #[test]
-#[ignore = "needs clang-15 and llvm-spirv-15"]
+#[ignore = "needs clang and llvm-spirv"]
 fn declarations_survive_brig_and_code_objects() {
     use AddressSpace::*;
     let source = "typedef float real; typedef short2 Pair; typedef struct { long a; char b; } Record;
@@ -52,7 +52,7 @@ fn declarations_survive_brig_and_code_objects() {
 }
 
 #[test]
-#[ignore = "needs clang-15 and llvm-spirv-15"]
+#[ignore = "needs clang and llvm-spirv"]
 fn local_arguments_are_aligned_for_their_types() {
     let source = "typedef struct __attribute__((aligned(256))) { char c; } Page;
         kernel void k(global uint *out, local char *bytes, local float16 *floats, local char *more,

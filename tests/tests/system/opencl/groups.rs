@@ -6,7 +6,7 @@ use super::compile;
 use crate::common::{dispatch, start};
 
 #[test]
-#[ignore = "needs clang-15 and llvm-spirv-15"]
+#[ignore = "needs clang and llvm-spirv"]
 fn the_default_group_divides_the_grid_if_the_kernel_could_tell() {
     let source = "__attribute__((noinline)) size_t id(int axis) {
             return get_group_id(axis) * get_local_size(axis) + get_local_id(axis);
@@ -44,7 +44,7 @@ fn the_default_group_divides_the_grid_if_the_kernel_could_tell() {
 }
 
 #[test]
-#[ignore = "needs clang-15 and llvm-spirv-15"]
+#[ignore = "needs clang and llvm-spirv"]
 fn the_default_group_suits_a_reduction_in_local_memory() {
     let source = "kernel void sum(global int *total) {
             local int sums[256];

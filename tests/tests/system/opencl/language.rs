@@ -19,7 +19,7 @@ fn assert_gives(source: &str, expected: [i32; 4]) {
 }
 
 #[test]
-#[ignore = "needs clang-15 and llvm-spirv-15"]
+#[ignore = "needs clang and llvm-spirv"]
 fn initializers_mix_constants_and_variables() {
     let source = "typedef struct { char name[40]; float4 v[3]; long id; } Inner;
         typedef struct { Inner inner[2]; uchar bytes[20]; int last; } Outer;
@@ -44,7 +44,7 @@ fn initializers_mix_constants_and_variables() {
 }
 
 #[test]
-#[ignore = "needs clang-15 and llvm-spirv-15"]
+#[ignore = "needs clang and llvm-spirv"]
 fn the_flags_of_barriers_and_fences_need_not_be_constant() {
     let source = "__attribute__((noinline)) void meet(cl_mem_fence_flags flags) {
             write_mem_fence(flags); barrier(flags); read_mem_fence(flags); mem_fence(flags);
@@ -60,7 +60,7 @@ fn the_flags_of_barriers_and_fences_need_not_be_constant() {
 }
 
 #[test]
-#[ignore = "needs clang-15 and llvm-spirv-15"]
+#[ignore = "needs clang and llvm-spirv"]
 fn a_table_may_be_longer_than_an_instruction_of_spirv() {
     let entry = |index: i32| index % 251;
     let entries = String::from_iter((0..140_000).map(|index| format!("{},", entry(index))));
@@ -72,7 +72,7 @@ fn a_table_may_be_longer_than_an_instruction_of_spirv() {
 }
 
 #[test]
-#[ignore = "needs clang-15 and llvm-spirv-15"]
+#[ignore = "needs clang and llvm-spirv"]
 fn functions_take_and_give_every_kind_of_value() {
     let source = "#pragma OPENCL EXTENSION cl_khr_fp16 : enable
         #define CALLED __attribute__((noinline))

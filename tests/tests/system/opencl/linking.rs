@@ -15,7 +15,7 @@ fn link(runtime: &Runtime, files: &[(&str, &str)]) -> hsa_runtime::Result<Execut
 }
 
 #[test]
-#[ignore = "needs clang-15 and llvm-spirv-15"]
+#[ignore = "needs clang and llvm-spirv"]
 fn files_link_in_any_order() {
     let header = "inline int twice(int x) { return 2 * x; }
         typedef struct { int a, b; } Pair;
@@ -60,7 +60,7 @@ fn files_link_in_any_order() {
 }
 
 #[test]
-#[ignore = "needs clang-15 and llvm-spirv-15"]
+#[ignore = "needs clang and llvm-spirv"]
 fn a_function_that_is_missing_doubled_or_different_is_named() {
     let caller = (
         "caller.cl",
@@ -82,7 +82,7 @@ fn a_function_that_is_missing_doubled_or_different_is_named() {
 }
 
 #[test]
-#[ignore = "needs clang-15 and llvm-spirv-15"]
+#[ignore = "needs clang and llvm-spirv"]
 fn a_module_has_each_function_once_and_nothing_unused() {
     let source = "constant int spare_table[] = { 1, 2 };
         float spare(float x) { return tgamma(x) + spare_table[(int)x]; }

@@ -5,7 +5,7 @@ use hsail::{Opcode, Statement};
 use opencl::Compiler;
 
 #[test]
-#[ignore = "needs clang-15 and llvm-spirv-15"]
+#[ignore = "needs clang and llvm-spirv"]
 fn inlined_code_has_its_file_line_column_and_calls() {
     let source = "#line 1 \"a.h\"
 int inner(int x) { return x / 7; }
@@ -35,7 +35,7 @@ kernel void k(global int *o) {
 }
 
 #[test]
-#[ignore = "needs clang-15 and llvm-spirv-15"]
+#[ignore = "needs clang and llvm-spirv"]
 fn volatile_accesses_are_marked_and_kept() {
     let source = "kernel void k(volatile global int4 *v, global int *plain) {
         int unused = v->y; *plain = 1; v->z = 2;

@@ -229,13 +229,13 @@ impl Format {
 }
 
 #[test]
-#[ignore = "needs clang-15, llvm-spirv-15 and gcc"]
+#[ignore = "needs clang, llvm-spirv and gcc"]
 fn float_functions_are_within_their_bounds() {
     Format("float", 23, 127).check();
 }
 
 #[test]
-#[ignore = "needs clang-15, llvm-spirv-15 and gcc"]
+#[ignore = "needs clang, llvm-spirv and gcc"]
 fn double_functions_are_within_their_bounds() {
     Format("double", 52, 1023).check();
 }

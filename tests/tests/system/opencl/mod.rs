@@ -27,7 +27,7 @@ fn start_with_checks() -> Runtime {
 }
 
 #[test]
-#[ignore = "needs clang-15 and llvm-spirv-15"]
+#[ignore = "needs clang and llvm-spirv"]
 fn the_workloads_take_about_the_cycles_of_their_hsail() {
     let runtime = Runtime::builder().mode(Mode::Timed).start().unwrap();
     for workload in workloads::ALL {
@@ -53,7 +53,7 @@ fn the_workloads_take_about_the_cycles_of_their_hsail() {
 }
 
 #[test]
-#[ignore = "needs clang-15 and llvm-spirv-15"]
+#[ignore = "needs clang and llvm-spirv"]
 fn printf_formats_as_c_does() {
     let cases = [
         (
@@ -124,7 +124,7 @@ fn printf_formats_as_c_does() {
 }
 
 #[test]
-#[ignore = "needs clang-15 and llvm-spirv-15"]
+#[ignore = "needs clang and llvm-spirv"]
 fn what_is_not_supported_is_named_with_its_line() {
     for (source, phrases) in [
         (
@@ -153,7 +153,7 @@ fn what_is_not_supported_is_named_with_its_line() {
 
 /// Each body computes `o[i]`, as the function does.
 #[test]
-#[ignore = "needs clang-15 and llvm-spirv-15"]
+#[ignore = "needs clang and llvm-spirv"]
 fn what_the_optimiser_brings_in_keeps_its_meaning() {
     type Expected = fn(u32) -> u32;
     let cases: [(&str, Expected); 4] = [
@@ -195,7 +195,7 @@ fn what_the_optimiser_brings_in_keeps_its_meaning() {
 
 /// More values of each kind are alive than HSAIL has registers for.
 #[test]
-#[ignore = "needs clang-15 and llvm-spirv-15"]
+#[ignore = "needs clang and llvm-spirv"]
 fn values_beyond_the_registers_are_spilled() {
     let each = |line: &dyn Fn(u64) -> String| String::from_iter((0..44).map(line));
     let loads = each(&|i| format!("uint16 a{i} = in[{i}];"));

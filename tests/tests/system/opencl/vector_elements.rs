@@ -33,7 +33,7 @@ fn assignments(vector: &str, width: usize, is_shared: bool) -> [String; 6] {
 }
 
 #[test]
-#[ignore = "needs clang-15 and llvm-spirv-15"]
+#[ignore = "needs clang and llvm-spirv"]
 fn each_work_item_sets_its_own_element() {
     // The numbers of types and widths have no common factor, so every pair comes up.
     let mut kernels = Vec::new();
@@ -76,7 +76,7 @@ fn each_work_item_sets_its_own_element() {
 }
 
 #[test]
-#[ignore = "needs clang-15 and llvm-spirv-15"]
+#[ignore = "needs clang and llvm-spirv"]
 fn narrow_elements_that_fill_a_word_are_stored_together() {
     let source = "kernel void k(global uchar8 *p, int n) {
         int i = get_global_id(0);
