@@ -53,6 +53,7 @@ impl Drop for Share {
 /// Allocates the blocks of one runtime.
 pub struct Allocator {
     resident: Quota,
+    margin_pages: u8,
 }
 
 /// Zeroed memory that begins on a page.
@@ -67,17 +68,26 @@ enum Kind {
 
 impl Default for Allocator {
     fn default() -> Self {
-        Self {
-            resident: Quota::new(RESIDENT_BYTES),
-        }
+        Self::with_margins(0)
     }
 }
 
 impl Allocator {
+    /// Kernels may read so many pages before and after each block, while device addresses last.
+    pub fn with_margins(pages: u8) -> Self {
+        Self {
+            resident: Quota::new(RESIDENT_BYTES),
+            margin_pages: pages,
+        }
+    }
+
     /// A new block.
     pub fn allocate(&self, runtime: &Runtime, bytes: usize) -> hsa_runtime::Result<Block> {
-        if let Some(_share) = self.resident.take(bytes.saturating_add(BLOCK_OVERHEAD))
-            && let Ok(buffer) = runtime.buffer::<u8>(bytes)
+        let margins = 2 * usize::from(self.margin_pages) * axi::PAGE_BYTES as usize;
+        if let Some(_share) = self
+            .resident
+            .take(bytes.saturating_add(BLOCK_OVERHEAD + margins))
+            && let Ok(buffer) = runtime.buffer_with_margins::<u8>(bytes, self.margin_pages)
         {
             return Ok(Block(Kind::Resident { buffer, _share }));
         }

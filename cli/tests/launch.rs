@@ -1,5 +1,6 @@
 //! `nyuzi-hsa launch`, as `install` leaves it under a prefix.
 
+use std::os::unix::fs::symlink;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
@@ -8,29 +9,32 @@ use std::{env, fs};
 
 const TOOL: &str = env!("CARGO_BIN_EXE_nyuzi-hsa");
 
-static PREFIX: LazyLock<PathBuf> = LazyLock::new(|| {
-    let prefix = Path::new(env!("CARGO_TARGET_TMPDIR")).join("launch prefix");
+/// Runs `install` or `package` on what Cargo has built for these tests.
+fn run_script(script: &str, target: &Path) {
     let built = tempfile::tempdir().unwrap();
     let beside_test = |name| env::current_exe().unwrap().with_file_name(name);
     let libraries = ["libnyuzi_opencl.so", "libhsa_runtime64.so"].map(beside_test);
-    for file in libraries
-        .iter()
-        .map(PathBuf::as_path)
-        .chain([Path::new(TOOL)])
-    {
-        std::os::unix::fs::symlink(file, built.path().join(file.file_name().unwrap())).unwrap();
+    for file in libraries.into_iter().chain([TOOL.into()]) {
+        symlink(&file, built.path().join(file.file_name().unwrap())).unwrap();
     }
-    let installed = Command::new("../install")
-        .arg(&prefix)
-        .arg(built.path())
-        .output()
-        .unwrap();
-    assert!(installed.status.success(), "{installed:?}");
+    succeed(Command::new(script).arg(target).arg(built.path()));
+}
+
+fn succeed(command: &mut Command) -> String {
+    let output = command.output().unwrap();
+    assert!(output.status.success(), "{output:?}");
+    String::from_utf8(output.stdout).unwrap()
+}
+
+static PREFIX: LazyLock<PathBuf> = LazyLock::new(|| {
+    let prefix = Path::new(env!("CARGO_TARGET_TMPDIR")).join("launch prefix");
+    run_script("../install", &prefix);
     prefix
 });
 
 fn launch(options: &[&str], program: &[&str]) -> (Output, String) {
     let mut tool = Command::new(PREFIX.join("bin/nyuzi-hsa"));
+    tool.env("NYUZI_HSA_CACHE_MIB", "0");
     tool.current_dir(&*PREFIX).arg("launch").args(options);
     let output = tool.arg("--").args(program).output().unwrap();
     let errors = String::from_utf8_lossy(&output.stderr).into_owned();
@@ -41,7 +45,12 @@ fn launch(options: &[&str], program: &[&str]) -> (Output, String) {
 #[ignore = "needs the libraries of --workspace, clang, llvm-spirv and ocl-icd-opencl-dev"]
 fn options_reach_an_opencl_program() {
     let mut cc = Command::new("cc");
-    cc.args(["-pthread", "../opencl-icd/tests/client.c", "-lOpenCL", "-o"]);
+    cc.args([
+        "-pthread",
+        "../opencl-icd/tests/client/client.c",
+        "-lOpenCL",
+        "-o",
+    ]);
     assert!(cc.arg(PREFIX.join("client")).status().unwrap().success());
     let nanoseconds = |options: &[&str]| {
         let (output, errors) = launch(options, &["./client", "timing"]);
@@ -49,10 +58,8 @@ fn options_reach_an_opencl_program() {
             output.status.success() && !errors.contains("never used"),
             "{errors}"
         );
-        String::from_utf8_lossy(&output.stdout)
-            .trim()
-            .parse::<u64>()
-            .unwrap()
+        let printed = String::from_utf8(output.stdout).unwrap();
+        printed.lines().next().unwrap().parse::<u64>().unwrap()
     };
     let report = PREFIX.join("report.html");
     _ = fs::remove_file(&report);
@@ -76,4 +83,45 @@ fn status_and_signals_pass_through() {
         output.stdout.is_empty() && errors.contains("cores"),
         "{errors}"
     );
+}
+
+#[test]
+#[ignore = "needs the libraries of --workspace, dpkg, clang, llvm-spirv, and PyOpenCL for /usr/bin/python3"]
+fn the_package_runs_pyopencl() {
+    let root = tempfile::tempdir().unwrap();
+    let package = root.path().join("nyuzi-hsa.deb");
+    run_script("../package", &package);
+    let dpkg = |action| {
+        let mut dpkg = Command::new("dpkg-deb");
+        dpkg.arg(action).arg(&package);
+        dpkg
+    };
+    assert!(succeed(dpkg("--field").arg("Depends")).contains("clang"));
+    succeed(dpkg("--extract").arg(root.path()));
+    let mut tool = Command::new(root.path().join("usr/bin/nyuzi-hsa"));
+    tool.args([
+        "launch",
+        "--",
+        "/usr/bin/python3",
+        "../opencl-icd/tests/arrays.py",
+    ]);
+    tool.env("XDG_CACHE_HOME", root.path());
+    assert_eq!(succeed(&mut tool), "nyuzi0\n");
+}
+
+#[test]
+fn the_tool_alone_names_the_command_that_adds_the_libraries() {
+    let prefix = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
+    let tool = prefix.path().join("bin/nyuzi-hsa");
+    fs::create_dir(prefix.path().join("bin")).unwrap();
+    fs::hard_link(TOOL, &tool).unwrap();
+    let output = Command::new(tool)
+        .args(["launch", "true"])
+        .output()
+        .unwrap();
+    let errors = String::from_utf8(output.stderr).unwrap();
+    let prefix = prefix.path().canonicalize().unwrap();
+    let command = format!("/install' '{}'", prefix.display());
+    assert!(errors.contains(&command), "{errors}");
+    assert_eq!(output.status.code(), Some(1));
 }

@@ -8,7 +8,7 @@ use std::time::Instant;
 use capi_support::memory::{Allocator, Block, Quota, Share};
 use capi_support::{ending, startup};
 use host::{Mutex, PerProcess};
-use hsa_runtime::{Agent, Mode, Runtime, Timing};
+use hsa_runtime::{Agent, Checks, Mode, Runtime, Timing};
 
 use crate::aql_queue::AqlQueue;
 use crate::callbacks::CallbackThread;
@@ -17,6 +17,9 @@ use crate::device::{Device, GLOBAL_BYTES, PLATFORM};
 use crate::memory::Span;
 use crate::status::Result;
 use crate::worker::Worker;
+
+/// Real programs load values from just outside a buffer and ignore them, which no GPU notices.
+const MARGIN_PAGES: u8 = 4;
 
 static SYSTEM: PerProcess<Mutex<Option<Arc<System>>>> = PerProcess::new();
 
@@ -95,10 +98,11 @@ impl System {
         } else {
             Clock::Host(Instant::now())
         };
+        let has_checks = PLATFORM.instruments.checks != Checks::NONE;
         Ok(Self {
             runtime,
             clock,
-            allocator: Allocator::default(),
+            allocator: Allocator::with_margins(if has_checks { 0 } else { MARGIN_PAGES }),
             global_memory: Quota::new(GLOBAL_BYTES),
             workers,
             shares_memory: AtomicBool::new(false),

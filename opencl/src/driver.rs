@@ -3,8 +3,9 @@
 use std::ffi::OsString;
 
 use crate::link::Exports;
+use crate::llvm::{KERNEL_ATTRIBUTES, UNIQUE_FUNCTION};
 use crate::toolchain::Toolchain;
-use crate::unit::{Form, Unit};
+use crate::unit::{Form, Unit, strings_after};
 use crate::{Compiler, Error};
 
 /// The three `u64` that code adds to its global ids after [`use_global_offset`]. It only declares
@@ -24,6 +25,16 @@ pub fn use_global_offset(compiler: &mut Compiler) {
 /// Text that changes when `clang` or `llvm-spirv` is replaced.
 pub fn toolchain_identity() -> String {
     Toolchain::find().identity()
+}
+
+/// A kernel's attributes as its source has them, if it is in this module and has any.
+pub fn kernel_attributes(spirv: &[u8], kernel: &str) -> Option<String> {
+    strings_after(spirv, &format!("{KERNEL_ATTRIBUTES}{kernel}.")).pop()
+}
+
+/// The functions of a module that no other may define too.
+pub fn unique_functions(spirv: &[u8]) -> Vec<String> {
+    strings_after(spirv, UNIQUE_FUNCTION)
 }
 
 /// A file after clang's front end, which has read its headers.

@@ -47,7 +47,8 @@ pub use error::Error;
 #[doc(hidden)]
 pub mod unstable {
     pub use crate::driver::{
-        GLOBAL_OFFSET, Parsed, add_clang_option, toolchain_identity, use_global_offset,
+        GLOBAL_OFFSET, Parsed, add_clang_option, kernel_attributes, toolchain_identity,
+        unique_functions, use_global_offset,
     };
     pub use crate::link::Linker;
 }

@@ -58,6 +58,18 @@ fn read<T>(
     outcome.map_err(|problem| problem.in_file(file_name))
 }
 
+/// The rest of each of a module's strings that begin with `prefix`.
+pub(crate) fn strings_after(spirv: &[u8], prefix: &str) -> Vec<String> {
+    let found = read("", spirv, |module| {
+        let rests = module
+            .strings
+            .values()
+            .filter_map(|it| it.strip_prefix(prefix));
+        Ok(rests.map(str::to_owned).collect())
+    });
+    found.unwrap_or_default()
+}
+
 pub(crate) fn import(
     file_name: &str,
     spirv: &[u8],
@@ -152,7 +164,7 @@ impl Unit {
         llvm_spirv.args(LLVM_SPIRV_OPTIONS).arg(bitcode);
         tool::run(llvm_spirv.arg("-o").arg(&output), &self.file_name)?;
         let spirv = fs::read(output).map_err(temporary_file_error)?;
-        Ok(with_strings(&spirv, &llvm::base_types(text)).unwrap_or(spirv))
+        Ok(with_strings(&spirv, &llvm::facts(text)).unwrap_or(spirv))
     }
 }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU8, Ordering};
 use std::{fmt, ptr, slice};
 
-use super::page_table::Permissions;
+use super::page_table::{PAGE_BYTES, Permissions};
 use super::reservation::HostMemory;
 use super::window::{MapError, Window};
 use super::{Smmu, copy};
@@ -16,6 +16,8 @@ pub struct Allocation {
     smmu: Arc<Smmu>,
     window: Window,
     bytes: usize,
+    /// What the window has before the first byte, and after the last page.
+    margin: u32,
 }
 
 impl Allocation {
@@ -23,13 +25,22 @@ impl Allocation {
         smmu: &Arc<Smmu>,
         bytes: usize,
         permissions: Permissions,
+        margin_pages: u8,
     ) -> Result<Self, MapError> {
-        let memory = HostMemory::map(bytes)?;
+        let margin = u32::from(margin_pages) * PAGE_BYTES;
+        let memory = HostMemory::map(bytes.saturating_add(2 * margin as usize))?;
         let window = smmu.state.lock().add_allocation(memory, permissions)?;
+        for offset in [0, window.bytes - margin] {
+            let start = window.device + offset;
+            let host = window.host + u64::from(offset);
+            smmu.table
+                .map(start..start + margin, host, Permissions::READ.bits());
+        }
         Ok(Self {
             smmu: Arc::clone(smmu),
             window,
             bytes,
+            margin,
         })
     }
 
@@ -40,12 +51,12 @@ impl Allocation {
 
     /// The host address of its first byte.
     pub fn host_address(&self) -> u64 {
-        self.window.host
+        self.window.host + u64::from(self.margin)
     }
 
     /// The device address of its first byte.
     pub fn device_address(&self) -> u32 {
-        self.window.device
+        self.window.device + self.margin
     }
 
     /// The size that was asked for. The device can reach the rest of the last page as well.
@@ -71,7 +82,7 @@ impl Allocation {
 
     #[allow(unsafe_code)]
     fn shared(&self) -> &[AtomicU8] {
-        let start = ptr::with_exposed_provenance(self.window.host as usize);
+        let start = ptr::with_exposed_provenance(self.host_address() as usize);
         // SAFETY: the SMMU keeps this writable memory until `self` is dropped, and nobody holds
         // a reference to it other than to atomics.
         unsafe { slice::from_raw_parts(start, self.bytes) }

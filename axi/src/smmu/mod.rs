@@ -126,7 +126,18 @@ impl Smmu {
         bytes: usize,
         permissions: Permissions,
     ) -> Result<Allocation, MapError> {
-        Allocation::new(self, bytes, permissions)
+        Allocation::new(self, bytes, permissions, 0)
+    }
+
+    /// Writable memory between two margins of so many pages, in which the device reads zeros. This
+    /// is plumbing between this workspace's crates, and may change in any release.
+    #[doc(hidden)]
+    pub fn allocate_with_margins(
+        self: &Arc<Self>,
+        bytes: usize,
+        pages: u8,
+    ) -> Result<Allocation, MapError> {
+        Allocation::new(self, bytes, Permissions::READ_WRITE, pages)
     }
 
     /// Opens a view for a slice of work. Holding one for long delays the freeing of memory.

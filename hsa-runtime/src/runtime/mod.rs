@@ -154,8 +154,16 @@ impl Runtime {
 
     /// A buffer of `length` zeroed elements, which all agents can reach.
     pub fn buffer<T: Pod>(&self, length: usize) -> Result<Buffer<T>> {
+        self.buffer_with_margins(length, 0)
+    }
+
+    /// As [`Self::buffer`], and kernels read zeros in so many pages before and after it. This is
+    /// plumbing for the C libraries, and may change in any release.
+    #[doc(hidden)]
+    pub fn buffer_with_margins<T: Pod>(&self, length: usize, pages: u8) -> Result<Buffer<T>> {
+        self.memory.check_process()?;
         let bytes = length.saturating_mul(size_of::<T>());
-        let allocation = Arc::new(self.memory.allocate(bytes, axi::Permissions::READ_WRITE)?);
+        let allocation = Arc::new(self.memory.smmu.allocate_with_margins(bytes, pages)?);
         let checker = self.monitor.checker.clone();
         if let Some(checker) = &checker {
             checker.track(&allocation, None);

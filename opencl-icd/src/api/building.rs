@@ -236,10 +236,8 @@ pub(crate) extern "C" fn link_program(
         let program = Program::new(context, devices, Origin::Linker);
         linked = handles::retain(&program);
         request.carry_out(&program, &positions, CL_LINK_PROGRAM_FAILURE, |position| {
-            Some(Ok((
-                Binary::new(kind, modules[position].clone()?),
-                String::new(),
-            )))
+            let linked = Binary::link(kind, modules[position].clone()?);
+            Some(linked.map(|binary| (binary, String::new())))
         })
     });
     put_if_wanted(&status, outcome);

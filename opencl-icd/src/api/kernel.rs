@@ -146,10 +146,7 @@ pub(crate) extern "C" fn get_kernel_info(
             CL_KERNEL_REFERENCE_COUNT => value(kernel.references()),
             CL_KERNEL_CONTEXT => value(kernel.program.context.handle()),
             CL_KERNEL_PROGRAM => value(kernel.program.handle()),
-            CL_KERNEL_ATTRIBUTES => match kernel.signature().required_group() {
-                Some([x, y, z]) => text(format!("reqd_work_group_size({x},{y},{z})")),
-                None => text(""),
-            },
+            CL_KERNEL_ATTRIBUTES => text(kernel.attributes()),
             _ => return Err(CL_INVALID_VALUE),
         })
     })
@@ -207,6 +204,7 @@ pub(crate) extern "C" fn get_kernel_arg_info(
     query(room, out, size, || {
         let kernel = kernel.get::<Kernel>()?;
         let parameter = kernel.parameter(index)?;
+        CL_KERNEL_ARG_INFO_NOT_AVAILABLE.unless(!kernel.program.hides_arguments())?;
         let declared = parameter
             .declaration()
             .filter(|it| !it.type_name.is_empty());

@@ -4,6 +4,9 @@
 //! that each begin with their length. Numbers are little-endian and have 32 bits. The first section
 //! is a code object or empty, and each of the others is a SPIR-V module.
 
+use std::collections::BTreeSet;
+
+use opencl::unstable::{kernel_attributes, unique_functions};
 use sha2::{Digest, Sha256};
 
 use crate::cl::*;
@@ -36,6 +39,25 @@ impl Binary {
             modules,
             code_object: Vec::new(),
         }
+    }
+
+    /// Joins modules. An error is the text for the build log.
+    pub(crate) fn link(kind: Kind, modules: Vec<Vec<u8>>) -> Result<Self, String> {
+        let mut defined = BTreeSet::new();
+        for name in modules.iter().flat_map(|it| unique_functions(it)) {
+            if let Some(name) = defined.replace(name) {
+                return Err(format!("the function `{name}` is defined twice"));
+            }
+        }
+        Ok(Self::new(kind, modules))
+    }
+
+    pub(crate) fn attributes_of(&self, kernel: &str) -> String {
+        let found = self
+            .modules
+            .iter()
+            .find_map(|it| kernel_attributes(it, kernel));
+        found.unwrap_or_default()
     }
 
     pub(crate) fn to_bytes(&self) -> Vec<u8> {

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use host::Mutex;
 use hsa_runtime::{Agent, Buffer, CodeObject, Error, Kernel, Result};
-use opencl::unstable::{GLOBAL_OFFSET, use_global_offset};
 use opencl::Compiler;
+use opencl::unstable::{GLOBAL_OFFSET, use_global_offset};
 
 use super::cache::{self, Key};
 use super::{Binary, Kind};

@@ -21,9 +21,8 @@ const PASSED_ON: [&str; 12] = [
 ];
 
 /// Those of the compiler that ask for what is always so, or allow what is never done.
-const WITHOUT_EFFECT: [&str; 7] = [
+const WITHOUT_EFFECT: [&str; 6] = [
     "-g",
-    "-cl-kernel-arg-info",
     "-cl-uniform-work-group-size",
     "-cl-fp32-correctly-rounded-divide-sqrt",
     "-cl-denorms-are-zero",
@@ -55,6 +54,7 @@ pub(crate) struct Options {
     pub(crate) step: Step,
     pub(super) for_clang: Vec<OsString>,
     pub(super) disables_optimiser: bool,
+    pub(crate) keeps_argument_info: bool,
     pub(crate) creates_library: bool,
 }
 
@@ -65,6 +65,7 @@ impl Options {
             step,
             for_clang: Vec::new(),
             disables_optimiser: false,
+            keeps_argument_info: false,
             creates_library: false,
         };
         let compiles = step != Step::Link;
@@ -88,6 +89,7 @@ impl Options {
                 name if compiles && WITHOUT_EFFECT.contains(&name) => {}
                 name if links && LINKER_PERMISSIONS.contains(&name) => {}
                 "-cl-opt-disable" if compiles => options.disables_optimiser = true,
+                "-cl-kernel-arg-info" if compiles => options.keeps_argument_info = true,
                 "-create-library" if !compiles => options.creates_library = true,
                 "-enable-link-options" if !compiles => enables_link_options = true,
                 name if compiles && name.starts_with("-cl-std=") => {

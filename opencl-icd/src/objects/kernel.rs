@@ -97,6 +97,11 @@ impl Kernel {
         self.signature().name().trim_start_matches('&')
     }
 
+    pub(crate) fn attributes(&self) -> String {
+        let (_, executable, _) = &self.code[0];
+        executable.binary.attributes_of(self.name())
+    }
+
     pub(crate) fn parameter(&self, index: u32) -> Result<&Parameter> {
         let found = self.signature().parameters().get(index as usize);
         found.ok_or(CL_INVALID_ARG_INDEX)

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use host::Mutex;
 
 use super::Context;
-use crate::build::{Binary, Executable};
+use crate::build::{Binary, Executable, Options, Step};
 use crate::cl::*;
 use crate::device::Device;
 use crate::handles::{Handle, Identity};
@@ -81,6 +81,14 @@ impl Program {
 
     pub(crate) fn builds(&self) -> Vec<Build> {
         self.builds.lock().clone()
+    }
+
+    /// Whether it was built from source without asking for its arguments' information.
+    pub(crate) fn hides_arguments(&self) -> bool {
+        let asks = |build: &Build| {
+            Options::parse(&build.options, Step::Build).is_ok_and(|it| it.keeps_argument_info)
+        };
+        matches!(self.origin, Origin::Source(_)) && !self.builds.lock().iter().any(asks)
     }
 
     /// The executable of the first device that has one.

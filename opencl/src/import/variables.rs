@@ -7,7 +7,7 @@ use hsail::{
     AtomicOperation, Data, Linkage, MachineModel, MemoryOrder, MemoryScope, Opcode, Segment, Type,
     Variable, VariableId,
 };
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use spirv::{Decoration, LinkageType, Op, StorageClass};
 
 use super::Importer;
@@ -46,6 +46,23 @@ fn byte_array(name: String, segment: Segment, (bytes, alignment): (u64, u64)) ->
         alignment: alignment as u32,
         ..build::variable(name, segment, Type::U8)
     }
+}
+
+/// `llvm-spirv` spells an undefined struct or array as a composite of undefined members.
+fn is_undefined(module: &Module, constant: Id) -> Result<bool> {
+    let mut seen = FxHashSet::from_iter([constant]);
+    let mut unvisited = vec![constant];
+    while let Some(id) = unvisited.pop() {
+        let constant = module.global(id)?;
+        match constant.op {
+            Op::Undef => {}
+            Op::ConstantComposite => {
+                unvisited.extend(constant.from(2).iter().filter(|&&it| seen.insert(it)));
+            }
+            _ => return Ok(false),
+        }
+    }
+    Ok(true)
 }
 
 /// A variable at the scope of the program. It enters the HSAIL module at its first use.
@@ -136,7 +153,7 @@ impl Variables {
                 }
             }
             (Segment::Group, None) => {}
-            (Segment::Group, Some(&it)) if module.global(it)?.op == Op::Undef => {}
+            (Segment::Group, Some(&it)) if is_undefined(module, it)? => {}
             _ => return Ok(None),
         }
         Ok(Some(variable))

@@ -16,23 +16,80 @@ fn nodes(text: &str) -> FxHashMap<u32, &str> {
     text.lines().filter_map(node).collect()
 }
 
-/// For each kernel, the types of its arguments with their `typedef`s resolved. They are spelled as
-/// `llvm-spirv` spells the other lists: `kernel_arg_base_type.KERNEL.TYPE,TYPE,`.
-pub(crate) fn base_types(text: &str) -> Vec<String> {
+/// Begins the string `kernel_attributes.KERNEL.ATTRIBUTE ATTRIBUTE`.
+pub(crate) const KERNEL_ATTRIBUTES: &str = "kernel_attributes.";
+
+/// Begins the string `unique_function.NAME`, for a function that no other file may define too.
+pub(crate) const UNIQUE_FUNCTION: &str = "unique_function.";
+
+/// The strings that go into the SPIR-V, to say what its instructions cannot.
+pub(crate) fn facts(text: &str) -> Vec<String> {
     let nodes = nodes(text);
-    let of_kernel = |line: &str| {
-        let (_, rest) = line
-            .strip_prefix("define ")?
-            .split_once(" !kernel_arg_base_type !")?;
-        let list = nodes.get(&rest.split(' ').next()?.parse().ok()?)?;
-        let mut string = format!("kernel_arg_base_type.{}.", symbol(line)?);
-        for item in split_list(list.strip_prefix("!{")?.strip_suffix('}')?) {
-            string += item.strip_prefix("!\"")?.strip_suffix('"')?;
-            string.push(',');
+    let mut facts = Vec::new();
+    for (comment, head) in text.lines().zip(text.lines().skip(1)) {
+        if head.starts_with("define ") {
+            facts.extend(base_types(head, &nodes));
+            facts.extend(attributes(head, &nodes));
+            facts.extend(uniqueness(comment, head));
         }
-        Some(string)
-    };
-    text.lines().filter_map(of_kernel).collect()
+    }
+    facts
+}
+
+/// The items of the list that a function's first line attaches under a name.
+fn attached<'t>(head: &str, name: &str, nodes: &FxHashMap<u32, &'t str>) -> Option<Vec<&'t str>> {
+    let (_, rest) = head.split_once(&format!(" !{name} !"))?;
+    let list = nodes.get(&rest.split(' ').next()?.parse().ok()?)?;
+    Some(split_list(list.strip_prefix("!{")?.strip_suffix('}')?))
+}
+
+/// The types of a kernel's arguments with their `typedef`s resolved. They are spelled as
+/// `llvm-spirv` spells the other lists: `kernel_arg_base_type.KERNEL.TYPE,TYPE,`.
+fn base_types(head: &str, nodes: &FxHashMap<u32, &str>) -> Option<String> {
+    let mut string = format!("kernel_arg_base_type.{}.", symbol(head)?);
+    for item in attached(head, "kernel_arg_base_type", nodes)? {
+        string += item.strip_prefix("!\"")?.strip_suffix('"')?;
+        string.push(',');
+    }
+    Some(string)
+}
+
+/// A kernel's attributes as OpenCL C spells them, if it has any.
+fn attributes(head: &str, nodes: &FxHashMap<u32, &str>) -> Option<String> {
+    let mut attributes = Vec::new();
+    for name in ["reqd_work_group_size", "work_group_size_hint"] {
+        if let Some(sides) = attached(head, name, nodes) {
+            attributes.push(format!("{name}({})", sides.join(",").replace("i32 ", "")));
+        }
+    }
+    if let Some([example, sign]) = attached(head, "vec_type_hint", nodes).as_deref() {
+        let (ty, _) = example.rsplit_once(' ')?;
+        let ty = ty.trim_matches(['<', '>']);
+        let (length, element) = ty.split_once(" x ").unwrap_or(("", ty));
+        let is_unsigned = element.starts_with('i') && *sign == "i32 0";
+        let prefix = if is_unsigned { "u" } else { "" };
+        let element = match element {
+            "i8" => "char",
+            "i16" => "short",
+            "i32" => "int",
+            "i64" => "long",
+            float => float,
+        };
+        attributes.push(format!("vec_type_hint({prefix}{element}{length})"));
+    }
+    let kernel = symbol(head).filter(|_| !attributes.is_empty())?;
+    Some(format!(
+        "{KERNEL_ATTRIBUTES}{kernel}.{}",
+        attributes.join(" ")
+    ))
+}
+
+/// Many files may have an `inline` function from one header. Without optimisation clang marks all
+/// functions `noinline`, so it is not known which those are.
+fn uniqueness(comment: &str, head: &str) -> Option<String> {
+    let is_offered = head.contains(" spir_func ") && !head.starts_with("define internal ");
+    let name = symbol(head).filter(|_| is_offered && !comment.contains("inline"))?;
+    Some(format!("{UNIQUE_FUNCTION}{name}"))
 }
 
 /// Puts each inlined call into a lexical block that begins at its line and column. SPIR-V's record

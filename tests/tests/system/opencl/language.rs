@@ -93,3 +93,18 @@ fn functions_take_and_give_every_kind_of_value() {
         }";
     assert_gives(source, [153, 180, 166, 191]);
 }
+
+#[test]
+#[ignore = "needs clang and llvm-spirv"]
+fn local_variables_may_be_structs() {
+    let source = "typedef struct { int first; struct { int ids[4]; } inner[2]; } Shared;
+        kernel void k(global int *out) {
+            local Shared one, several[2];
+            int i = get_local_id(0);
+            one.inner[1].ids[i] = i;
+            several[i & 1].inner[0].ids[i] = 10 * i;
+            barrier(CLK_LOCAL_MEM_FENCE);
+            out[i] = one.inner[1].ids[3 - i] + several[~i & 1].inner[0].ids[3 - i];
+        }";
+    assert_gives(source, [33, 22, 11, 0]);
+}

@@ -161,6 +161,10 @@ static void programs(void) {
     OK(clGetProgramInfo(linked, CL_PROGRAM_BINARY_SIZES, sizeof bytes, &bytes, NULL));
     SAME(bytes < sizeof saved, 1);
     OK(clGetProgramInfo(linked, CL_PROGRAM_BINARIES, sizeof binary, &binary, NULL));
+    parts[0] = source("int value(void) { return 0; }");
+    OK(clCompileProgram(parts[0], 0, NULL, NULL, 0, NULL, NULL, NULL, NULL));
+    SAME(!strstr(log_of(clLinkProgram(context, 0, NULL, NULL, 2, parts, NULL, NULL, &status)), "`value`"), 0);
+    SAME(status, CL_LINK_PROGRAM_FAILURE);
     cl_program loaded = clCreateProgramWithBinary(context, 1, &device, &bytes, &binary, NULL, NULL);
     OK(clBuildProgram(loaded, 0, NULL, NULL, NULL, NULL));
     cl_kernel kernel = kernel_on(loaded, "f", buffer);
@@ -172,6 +176,33 @@ static void programs(void) {
     saved[bytes / 2] ^= 1;
     clCreateProgramWithBinary(context, 1, &device, &bytes, &binary, NULL, &status);
     SAME(status, CL_INVALID_BINARY);
+}
+
+static void descriptions(void) {
+    char text[128];
+    const char *hinted = "__attribute__((vec_type_hint(int4), work_group_size_hint(1, 2, 3)))"
+                         "kernel void f(global int *a) {}";
+    cl_kernel kernel = kernel_on(built(hinted, NULL), "f", NULL);
+    OK(clGetKernelInfo(kernel, CL_KERNEL_ATTRIBUTES, sizeof text, text, NULL));
+    SAME(strcmp(text, "work_group_size_hint(1,2,3) vec_type_hint(int4)"), 0);
+    SAME(clGetKernelArgInfo(kernel, 0, CL_KERNEL_ARG_NAME, sizeof text, text, NULL), CL_KERNEL_ARG_INFO_NOT_AVAILABLE);
+    kernel = kernel_on(built(hinted, "-cl-kernel-arg-info"), "f", NULL);
+    OK(clGetKernelArgInfo(kernel, 0, CL_KERNEL_ARG_NAME, sizeof text, text, NULL));
+    SAME(strcmp(text, "a"), 0);
+
+    cl_int status;
+    cl_program parts[] = {source("inline int shared(void) { return 1; }"), source("inline int shared(void) { return 1; }")};
+    for (int i = 0; i < 2; i++) OK(clCompileProgram(parts[i], 0, NULL, NULL, 0, NULL, NULL, NULL, NULL));
+    clLinkProgram(context, 0, NULL, NULL, 2, parts, NULL, NULL, &status);
+    OK(status);
+}
+
+/* Builds the source in a variable with the options in another, and prints the log and what `f` stores. */
+static void from_variables(void) {
+    cl_mem buffer = zeros(1);
+    cl_program program = built(getenv("SOURCE"), getenv("OPTIONS"));
+    OK(launch(kernel_on(program, "f", buffer), 0, 1, NULL));
+    printf("%s%d", log_of(program), element(buffer, 0));
 }
 
 static void language(void) {
@@ -220,6 +251,12 @@ static void mistakes(void) {
     OK(launch(adder(program, NULL, 1), 0, 1, &failed));
     SAME(clWaitForEvents(1, &failed), CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
     sem_wait(&called);
+    cl_program beside = built("kernel void load(global int *a) { a[0] = a[-1] + a[1024]; }"
+                              "kernel void store(global int *a) { a[-1] = 1; }", NULL);
+    OK(launch(kernel_on(beside, "load", buffer), 0, 1, &failed));
+    OK(clWaitForEvents(1, &failed));
+    OK(launch(kernel_on(beside, "store", buffer), 0, 1, &failed));
+    SAME(clWaitForEvents(1, &failed), CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
     cl_kernel kernel = adder(program, buffer, 1);
     size_t size = 8, group = 3;
     SAME(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &size, &group, 0, NULL, NULL), CL_INVALID_WORK_GROUP_SIZE);
@@ -228,12 +265,20 @@ static void mistakes(void) {
     SAME(element(buffer, 7), 1);
 }
 
+/* Counts in the shared buffer, and in one of its own on the shared queue and then on its own. */
 static void *add_often(void *kernel) {
     cl_command_queue own = clCreateCommandQueueWithProperties(context, device, NULL, NULL);
     size_t size = 16;
     for (int i = 0; i < 100; i++)
         OK(clEnqueueNDRangeKernel(i % 2 ? own : queue, kernel, 1, NULL, &size, NULL, 0, NULL, NULL));
     OK(clFinish(own));
+    cl_mem buffer = zeros(1);
+    OK(clSetKernelArg(kernel, 0, sizeof buffer, &buffer));
+    for (int i = 1, count; i <= 100; i++) {
+        OK(clEnqueueNDRangeKernel(i <= 50 ? queue : own, kernel, 1, NULL, &size, NULL, 0, NULL, NULL));
+        OK(clEnqueueReadBuffer(i <= 50 ? queue : own, buffer, CL_TRUE, 0, 4, &count, 0, NULL, NULL));
+        SAME(count, 16 * i);
+    }
     return NULL;
 }
 
@@ -244,6 +289,88 @@ static void threads(void) {
     for (int i = 0; i < 8; i++) pthread_create(all + i, NULL, add_often, kernel_on(program, "f", buffer));
     for (int i = 0; i < 8; i++) pthread_join(all[i], NULL);
     SAME(element(buffer, 0), 8 * 100 * 16);
+}
+
+/* A command runs although the program neither flushes nor waits. */
+static void polling(void) {
+    cl_kernel kernel = adder(built(ADD, NULL), zeros(1), 1);
+    for (int pause = 0; pause < 1000; pause += 50) {
+        cl_event event;
+        OK(launch(kernel, 0, 1, &event));
+        while (status_of(event) != CL_COMPLETE) usleep(10);
+        usleep(pause);
+    }
+}
+
+/* In timed mode, results stay in the caches. Each way for the host to look must still see them. */
+static void coherence(void) {
+    cl_mem buffer = zeros(64), copy = zeros(64);
+    cl_kernel kernel = adder(built(ADD, NULL), buffer, 1);
+    cl_buffer_region region = {128, 128};
+    cl_mem part = clCreateSubBuffer(buffer, 0, CL_BUFFER_CREATE_TYPE_REGION, &region, NULL);
+    int hundred = 100;
+    OK(launch(kernel, 0, 64, NULL));
+    OK(clEnqueueWriteBuffer(queue, buffer, CL_FALSE, 0, 4, &hundred, 0, NULL, NULL));
+    OK(launch(kernel, 0, 64, NULL));
+    OK(clEnqueueCopyBuffer(queue, buffer, copy, 0, 0, 256, 0, NULL, NULL));
+    SAME(element(copy, 0), 101);
+    SAME(element(copy, 1), 2);
+
+    OK(launch(kernel, 0, 64, NULL));
+    int *mapped = clEnqueueMapBuffer(queue, part, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0, 4, 0, NULL, NULL, NULL);
+    for (int expected = 3; expected < 30; expected += 11) {
+        SAME(*mapped, expected);
+        *mapped += 10;
+        OK(launch(kernel, 0, 64, NULL));
+        OK(clFinish(queue));
+    }
+
+    /* The driver is never told of this pointer. */
+    static int target;
+    int *pointer = &target;
+    OK(clEnqueueWriteBuffer(queue, copy, CL_TRUE, 0, sizeof pointer, &pointer, 0, NULL, NULL));
+    kernel = kernel_on(built("kernel void f(global ulong *p) { ++*(global int *)*p; }", NULL), "f", copy);
+    for (int start = 0; start < 30; start += 10) {
+        target = start;
+        OK(launch(kernel, 0, 1, NULL));
+        OK(clFinish(queue));
+        SAME(target, start + 1);
+    }
+}
+
+static long resident_pages(void) {
+    long pages = 0;
+    FILE *file = fopen("/proc/self/statm", "r");
+    SAME(fscanf(file, "%*d %ld", &pages), 1);
+    fclose(file);
+    return pages;
+}
+
+/* Makes and releases every kind of object, and prints by how many pages the process grows meanwhile. */
+static void rounds(void) {
+    enum { WARM_UP = 20000, ROUNDS = 100000 };
+    long before = 0;
+    cl_program program = built(ADD, NULL);
+    for (int i = -WARM_UP; i < ROUNDS; i++) {
+        if (i == 0) before = resident_pages();
+        if (i % 100 == 0) {
+            OK(clReleaseProgram(program));
+            OK(clReleaseContext(context));
+            context = clCreateContext(NULL, 1, &device, NULL, NULL, NULL);
+            program = built(ADD, NULL);
+        }
+        OK(clReleaseCommandQueue(queue));
+        queue = clCreateCommandQueueWithProperties(context, device, NULL, NULL);
+        cl_event event;
+        cl_mem buffer = zeros(16);
+        cl_kernel kernel = adder(program, buffer, i);
+        OK(launch(kernel, 0, 16, &event));
+        SAME(element(buffer, 15), i);
+        OK(clReleaseEvent(event));
+        OK(clReleaseKernel(kernel));
+        OK(clReleaseMemObject(buffer));
+    }
+    printf("%ld", resident_pages() - before);
 }
 
 static void forking(void) {
@@ -261,15 +388,22 @@ static void forking(void) {
     shared_memory();
 }
 
-/* Prints a kernel's time in nanoseconds. */
+/* Prints the times of two launches of a kernel in nanoseconds, and that of reading its result. */
 static void timing(void) {
-    cl_event event;
+    cl_event events[3];
     cl_ulong times[4];
-    OK(launch(adder(built(ADD, NULL), zeros(1024), 1), 0, 1024, &event));
-    OK(clWaitForEvents(1, &event));
-    for (int i = 0; i < 4; i++) OK(clGetEventProfilingInfo(event, CL_PROFILING_COMMAND_QUEUED + i, 8, times + i, NULL));
-    SAME(times[0] <= times[1] && times[1] <= times[2] && times[2] < times[3], 1);
-    printf("%lu\n", (unsigned long)(times[3] - times[2]));
+    int result;
+    cl_mem buffer = zeros(1024);
+    cl_kernel kernel = adder(built(ADD, NULL), buffer, 1);
+    OK(launch(kernel, 0, 1024, events));
+    OK(launch(kernel, 0, 1024, events + 1));
+    OK(clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, 4, &result, 0, NULL, events + 2));
+    for (int command = 0; command < 3; command++) {
+        for (int i = 0; i < 4; i++)
+            OK(clGetEventProfilingInfo(events[command], CL_PROFILING_COMMAND_QUEUED + i, 8, times + i, NULL));
+        SAME(times[0] <= times[1] && times[1] <= times[2] && times[2] < times[3], 1);
+        printf("%lu\n", (unsigned long)(times[3] - times[2]));
+    }
 }
 
 int main(int count, char **arguments) {
@@ -277,7 +411,8 @@ int main(int count, char **arguments) {
     const struct { const char *name; void (*run)(void); } scenarios[] = {
         SCENARIO(buffers), SCENARIO(events), SCENARIO(programs), SCENARIO(language),
         SCENARIO(shared_memory), SCENARIO(mistakes), SCENARIO(threads), SCENARIO(forking),
-        SCENARIO(timing)};
+        SCENARIO(timing), SCENARIO(descriptions), SCENARIO(from_variables), SCENARIO(polling),
+        SCENARIO(coherence), SCENARIO(rounds)};
     cl_platform_id platform;
     cl_queue_properties profiled[] = {CL_QUEUE_PROPERTIES, CL_QUEUE_PROFILING_ENABLE, 0};
     sem_init(&called, 0, 0);
