@@ -132,3 +132,40 @@ fn a_tools_failure_is_short_and_has_no_stack_dump() {
         );
     }
 }
+
+#[test]
+fn a_clang_and_an_llvm_spirv_of_one_version_are_found() {
+    use std::os::unix::fs::PermissionsExt;
+
+    let chosen = |programs: &[(&str, u32)]| {
+        let mut folder = Folder::new().with("k.cl", SCALE);
+        for (name, version) in programs {
+            let script = format!(
+                "#!/bin/sh\n[ $1 = --version ] && echo 'LLVM version {version}.1.2' && exit\n\
+                 echo \"$*\" >&2; exit 1\n"
+            );
+            folder = folder.with(name, &script);
+            let executable = std::fs::Permissions::from_mode(0o755);
+            std::fs::set_permissions(folder.0.path().join(name), executable).unwrap();
+        }
+        let mut command = folder.command("compile k.cl -o k.brig");
+        command.env("PATH", folder.0.path());
+        command.env_remove("NYUZI_HSA_CLANG");
+        command.env_remove("NYUZI_HSA_LLVM_SPIRV");
+        String::from_utf8(command.output().unwrap().stderr).unwrap()
+    };
+    let pair = chosen(&[
+        ("clang-15", 15),
+        ("clang-19", 19),
+        ("clang-17", 17),
+        ("llvm-spirv-17", 17),
+    ]);
+    assert!(pair.contains("clang-17 cannot compile"), "{pair}");
+    assert!(!pair.contains("-no-opaque-pointers"), "{pair}");
+    let mixed = chosen(&[("clang", 14), ("clang-18", 18), ("llvm-spirv", 18)]);
+    assert!(mixed.contains("clang-18 cannot compile"), "{mixed}");
+    let unnumbered = chosen(&[("clang", 15), ("llvm-spirv", 15)]);
+    assert!(unnumbered.contains("-no-opaque-pointers"), "{unnumbered}");
+    let too_old = chosen(&[("clang", 14), ("llvm-spirv", 14)]);
+    assert!(too_old.contains("apt install"), "{too_old}");
+}

@@ -69,8 +69,8 @@ impl SourceMap {
         std::iter::successors(get(position), move |inner| get(inner.inlined_at?))
     }
 
-    /// The frame that stands for a position where only one line is shown: code from another file
-    /// counts for the line that calls it.
+    /// The frame that a profile counts a position for: code from another file counts for the line
+    /// that calls it.
     pub fn main_frame(&self, position: u32) -> Option<&SourcePosition> {
         let own_file = self.frames(position).last()?.file;
         let mut frames = self.frames(position);
