@@ -225,6 +225,8 @@ impl<'c> Importer<'c> {
                 self.note_vector(instruction.take::<3>()?[2], &value)?;
             } else if memory::is_access_chain(instruction.op) {
                 self.note_element_pointer(instruction)?;
+            } else if instruction.op == Bitcast {
+                self.note_offset_pointer(instruction)?;
             }
             self.values.insert(id, value);
         }

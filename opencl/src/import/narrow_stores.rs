@@ -14,7 +14,7 @@ use super::memory::Access;
 use super::value::{Part, Value};
 use super::{Importer, accesses_memory_unseen};
 use crate::error::Result;
-use crate::reader::{Id, Instruction, Location, Scalar};
+use crate::reader::{Id, Instruction, Kind, Location, Scalar};
 
 const WORD: Scalar = Scalar::Integer(32);
 
@@ -22,6 +22,8 @@ const WORD: Scalar = Scalar::Integer(32);
 pub(super) struct NarrowStores<'c> {
     /// For a pointer to an element, the operands that lead to its vector, and its index.
     elements: FxHashMap<Id, (&'c [Id], u64)>,
+    /// The same with an offset in bytes, for a pointer that was cast from one to a vector.
+    offsets: FxHashMap<Id, (&'c [Id], u64)>,
     /// The vector that `waiting` belongs to.
     vector: &'c [Id],
     /// By the index of the element.
@@ -45,6 +47,44 @@ impl<'c> Importer<'c> {
         {
             self.narrow_stores.elements.insert(id, (vector, index));
         }
+        self.note_offset_pointer(chain)
+    }
+
+    /// From version 17 on, LLVM reaches an element by adding bytes to the vector's address. This
+    /// notes the results of the casts and additions that `llvm-spirv` makes of that.
+    pub(super) fn note_offset_pointer(&mut self, instruction: Instruction<'c>) -> Result {
+        let [ty, id, base] = instruction.take()?;
+        let pointee = |pointer| self.module.ty(self.module.pointer(pointer)?.1);
+        let (Ok(source), Ok(target)) = (pointee(self.value(base)?.ty), pointee(ty)) else {
+            return Ok(());
+        };
+        let known = self.narrow_stores.offsets.get(&base).copied();
+        let (vector, offset) = match (instruction.op, known, instruction.from(3)) {
+            (Op::Bitcast, _, _) if matches!(source.kind, Kind::Vector(..)) => {
+                (instruction.from(2), 0)
+            }
+            (Op::Bitcast, Some(known), _) => known,
+            (Op::InBoundsPtrAccessChain, Some((vector, offset)), &[count]) => {
+                let Ok(count @ ..32) = self.module.number(count) else {
+                    return Ok(());
+                };
+                (
+                    vector,
+                    offset.saturating_add(count.saturating_mul(source.bytes)),
+                )
+            }
+            _ => return Ok(()),
+        };
+        if let Kind::Scalar(scalar) = target.kind
+            && offset < 32
+        {
+            self.narrow_stores.offsets.insert(id, (vector, offset));
+            if offset.is_multiple_of(scalar.bytes()) {
+                self.narrow_stores
+                    .elements
+                    .insert(id, (vector, offset / scalar.bytes()));
+            }
+        }
         Ok(())
     }
 
@@ -61,7 +101,11 @@ impl<'c> Importer<'c> {
             && matches!(part.bits(), 8 | 16)
             && !access.marks.is_volatile
         {
-            if vector != self.narrow_stores.vector {
+            // Elements of different sizes could overlap.
+            let mut waiting = self.narrow_stores.waiting.values();
+            if vector != self.narrow_stores.vector
+                || waiting.any(|it| it.part.bits() != part.bits())
+            {
                 self.flush_stores()?;
                 self.narrow_stores.vector = vector;
             }

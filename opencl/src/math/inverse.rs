@@ -32,7 +32,9 @@ fn small_atan(t: Val<'_>) -> Val<'_> {
     pick(middle.high, high.high) + (u + rest)
 }
 
-pub(super) fn atan2<'c>(y: Val<'c>, x: Val<'c>) -> Val<'c> {
+/// The slope of a point that is mirrored into the first octant, and the mirrors that bring it back:
+/// whether each applies, and the share of π from which it subtracts the angle.
+fn into_first_octant<'c>(y: Val<'c>, x: Val<'c>) -> (Val<'c>, [(Val<'c>, f64); 2]) {
     let height = y.abs();
     let width = x.abs();
     let is_steep = height.gt(width);
@@ -40,8 +42,13 @@ pub(super) fn atan2<'c>(y: Val<'c>, x: Val<'c>) -> Val<'c> {
     let slope = slope
         .unless(height.eq(width), 1.0)
         .unless(y.is_zero() & x.is_zero(), 0.0);
+    (slope, [(is_steep, 0.5), (x.has_sign(), 1.0)])
+}
+
+pub(super) fn atan2<'c>(y: Val<'c>, x: Val<'c>) -> Val<'c> {
+    let (slope, mirrors) = into_first_octant(y, x);
     let mut angle = small_atan(slope);
-    for (is_mirrored, share) in [(is_steep, 0.5), (x.has_sign(), 1.0)] {
+    for (is_mirrored, share) in mirrors {
         let mirror = share_of_pi(share).pair(x);
         angle = angle.unless(is_mirrored, mirror.high + (mirror.low - angle));
     }
@@ -65,6 +72,21 @@ pub(super) fn acos(x: Val<'_>) -> Val<'_> {
     atan2(other_side(x), x)
 }
 
-pub(super) fn over_pi(angle: Val<'_>) -> Val<'_> {
-    ONE_OVER_PI.times(angle).with_sign_of(angle)
+/// It divides by π before it mirrors, so that the axes and diagonals are exact, as OpenCL demands.
+pub(super) fn atan2pi<'c>(y: Val<'c>, x: Val<'c>) -> Val<'c> {
+    let (slope, mirrors) = into_first_octant(y, x);
+    let turn = ONE_OVER_PI.times(small_atan(slope));
+    let mut turn = turn.unless(slope.eq(1.0), 0.25);
+    for (is_mirrored, share) in mirrors {
+        turn = turn.unless(is_mirrored, share - turn);
+    }
+    turn.with_sign_of(y)
+}
+
+pub(super) fn asinpi(x: Val<'_>) -> Val<'_> {
+    atan2pi(x, other_side(x))
+}
+
+pub(super) fn acospi(x: Val<'_>) -> Val<'_> {
+    atan2pi(other_side(x), x)
 }

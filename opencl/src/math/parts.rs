@@ -51,18 +51,6 @@ pub(super) fn modf(x: Val<'_>) -> [Val<'_>; 2] {
     ]
 }
 
-pub(super) fn fract(x: Val<'_>) -> [Val<'_>; 2] {
-    let whole = x.floor();
-    let below_one = 1.0 - 0.5_f64.powi(x.fraction_bits() + 1);
-    let zero = x.number(0.0).with_sign_of(x);
-    [
-        (x - whole)
-            .limited(below_one)
-            .unless(x.is_zero() | x.is_infinite(), zero),
-        whole,
-    ]
-}
-
 pub(super) fn next_after<'c>(x: Val<'c>, goal: Val<'c>) -> Val<'c> {
     let bits = x.unsigned();
     let next = (bits - 1).unless(x.lt(goal) ^ x.has_sign(), bits + 1);

@@ -108,3 +108,20 @@ fn local_variables_may_be_structs() {
         }";
     assert_gives(source, [33, 22, 11, 0]);
 }
+
+#[test]
+#[ignore = "needs clang and llvm-spirv"]
+fn special_values_of_math_functions_are_exact() {
+    let source = "#pragma OPENCL EXTENSION cl_khr_fp16 : enable
+        kernel void k(global int *out) {
+            float zero = out[get_global_id(0)], one = zero + 1, huge = one / zero;
+            half whole;
+            int exact[] = {
+                atan2pi(-one, -zero) == -0.5f && atan2pi(zero, -zero) == 1,
+                atan2pi(huge, -huge) == 0.75f && atanpi(huge) == 0.5f,
+                asinpi(one) == 0.5f && acospi(-one) == 1 && acospi((double)zero) == 0.5,
+                fract((half)(one * -0x1p-24f), &whole) == 0x1.ffcp-1h && whole == -1};
+            out[get_global_id(0)] = exact[get_global_id(0)];
+        }";
+    assert_gives(source, [1; 4]);
+}
