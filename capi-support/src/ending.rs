@@ -9,6 +9,8 @@ use std::sync::OnceLock;
 use host::{Mutex, PerProcess};
 use hsa_runtime::{Finding, Runtime};
 
+use crate::startup::{News, tell_launch};
+
 /// What has been found in all runtimes that have ended. A forked child does not answer for its parent's.
 static FINDINGS: PerProcess<Mutex<Vec<Finding>>> = PerProcess::new();
 
@@ -36,6 +38,7 @@ extern "C" fn at_exit() {
     }
     if let Some(summary) = Finding::summary(&FINDINGS.get().lock()) {
         crate::complain(summary);
+        tell_launch(News::Found);
         // SAFETY: a null stream means all streams. Only `_exit` can change the status by now.
         unsafe {
             libc::fflush(std::ptr::null_mut());

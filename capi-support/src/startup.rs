@@ -12,8 +12,27 @@ pub const OVERRIDES: &str = "NYUZI_HSA_SET";
 /// The most host threads that an accelerator may use.
 pub const HOST_THREADS: &str = "NYUZI_HSA_HOST_THREADS";
 
-/// A file that gets a byte whenever a runtime starts, so that `nyuzi-hsa launch` knows that one has.
-pub const START_LOG: &str = "NYUZI_HSA_START_LOG";
+/// A file that gets a byte for each [`News`], so that `nyuzi-hsa launch` hears of all processes.
+pub const LAUNCH_LOG: &str = "NYUZI_HSA_LAUNCH_LOG";
+
+/// What `nyuzi-hsa launch` wants to know.
+#[derive(Clone, Copy)]
+#[repr(u8)]
+pub enum News {
+    /// A runtime has started.
+    Started = b's',
+    /// The checks have found something.
+    Found = b'f',
+}
+
+/// Tells `nyuzi-hsa launch`, if that has started the program.
+pub fn tell_launch(news: News) {
+    if let Some(path) = env::var_os(LAUNCH_LOG) {
+        // The file is gone if this process has outlived the command.
+        let log = OpenOptions::new().append(true).open(path);
+        _ = log.and_then(|mut log| log.write_all(&[news as u8]));
+    }
+}
 
 fn variable(name: &str) -> Option<String> {
     let value = env::var_os(name).filter(|value| !value.is_empty())?;
@@ -45,10 +64,6 @@ pub fn start(mut builder: RuntimeBuilder) -> Result<Runtime, String> {
     #[allow(unsafe_code)]
     let shared = unsafe { runtime.share_process_memory() };
     shared.map_err(|error| format!("cannot open /proc/self/maps: {error}"))?;
-    if let Some(path) = env::var_os(START_LOG) {
-        // The file is gone if this process has outlived the command.
-        let log = OpenOptions::new().append(true).open(path);
-        _ = log.and_then(|mut log| log.write_all(b"\n"));
-    }
+    tell_launch(News::Started);
     Ok(runtime)
 }

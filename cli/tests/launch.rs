@@ -67,6 +67,11 @@ fn options_reach_an_opencl_program() {
     let slow = nanoseconds(&["--set", "clock_mhz=20", "--mode", "timed"]);
     assert!(slow > 2 * quick, "{slow} ns and {quick} ns");
     assert!(fs::read_to_string(report).unwrap().contains("add"));
+
+    let (output, errors) = launch(&["--check"], &["./client", "abrupt_end"]);
+    assert_eq!(output.status.code(), Some(1), "{errors}");
+    let (_, errors) = launch(&["--report", "report.html"], &["./client", "abrupt_end"]);
+    assert!(errors.contains("report.html was not written"), "{errors}");
 }
 
 #[test]

@@ -13,6 +13,8 @@ pub(crate) struct AqlQueue {
     is_dirty: bool,
     /// Whether memory may hold what the caches lack.
     is_stale: bool,
+    /// The simulated time at which the device's last command has ended.
+    pub(crate) free_at: u64,
 }
 
 /// Who may reach a kernel's memory without a command of this device.
@@ -29,6 +31,7 @@ impl AqlQueue {
             queue,
             is_dirty: false,
             is_stale: true,
+            free_at: 0,
         }
     }
 

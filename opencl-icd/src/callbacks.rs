@@ -3,6 +3,8 @@
 use std::cell::Cell;
 use std::io;
 use std::sync::mpsc::{self, Sender};
+use std::sync::{Condvar, PoisonError};
+use std::time::Duration;
 
 use host::Mutex;
 
@@ -16,19 +18,55 @@ pub(crate) type Callback = Box<dyn FnOnce() + Send>;
 /// A function that is told about an object.
 pub(crate) type Notify = extern "C" fn(object: Handle, user_data: Pointer);
 
+/// How long a call waits for callbacks. One may be waiting for a lock that the caller holds.
+const PATIENCE: Duration = Duration::from_secs(1);
+
 thread_local! {
     static DELEGATE: Cell<Option<&'static CallbackThread>> = const { Cell::new(None) };
+    static IS_CALLBACK_THREAD: Cell<bool> = const { Cell::new(false) };
 }
 
 /// A thread that runs the callbacks that it is sent, in order.
-pub(crate) struct CallbackThread(Sender<Callback>);
+pub(crate) struct CallbackThread {
+    sender: Sender<Callback>,
+    progress: Mutex<Progress>,
+    has_progressed: Condvar,
+}
+
+#[derive(Default)]
+struct Progress {
+    sent: u64,
+    done: u64,
+    /// Whether somebody has waited in vain for the callback that is running.
+    is_stuck: bool,
+}
 
 impl CallbackThread {
     /// It lasts until the exit.
     pub(crate) fn start() -> io::Result<&'static Self> {
         let (sender, receiver) = mpsc::channel::<Callback>();
-        host::spawn("cl-callbacks", move || receiver.iter().for_each(|it| it()))?;
-        Ok(Box::leak(Box::new(Self(sender))))
+        let thread: &Self = Box::leak(Box::new(Self {
+            sender,
+            progress: Mutex::default(),
+            has_progressed: Condvar::new(),
+        }));
+        host::spawn("cl-callbacks", move || {
+            IS_CALLBACK_THREAD.set(true);
+            for callback in receiver {
+                callback();
+                let mut progress = thread.progress.lock();
+                progress.done += 1;
+                progress.is_stuck = false;
+                thread.has_progressed.notify_all();
+            }
+        })?;
+        Ok(thread)
+    }
+
+    fn send(&self, callback: Callback) {
+        let mut progress = self.progress.lock();
+        progress.sent += 1;
+        _ = self.sender.send(callback);
     }
 
     /// Calls `work`, and runs the callbacks that become due in it.
@@ -37,12 +75,28 @@ impl CallbackThread {
         work();
         DELEGATE.set(outer);
     }
+
+    /// Waits for the callbacks that are due. OpenCL lets them come late, but programs look at what
+    /// they have done, or free their data, as soon as a wait returns.
+    pub(crate) fn catch_up(&self) {
+        if IS_CALLBACK_THREAD.get() {
+            return;
+        }
+        let progress = self.progress.lock();
+        let goal = progress.sent;
+        let is_behind = |it: &mut Progress| it.done < goal && !it.is_stuck;
+        let outcome = self
+            .has_progressed
+            .wait_timeout_while(progress, PATIENCE, is_behind);
+        let (mut progress, wait) = outcome.unwrap_or_else(PoisonError::into_inner);
+        progress.is_stuck |= wait.timed_out();
+    }
 }
 
 /// Runs a callback, now or soon. No lock may be held.
 pub(crate) fn run(callback: impl FnOnce() + Send + 'static) {
     match DELEGATE.get() {
-        Some(CallbackThread(sender)) => _ = sender.send(Box::new(callback)),
+        Some(thread) => thread.send(Box::new(callback)),
         None => host::with_callers_floats(callback),
     }
 }

@@ -11,13 +11,14 @@
 //     system      the runtime of the process
 //     worker      runs a device's commands
 //     aql_queue   dispatches its kernels, with the fences that they need
-//     device, callbacks, handles, memory, ffi, status, cl
+//     device, callbacks, clock, handles, memory, ffi, status, cl
 
 mod api;
 mod aql_queue;
 mod build;
 mod callbacks;
 mod cl;
+mod clock;
 mod device;
 mod dispatch;
 mod ffi;

@@ -1,18 +1,20 @@
 //! The runtime of the process, which starts with the first context and lasts until the exit.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::time::Instant;
+use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, Once};
 
+use capi_support::ending;
 use capi_support::memory::{Allocator, Block, Quota, Share};
-use capi_support::{ending, startup};
+use capi_support::startup::{self, News};
 use host::{Mutex, PerProcess};
-use hsa_runtime::{Agent, Checks, Mode, Runtime, Timing};
+use hsa_runtime::{Agent, Checks, Runtime};
 
 use crate::aql_queue::AqlQueue;
 use crate::callbacks::CallbackThread;
 use crate::cl::*;
+use crate::clock::Clock;
 use crate::device::{Device, GLOBAL_BYTES, PLATFORM};
 use crate::memory::Span;
 use crate::status::Result;
@@ -26,12 +28,16 @@ static SYSTEM: PerProcess<Mutex<Option<Arc<System>>>> = PerProcess::new();
 pub(crate) struct System {
     pub(crate) runtime: Runtime,
     pub(crate) clock: Clock,
+    pub(crate) callbacks: &'static CallbackThread,
+    /// The ends of the buffers in the program's own memory, by their starts.
+    host_objects: Mutex<BTreeMap<u64, Vec<u64>>>,
     allocator: Allocator,
     global_memory: Quota,
     /// One for each device.
     workers: Vec<Arc<Worker>>,
     /// Whether the program has ever used shared virtual memory.
     pub(crate) shares_memory: AtomicBool,
+    has_announced_findings: Once,
 }
 
 /// The memory of a buffer or of `clSVMAlloc`.
@@ -39,33 +45,6 @@ pub(crate) struct Allocation {
     pub(crate) span: Span,
     pub(crate) block: Block,
     _share: Share,
-}
-
-/// The time of events' profiles, in nanoseconds.
-pub(crate) enum Clock {
-    /// The host's, since this moment.
-    Host(Instant),
-    /// The end of the last packet, as only packets take simulated time.
-    Simulated(AtomicU64),
-}
-
-impl Clock {
-    pub(crate) fn now(&self) -> u64 {
-        match self {
-            Self::Host(start) => start.elapsed().as_nanos() as u64,
-            Self::Simulated(now) => now.load(Ordering::Relaxed),
-        }
-    }
-
-    /// Moves simulated time past a packet that could start at `earliest`, and says when it ran.
-    pub(crate) fn pass(&self, earliest: u64, timing: &Timing) -> Range<u64> {
-        let start = earliest.max(timing.start.picoseconds() / 1000);
-        let end = start + timing.total().picoseconds() / 1000;
-        if let Self::Simulated(now) = self {
-            now.fetch_max(end, Ordering::Relaxed);
-        }
-        start..end
-    }
 }
 
 impl System {
@@ -92,20 +71,17 @@ impl System {
             let queue = agent.queue().map_err(|error| error.to_string())?;
             workers.push(Worker::start(AqlQueue::new(queue), callbacks).map_err(no_thread)?);
         }
-        // No time is 0, which programs take for a missing one.
-        let clock = if runtime.mode() == Mode::Timed {
-            Clock::Simulated(AtomicU64::new(1))
-        } else {
-            Clock::Host(Instant::now())
-        };
         let has_checks = PLATFORM.instruments.checks != Checks::NONE;
         Ok(Self {
+            clock: Clock::new(runtime.mode()),
             runtime,
-            clock,
+            callbacks,
+            host_objects: Mutex::default(),
             allocator: Allocator::with_margins(if has_checks { 0 } else { MARGIN_PAGES }),
             global_memory: Quota::new(GLOBAL_BYTES),
             workers,
             shares_memory: AtomicBool::new(false),
+            has_announced_findings: Once::new(),
         })
     }
 
@@ -115,6 +91,33 @@ impl System {
 
     pub(crate) fn worker(&self, device: &Device) -> &Worker {
         &self.workers[device.index]
+    }
+
+    /// Tells the checks that a buffer in the program's own memory has come or gone. Of several
+    /// with one start they know the longest.
+    pub(crate) fn declare_host_object(&self, addresses: Range<u64>, exists: bool) {
+        let mut objects = self.host_objects.lock();
+        let Range { start, end } = addresses;
+        let mut ends = objects.remove(&start).unwrap_or_default();
+        if exists {
+            ends.push(end);
+        } else if let Some(position) = ends.iter().position(|&it| it == end) {
+            ends.swap_remove(position);
+        }
+        let longest = ends.iter().copied().max();
+        self.runtime.declare_object(start..longest.unwrap_or(start));
+        if !ends.is_empty() {
+            objects.insert(start, ends);
+        }
+    }
+
+    /// Has `nyuzi-hsa launch` fail if the checks have found anything. It is not told at the exit of
+    /// a process that ends by `_exit`, as Python's workers do.
+    pub(crate) fn announce_findings(&self) {
+        if !self.has_announced_findings.is_completed() && !self.runtime.findings().is_empty() {
+            self.has_announced_findings
+                .call_once(|| startup::tell_launch(News::Found));
+        }
     }
 
     pub(crate) fn allocate(&self, bytes: usize) -> Result<Allocation> {
@@ -133,6 +136,7 @@ impl System {
 fn conclude_at_exit() {
     let system = SYSTEM.get().lock().clone();
     if let Some(system) = system {
+        system.callbacks.catch_up();
         ending::conclude(&system.runtime);
     }
 }

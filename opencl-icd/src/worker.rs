@@ -70,7 +70,8 @@ impl Worker {
         self.wake_for_jobs(self.state.lock());
     }
 
-    /// Runs jobs on the calling thread until `is_done`, or until none can be started.
+    /// Runs jobs on the calling thread until `is_done`, or until none can be started. Other
+    /// queues' jobs may come first, as they would on the worker's thread.
     pub(crate) fn help(&self, is_done: impl Fn() -> bool) {
         self.wake_for_jobs(self.run_jobs(self.state.lock(), is_done));
     }

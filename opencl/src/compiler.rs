@@ -141,7 +141,7 @@ impl Compiler {
         let toolchain = Toolchain::find();
         let clang = self.clang(&toolchain, file_name, source, folder.path());
         let mut clang = clang.map_err(temporary_file_error)?;
-        let warnings = tool::run(clang.arg("-o").arg(&output), file_name)?;
+        let warnings = tool::run(&mut clang, &output, file_name)?;
         let text = fs::read_to_string(output).map_err(temporary_file_error)?;
         Ok(Unit {
             file_name: file_name.to_owned(),
@@ -167,8 +167,8 @@ impl Compiler {
         let own_folder = Path::new(".").join(file_name).with_file_name("");
         let mut clang = toolchain.clang();
         clang.arg(if self.is_for_checks { "-O0" } else { "-O2" });
-        clang.args(LANGUAGE_OPTIONS).arg("-iquote").arg(own_folder);
-        clang.args(&self.options).args(["-x", "cl"]);
+        clang.args(LANGUAGE_OPTIONS).args(&self.options);
+        clang.arg("-iquote").arg(own_folder).args(["-x", "cl"]);
         clang.arg(path_for_clang(file_name, source, folder)?);
         Ok(clang)
     }
@@ -183,7 +183,8 @@ fn path_for_clang(file_name: &str, source: &[u8], folder: &Path) -> io::Result<P
     }
     let source = source.strip_prefix("\u{feff}".as_bytes()).unwrap_or(source);
     let line = format!("#line 1 {}\n", quoted(file_name));
-    let copy = folder.join("source.cl");
+    // An `#include` looks in this folder first, so no header must have this name.
+    let copy = folder.join("(source).cl");
     fs::write(&copy, [line.as_bytes(), source].concat())?;
     Ok(copy)
 }

@@ -59,13 +59,14 @@ impl Parsed {
         }
     }
 
-    /// As [`Compiler::to_spirv`]. A file that `is_for_linking` keeps all that is not `static`.
-    pub fn to_spirv(&self, is_for_linking: bool) -> Result<Vec<u8>, Error> {
+    /// As [`Compiler::to_spirv`], and a warning that may be empty. A file that `is_for_linking` keeps all that is not `static`.
+    pub fn to_spirv(&self, is_for_linking: bool) -> Result<(Vec<u8>, String), Error> {
         let mut exported = Vec::new();
         if is_for_linking {
             exported = self.0.definitions()?;
         }
         let exports = Exports::Named(exported.into_iter().collect());
-        Ok(self.0.build(&exports)?.spirv)
+        let built = self.0.build(&exports)?;
+        Ok((built.spirv, built.warning))
     }
 }

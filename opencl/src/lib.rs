@@ -34,6 +34,7 @@ mod llvm;
 mod math;
 pub mod printf;
 mod reader;
+mod specialize;
 mod tool;
 mod toolchain;
 mod unit;
@@ -51,6 +52,7 @@ pub mod unstable {
         unique_functions, use_global_offset,
     };
     pub use crate::link::Linker;
+    pub use crate::specialize::{Refusal, specialize};
 }
 
 /// Whether `contents` start as SPIR-V does, in either byte order.

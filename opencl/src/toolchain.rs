@@ -1,8 +1,10 @@
 //! Finds a `clang` and an `llvm-spirv` of one version of LLVM.
 
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::{env, fs};
+
+use crate::tool;
 
 /// The versions that are looked for, in this order. Those after 19 are not tested.
 const VERSIONS: [u32; 8] = [15, 19, 18, 17, 16, 20, 21, 22];
@@ -115,9 +117,7 @@ fn version_of(program: &Path) -> Option<u32> {
     if let Some(version) = suffix.and_then(|it| it.parse().ok()) {
         return Some(version);
     }
-    let mut command = command(program);
-    let output = command.arg("--version").stdin(Stdio::null()).output();
-    let answer = String::from_utf8(output.ok()?.stdout).ok()?;
+    let (answer, _) = tool::output(command(program).arg("--version")).ok()?;
     let (_, version) = answer.split_once(" version ")?;
     version.split('.').next()?.parse().ok()
 }

@@ -42,6 +42,8 @@ pub(crate) enum Form {
 pub(crate) struct Built {
     pub(crate) spirv: Vec<u8>,
     pub(crate) module: hsail::Module,
+    /// Empty unless the optimiser had to be left out.
+    pub(crate) warning: String,
 }
 
 pub(crate) fn temporary_file_error(error: std::io::Error) -> Error {
@@ -119,14 +121,15 @@ impl Unit {
             .and_then(|text| finish(&text))
         {
             // The optimiser can bring in what the source does not have, such as 128-bit integers.
-            Err(error) if !matches!(error, Error::MissingTool(_)) => {
-                let built = finish(&text)?;
+            Err(error) if !matches!(error, Error::MissingTool(_) | Error::Interrupted(_)) => {
+                let mut built = finish(&text)?;
                 let reason = error.to_string();
                 let reason = Vec::from_iter(reason.lines().take(2)).join(" ");
                 let file_name = &self.file_name;
-                log::warn!(
+                built.warning = format!(
                     "{file_name} is compiled without optimisation, because with it: {reason}"
                 );
+                log::warn!("{}", built.warning);
                 Ok(built)
             }
             outcome => outcome,
@@ -135,7 +138,11 @@ impl Unit {
 
     fn import(&self, spirv: Vec<u8>, exports: &Exports) -> Result<Built, Error> {
         let module = import(&self.file_name, &spirv, exports, self.has_global_offset)?;
-        Ok(Built { spirv, module })
+        Ok(Built {
+            spirv,
+            module,
+            warning: String::new(),
+        })
     }
 
     fn optimise(&self, toolchain: &Toolchain, text: &str, folder: &Path) -> Result<String, Error> {
@@ -144,7 +151,7 @@ impl Unit {
         let mut clang = toolchain.clang();
         // The vectorizers make more than `llvm-spirv` can take, and the finalizer has its own.
         clang.args(["-O2", "-fno-vectorize", "-fno-slp-vectorize", "-S"]);
-        tool::run(clang.arg(input).arg("-o").arg(&output), &self.file_name)?;
+        tool::run(clang.arg(input), &output, &self.file_name)?;
         fs::read_to_string(output).map_err(temporary_file_error)
     }
 
@@ -159,10 +166,10 @@ impl Unit {
         fs::write(&input, llvm::before_llvm_spirv(text)).map_err(temporary_file_error)?;
         let mut clang = toolchain.clang();
         clang.args(["-c", "-Xclang", "-disable-llvm-passes"]);
-        tool::run(clang.arg(input).arg("-o").arg(&bitcode), &self.file_name)?;
+        tool::run(clang.arg(input), &bitcode, &self.file_name)?;
         let mut llvm_spirv = toolchain.llvm_spirv();
         llvm_spirv.args(LLVM_SPIRV_OPTIONS).arg(bitcode);
-        tool::run(llvm_spirv.arg("-o").arg(&output), &self.file_name)?;
+        tool::run(&mut llvm_spirv, &output, &self.file_name)?;
         let spirv = fs::read(output).map_err(temporary_file_error)?;
         Ok(with_strings(&spirv, &llvm::facts(text)).unwrap_or(spirv))
     }

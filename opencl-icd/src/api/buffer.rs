@@ -46,6 +46,8 @@ pub(crate) extern "C" fn create_buffer_with_properties(
         CL_INVALID_BUFFER_SIZE.unless((1..=MAX_BUFFER_BYTES).contains(&bytes))?;
         let needs_pointer = flags & (CL_MEM_USE_HOST_PTR | CL_MEM_COPY_HOST_PTR) != 0;
         CL_INVALID_HOST_PTR.unless(needs_pointer != host.is_null())?;
+        let room = context.shared_bytes_from(host);
+        CL_INVALID_BUFFER_SIZE.unless(room.is_none_or(|room| bytes as u64 <= room))?;
         let flags = if flags == 0 { CL_MEM_READ_WRITE } else { flags };
         let buffer = Buffer::new(context, flags, properties, bytes, host)?;
         Ok(handles::retain(&buffer))
@@ -112,7 +114,7 @@ pub(crate) extern "C" fn get_mem_object_info(
             CL_MEM_ASSOCIATED_MEMOBJECT => value(parent.map(Buffer::handle).unwrap_or_default()),
             CL_MEM_OFFSET => value(origin.unwrap_or(0)),
             CL_MEM_USES_SVM_POINTER => {
-                boolean(host.is_some_and(|it| buffer.context.is_shared_memory(it)))
+                boolean(host.is_some_and(|it| buffer.context.shared_bytes_from(it).is_some()))
             }
             CL_MEM_PROPERTIES => list(&buffer.properties.0),
             _ => return Err(CL_INVALID_VALUE),

@@ -100,7 +100,10 @@ fn compile(program: &Program, headers: &[Header], options: &Options, kind: Kind)
             let compiled = build::compile(source, headers, options)?;
             Ok((Binary::new(kind, vec![compiled.spirv]), compiled.warnings))
         }
-        Origin::Spirv(module) => Ok((Binary::new(kind, vec![module.clone()]), String::new())),
+        Origin::Spirv { specialized, .. } => {
+            let module = specialized.lock().clone();
+            Ok((Binary::new(kind, vec![module]), String::new()))
+        }
         _ => Err("the program has no source".into()),
     }
 }
@@ -170,7 +173,7 @@ pub(crate) extern "C" fn compile_program(
         let headers = headers(header_count, &header_programs, &header_names)?;
         CL_INVALID_OPERATION.unless(matches!(
             program.origin,
-            Origin::Source(_) | Origin::Spirv(_)
+            Origin::Source(_) | Origin::Spirv { .. }
         ))?;
         let options = Options::parse(request.options, Step::Compile);
         let failure = match options {

@@ -41,7 +41,10 @@ pub(crate) extern "C" fn set_user_event_status(event: Handle, status: i32) -> St
         let event = event.get::<Event>()?;
         CL_INVALID_EVENT.unless(event.queue.is_none())?;
         CL_INVALID_VALUE.unless(status <= CL_COMPLETE)?;
-        CL_INVALID_OPERATION.unless(event.advance(status))
+        let system = &event.context.system;
+        CL_INVALID_OPERATION.unless(event.advance(status, system.clock.now()))?;
+        system.callbacks.catch_up();
+        Ok(())
     })
 }
 
@@ -57,7 +60,7 @@ pub(crate) extern "C" fn set_event_callback(
         CL_INVALID_VALUE.unless(matches!(awaited, CL_COMPLETE | CL_RUNNING | CL_SUBMITTED))?;
         // The event's handle is valid in the callback, even if the program has released it.
         let held = Arc::clone(&event);
-        event.watch(awaited, move |status| {
+        event.watch(awaited, move |status, _| {
             callbacks::run(move || notify(held.handle(), status, user_data));
         });
         Ok(())

@@ -108,6 +108,7 @@ pub(crate) extern "C" fn set_kernel_arg_svm_pointer(
             space,
             AddressSpace::Global | AddressSpace::Constant
         ))?;
+        kernel.program.context.note_shared_memory();
         kernel.arguments.lock()[index as usize] = Some(Value::Bytes(value(pointer)));
         Ok(())
     })
@@ -121,7 +122,7 @@ pub(crate) extern "C" fn set_kernel_exec_info(
     source: Pointer,
 ) -> Status {
     call(|| {
-        kernel.get::<Kernel>()?;
+        kernel.get::<Kernel>()?.program.context.note_shared_memory();
         CL_INVALID_VALUE.unless(match name {
             CL_KERNEL_EXEC_INFO_SVM_PTRS => bytes.is_multiple_of(size_of::<Pointer>()),
             CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM => bytes == size_of::<u32>(),

@@ -3,6 +3,9 @@
 use std::ffi::c_char;
 use std::sync::Arc;
 
+use host::Mutex;
+use opencl::unstable::{Refusal, specialize};
+
 use super::context::device_handles;
 use crate::build::Binary;
 use crate::cl::*;
@@ -57,7 +60,11 @@ pub(crate) extern "C" fn create_program_with_il(
         let context = context.get::<Context>()?;
         let module = module.slice(bytes)?;
         CL_INVALID_VALUE.unless(opencl::is_spirv(module) && bytes.is_multiple_of(4))?;
-        Ok(for_all_devices(context, Origin::Spirv(module.to_vec())))
+        let origin = Origin::Spirv {
+            given: module.to_vec(),
+            specialized: Mutex::new(module.to_vec()),
+        };
+        Ok(for_all_devices(context, origin))
     })
 }
 
@@ -104,11 +111,24 @@ pub(crate) extern "C" fn create_program_with_built_in_kernels(
     })
 }
 
-/// Specialization constants for kernels came after SPIR-V 1.0.
-pub(crate) extern "C" fn set_program_specialization_constant(program: Handle) -> Status {
-    call(|| match program.get::<Program>()?.origin {
-        Origin::Spirv(_) => Err(CL_INVALID_SPEC_ID),
-        _ => Err(CL_INVALID_PROGRAM),
+pub(crate) extern "C" fn set_program_specialization_constant(
+    program: Handle,
+    id: u32,
+    bytes: usize,
+    value: In<u8>,
+) -> Status {
+    call(|| {
+        let program = program.get::<Program>()?;
+        let Origin::Spirv { specialized, .. } = &program.origin else {
+            return Err(CL_INVALID_PROGRAM);
+        };
+        let mut module = specialized.lock();
+        *module =
+            specialize(&module, id, value.slice(bytes)?).map_err(|refusal| match refusal {
+                Refusal::UnknownId => CL_INVALID_SPEC_ID,
+                Refusal::WrongSize => CL_INVALID_VALUE,
+            })?;
+        Ok(())
     })
 }
 
@@ -156,7 +176,7 @@ pub(crate) extern "C" fn get_program_info(
             (CL_PROGRAM_DEVICES, _) => device_handles(&program.devices),
             (CL_PROGRAM_SOURCE, Origin::Source(source)) => text(source),
             (CL_PROGRAM_SOURCE, _) => text(""),
-            (CL_PROGRAM_IL, Origin::Spirv(module)) => module.clone(),
+            (CL_PROGRAM_IL, Origin::Spirv { given, .. }) => given.clone(),
             (CL_PROGRAM_IL, _) => Vec::new(),
             (CL_PROGRAM_BINARY_SIZES, _) => {
                 list(&Vec::from_iter(binaries(&program).iter().map(Vec::len)))

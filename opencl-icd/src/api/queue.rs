@@ -75,7 +75,7 @@ pub(crate) extern "C" fn get_command_queue_info(
     })
 }
 
-/// Commands are submitted as soon as they can run.
+/// Commands start soon without this. It saves them the rest of the worker's sleep.
 pub(crate) extern "C" fn flush(queue: Handle) -> Status {
     call(|| queue.get::<Queue>().map(|it| it.worker().flush()))
 }

@@ -1,7 +1,6 @@
 //! Shared virtual memory. Kernels reach all memory of the process, so any pointer will do for one.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 
 use super::buffer::check_flags;
 use super::command::Command;
@@ -32,7 +31,7 @@ pub(crate) extern "C" fn svm_alloc(
         CL_INVALID_VALUE.unless((1..=MAX_BUFFER_BYTES).contains(&bytes))?;
         CL_INVALID_VALUE.unless(alignment.count_ones() <= 1 && alignment <= MAX_ALIGNMENT)?;
         let allocation = context.system.allocate(bytes)?;
-        context.system.shares_memory.store(true, Ordering::Relaxed);
+        context.note_shared_memory();
         let start = allocation.span.start();
         context.shared_memory.lock().insert(start, allocation);
         Ok(start)

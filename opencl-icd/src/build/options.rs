@@ -76,10 +76,15 @@ impl Options {
             let name = String::from_utf8_lossy(&word).into_owned();
             match name.as_str() {
                 _ if compiles && (name.starts_with("-D") || name.starts_with("-I")) => {
-                    // As one word, since clang reads options from a file for any that begins with `@`.
                     if word.len() == 2 {
                         let operand = words.next().filter(|it| !it.is_empty());
                         word.extend(operand.ok_or(format!("the option {name} needs a value"))?);
+                    }
+                    // Clang would read more options from the file of that name.
+                    if word.starts_with(b"-I@") {
+                        word.splice(2..2, *b"./");
+                    } else if word.starts_with(b"-D@") {
+                        return Err("a macro's name cannot begin with `@`".into());
                     }
                     options.for_clang.push(OsString::from_vec(word));
                 }

@@ -47,34 +47,33 @@ pub(crate) fn compile(
     };
 
     let words = Vec::from_iter(options.for_clang.iter().map(|it| it.as_encoded_bytes()));
-    let compiled = if words.iter().chain([&source]).any(|it| may_look_outside(it)) {
+    let entry = if words.iter().chain([&source]).any(|it| may_look_outside(it)) {
         // Only the front end knows which files it reads, so only the later steps are saved.
         parse().and_then(|parsed| {
-            let key = key("parsed").with(parsed.code());
-            Ok(Compiled {
-                spirv: cache::get_or_make(key, || parsed.to_spirv(is_for_linking))?,
-                warnings: parsed.warnings().to_owned(),
-            })
+            let key = key("parsed").with(parsed.code()).with(parsed.warnings());
+            cache::get_or_make(key, || finish(&parsed, is_for_linking))
         })
     } else {
         let key = words.iter().fold(key("source").with(source), Key::with);
-        let entry = cache::get_or_make(key, || {
-            let parsed = parse()?;
-            let mut entry = Vec::new();
-            put_section(&mut entry, parsed.warnings().as_bytes());
-            entry.extend(parsed.to_spirv(is_for_linking)?);
-            Ok(entry)
-        });
-        entry.map(|entry| {
-            let mut rest = &entry[..];
-            let warnings = take_section(&mut rest).unwrap_or_default();
-            Compiled {
-                spirv: rest.to_vec(),
-                warnings: String::from_utf8_lossy(&warnings).into_owned(),
-            }
-        })
+        cache::get_or_make(key, || finish(&parse()?, is_for_linking))
     };
-    compiled.map_err(|error: opencl::Error| error.to_string())
+    let entry = entry.map_err(|error| error.to_string())?;
+    let mut rest = &entry[..];
+    let warnings = take_section(&mut rest).unwrap_or_default();
+    Ok(Compiled {
+        spirv: rest.to_vec(),
+        warnings: String::from_utf8_lossy(&warnings).into_owned(),
+    })
+}
+
+/// Runs the steps after the front end. The cache's entry has the warnings, and then the SPIR-V.
+fn finish(parsed: &Parsed, is_for_linking: bool) -> Result<Vec<u8>, opencl::Error> {
+    let (spirv, warning) = parsed.to_spirv(is_for_linking)?;
+    let warnings = format!("{}\n{warning}", parsed.warnings());
+    let mut entry = Vec::new();
+    put_section(&mut entry, warnings.trim().as_bytes());
+    entry.extend(spirv);
+    Ok(entry)
 }
 
 /// Whether the meaning of a text could depend on anything but the text.

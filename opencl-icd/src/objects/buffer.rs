@@ -98,7 +98,7 @@ impl Buffer {
             context,
         };
         if buffer.has_own_bounds() {
-            (buffer.context.system.runtime).declare_object(span.addresses());
+            (buffer.context.system).declare_host_object(span.addresses(), true);
         }
         Arc::new(buffer)
     }
@@ -154,8 +154,7 @@ impl Buffer {
 impl Drop for Buffer {
     fn drop(&mut self) {
         if self.has_own_bounds() {
-            let start = self.span.start().address();
-            self.context.system.runtime.declare_object(start..start);
+            (self.context.system).declare_host_object(self.span.addresses(), false);
         }
     }
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::ffi::c_char;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use host::Mutex;
 
@@ -68,15 +69,22 @@ impl Context {
         }
     }
 
+    /// From now on kernels may reach memory that the host uses without commands.
+    pub(crate) fn note_shared_memory(&self) {
+        self.system.shares_memory.store(true, Ordering::Relaxed);
+    }
+
     /// It ignores a pointer that `clSVMAlloc` has not given.
     pub(crate) fn free_shared_memory(&self, pointer: Pointer) {
         let freed = self.shared_memory.lock().remove(&pointer);
         drop(freed);
     }
 
-    pub(crate) fn is_shared_memory(&self, pointer: Pointer) -> bool {
+    /// How many bytes from `pointer` on `clSVMAlloc` has given, if it has given that one.
+    pub(crate) fn shared_bytes_from(&self, pointer: Pointer) -> Option<u64> {
         let allocations = self.shared_memory.lock();
-        let before = allocations.range(..=pointer).next_back();
-        before.is_some_and(|(_, it)| it.span.addresses().contains(&pointer.address()))
+        let (_, before) = allocations.range(..=pointer).next_back()?;
+        let left = before.span.addresses().end.checked_sub(pointer.address());
+        left.filter(|&it| it > 0)
     }
 }

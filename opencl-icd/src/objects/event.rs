@@ -1,6 +1,5 @@
 //! Events: how far a command has come, and who waits for it.
 
-use std::ops::Range;
 use std::sync::{Arc, Condvar, PoisonError};
 
 use host::Mutex;
@@ -10,8 +9,8 @@ use crate::cl::*;
 use crate::handles::Identity;
 use crate::status::Result;
 
-/// Is given the status that it waited for, or an error.
-type Watcher = Box<dyn FnOnce(i32) + Send>;
+/// Is given the status that it waited for, or an error, and the time of that.
+type Watcher = Box<dyn FnOnce(i32, u64) + Send>;
 
 pub(crate) struct Event {
     pub(super) identity: Identity,
@@ -20,7 +19,7 @@ pub(crate) struct Event {
     pub(crate) context: Arc<Context>,
     pub(crate) command_type: u32,
     state: Mutex<State>,
-    has_ended: Condvar,
+    has_settled: Condvar,
 }
 
 struct State {
@@ -29,6 +28,8 @@ struct State {
     /// When it reached each status, by that status.
     times: [u64; 4],
     watchers: Vec<(i32, Watcher)>,
+    /// Whether it has ended, and its watchers know.
+    is_settled: bool,
 }
 
 impl Event {
@@ -51,6 +52,7 @@ impl Event {
             status,
             times: [context.system.clock.now(); 4],
             watchers: Vec::new(),
+            is_settled: false,
         };
         Arc::new(Self {
             identity: Identity::new(),
@@ -58,31 +60,29 @@ impl Event {
             context,
             command_type,
             state: Mutex::new(state),
-            has_ended: Condvar::new(),
+            has_settled: Condvar::new(),
         })
     }
 
+    /// Its status, which the program then knows.
     pub(crate) fn status(&self) -> i32 {
-        self.state.lock().status
+        let state = self.state.lock();
+        if state.status <= CL_COMPLETE {
+            self.context
+                .system
+                .clock
+                .observe(state.time_of(CL_COMPLETE));
+        }
+        state.status
     }
 
     /// When it reached a status.
     pub(crate) fn time_of(&self, status: i32) -> u64 {
-        self.state.lock().times[status as usize]
+        self.state.lock().time_of(status)
     }
 
     /// Moves on to a later status. Returns false, and does nothing, if it has ended.
-    pub(crate) fn advance(&self, status: i32) -> bool {
-        self.advance_at(status, self.context.system.clock.now())
-    }
-
-    /// Completes a command that ran at these simulated times.
-    pub(super) fn complete_at(&self, times: Range<u64>) {
-        self.state.lock().times[CL_RUNNING as usize] = times.start;
-        self.advance_at(CL_COMPLETE, times.end);
-    }
-
-    fn advance_at(&self, status: i32, time: u64) -> bool {
+    pub(crate) fn advance(&self, status: i32, time: u64) -> bool {
         let mut state = self.state.lock();
         if state.status <= CL_COMPLETE {
             return false;
@@ -91,41 +91,54 @@ impl Event {
         state.times[status.max(CL_COMPLETE) as usize] = time;
         let due = Vec::from_iter(state.watchers.extract_if(.., |it| status <= it.0));
         drop(state);
+        // A callback that ran here could wait for a command whose watcher comes after it.
+        self.context.system.callbacks.takes_over(|| {
+            for (awaited, watcher) in due {
+                watcher(outcome(status, awaited), time);
+            }
+        });
         if status <= CL_COMPLETE {
-            self.has_ended.notify_all();
-        }
-        for (awaited, watcher) in due {
-            watcher(if status < CL_COMPLETE {
-                status
-            } else {
-                awaited
-            });
+            self.state.lock().is_settled = true;
+            self.has_settled.notify_all();
         }
         true
     }
 
     /// Calls `watcher` once the event has reached or passed a status, which may be now.
-    pub(crate) fn watch(&self, awaited: i32, watcher: impl FnOnce(i32) + Send + 'static) {
+    pub(crate) fn watch(&self, awaited: i32, watcher: impl FnOnce(i32, u64) + Send + 'static) {
         let mut state = self.state.lock();
-        let status = state.status;
-        if status > awaited {
+        if state.status > awaited {
             return state.watchers.push((awaited, Box::new(watcher)));
         }
+        let status = outcome(state.status, awaited);
+        let time = state.time_of(status);
         drop(state);
-        watcher(if status < CL_COMPLETE {
-            status
-        } else {
-            awaited
-        });
+        watcher(status, time);
     }
 
-    /// Waits for its end, and fails if its command has.
+    /// Waits for its end and its callbacks, and fails if its command has.
     pub(crate) fn wait(&self) -> Result {
         if let Some(queue) = &self.queue {
             queue.worker().help(|| self.status() <= CL_COMPLETE);
         }
-        let state = (self.has_ended).wait_while(self.state.lock(), |it| it.status > CL_COMPLETE);
-        let status = state.unwrap_or_else(PoisonError::into_inner).status;
-        CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST.unless(status == CL_COMPLETE)
+        let state = (self.has_settled).wait_while(self.state.lock(), |it| !it.is_settled);
+        drop(state.unwrap_or_else(PoisonError::into_inner));
+        self.context.system.callbacks.catch_up();
+        CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST.unless(self.status() == CL_COMPLETE)
+    }
+}
+
+impl State {
+    fn time_of(&self, status: i32) -> u64 {
+        self.times[status.max(CL_COMPLETE) as usize]
+    }
+}
+
+/// What a watcher of a status is told about an event that has reached or passed it.
+fn outcome(status: i32, awaited: i32) -> i32 {
+    if status < CL_COMPLETE {
+        status
+    } else {
+        awaited
     }
 }

@@ -201,6 +201,7 @@ impl Launch {
         };
         let launch = code.prepare(self.grid, &self.arguments())?;
         let outcome = aql.dispatch(launch, self.sharing(context));
+        context.system.announce_findings();
         let printed = loaded.take_printed_bytes();
         if !printed.is_empty() {
             let mut output = std::io::stdout().lock();

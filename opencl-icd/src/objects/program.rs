@@ -24,7 +24,11 @@ pub(crate) struct Program {
 
 pub(crate) enum Origin {
     Source(Vec<u8>),
-    Spirv(Vec<u8>),
+    Spirv {
+        given: Vec<u8>,
+        /// With the values that the program has set for its specialization constants.
+        specialized: Mutex<Vec<u8>>,
+    },
     /// One for each of its devices.
     Binaries(Vec<Arc<Binary>>),
     Linker,

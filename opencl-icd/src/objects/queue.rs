@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
 
 use host::Mutex;
 use hsa_runtime::Timing;
@@ -36,6 +36,8 @@ struct Backlog {
     next_number: u64,
     /// The number of the last command that holds back later ones.
     barrier: Option<u64>,
+    /// The latest time at which one of the others has ended.
+    last_end: u64,
 }
 
 /// A command's place among the others of an out-of-order queue.
@@ -53,6 +55,8 @@ struct Command {
     work: Mutex<Option<Work>>,
     /// The events that it still waits for, and one more while it is being enqueued.
     unmet: AtomicUsize,
+    /// The latest time at which it was enqueued or one of those has ended.
+    ready_at: AtomicU64,
     wait_list_has_failed: AtomicBool,
 }
 
@@ -94,22 +98,23 @@ impl Queue {
             event: Arc::clone(&event),
             work: Mutex::new(Some(work)),
             unmet: AtomicUsize::new(wait_list.len() + earlier.len() + 1),
+            ready_at: AtomicU64::new(0),
             wait_list_has_failed: AtomicBool::new(false),
         });
         for awaited in wait_list {
             let command = Arc::clone(&command);
-            awaited.watch(CL_COMPLETE, move |status| {
+            awaited.watch(CL_COMPLETE, move |status, time| {
                 if status < CL_COMPLETE {
                     command.wait_list_has_failed.store(true, Ordering::Relaxed);
                 }
-                command.count_down();
+                command.count_down(time);
             });
         }
         for awaited in earlier {
             let command = Arc::clone(&command);
-            awaited.watch(CL_COMPLETE, move |_| command.count_down());
+            awaited.watch(CL_COMPLETE, move |_, time| command.count_down(time));
         }
-        command.count_down();
+        command.count_down(event.time_of(CL_QUEUED));
         event
     }
 
@@ -139,38 +144,46 @@ impl Queue {
         for event in events.iter().rev() {
             _ = event.wait();
         }
+        let system = &self.context.system;
+        system.clock.observe(self.backlog.lock().last_end);
+        system.callbacks.catch_up();
     }
 }
 
 impl Command {
-    fn count_down(self: Arc<Self>) {
+    fn count_down(self: Arc<Self>, time: u64) {
+        self.ready_at.fetch_max(time, Ordering::Relaxed);
         if self.unmet.fetch_sub(1, Ordering::AcqRel) == 1 {
-            self.event.advance(CL_SUBMITTED);
+            self.advance(CL_SUBMITTED, self.ready_at.load(Ordering::Relaxed));
             let queue = Arc::clone(&self.queue);
             let job = Box::new(move |aql: &mut AqlQueue| self.run(aql));
             queue.worker().submit(job);
         }
     }
 
+    fn advance(&self, status: i32, simulated_time: u64) {
+        let clock = &self.queue.context.system.clock;
+        self.event.advance(status, clock.stamp(simulated_time));
+    }
+
     fn run(&self, aql: &mut AqlQueue) {
         let work = self.work.lock().take().expect("a command runs once");
+        let mut time = aql.free_at.max(self.ready_at.load(Ordering::Relaxed));
         // Either way its buffers are let go before anybody hears of its end.
         let outcome = if self.wait_list_has_failed.load(Ordering::Relaxed) {
             drop(work);
             Err(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST)
         } else {
-            self.event.advance(CL_RUNNING);
+            self.advance(CL_RUNNING, time);
             capi_support::guard(|| work(aql))
         };
-        match outcome {
-            Ok(Some(timing)) => {
-                let clock = &self.queue.context.system.clock;
-                let times = clock.pass(self.event.time_of(CL_RUNNING), &timing);
-                self.event.complete_at(times);
-            }
-            Ok(None) => _ = self.event.advance(CL_COMPLETE),
-            Err(status) => _ = self.event.advance(status.0),
+        if let Ok(Some(timing)) = &outcome {
+            time += timing.total().picoseconds() / 1000;
         }
-        self.queue.backlog.lock().events.remove(&self.number);
+        aql.free_at = time;
+        self.advance(outcome.map_or_else(|error| error.0, |_| CL_COMPLETE), time);
+        let mut backlog = self.queue.backlog.lock();
+        backlog.events.remove(&self.number);
+        backlog.last_end = time;
     }
 }

@@ -125,3 +125,21 @@ fn many_processes_share_a_full_cache() {
     assert!(bytes.sum::<u64>() <= 1 << 20);
     assert_eq!(folder.build(SOURCE, "-DVALUE=4"), ("4".into(), 0));
 }
+
+#[test]
+#[ignore = "needs clang-15, llvm-spirv-15 and ocl-icd-opencl-dev"]
+fn an_interrupted_optimiser_fails_the_build() {
+    let folder = Folder::new();
+    folder.install_clang("\ncase \"$*\" in *plain.ll*) kill -TERM $$; esac");
+    let output = folder.command(SOURCE, "-DVALUE=7").output().unwrap();
+    let errors = String::from_utf8(output.stderr).unwrap();
+    assert!(errors.contains("was interrupted"), "{errors}");
+}
+
+#[test]
+#[ignore = "needs clang-15, llvm-spirv-15 and ocl-icd-opencl-dev"]
+fn no_options_are_read_from_a_file() {
+    let folder = Folder::new();
+    fs::write(folder.path("options"), "folder -UVALUE -DVALUE=2").unwrap();
+    assert_eq!(folder.build(SOURCE, "-DVALUE=1 -I @options").0, "1");
+}

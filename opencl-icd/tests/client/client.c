@@ -4,6 +4,7 @@
 #include <glob.h>
 #include <pthread.h>
 #include <semaphore.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -133,7 +134,30 @@ static void events(void) {
     }
 }
 
+static void count_slowly(cl_event event, cl_int status, void *count) { usleep(1000); ++*(int *)count; }
+
+static void callbacks(void) {
+    cl_kernel kernel = adder(built(ADD, NULL), zeros(1), 1);
+    int count = 0;
+    cl_event event;
+    for (int i = 1; i <= 20; i++) {
+        OK(launch(kernel, 0, 1, &event));
+        OK(clSetEventCallback(event, CL_COMPLETE, count_slowly, &count));
+        usleep(30 * i);
+        OK(clFinish(queue));
+        SAME(count, i);
+    }
+    /* This callback waits for a command that began to wait for its event after it. */
+    cl_event gate = clCreateUserEvent(context, NULL);
+    OK(clSetEventCallback(gate, CL_COMPLETE, on_event, NULL));
+    OK(clEnqueueMarkerWithWaitList(queue, 1, &gate, NULL));
+    OK(clSetUserEventStatus(gate, CL_COMPLETE));
+    sem_wait(&called);
+}
+
+/* The test has put other headers of the same names into the current folder. */
 static void programs(void) {
+    signal(SIGCHLD, SIG_IGN);
     cl_int status;
     cl_mem buffer = zeros(8);
     cl_program wrong = source("kernel void f() {\n oops; }");
@@ -220,6 +244,16 @@ static void language(void) {
     OK(clSetKernelArg(kernel, 1, 4, NULL));
     OK(launch(kernel, 0, 32, NULL));
     SAME(element(buffer, 31), 332);
+
+    kernel = kernel_on(built(
+        "#define HOW memory_order_relaxed, memory_scope_work_group\n"
+        "kernel void f(global int *first) {"
+        "  local atomic_flag taken;"
+        "  atomic_flag_clear_explicit(&taken, HOW);"
+        "  work_group_barrier(CLK_LOCAL_MEM_FENCE);"
+        "  if (!atomic_flag_test_and_set_explicit(&taken, HOW)) atomic_inc(first); }", "-cl-std=CL3.0"), "f", buffer);
+    OK(launch(kernel, 0, 32, NULL));
+    SAME(element(buffer, 0), 333);
 }
 
 static void shared_memory(void) {
@@ -232,6 +266,9 @@ static void shared_memory(void) {
     OK(launch(kernel, 0, 1, NULL));
     OK(clFinish(queue));
     SAME(*allocated, 5);
+    cl_int status;
+    clCreateBuffer(context, CL_MEM_USE_HOST_PTR, 8, allocated, &status);
+    SAME(status, CL_INVALID_BUFFER_SIZE);
     clSVMFree(context, allocated);
 }
 
@@ -406,13 +443,58 @@ static void timing(void) {
     }
 }
 
+/* Prints how many nanoseconds one device takes for its kernels, and how many two take side by side. */
+static void two_devices(void) {
+    cl_device_id devices[2];
+    cl_queue_properties profiled[] = {CL_QUEUE_PROPERTIES, CL_QUEUE_PROFILING_ENABLE, 0};
+    OK(clGetDeviceIDs(NULL, CL_DEVICE_TYPE_GPU, 2, devices, NULL));
+    context = clCreateContext(NULL, 2, devices, NULL, NULL, NULL);
+    cl_program program = built(ADD, NULL);
+    cl_command_queue queues[2];
+    cl_kernel kernels[2];
+    for (int i = 0; i < 2; i++) {
+        queue = queues[i] = clCreateCommandQueueWithProperties(context, devices[i], profiled, NULL);
+        kernels[i] = adder(program, zeros(1024), 1);
+    }
+    for (int used = 1; used <= 2; used++) {
+        cl_event events[2];
+        cl_ulong start, end;
+        for (int i = 0; i < used; i++) {
+            queue = queues[i];
+            OK(launch(kernels[i], 0, 1024, events + i));
+            usleep(50000);
+        }
+        OK(clWaitForEvents(used, events));
+        OK(clGetEventProfilingInfo(events[0], CL_PROFILING_COMMAND_START, 8, &start, NULL));
+        OK(clGetEventProfilingInfo(events[used - 1], CL_PROFILING_COMMAND_END, 8, &end, NULL));
+        printf("%lu\n", (unsigned long)(end - start));
+    }
+}
+
+/* Two buffers begin at one pointer, and the longer is used to its end. */
+static void aliases(void) {
+    static int host[256];
+    cl_mem longer = clCreateBuffer(context, CL_MEM_USE_HOST_PTR, sizeof host, host, NULL);
+    clCreateBuffer(context, CL_MEM_USE_HOST_PTR, 64, host, NULL);
+    OK(launch(adder(built(ADD, NULL), longer, 1), 0, 256, NULL));
+    SAME(element(longer, 255), 1);
+}
+
+/* Writes past a buffer, and ends as a worker of Python's `multiprocessing` does. */
+static void abrupt_end(void) {
+    OK(launch(adder(built(ADD, NULL), zeros(8), 1), 0, 9, NULL));
+    OK(clFinish(queue));
+    _exit(0);
+}
+
 int main(int count, char **arguments) {
 #define SCENARIO(name) {#name, name}
     const struct { const char *name; void (*run)(void); } scenarios[] = {
         SCENARIO(buffers), SCENARIO(events), SCENARIO(programs), SCENARIO(language),
         SCENARIO(shared_memory), SCENARIO(mistakes), SCENARIO(threads), SCENARIO(forking),
         SCENARIO(timing), SCENARIO(descriptions), SCENARIO(from_variables), SCENARIO(polling),
-        SCENARIO(coherence), SCENARIO(rounds)};
+        SCENARIO(coherence), SCENARIO(rounds), SCENARIO(callbacks), SCENARIO(two_devices), SCENARIO(aliases),
+        SCENARIO(abrupt_end)};
     cl_platform_id platform;
     cl_queue_properties profiled[] = {CL_QUEUE_PROPERTIES, CL_QUEUE_PROFILING_ENABLE, 0};
     sem_init(&called, 0, 0);

@@ -2,10 +2,10 @@
 
 mod cache;
 
-use std::env;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 use std::sync::LazyLock;
+use std::{env, fs};
 
 static CLIENT: LazyLock<PathBuf> = LazyLock::new(|| {
     let client = Path::new(env!("CARGO_TARGET_TMPDIR")).join("opencl-client");
@@ -41,6 +41,8 @@ fn succeeding(command: &mut Command) -> Output {
 
 fn run(scenario: &str, mode: &str) -> Output {
     let folder = tempfile::tempdir().unwrap();
+    fs::create_dir(folder.path().join("my")).unwrap();
+    fs::write(folder.path().join("my/value.h"), "#error a decoy\n").unwrap();
     succeeding(client(scenario, folder.path()).env("NYUZI_HSA_MODE", mode))
 }
 
@@ -71,7 +73,8 @@ silent_scenarios!(
     forking,
     descriptions,
     polling,
-    coherence
+    coherence,
+    callbacks
 );
 
 #[test]
@@ -119,4 +122,24 @@ fn memory_stays_flat_over_100_000_rounds() {
     // A leak of the smallest block in each round would be over 700 pages.
     let pages = numbers(&run("rounds", "fast"))[0];
     assert!(pages < 256, "{pages} pages");
+}
+
+#[test]
+#[ignore = "needs clang, llvm-spirv and ocl-icd-opencl-dev"]
+fn devices_work_side_by_side_in_simulated_time_however_slow_the_host_is() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut command = client("two_devices", folder.path());
+    command
+        .env("NYUZI_HSA_MODE", "timed")
+        .env("NYUZI_HSA_SET", "count=2");
+    let times = numbers(&succeeding(&mut command));
+    assert!(2 * times[1] < 3 * times[0], "{times:?}");
+}
+
+#[test]
+#[ignore = "needs clang, llvm-spirv and ocl-icd-opencl-dev"]
+fn the_checks_know_the_longest_buffer_at_a_pointer() {
+    let folder = tempfile::tempdir().unwrap();
+    let output = succeeding(client("aliases", folder.path()).env("NYUZI_HSA_CHECK", "1"));
+    assert!(output.stderr.is_empty(), "{output:?}");
 }

@@ -164,6 +164,8 @@ fn accesses_memory_unseen(op: Op) -> bool {
             | GroupAsyncCopy
             | GroupWaitEvents
             | AtomicStore
+            | AtomicFlagClear
+            | AtomicFlagTestAndSet
     ) || work_group::atomic_operation(op).is_some()
 }
 
@@ -204,7 +206,7 @@ impl<'c> Importer<'c> {
                 self.write_memory(instruction)?;
                 None
             }
-            ControlBarrier | GroupWaitEvents | MemoryBarrier | AtomicStore => {
+            ControlBarrier | GroupWaitEvents | MemoryBarrier | AtomicStore | AtomicFlagClear => {
                 self.synchronize(instruction)?;
                 None
             }

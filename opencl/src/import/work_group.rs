@@ -214,9 +214,12 @@ impl<'c> Importer<'c> {
     pub(super) fn synchronize(&self, instruction: Instruction) -> Result {
         match instruction.op {
             Op::MemoryBarrier => self.fence(),
-            Op::AtomicStore => {
-                let [pointer, _, semantics, value] = instruction.take()?;
-                let value = self.scalar(value)?.val;
+            Op::AtomicStore | Op::AtomicFlagClear => {
+                let [pointer, _, semantics] = instruction.take()?;
+                let value = match instruction.op {
+                    Op::AtomicStore => self.scalar(instruction.take::<4>()?[3])?.val,
+                    _ => self.code.constant(Type::U32, 0),
+                };
                 let store = Mnemonic::new(Opcode::AtomicNoRet, value.bit_type());
                 let order = self.order(semantics, MemoryOrder::Release);
                 let (store, address) =
@@ -233,6 +236,15 @@ impl<'c> Importer<'c> {
             let [_, _, _, target, source, count, stride, event] = instruction.take()?;
             self.copy_together([target, source, count], Some(stride))?;
             return Ok(Some(self.value(event)?.vals()));
+        }
+        if instruction.op == Op::AtomicFlagTestAndSet {
+            let [_, _, pointer, _, semantics] = instruction.take()?;
+            let order = self.order(semantics, MemoryOrder::AcquireRelease);
+            let swap = Mnemonic::new(Opcode::Atomic, Type::B32).operation(AtomicOperation::Exch);
+            let (swap, address) = self.atomic_access(swap, pointer, order)?;
+            let operands = vec![address, Operand::Constant(1)];
+            let old = self.code.compute_with_effect(Type::U32, swap, operands);
+            return Ok(Some(vec![old.ne(0)]));
         }
         let Some(atomic @ (operation, _)) = atomic_operation(instruction.op) else {
             return Ok(None);

@@ -18,7 +18,7 @@ struct Parts<'a> {
     code: &'a str,
 }
 
-fn load(runtime: &Runtime, parts: Parts) -> hsa_runtime::Result<Executable> {
+fn assemble(parts: Parts) -> Vec<u8> {
     let Parts {
         capabilities,
         annotations,
@@ -52,8 +52,11 @@ fn load(runtime: &Runtime, parts: Parts) -> hsa_runtime::Result<Executable> {
     let mut assembler = Command::new("spirv-as");
     assembler.args(["--target-env", "spv1.4", "k.spvasm", "-o", "k.spv"]);
     assert!(assembler.current_dir(&folder).status().unwrap().success());
-    let spirv = fs::read(folder.path().join("k.spv")).unwrap();
-    runtime.agent().compile("k.spv", spirv)
+    fs::read(folder.path().join("k.spv")).unwrap()
+}
+
+fn load(runtime: &Runtime, parts: Parts) -> hsa_runtime::Result<Executable> {
+    runtime.agent().compile("k.spv", assemble(parts))
 }
 
 fn results(parts: Parts) -> Vec<i32> {
@@ -102,6 +105,33 @@ fn modes_and_capabilities_are_honoured_or_refused_by_name() {
     };
     let executable = load(&runtime, parts).unwrap();
     assert_eq!(executable.kernels()[0].required_group(), Some([2, 3, 1]));
+}
+
+#[test]
+#[ignore = "needs spirv-as"]
+fn specialization_constants_take_other_values() {
+    use opencl::unstable::{Refusal, specialize};
+
+    let spirv = assemble(Parts {
+        annotations: "OpDecorate %wide SpecId 7 OpDecorate %flag SpecId 8",
+        declarations: "%none = OpConstant %ulong 0
+            %wide = OpSpecConstant %ulong 1
+            %flag = OpSpecConstantFalse %bool
+            %chosen = OpSpecConstantOp %ulong Select %flag %wide %none
+            %wide_pointer = OpTypePointer CrossWorkgroup %ulong",
+        code: "%target = OpBitcast %wide_pointer %out OpStore %target %chosen",
+        ..Parts::default()
+    });
+    assert_eq!(specialize(&spirv, 9, &[1]), Err(Refusal::UnknownId));
+    assert_eq!(specialize(&spirv, 7, &[1; 4]), Err(Refusal::WrongSize));
+    let value = 0x1234_5678_9abc_def0_u64;
+    let spirv = specialize(&spirv, 7, &value.to_le_bytes()).unwrap();
+    let spirv = specialize(&spirv, 8, &[1]).unwrap();
+    let runtime = start("default");
+    let executable = runtime.agent().compile("k.spv", spirv).unwrap();
+    let out = runtime.buffer::<u64>(1).unwrap();
+    dispatch(&runtime, &executable.kernels()[0], 1, &args![&out]);
+    assert_eq!(out.to_vec(), [value]);
 }
 
 #[test]
