@@ -102,7 +102,9 @@ impl Body<'_> {
             for &block in &self.blocks {
                 for &value in &function[block].insts {
                     let inst = &function[value];
-                    is_read[value] = inst.op.effect() != Effect::Pure
+                    // Looking an address up may fault, but it gives the same answer each time.
+                    let is_lookup = matches!(inst.op, Op::Resolve(_) | Op::Translate);
+                    is_read[value] = inst.op.effect() != Effect::Pure && !is_lookup
                         || inst.args.iter().any(|&arg| is_read[arg]);
                 }
                 for edge in function[block].terminator.edges() {

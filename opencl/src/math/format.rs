@@ -35,7 +35,7 @@ impl<'c> Val<'c> {
         1 << self.fraction_bits()
     }
 
-    fn infinity_bits(self) -> u64 {
+    pub(super) fn infinity_bits(self) -> u64 {
         self.sign_bit().wrapping_sub(self.unit_bit())
     }
 

@@ -24,11 +24,14 @@ pub(crate) fn cross<'c>(x: &[Val<'c>], y: &[Val<'c>]) -> Vec<Val<'c>> {
     (0..x.len()).map(element).collect()
 }
 
+fn greatest_magnitude<'c>(x: &[Val<'c>]) -> Val<'c> {
+    let rest = x[1..].iter();
+    rest.fold(x[0].abs(), |most, it| most.max(it.abs()))
+}
+
 /// The vector at a size whose squares neither overflow nor vanish, and the factor that undoes this.
 fn rescaled<'c>(x: &[Val<'c>]) -> (Vec<Val<'c>>, Val<'c>) {
-    let greatest = x[1..]
-        .iter()
-        .fold(x[0].abs(), |most, it| most.max(it.abs()));
+    let greatest = greatest_magnitude(x);
     let [limit, step] = [4, 7].map(|tenths| 2_f64.powi(x[0].bias() * tenths / 10));
     let is_large = greatest.gt(limit);
     let is_small = greatest.lt(1.0 / limit);
@@ -73,5 +76,11 @@ pub(crate) fn normalize<'c>(x: &[Val<'c>]) -> Vec<Val<'c>> {
         .iter()
         .map(|&it| it.unless(has_infinity, direction(it)))
         .collect();
-    fast_normalize(&rescaled(&finite).0)
+    // A power of two brings the greatest element to between 2 and 4. Any less, and a small element
+    // could lose bits that its result has.
+    let greatest = greatest_magnitude(&finite);
+    let exponent_bits = (greatest.unsigned() & greatest.infinity_bits()).max(greatest.unit_bit());
+    let factor =
+        (exponent_bits.number(greatest.infinity_bits()) - exponent_bits).view(greatest.ty());
+    fast_normalize(&Vec::from_iter(finite.iter().map(|&it| it * factor)))
 }

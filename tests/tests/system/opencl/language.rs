@@ -118,7 +118,8 @@ fn special_values_of_math_functions_are_exact() {
             half whole;
             int exact[] = {
                 atan2pi(-one, -zero) == -0.5f && atan2pi(zero, -zero) == 1,
-                atan2pi(huge, -huge) == 0.75f && atanpi(huge) == 0.5f,
+                atan2pi(huge, -huge) == 0.75f && atanpi(huge) == 0.5f &&
+                    fabs(normalize(one * (float2)(0x1.234p-70f, 0x1p51f)).x * 0x1p121f - 0x1.234p0f) < 1e-6f,
                 asinpi(one) == 0.5f && acospi(-one) == 1 && acospi((double)zero) == 0.5,
                 fract((half)(one * -0x1p-24f), &whole) == 0x1.ffcp-1h && whole == -1};
             out[get_global_id(0)] = exact[get_global_id(0)];
