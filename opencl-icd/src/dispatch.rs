@@ -170,8 +170,8 @@ pub(crate) static TABLE: Table = table! {
     clCloneKernel: kernel::clone_kernel,
     clCreateProgramWithIL: program::create_program_with_il,
     clEnqueueSVMMigrateMem: svm::enqueue_svm_migrate_mem,
-    clGetDeviceAndHostTimer: absent::unsupported_on_device,
-    clGetHostTimer: absent::unsupported_on_device,
+    clGetDeviceAndHostTimer: device::get_device_and_host_timer,
+    clGetHostTimer: device::get_host_timer,
     clGetKernelSubGroupInfo: absent::unsupported_on::<Kernel>,
     clSetDefaultDeviceCommandQueue: absent::unsupported_on::<Context>,
     clSetProgramReleaseCallback: absent::unsupported_on::<Program>,
@@ -186,6 +186,12 @@ extern "C" fn get_extension_function_address(name: In<c_char>) -> Function {
         Some(b"clIcdGetPlatformIDsKHR") => platform::get_platform_ids as Function,
         // ocl-icd asks for this too.
         Some(b"clGetPlatformInfo") => platform::get_platform_info as Function,
+        Some(b"clCreateCommandQueueWithPropertiesKHR") => {
+            queue::create_command_queue_with_properties as Function
+        }
+        Some(b"clGetKernelSuggestedLocalWorkSizeKHR") => {
+            launch::get_kernel_suggested_local_work_size as Function
+        }
         _ => ptr::null(),
     }
 }

@@ -1,5 +1,5 @@
 //! The answers that OpenCL 3.0 prescribes for optional features that the devices do not have:
-//! images, samplers, pipes, sub-groups, sub-devices, device queues, timers and sharing with graphics.
+//! images, samplers, pipes, sub-groups, sub-devices, device queues and sharing with graphics.
 //!
 //! A function here stands for several, and declares only the parameters up to the last that it needs.
 //! In C's calling convention the caller removes the arguments, so it may pass more.
@@ -21,10 +21,6 @@ pub(crate) extern "C" fn unsupported() -> Status {
 
 pub(crate) extern "C" fn unsupported_on<T: Object>(object: Handle) -> Status {
     call(|| object.get::<T>().and(Err(CL_INVALID_OPERATION)))
-}
-
-pub(crate) extern "C" fn unsupported_on_device(device: Handle) -> Status {
-    call(|| Device::get(device).and(Err(CL_INVALID_OPERATION)))
 }
 
 /// No way to partition a device is valid.

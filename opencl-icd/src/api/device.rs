@@ -11,6 +11,7 @@ use crate::ffi::{Out, boolean, call, give_handles, list, query, text, value};
 use crate::handles::Handle;
 use crate::memory::Pointer;
 use crate::status::Status;
+use crate::system::System;
 
 pub(super) const QUEUE_FLAGS: u64 =
     CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_PROFILING_ENABLE;
@@ -46,6 +47,27 @@ pub(crate) extern "C" fn get_device_ids(
 /// Root devices have no reference count.
 pub(crate) extern "C" fn retain_or_release_device(device: Handle) -> Status {
     call(|| Device::get(device).map(drop))
+}
+
+/// The host and the devices have one clock, which is that of events' profiles.
+pub(crate) extern "C" fn get_device_and_host_timer(
+    device: Handle,
+    device_time: Out<u64>,
+    host_time: Out<u64>,
+) -> Status {
+    call(|| {
+        Device::get(device)?;
+        let now = System::get()?.clock.now();
+        device_time.put(now)?;
+        host_time.put(now)
+    })
+}
+
+pub(crate) extern "C" fn get_host_timer(device: Handle, time: Out<u64>) -> Status {
+    call(|| {
+        Device::get(device)?;
+        time.put(System::get()?.clock.now())
+    })
 }
 
 pub(crate) extern "C" fn get_device_info(

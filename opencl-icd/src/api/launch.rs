@@ -8,9 +8,10 @@ use nyuzi_isa::convention::MAX_GROUP_ITEMS;
 use super::command::Command;
 use crate::aql_queue::AqlQueue;
 use crate::cl::*;
-use crate::ffi::{In, Out, call, is_null};
+use crate::ffi::{In, Out, call, is_null, list};
 use crate::handles::Handle;
-use crate::objects::Kernel;
+use crate::memory::Pointer;
+use crate::objects::{Kernel, Queue};
 use crate::status::{Result, Status};
 
 /// The arguments of `clEnqueueNDRangeKernel` that may be left out, or have a size for each dimension.
@@ -110,6 +111,36 @@ pub(crate) extern "C" fn enqueue_nd_range_kernel(
             local: sizes(&local, dimensions)?,
         };
         enqueue(command, CL_COMMAND_NDRANGE_KERNEL, &kernel, &range)
+    })
+}
+
+/// The work-group that a launch without one gets.
+pub(crate) extern "C" fn get_kernel_suggested_local_work_size(
+    queue: Handle,
+    kernel: Handle,
+    dimensions: u32,
+    offset: In<usize>,
+    global: In<usize>,
+    suggested: Pointer,
+) -> Status {
+    call(|| {
+        let queue = queue.get::<Queue>()?;
+        let kernel = kernel.get::<Kernel>()?;
+        queue.context.check_same(&kernel.program.context)?;
+        CL_INVALID_WORK_DIMENSION.unless((1..=3).contains(&dimensions))?;
+        let range = Range {
+            offset: sizes(&offset, dimensions)?,
+            global: sizes(&global, dimensions)?,
+            local: None,
+        };
+        CL_INVALID_GLOBAL_WORK_SIZE.unless(range.global.is_some_and(|it| !it.contains(&0)))?;
+        range.global_offset()?;
+        CL_INVALID_KERNEL_ARGS.unless(kernel.arguments.lock().iter().all(Option::is_some))?;
+        let (_, code) = kernel.code_on(queue.device)?;
+        let group = code.group_size_for(range.grid(code)?).map(|it| it as usize);
+        let sides = list(&group[..dimensions as usize]);
+        suggested.span(sides.len())?.write(&sides);
+        Ok(())
     })
 }
 

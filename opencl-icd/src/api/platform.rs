@@ -39,7 +39,11 @@ pub(super) fn with_versions<'a>(entries: impl IntoIterator<Item = (&'a str, u32)
 
 /// Those of the platform, and of each device.
 fn extensions() -> impl Iterator<Item = &'static str> {
-    EXTENSIONS.into_iter().chain(["cl_khr_icd"])
+    EXTENSIONS.into_iter().chain([
+        "cl_khr_create_command_queue",
+        "cl_khr_icd",
+        "cl_khr_suggested_local_work_size",
+    ])
 }
 
 pub(super) fn extension_names() -> Vec<u8> {
@@ -70,7 +74,7 @@ pub(crate) extern "C" fn get_platform_info(
             CL_PLATFORM_NAME | CL_PLATFORM_VENDOR => text(NAME),
             CL_PLATFORM_EXTENSIONS => extension_names(),
             CL_PLATFORM_EXTENSIONS_WITH_VERSION => extensions_with_versions(),
-            CL_PLATFORM_HOST_TIMER_RESOLUTION => value(0_u64),
+            CL_PLATFORM_HOST_TIMER_RESOLUTION => value(1_u64),
             CL_PLATFORM_ICD_SUFFIX_KHR => text("NYUZI"),
             _ => return Err(CL_INVALID_VALUE),
         })

@@ -221,6 +221,30 @@ static void descriptions(void) {
     OK(status);
 }
 
+static void extensions(void) {
+    cl_platform_id platform;
+    OK(clGetPlatformIDs(1, &platform, NULL));
+    __typeof__(clCreateCommandQueueWithProperties) *create =
+        clGetExtensionFunctionAddressForPlatform(platform, "clCreateCommandQueueWithPropertiesKHR");
+    cl_queue_properties profiled[] = {CL_QUEUE_PROPERTIES, CL_QUEUE_PROFILING_ENABLE, 0};
+    queue = create(context, device, profiled, NULL);
+    cl_int (*suggest)(cl_command_queue, cl_kernel, cl_uint, const size_t *, const size_t *, size_t *) =
+        clGetExtensionFunctionAddressForPlatform(platform, "clGetKernelSuggestedLocalWorkSizeKHR");
+    cl_mem buffer = zeros(1);
+    cl_kernel kernel = kernel_on(built("kernel void f(global int *a) { *a = get_local_size(0); }", NULL), "f", buffer);
+    size_t size = 300, suggested;
+    OK(suggest(queue, kernel, 1, NULL, &size, &suggested));
+
+    cl_event event;
+    cl_ulong before, on_host, end, after;
+    OK(clGetDeviceAndHostTimer(device, &before, &on_host));
+    OK(launch(kernel, 0, size, &event));
+    SAME(element(buffer, 0), suggested);
+    OK(clGetHostTimer(device, &after));
+    OK(clGetEventProfilingInfo(event, CL_PROFILING_COMMAND_END, sizeof end, &end, NULL));
+    SAME(before == on_host && before < end && end <= after, 1);
+}
+
 /* Builds the source in a variable with the options in another, and prints the log and what `f` stores. */
 static void from_variables(void) {
     cl_mem buffer = zeros(1);
@@ -494,7 +518,7 @@ int main(int count, char **arguments) {
         SCENARIO(shared_memory), SCENARIO(mistakes), SCENARIO(threads), SCENARIO(forking),
         SCENARIO(timing), SCENARIO(descriptions), SCENARIO(from_variables), SCENARIO(polling),
         SCENARIO(coherence), SCENARIO(rounds), SCENARIO(callbacks), SCENARIO(two_devices), SCENARIO(aliases),
-        SCENARIO(abrupt_end)};
+        SCENARIO(abrupt_end), SCENARIO(extensions)};
     cl_platform_id platform;
     cl_queue_properties profiled[] = {CL_QUEUE_PROPERTIES, CL_QUEUE_PROFILING_ENABLE, 0};
     sem_init(&called, 0, 0);

@@ -74,7 +74,8 @@ silent_scenarios!(
     descriptions,
     polling,
     coherence,
-    callbacks
+    callbacks,
+    extensions
 );
 
 #[test]
