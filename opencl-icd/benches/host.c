@@ -34,7 +34,7 @@ static cl_kernel build(const char *source) {
     return kernel;
 }
 
-/* Gives every pointer the same memory, and every value the first size that it takes. All are zeros. */
+/* Gives every pointer the same memory, and every value the largest size that it takes. All are zeros. */
 static void set_arguments(cl_kernel kernel, cl_mem buffer) {
     static const char zeros[LARGEST_VALUE_BYTES];
     cl_uint count;
@@ -47,20 +47,22 @@ static void set_arguments(cl_kernel kernel, cl_mem buffer) {
         } else if (space != CL_KERNEL_ARG_ADDRESS_PRIVATE) {
             OK(clSetKernelArg(kernel, i, sizeof buffer, &buffer));
         } else {
-            size_t bytes = 1;
-            while (bytes < sizeof zeros && clSetKernelArg(kernel, i, bytes, zeros) != CL_SUCCESS) bytes++;
+            size_t bytes = sizeof zeros;
+            while (bytes > 0 && clSetKernelArg(kernel, i, bytes, zeros) != CL_SUCCESS) bytes--;
         }
     }
 }
 
 static void first_result(const char *source, cl_mem buffer) {
     double start = now();
-    size_t size = 16;
+    size_t group[3];
     int result;
     cl_kernel kernel = build(source);
+    OK(clGetKernelWorkGroupInfo(kernel, NULL, CL_KERNEL_COMPILE_WORK_GROUP_SIZE, sizeof group, group, NULL));
+    if (group[0] == 0) memcpy(group, (size_t[]){16, 1, 1}, sizeof group);
     set_arguments(kernel, buffer);
     cl_event event;
-    OK(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &size, &size, 0, NULL, &event));
+    OK(clEnqueueNDRangeKernel(queue, kernel, 3, NULL, group, group, 0, NULL, &event));
     OK(clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, sizeof result, &result, 1, &event, NULL));
     printf("%f\n", now() - start);
 }
