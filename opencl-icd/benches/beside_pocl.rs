@@ -1,4 +1,4 @@
-//! `cargo bench -p opencl-icd` prints the table "Beside PoCL" of docs/opencl-driver.md.
+//! `cargo bench -p opencl-icd --bench beside_pocl` prints the table "Beside PoCL" of docs/opencl-driver.md.
 //!
 //! It needs clang, llvm-spirv, OpenCL's headers and loader, and PoCL.
 
