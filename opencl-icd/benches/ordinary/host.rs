@@ -5,23 +5,18 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
 use std::time::Duration;
 
-use anyhow::{Result, bail, ensure};
-use workloads::ordinary::{Argument, Benchmark, Launch};
+use anyhow::{Context, Result, ensure};
+
+use crate::description::number;
 
 /// The drivers' caches of built programs stay here, so only the first run waits for compilers.
 const SCRATCH: &str = env!("CARGO_TARGET_TMPDIR");
+const ENDED: &str = "the host program has ended";
 
 enum Request {
     Prepare,
     Launch,
     ReadBuffers,
-}
-
-enum ArgumentKind {
-    Value,
-    Local,
-    Input,
-    Output,
 }
 
 /// Where a launch's buffers lie.
@@ -60,6 +55,7 @@ impl Host {
         driver: &Path,
         cores: u8,
         buffers: Buffers,
+        variables: &[(&str, &str)],
     ) -> Result<Self> {
         let offset = match buffers {
             Buffers::OfTheDriver => -1,
@@ -72,6 +68,7 @@ impl Host {
             .env("POCL_MAX_PTHREAD_COUNT", cores.to_string())
             .env("NYUZI_HSA_CACHE", Path::new(SCRATCH).join("our-cache"))
             .env("POCL_CACHE_DIR", Path::new(SCRATCH).join("pocl-cache"))
+            .envs(variables.iter().copied())
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .spawn()?;
@@ -82,77 +79,43 @@ impl Host {
         })
     }
 
-    /// Builds the kernel and sets its arguments.
-    pub(crate) fn prepare(&mut self, benchmark: Benchmark, launch: &Launch) -> Result<()> {
-        self.write_number(Request::Prepare as usize)?;
-        self.write_string(benchmark.name().as_bytes())?;
-        self.write_string(benchmark.source().as_bytes())?;
-        self.write_number(launch.grid.len())?;
-        for (&grid, &group) in launch.grid.iter().zip(&launch.group) {
-            self.write_number(grid as usize)?;
-            self.write_number(group as usize)?;
-        }
-        self.write_number(launch.arguments.len())?;
-        (launch.arguments.iter()).try_for_each(|argument| self.write_argument(argument))
+    /// Builds the kernel and sets its arguments, as a description's bytes say.
+    pub(crate) fn prepare(&mut self, description: &[u8]) -> Result<()> {
+        self.ask(Request::Prepare)?;
+        self.requests.write_all(&number(description.len()))?;
+        Ok(self.requests.write_all(description)?)
     }
 
     /// Launches once, from the buffers' first contents.
     pub(crate) fn launch(&mut self) -> Result<Times> {
         self.ask(Request::Launch)?;
         Ok(Times {
-            processor: self.read_time()?,
-            wall: self.read_time()?,
+            processor: Duration::from_nanos(self.read_number()?),
+            wall: Duration::from_nanos(self.read_number()?),
         })
     }
 
-    /// Checks what the last launch has left in every buffer.
-    pub(crate) fn check(&mut self, launch: &Launch) -> Result<()> {
+    /// What the last launch has left in each argument, which is nothing unless it is a buffer.
+    pub(crate) fn read_buffers(&mut self) -> Result<Vec<Vec<u8>>> {
         self.ask(Request::ReadBuffers)?;
-        for (index, argument) in launch.arguments.iter().enumerate() {
-            if let Argument::Buffer { before, .. } = argument {
-                let mut found = vec![0; before.len()];
-                self.answers.read_exact(&mut found)?;
-                launch.check(index, &found)?;
-            }
+        let mut buffers = Vec::new();
+        for _ in 0..self.read_number()? {
+            let mut bytes = vec![0; self.read_number()? as usize];
+            self.answers.read_exact(&mut bytes).context(ENDED)?;
+            buffers.push(bytes);
         }
-        Ok(())
-    }
-
-    fn write_argument(&mut self, argument: &Argument) -> Result<()> {
-        let (kind, bytes) = match argument {
-            Argument::Local(bytes) => {
-                self.write_number(ArgumentKind::Local as usize)?;
-                return self.write_number(*bytes as usize);
-            }
-            Argument::Value(bytes) => (ArgumentKind::Value, bytes),
-            Argument::Buffer { before, after, .. } if after.is_some() => {
-                (ArgumentKind::Output, before)
-            }
-            Argument::Buffer { before, .. } => (ArgumentKind::Input, before),
-            _ => bail!("the host program knows no such argument: {argument:?}"),
-        };
-        self.write_number(kind as usize)?;
-        self.write_string(bytes)
+        Ok(buffers)
     }
 
     fn ask(&mut self, request: Request) -> Result<()> {
-        self.write_number(request as usize)?;
-        Ok(self.requests.flush()?)
+        self.requests.write_all(&number(request as usize))?;
+        self.requests.flush().context(ENDED)
     }
 
-    fn write_number(&mut self, number: usize) -> Result<()> {
-        Ok(self.requests.write_all(&(number as u64).to_ne_bytes())?)
-    }
-
-    fn write_string(&mut self, bytes: &[u8]) -> Result<()> {
-        self.write_number(bytes.len())?;
-        Ok(self.requests.write_all(bytes)?)
-    }
-
-    fn read_time(&mut self) -> Result<Duration> {
+    fn read_number(&mut self) -> Result<u64> {
         let mut bytes = [0; 8];
-        self.answers.read_exact(&mut bytes)?;
-        Ok(Duration::from_nanos(u64::from_ne_bytes(bytes)))
+        self.answers.read_exact(&mut bytes).context(ENDED)?;
+        Ok(u64::from_ne_bytes(bytes))
     }
 }
 
