@@ -25,7 +25,10 @@ pub struct MemoryView<'a> {
     smmu: &'a Smmu,
     entries: &'a [AtomicU64; PAGE_COUNT],
     epoch: u64,
+    serial: u64,
 }
+
+static NEXT_SERIAL: AtomicU64 = AtomicU64::new(1);
 
 impl<'a> MemoryView<'a> {
     pub(super) fn new(smmu: &'a Smmu, epoch: u64) -> Self {
@@ -34,7 +37,16 @@ impl<'a> MemoryView<'a> {
             smmu,
             entries,
             epoch,
+            serial: NEXT_SERIAL.fetch_add(1, Ordering::Relaxed),
         }
+    }
+
+    /// A number above 0 that no other view has had, for those who remember what it has translated.
+    /// This is plumbing between this workspace's crates, and may change in any release.
+    #[doc(hidden)]
+    #[inline]
+    pub fn serial(&self) -> u64 {
+        self.serial
     }
 
     /// The address space that it belongs to.

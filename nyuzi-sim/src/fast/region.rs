@@ -1,7 +1,7 @@
 //! Compiled code, joined to the interpreter that it calls on.
 
 use std::cell::{Cell, OnceCell};
-use std::iter;
+use std::ops::Range;
 
 use axi::MemoryView;
 
@@ -17,7 +17,7 @@ use crate::semantics::{Counts, Registers, Reserved};
 struct Source {
     pc: u32,
     word: u32,
-    /// A block of this instruction alone, once the code has asked for it.
+    /// A block of the call-out that begins here, once the code has asked for it.
     ops: OnceCell<Ops>,
 }
 
@@ -133,16 +133,19 @@ struct Helper<'a, 'frame> {
 impl Interpreter for Helper<'_, '_> {
     fn interpret(
         &mut self,
-        site: usize,
+        sites: Range<usize>,
         registers: &mut Registers,
         counts: Counts,
         reserved: &Reserved,
-    ) -> bool {
-        let Source { pc, word, ops } = &self.region.sources[site];
-        let ops = ops.get_or_init(|| self.region.predecoder.block(*pc, iter::once(*word)).0);
+    ) -> u32 {
+        let sources = &self.region.sources[sites];
+        let ops = sources[0].ops.get_or_init(|| {
+            let words = sources.iter().map(|source| source.word);
+            self.region.predecoder.block(sources[0].pc, words).0
+        });
         self.frame.counts = counts;
         self.frame.reserved.lines = reserved.lines;
-        !ops.run(registers, self.frame).needs_step()
+        ops.run(registers, self.frame).counts.instructions() as u32
     }
 
     fn preview(&mut self, preview: &mut Preview) -> Option<()> {

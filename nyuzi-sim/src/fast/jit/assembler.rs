@@ -23,11 +23,23 @@ impl Arg {
         }
     }
 
+    pub(super) fn is_indexed_by(self, register: Register) -> bool {
+        matches!(self, Self::Memory(memory) if memory.index == register)
+    }
+
     /// The memory `bytes` further on. Anything else stays as it is.
     pub(super) fn plus(mut self, bytes: usize) -> Self {
         if let Self::Memory(memory) = &mut self {
             memory.displacement += bytes as i64;
             memory.displ_size = 1;
+        }
+        self
+    }
+
+    /// A word of memory as all lanes of an AVX-512 instruction's last operand.
+    pub(super) fn in_all_lanes(mut self) -> Self {
+        if let Self::Memory(memory) = &mut self {
+            memory.is_broadcast = true;
         }
         self
     }
@@ -104,10 +116,10 @@ pub(super) struct Label(usize);
 
 pub(super) struct Assembler {
     encoder: Encoder,
-    length: usize,
+    code: Vec<u8>,
     labels: Vec<Option<usize>>,
-    /// Where each jump ends, and where it goes.
-    jumps: Vec<(usize, Label)>,
+    /// Where each 32-bit distance ends, and where it leads.
+    distances: Vec<(usize, Label)>,
     /// Each with its number, counted downwards from the code.
     constants: FxHashMap<Lanes, usize>,
     error: Option<IcedError>,
@@ -117,9 +129,9 @@ impl Assembler {
     pub(super) fn new() -> Self {
         Self {
             encoder: Encoder::new(64),
-            length: 0,
+            code: Vec::new(),
             labels: Vec::new(),
-            jumps: Vec::new(),
+            distances: Vec::new(),
             constants: FxHashMap::default(),
             error: None,
         }
@@ -151,15 +163,42 @@ impl Assembler {
     /// A jump or call with a 32-bit distance.
     pub(super) fn jump(&mut self, code: Code, label: Label) {
         self.encode(Instruction::with_branch(code, ORIGIN as u64));
-        self.jumps.push((self.length, label));
+        self.distances.push((self.code.len(), label));
+    }
+
+    pub(super) fn load_address(&mut self, register: Register, label: Label) {
+        self.emit(
+            Code::Lea_r64_m,
+            (register, at(Register::RIP, ORIGIN as i32)),
+        );
+        self.distances.push((self.code.len(), label));
     }
 
     fn encode(&mut self, instruction: Result<Instruction, IcedError>) {
-        let address = (ORIGIN + self.length) as u64;
+        let address = (ORIGIN + self.code.len()) as u64;
         match instruction.and_then(|instruction| self.encoder.encode(&instruction, address)) {
-            Ok(bytes) => self.length += bytes,
+            Ok(_) => {
+                let mut bytes = self.encoder.take_buffer();
+                self.code.append(&mut bytes);
+                self.encoder.set_buffer(bytes);
+            }
             Err(error) => self.error = Some(error),
         }
+    }
+
+    pub(super) fn data(&mut self, bytes: &[u8]) {
+        self.code.extend(bytes);
+    }
+
+    /// Four bytes of data: the distance from their end to a label.
+    pub(super) fn distance_to(&mut self, label: Label) {
+        self.data(&[0; 4]);
+        self.distances.push((self.code.len(), label));
+    }
+
+    /// Pads with bytes that must never run.
+    pub(super) fn align(&mut self, bytes: usize) {
+        self.code.resize(self.code.len().next_multiple_of(bytes), 0);
     }
 
     pub(super) fn label(&mut self) -> Label {
@@ -168,7 +207,7 @@ impl Assembler {
     }
 
     pub(super) fn bind(&mut self, label: Label) {
-        self.labels[label.0] = Some(self.length);
+        self.labels[label.0] = Some(self.code.len());
     }
 
     pub(super) fn here(&mut self) -> Label {
@@ -194,8 +233,8 @@ impl Assembler {
         if let Some(error) = self.error {
             return Err(error);
         }
-        let mut code = self.encoder.take_buffer();
-        for &(end, label) in &self.jumps {
+        let mut code = std::mem::take(&mut self.code);
+        for &(end, label) in &self.distances {
             let distance = self.offset(label) as i32 - end as i32;
             code[end - 4..end].copy_from_slice(&distance.to_le_bytes());
         }

@@ -1,105 +1,104 @@
-//! Gathers and scatters. Each lane has a page of its own to look up, unless all share one.
+//! Gathers and scatters. Each lane has a page of its own to look up, unless all lie in the site's
+//! [`Span`].
 
 use std::mem::offset_of;
 
-use axi::PAGE_BYTES;
 use iced_x86::Code::*;
 use iced_x86::Register::{self, EAX, ECX, EDX, ESI, RAX, RCX, RDX, RSI, XMM1};
-use nyuzi_isa::{Access, Scalar, Vector};
+use nyuzi_isa::{Access, Vector};
 
-use super::assembler::{Label, at, indexed};
+use super::assembler::{Arg, Label, at, indexed};
 use super::compiler::Compiler;
 use super::lanes::{FinalOp, MOVE};
 use super::locations::WORKSPACE;
+use super::masks::SPARE_MASK;
+use super::memory::permission;
+use super::operands::Transfer;
 use super::run::{Shared, field};
-use super::vector::{ADD, AND, XOR};
+use super::spans::Span;
+use super::vector::{ADD, SUBTRACT};
 use crate::semantics::ALL_LANES;
 
-/// A gather, or a scatter.
-#[derive(Clone, Copy)]
-pub(super) struct Gather {
-    pub(super) is_store: bool,
-    pub(super) data: Vector,
-    pub(super) base: Vector,
-    pub(super) offset: i32,
-    pub(super) mask: Option<Scalar>,
-}
+/// The constant of `vpcmpud` for `>=`.
+const NOT_BELOW: i32 = 5;
 
 impl Compiler<'_> {
-    pub(super) fn gather(&mut self, gather: Gather, refused: Label) {
-        let otherwise = self.asm.label();
-        let done = self.asm.label();
+    /// Compiles a gather or a scatter.
+    pub(super) fn gather(&mut self, transfer: Transfer, refused: Label) {
         // The processors that have only AVX2 gather no quicker than a loop does.
-        if self.target.has_avx512 {
-            self.within_one_page(gather, otherwise);
-            self.asm.jump(Jmp_rel32_64, done);
+        if !self.target.has_avx512 {
+            return self.lane_by_lane(transfer, refused);
         }
-        self.asm.bind(otherwise);
-        self.lane_by_lane(gather, refused);
+        let span = at(RCX, (self.spans * size_of::<Span>()) as i32);
+        self.spans += 1;
+        let done = self.asm.label();
+        let missed = self.cold_path(move |this| {
+            this.asm.emit(Lea_r64_m, (RCX, span));
+            this.asm.emit(Mov_rm64_r64, (field!(span), RCX));
+            this.lane_by_lane(transfer, refused);
+            this.asm.jump(Jmp_rel32_64, done);
+        });
+        self.asm.emit(Mov_r64_rm64, (RCX, field!(spans)));
+        if transfer.is_store {
+            self.jump_if_any_reserved(missed);
+        }
+        self.within_span(transfer, span, missed);
         self.asm.bind(done);
     }
 
-    fn within_one_page(&mut self, gather: Gather, otherwise: Label) {
-        let [addresses, page, offsets, _] = self.temporaries();
-        // Borrowing evicts a mask register, so it comes before the lookup of the guest's mask.
-        let lanes = self.masks.borrow();
-        let mask = gather
-            .mask
-            .map_or(Register::None, |mask| self.mask_register(mask));
-        let base = self.locations.vector(gather.base, 0);
-        self.apply_constant(ADD, addresses, base, gather.offset as u32);
-        self.apply_constant(AND, page, addresses, PAGE_BYTES.wrapping_neg());
-        if gather.mask.is_some() {
-            (self.asm).emit_masked(EVEX_Vpcompressd_zmmm512_k1z_zmm, mask, (page, page));
+    fn within_span(&mut self, transfer: Transfer, span: Arg, missed: Label) {
+        let [indices, values, ..] = self.temporaries();
+        let data = Vector(transfer.data.number());
+        let mask = (transfer.mask).map_or(Register::None, |mask| self.load_mask(mask));
+        let [start, words] = [offset_of!(Span, start), offset_of!(Span, words)]
+            .map(|offset| span.plus(offset).in_all_lanes());
+        let base = self.locations.vector(Vector(transfer.base.number()), 0);
+        self.apply(SUBTRACT, indices, base, start);
+        if transfer.offset != 0 {
+            self.apply_constant(ADD, indices, indices, transfer.offset as u32);
         }
-        self.asm.emit(VEX_Vmovd_rm32_xmm, (EAX, XMM1));
-        self.asm
-            .emit(EVEX_Vpbroadcastd_zmm_k1z_xmmm32, (page, XMM1));
-        self.apply(XOR, offsets, addresses, page);
-        let bad_bits = self.splat(!(PAGE_BYTES - 4));
-        let test = EVEX_Vptestmd_kr_k1_zmm_zmmm512b32;
-        self.asm.emit_masked(test, mask, (lanes, offsets, bad_bits));
-        self.asm.emit(VEX_Kortestw_kr_kr, (lanes, lanes));
-        self.asm.jump(Jne_rel32_64, otherwise);
-        if gather.is_store {
-            self.asm.emit(Cmp_rm64_imm8, (field!(reserved.lines), 0));
-            self.asm.jump(Jne_rel32_64, otherwise);
-        }
-        let memory = self.locate(EAX, 1, gather.is_store, otherwise);
-        self.asm.emit(Lea_r64_m, (RCX, memory));
+        // Rotating puts a misaligned address beyond any span.
+        (self.asm).emit(EVEX_Vprord_zmm_k1z_zmmm512b32_imm8, (indices, indices, 2));
+        let compare = EVEX_Vpcmpud_kr_k1_zmm_zmmm512b32_imm8;
+        (self.asm).emit_masked(compare, mask, (SPARE_MASK, indices, words, NOT_BELOW));
+        self.asm.emit(VEX_Kortestw_kr_kr, (SPARE_MASK, SPARE_MASK));
+        self.asm.jump(Jne_rel32_64, missed);
+        (self.asm).emit(Mov_r64_rm64, (RCX, span.plus(offset_of!(Span, host))));
         // The host's gather and scatter clear their mask register, so they get a copy.
-        match mask {
-            Register::None => self.asm.emit(VEX_Kxnorw_kr_kr_kr, (lanes, lanes, lanes)),
-            _ => self.asm.emit(VEX_Kmovw_kr_km16, (lanes, mask)),
-        }
-        let words = indexed(RCX, offsets, 1, 0);
-        if gather.is_store {
-            let data = self.part_in_register(self.locations.vector(gather.data, 0), page);
-            (self.asm).emit_masked(EVEX_Vpscatterdd_vm32z_k1_zmm, lanes, (words, data));
+        let lanes = match mask {
+            Register::None => self.splat(ALL_LANES.into()),
+            _ => mask.into(),
+        };
+        self.asm.emit(VEX_Kmovw_kr_km16, (SPARE_MASK, lanes));
+        let memory = indexed(RCX, indices, 4, 0);
+        if transfer.is_store {
+            let data = self.part_in_register(self.locations.vector(data, 0), values);
+            (self.asm).emit_masked(EVEX_Vpscatterdd_vm32z_k1_zmm, SPARE_MASK, (memory, data));
         } else {
-            (self.asm).emit_masked(EVEX_Vpgatherdd_zmm_k1_vm32z, lanes, (page, words));
-            self.finish(
-                gather.data,
-                0,
-                gather.mask,
-                FinalOp(MOVE, None, page.into()),
-            );
+            // A cleared destination keeps the gather from waiting for an earlier one.
+            self.asm.emit(VEX_Vpxor_xmm_xmm_xmmm128, (XMM1, XMM1, XMM1));
+            (self.asm).emit_masked(EVEX_Vpgatherdd_zmm_k1_vm32z, SPARE_MASK, (values, memory));
+            self.finish(data, 0, transfer.mask, FinalOp(MOVE, None, values.into()));
         }
     }
 
-    fn lane_by_lane(&mut self, gather: Gather, refused: Label) {
-        let Gather {
+    fn lane_by_lane(&mut self, transfer: Transfer, refused: Label) {
+        let Transfer {
             is_store,
-            data,
-            base,
             offset,
             mask,
-        } = gather;
+            ..
+        } = transfer;
+        let [data, base] = [transfer.data, transfer.base].map(|it| Vector(it.number()));
         self.put_vector(field!(addresses), base);
         if is_store {
             self.put_vector(field!(values), data);
         }
         match mask {
+            Some(mask) if self.target.has_avx512 => {
+                let mask = self.load_mask(mask);
+                self.asm.emit(VEX_Kmovw_r32_kr, (ECX, mask));
+            }
             Some(mask) => self.extend_into(ECX, self.locations.scalar(mask), Access::U16),
             None => self.copy(ECX, i32::from(ALL_LANES).into()),
         }
@@ -140,7 +139,10 @@ impl Compiler<'_> {
             self.lane_loop(|this| {
                 this.copy(EAX, address);
                 this.asm.emit(Add_r32_rm32, (EAX, offset));
-                let memory = this.locate(EAX, 4, is_store, done);
+                if is_store {
+                    this.require_unreserved(EAX, field!(reserved.lines), done);
+                }
+                let memory = this.look_up(EAX, 4, permission(is_store), done);
                 if is_store {
                     this.asm.emit(Lea_r64_m, (RAX, memory));
                     this.asm.emit(Mov_rm64_r64, (pointer, RAX));
@@ -157,6 +159,12 @@ impl Compiler<'_> {
                     this.copy(EAX, value);
                     this.asm.emit(Mov_rm32_r32, (at(RCX, 0), EAX));
                 });
+            }
+            if self.target.has_avx512 {
+                self.copy(EAX, address);
+                self.asm.emit(Add_r32_rm32, (EAX, offset));
+                self.widen_span(permission(is_store));
+                self.copy(ESI, 0.into());
             }
             self.asm.bind(done);
             self.asm.emit(Test_rm32_r32, (ESI, ESI));

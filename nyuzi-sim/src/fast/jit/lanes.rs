@@ -6,7 +6,7 @@
 use std::array;
 
 use iced_x86::Code::{self, *};
-use iced_x86::Register::{self, EAX, XMM0};
+use iced_x86::Register::{self, XMM0};
 use nyuzi_isa::{LANES, Scalar, Vector};
 
 use super::assembler::{Arg, narrow};
@@ -91,19 +91,6 @@ impl Compiler<'_> {
         }
     }
 
-    pub(super) fn mask_register(&mut self, mask: Scalar) -> Register {
-        self.masks.find(mask).unwrap_or_else(|| {
-            let register = self.masks.take(mask);
-            let location = self.locations.scalar(mask);
-            let code = match location {
-                Arg::Register(_) => VEX_Kmovw_kr_r32,
-                _ => VEX_Kmovw_kr_km16,
-            };
-            self.asm.emit(code, (register, location));
-            register
-        })
-    }
-
     /// Puts each lane's bit of `mask` in its sign, which is how AVX2 takes masks.
     fn mask_as_signs(&mut self, dest: Register, mask: Scalar, part: usize) {
         let shifts = self.asm.constant(array::from_fn(|lane| 31 - lane as u32));
@@ -146,7 +133,7 @@ impl Compiler<'_> {
                 out
             }
             Some(mask) if self.target.has_avx512 => {
-                let mask = self.mask_register(mask);
+                let mask = self.load_mask(mask);
                 let out = self.part_in_register(location, spare);
                 self.finish_in(out, mask, last);
                 out
@@ -177,7 +164,7 @@ impl Compiler<'_> {
             return self.put_vector(memory, source);
         };
         if self.target.has_avx512 {
-            let mask = self.mask_register(mask);
+            let mask = self.load_mask(mask);
             let source = self.part_in_register(self.locations.vector(source, 0), data);
             return self
                 .asm
@@ -199,12 +186,5 @@ impl Compiler<'_> {
         self.asm.bind(full);
         self.put_vector(memory, source);
         self.asm.bind(done);
-    }
-
-    /// Sets a scalar to the mask register that has just been filled for it.
-    pub(super) fn set_scalar_to_mask(&mut self, dest: Scalar, mask: Register) {
-        let out = self.locations.scalar(dest).register().unwrap_or(EAX);
-        self.asm.emit(VEX_Kmovw_r32_kr, (out, mask));
-        self.set_scalar(dest, out.into());
     }
 }

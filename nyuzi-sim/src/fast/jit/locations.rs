@@ -6,12 +6,16 @@ use std::cmp::Reverse;
 use std::mem::offset_of;
 
 use iced_x86::Register::{
-    self, EDI, EDX, ESI, R8D, R9D, R10D, R11D, R12, R13, R14D, R15D, RBP, RBX, YMM0, ZMM0,
+    self, EDI, EDX, ESI, R8D, R9D, R10D, R11D, R12, R13, R14D, R15D, RBP, RBX, YMM0, ZMM0, ZMM31,
 };
-use nyuzi_isa::{Access, Instruction, Kind, Operand, Register as Guest, Scalar, Vector};
+use nyuzi_isa::{Register as Guest, Scalar, Vector};
 
-use super::Target;
+use super::anchors::Addressing;
 use super::assembler::{Arg, at};
+use super::operands::{destination, mask, sources};
+use super::plan::Plan;
+use super::strategy::Strategy;
+use super::{Site, Target};
 use crate::semantics::{Lanes, Registers};
 
 /// Points at the thread's scalars. `rax` and `rcx` are free for any instruction's own use.
@@ -20,7 +24,12 @@ pub(super) const WORKSPACE: Register = RBP;
 pub(super) const PAGE_TABLE: Register = R12;
 /// Holds `Counts` plus a bias, with which it turns negative when the budget is spent.
 pub(super) const COUNTS: Register = R13;
+/// In a region that has raw vectors, a bit for each that is so now.
+pub(super) const RAW_VECTORS: Register = R15D;
+/// With AVX-512, how many masked instructions have had each lane enabled.
+pub(super) const LANE_COUNTS: Register = ZMM31;
 
+/// The last one is [`RAW_VECTORS`].
 const FOR_SCALARS: [Register; 9] = [EDX, ESI, EDI, R8D, R9D, R10D, R11D, R14D, R15D];
 /// The first vector registers are free for any instruction's own use.
 const TEMPORARIES: usize = 4;
@@ -40,47 +49,7 @@ impl Target {
     }
 
     fn room_for_vectors(self) -> usize {
-        (if self.has_avx512 { 32 } else { 16 } - TEMPORARIES) / self.parts()
-    }
-}
-
-/// The register that an instruction writes.
-pub(super) fn destination(instruction: Instruction) -> Option<Guest> {
-    match instruction {
-        Instruction::Arithmetic { dest, .. } | Instruction::Load { data: dest, .. } => Some(dest),
-        Instruction::Store {
-            access: Access::Sync,
-            data,
-            ..
-        } => Some(data),
-        Instruction::MoveHigh { dest, .. } => Some(dest.into()),
-        Instruction::Call { .. } | Instruction::CallRegister { .. } => Some(Scalar::RA.into()),
-        _ => None,
-    }
-}
-
-fn sources(instruction: Instruction) -> [Option<Guest>; 3] {
-    match instruction {
-        Instruction::Arithmetic {
-            opcode, a, b, mask, ..
-        } => {
-            let b = match b {
-                Operand::Scalar(b) => Some(b.into()),
-                Operand::Vector(b) => Some(b.into()),
-                Operand::Immediate(_) => None,
-            };
-            let a = (opcode.kind() != Kind::Unary).then_some(a);
-            [a, b, mask.map(Guest::from)]
-        }
-        Instruction::Load { base, mask, .. } => [Some(base), mask.map(Guest::from), None],
-        Instruction::Store {
-            data, base, mask, ..
-        } => [Some(base), mask.map(Guest::from), Some(data)],
-        Instruction::BranchIfZero { test, .. }
-        | Instruction::BranchIfNotZero { test, .. }
-        | Instruction::BranchRegister { target: test }
-        | Instruction::CallRegister { target: test } => [Some(test.into()), None, None],
-        _ => [None; 3],
+        (if self.has_avx512 { 31 } else { 16 } - TEMPORARIES) / self.parts()
     }
 }
 
@@ -92,9 +61,15 @@ pub(super) struct Usage {
 }
 
 impl Usage {
-    pub(super) fn add(&mut self, instruction: Instruction, runs: u64) {
+    pub(super) fn add(&mut self, site: &Site, plan: &Plan) {
+        let instruction = site.instruction;
+        let is_inline = matches!(plan.strategy, Strategy::Inline | Strategy::Previewed);
+        let runs = if is_inline { site.runs } else { 0 };
+        // An anchor stands in for the base, which is the first source.
+        let is_anchored = matches!(plan.addressing, Addressing::Follows | Addressing::Standing);
+        let sources = sources(instruction).skip(is_anchored.into());
         let index = |register: Guest| (usize::from(register.is_vector()), register.number());
-        for (file, number) in sources(instruction).into_iter().flatten().map(index) {
+        for (file, number) in sources.chain(mask(instruction).map(Guest::from)).map(index) {
             self.uses[file][usize::from(number)] += runs;
         }
         if let Some((file, number)) = destination(instruction).map(index) {
@@ -133,11 +108,17 @@ pub(super) struct Locations {
 impl Locations {
     /// A resident is stored and loaded at each of the `crossings` into other code, so a register
     /// with fewer uses than that stays in memory.
-    pub(super) fn choose(usage: &Usage, crossings: u64, target: Target) -> Self {
+    pub(super) fn choose(
+        usage: &Usage,
+        crossings: u64,
+        has_raw_vectors: bool,
+        target: Target,
+    ) -> Self {
         let [scalars, vectors] = &usage.uses;
+        let room_for_scalars = FOR_SCALARS.len() - usize::from(has_raw_vectors);
         Self {
             target,
-            scalars: Usage::rank(scalars, FOR_SCALARS.len(), 2 * crossings),
+            scalars: Usage::rank(scalars, room_for_scalars, 2 * crossings),
             vectors: Usage::rank(vectors, target.room_for_vectors(), 2 * crossings),
             is_written: usage.is_written,
         }

@@ -1,22 +1,29 @@
 //! The JIT, which compiles Nyuzi machine code to x86-64, with AVX2 or AVX-512.
 //!
 //! The input is a list of [`Site`]s: instructions, with what the interpreter has seen them do. The
-//! output serves only their ordinary cases. It has the interpreter run a single instruction that it
-//! has no code for, and stops before one that may fault, with every register up to date.
+//! output serves only their ordinary cases. It has the interpreter run the instructions that it has
+//! no code for, and stops before one that may fault, with every register up to date.
 //!
 //! It counts what the interpreter would count and looks at its budget in the same places, so no
 //! program can tell the two apart.
 
+mod anchors;
 mod assembler;
+mod branches;
+mod calls;
 mod compiler;
+mod deferred;
 mod gather;
 mod lanes;
 mod locations;
 mod masks;
 mod memory;
+mod operands;
+mod plan;
 mod ports;
 mod run;
 mod scalar;
+mod spans;
 mod strategy;
 mod vector;
 
@@ -42,7 +49,7 @@ impl Target {
             ($($feature:tt),*) => { $(is_x86_feature_detected!($feature))&&* };
         }
         let avx2 = has!("avx2", "bmi1", "bmi2", "lzcnt", "popcnt");
-        let avx512 = avx2 && has!("avx512f", "avx512cd");
+        let avx512 = avx2 && has!("avx512f", "avx512bw", "avx512cd");
         [(avx2, false), (avx512, true)]
             .into_iter()
             .filter_map(|(is_there, has_avx512)| is_there.then_some(Self { has_avx512 }))

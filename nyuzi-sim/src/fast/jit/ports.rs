@@ -6,15 +6,20 @@ use nyuzi_isa::{Instruction, Scalar};
 
 use super::Site;
 use super::assembler::{Label, at};
-use super::compiler::{ColdPath, Compiler};
+use super::compiler::Compiler;
 use super::run::field;
 use super::strategy::{FIRST_PREVIEWED, NEXT};
 use super::vector::ADD;
 use crate::controller::WavefrontRegisters;
 
 impl Compiler<'_> {
-    /// Goes to `missed` if the address is not the site's usual one, or the preview has run out.
-    pub(super) fn read_preview(&mut self, site: &Site, missed: Label) {
+    /// Calls out if the address is not the site's usual one, or the preview has run out.
+    pub(super) fn read_preview(&mut self, site: &Site) {
+        let done = self.asm.label();
+        let missed = self.cold_path(move |this| {
+            this.call_out();
+            this.asm.jump(Jmp_rel32_64, done);
+        });
         let Instruction::Load {
             data, base, offset, ..
         } = site.instruction
@@ -31,7 +36,7 @@ impl Compiler<'_> {
         let result = self.locations.scalar(dest).register().unwrap_or(EAX);
         if address == NEXT {
             let found = self.asm.label();
-            let next_group = self.cold_path(ColdPath::NextGroup { found, missed });
+            let next_group = self.cold_path(move |this| this.next_group(found, missed));
             self.asm.emit(Cmp_r64_rm64, (RAX, field!(last_wavefront)));
             self.asm.jump(Je_rel32_64, next_group);
             (self.asm).emit(Add_rm64_imm8, (RAX, size_of::<WavefrontRegisters>() as i32));
@@ -46,10 +51,11 @@ impl Compiler<'_> {
             (self.asm).emit(Add_r32_rm32, (result, field!(group).plus(offset as usize)));
         }
         self.set_scalar(dest, result.into());
+        self.asm.bind(done);
     }
 
     /// Moves on to the preview's next work-group, with its first wavefront in `rax`.
-    pub(super) fn next_group(&mut self, found: Label, missed: Label) {
+    fn next_group(&mut self, found: Label, missed: Label) {
         self.asm.emit(Cmp_rm32_imm8, (field!(groups_left), 0));
         self.asm.jump(Je_rel32_64, missed);
         self.asm.emit(Sub_rm32_imm8, (field!(groups_left), 1));

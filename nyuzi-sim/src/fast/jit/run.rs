@@ -1,29 +1,34 @@
 //! Running compiled code. All of the JIT's `unsafe` is here.
 #![allow(unsafe_code)]
 
+use std::cell::Cell;
 use std::mem;
+use std::ops::Range;
 use std::ptr::{self, NonNull};
 
 use axi::MemoryView;
 use memmap2::{Mmap, MmapMut};
-use nyuzi_isa::{LANES, Scalar};
+use nyuzi_isa::LANES;
 
 use super::CompileError;
 use super::assembler::Assembler;
+use super::deferred::Deferred;
+use super::masks::CACHED_MASKS;
+use super::spans::Span;
 use crate::controller::{Preview, WavefrontRegisters};
 use crate::semantics::{Counts, Lanes, Registers, Reserved};
 
 /// What compiled code leaves to others.
 pub(crate) trait Interpreter {
-    /// Runs a site's instruction, before which `counts` have run. Returns false, having done
-    /// nothing, if that is not an ordinary case.
+    /// Runs the instructions of consecutive sites, before which `counts` have run. It stops before
+    /// one that is not an ordinary case, and tells how many have run.
     fn interpret(
         &mut self,
-        site: usize,
+        sites: Range<usize>,
         registers: &mut Registers,
         counts: Counts,
         reserved: &Reserved,
-    ) -> bool;
+    ) -> u32;
 
     /// Describes the thread's wavefront and those that it would get next, if it has one.
     fn preview(&mut self, preview: &mut Preview) -> Option<()>;
@@ -50,24 +55,16 @@ pub(crate) enum Stop {
     Refused(u32),
 }
 
-/// What has run since the code last counted.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Uncounted {
-    pub(super) counts: Counts,
-    /// How many instructions had each scalar, at its present value, as their mask.
-    pub(super) masks: [u8; 32],
-}
-
 pub(super) struct Exit {
     /// If there is none, it is [`Shared::target`].
     pub(super) pc: Option<u32>,
     pub(super) is_refusal: bool,
-    pub(super) uncounted: Uncounted,
+    pub(super) deferred: Deferred,
 }
 
-/// A place where the code has the interpreter run an instruction.
+/// A place where the code has the interpreter run some instructions.
 pub(super) struct CallOut {
-    pub(super) site: usize,
+    pub(super) sites: Range<usize>,
     pub(super) uncounted: Counts,
     pub(super) wants_preview: bool,
 }
@@ -78,6 +75,7 @@ pub(super) struct Shared {
     // The vectors come first, so that they are aligned.
     pub(super) group: WavefrontRegisters,
     pub(super) group_step: WavefrontRegisters,
+    pub(super) lane_counts: Lanes,
     // Scratch space for one instruction.
     pub(super) addresses: Lanes,
     pub(super) values: Lanes,
@@ -98,6 +96,14 @@ pub(super) struct Shared {
     /// The arguments of a gather or scatter.
     pub(super) lane_offset: u32,
     pub(super) lanes_to_store: u32,
+    pub(super) span: *const Cell<Span>,
+    /// The first of the running code's spans.
+    pub(super) spans: *const Cell<Span>,
+    /// For each scalar, the host address that its value stands for.
+    pub(super) anchors: [u64; 32],
+    /// What the mask registers and `RAW_VECTORS` held at the exit.
+    pub(super) masks: [u16; CACHED_MASKS],
+    pub(super) raw_vectors: u32,
 }
 
 /// A field of [`Shared`] as an operand.
@@ -137,6 +143,12 @@ impl Workspace {
             lane_mask: 0,
             lane_offset: 0,
             lanes_to_store: 0,
+            span: ptr::null(),
+            spans: ptr::null(),
+            anchors: [0; _],
+            masks: [0; _],
+            raw_vectors: 0,
+            lane_counts: Lanes::default(),
             group: WavefrontRegisters::default(),
             addresses: Lanes::default(),
             values: Lanes::default(),
@@ -160,6 +172,9 @@ pub(crate) struct Compiled {
     entries: Vec<Option<usize>>,
     exits: Vec<Exit>,
     call_outs: Vec<CallOut>,
+    spans: Vec<Cell<Span>>,
+    /// The serial number of the view in which the spans were made.
+    view: Cell<u64>,
 }
 
 /// One call of [`Compiled::run`], as its call-outs see it.
@@ -177,6 +192,7 @@ impl Compiled {
         assembler: Assembler,
         exits: Vec<Exit>,
         call_outs: Vec<CallOut>,
+        spans: usize,
     ) -> Result<Self, CompileError> {
         let (bytes, start) = assembler.finish()?;
         let mut memory = MmapMut::map_anon(bytes.len())?;
@@ -187,6 +203,8 @@ impl Compiled {
             entries,
             exits,
             call_outs,
+            spans: vec![Cell::default(); spans],
+            view: Cell::new(0),
         })
     }
 
@@ -201,6 +219,7 @@ impl Compiled {
             + size_of_val(&*self.entries)
             + size_of_val(&*self.exits)
             + size_of_val(&*self.call_outs)
+            + size_of_val(&*self.spans)
     }
 
     /// Runs from one of its entries, until the budget is spent or it cannot go on.
@@ -226,13 +245,20 @@ impl Compiled {
         };
         shared.counts = progress.counts.bits().wrapping_add(activation.bias);
         shared.enabled_lanes = 0;
+        shared.lane_counts = Lanes::default();
+        shared.raw_vectors = 0;
+        if self.view.replace(view.serial()) != view.serial() {
+            self.spans.iter().for_each(|span| span.set(Span::default()));
+        }
+        shared.spans = self.spans.as_ptr();
         shared.reserved = progress.reserved;
         let pointer = activation.registers;
         shared.activation = (&raw mut activation).cast();
         // SAFETY: the code begins with a `Function` for a `Target` that this host has, and `entry`
-        // lies in it. It touches the registers, the workspace, the preview, and guest memory that
-        // the page table permits and `view` keeps mapped. It is opaque to the compiler, so its
-        // accesses to guest memory are the processor's own, and act as atomics do.
+        // lies in it. It touches the registers, the workspace, the preview, its spans, and guest
+        // memory that the page table has permitted during the life of `view`, which keeps that
+        // mapped: spans are of this view, and anchors of this run. It is opaque to the compiler, so
+        // its accesses to guest memory are the processor's own, and act as atomics do.
         let exit = unsafe {
             let function = mem::transmute::<*const u8, Function>(code.as_ptr());
             let table = view.page_table().cast();
@@ -240,15 +266,9 @@ impl Compiled {
         };
         activation.close_preview(shared);
         let exit = &self.exits[exit as usize];
-        progress.counts = activation.counts(shared) + exit.uncounted.counts;
-        progress.enabled_lanes += shared.enabled_lanes;
+        progress.counts = activation.counts(shared) + exit.deferred.counts;
+        progress.enabled_lanes += exit.deferred.catch_up(shared, registers);
         progress.reserved = shared.reserved;
-        if exit.uncounted.masks != [0; 32] {
-            for (mask, times) in (0..).map(Scalar).zip(exit.uncounted.masks) {
-                let lanes = registers.mask(Some(mask)).count_ones();
-                progress.enabled_lanes += u64::from(lanes * u32::from(times));
-            }
-        }
         match exit.pc.unwrap_or(shared.target) {
             pc if exit.is_refusal => Stop::Refused(pc),
             pc => Stop::At(pc),
@@ -292,7 +312,7 @@ impl Activation<'_> {
     }
 }
 
-/// Gives 1 if the interpreter has run the call-out's instruction, and else 0.
+/// Tells how many of the call-out's instructions the interpreter has run.
 ///
 /// # Safety
 /// Only compiled code may call it, with its workspace, after storing its registers.
@@ -307,11 +327,12 @@ unsafe extern "C" fn call_out(mut shared: NonNull<Shared>, index: u32) -> u32 {
     let call = &activation.code.call_outs[index as usize];
     activation.close_preview(shared);
     let counts = activation.counts(shared) + call.uncounted;
-    let has_run = activation
-        .interpreter
-        .interpret(call.site, registers, counts, &shared.reserved);
+    let instructions =
+        activation
+            .interpreter
+            .interpret(call.sites.clone(), registers, counts, &shared.reserved);
     if call.wants_preview {
         activation.open_preview(shared);
     }
-    has_run.into()
+    instructions
 }

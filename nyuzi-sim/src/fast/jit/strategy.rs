@@ -18,6 +18,8 @@ pub(super) enum Strategy {
     Previewed,
     /// The interpreter, which the code calls.
     Call,
+    /// The interpreter, in the same call as the site before.
+    Joined,
     /// Compiled code stops before it.
     Stop,
 }

@@ -11,6 +11,7 @@ use super::assembler::{Arg, indexed};
 use super::compiler::Compiler;
 use super::lanes::{Encodings, FinalOp, MOVE};
 use super::locations::{Locations, REGISTERS};
+use super::masks::SPARE_MASK;
 use super::run::field;
 use crate::semantics::ALL_LANES;
 use crate::semantics::float::{ESTIMATE_BITS, NAN};
@@ -35,7 +36,7 @@ instructions! {
     SHL_BY              VEX_Vpslld_ymm_ymm_imm8       EVEX_Vpslld_zmm_k1z_zmmm512b32_imm8;
     SHR_BY              VEX_Vpsrld_ymm_ymm_imm8       EVEX_Vpsrld_zmm_k1z_zmmm512b32_imm8;
     ASHR_BY             VEX_Vpsrad_ymm_ymm_imm8       EVEX_Vpsrad_zmm_k1z_zmmm512b32_imm8;
-    SHR_PAIRS_BY        VEX_Vpsrlq_ymm_ymm_imm8       EVEX_Vpsrlq_zmm_k1z_zmmm512b64_imm8;
+    SHUFFLE_WORDS       VEX_Vpshufd_ymm_ymmm256_imm8  EVEX_Vpshufd_zmm_k1z_zmmm512b32_imm8;
     PERMUTE             VEX_Vpermd_ymm_ymm_ymmm256    EVEX_Vpermd_zmm_k1z_zmm_zmmm512b32;
     ADD_FLOATS          VEX_Vaddps_ymm_ymm_ymmm256    EVEX_Vaddps_zmm_k1z_zmm_zmmm512b32_er;
     SUBTRACT_FLOATS     VEX_Vsubps_ymm_ymm_ymmm256    EVEX_Vsubps_zmm_k1z_zmm_zmmm512b32_er;
@@ -47,6 +48,9 @@ instructions! {
 
 /// The constant of `vcmpps` that is true if either operand is a NaN.
 const UNORDERED: i32 = 3;
+/// The constant of `vpshufd` that copies each odd lane to the even one below it.
+const ODD_LANES: i32 = 0b11_11_01_01;
+const EVEN_LANE_BITS: u32 = 0x5555;
 /// The table with which `vfixupimmps` keeps its destination for a NaN, and else takes its source.
 const UNLESS_NAN: u32 = 0x1111_1100;
 
@@ -77,7 +81,9 @@ impl Compiler<'_> {
         {
             return self.get_lane(dest, a, b);
         }
-        if let Operand::Scalar(b) = b {
+        if let Operand::Scalar(b) = b
+            && self.broadcast_operand(opcode, b).is_none()
+        {
             self.broadcast(self.temporaries()[1], self.locations.scalar(b));
         }
         match dest {
@@ -95,11 +101,26 @@ impl Compiler<'_> {
         }
     }
 
-    /// A part of the second operand. A scalar has been broadcast.
-    fn second(&mut self, b: Operand, part: usize) -> Arg {
+    /// A scalar as an operand that the host's instruction broadcasts by itself, if it can.
+    fn broadcast_operand(&self, opcode: Opcode, b: Scalar) -> Option<Arg> {
+        use Opcode::*;
+        let is_one_instruction = opcode.kind().writes_scalar()
+            || matches!(
+                opcode,
+                Or | And | Xor | AddI | SubI | MullI | AddF | SubF | MulF
+            );
+        let location = self.locations.scalar(b);
+        (self.target.has_avx512 && is_one_instruction && location.register().is_none())
+            .then(|| location.in_all_lanes())
+    }
+
+    /// A part of the second operand. A scalar has been broadcast if it must be.
+    fn second(&mut self, opcode: Opcode, b: Operand, part: usize) -> Arg {
         match b {
             Operand::Vector(b) => self.locations.vector(b, part),
-            Operand::Scalar(_) => self.temporaries()[1].into(),
+            Operand::Scalar(b) => {
+                (self.broadcast_operand(opcode, b)).unwrap_or(self.temporaries()[1].into())
+            }
             Operand::Immediate(b) => self.splat(b as u32),
         }
     }
@@ -149,7 +170,7 @@ impl Compiler<'_> {
         {
             return self.last(by_constant, a, b & 31);
         }
-        let b = self.second(b, part);
+        let b = self.second(opcode, b, part);
         if let Some((by_lane, _)) = shift {
             self.apply_constant(AND, other, b, 31);
             return self.last(by_lane, a, other);
@@ -193,15 +214,24 @@ impl Compiler<'_> {
 
     fn multiply_high(&mut self, multiply_even: Encodings, a: Arg, b: Arg) -> FinalOp {
         let [even, _, odd, spare] = self.temporaries();
-        self.apply(SHR_PAIRS_BY, odd, a, 32);
-        self.apply(SHR_PAIRS_BY, spare, b, 32);
-        self.apply(multiply_even, odd, odd, spare);
-        let odd_lanes = std::array::from_fn(|lane| (lane as u32 % 2).wrapping_neg());
-        let odd_lanes = self.asm.constant(odd_lanes);
-        self.apply(AND, odd, odd, odd_lanes);
+        let shuffle = self.pick(SHUFFLE_WORDS);
+        self.asm.emit(shuffle, (odd, a, ODD_LANES));
+        self.asm.emit(shuffle, (spare, b, ODD_LANES));
         self.apply(multiply_even, even, a, b);
-        self.apply(SHR_PAIRS_BY, even, even, 32);
-        self.last(OR, even, odd)
+        self.apply(multiply_even, odd, odd, spare);
+        if self.target.has_avx512 {
+            let even_lanes = self.splat(EVEN_LANE_BITS);
+            self.asm.emit(VEX_Kmovw_kr_km16, (SPARE_MASK, even_lanes));
+            (self.asm).emit_masked(shuffle, SPARE_MASK, (odd, even, ODD_LANES));
+        } else {
+            let even_lanes = i32::from(EVEN_LANE_BITS as u8);
+            self.asm.emit(shuffle, (even, even, ODD_LANES));
+            (self.asm).emit(
+                VEX_Vpblendd_ymm_ymm_ymmm256_imm8,
+                (odd, odd, even, even_lanes),
+            );
+        }
+        FinalOp(MOVE, None, odd.into())
     }
 
     fn leading_zeros(&mut self, b: Arg) -> FinalOp {
@@ -224,6 +254,9 @@ impl Compiler<'_> {
     }
 
     fn float_arithmetic(&mut self, encodings: Encodings, a: Arg, b: Arg) -> FinalOp {
+        if self.plan().is_raw {
+            return self.last(encodings, a, b);
+        }
         let [result, _, other, _] = self.temporaries();
         let nan = self.splat(NAN);
         self.apply(encodings, other, a, b);
@@ -253,10 +286,9 @@ impl Compiler<'_> {
         let signs = self.temporaries()[3];
         let nan = self.splat(NAN);
         if self.target.has_avx512 {
-            let lanes = self.masks.borrow();
             let compare = EVEX_Vcmpps_kr_k1_zmm_zmmm512b32_imm8_sae;
-            self.asm.emit(compare, (lanes, test, test, UNORDERED));
-            self.finish_in(value, lanes, FinalOp(MOVE, None, nan));
+            self.asm.emit(compare, (SPARE_MASK, test, test, UNORDERED));
+            self.finish_in(value, SPARE_MASK, FinalOp(MOVE, None, nan));
         } else {
             (self.asm).emit(
                 VEX_Vcmpps_ymm_ymm_ymmm256_imm8,
@@ -278,7 +310,7 @@ impl Compiler<'_> {
             halves = [0, 1].map(|part| field!(values).plus(part * self.target.part_bytes()));
         }
         for part in 0..2 {
-            let b = self.second(b, part);
+            let b = self.second(Opcode::Shuffle, b, part);
             let b = self.part_in_register(b, indices);
             self.apply(PERMUTE, low, b, halves[0]);
             self.apply(PERMUTE, high, b, halves[1]);
@@ -324,10 +356,9 @@ impl Compiler<'_> {
             _ => unreachable!("{opcode:?} is no comparison"),
         };
         let a = self.part_in_register(self.locations.vector(a, 0), self.temporaries()[0]);
-        let b = self.second(b, 0);
-        let mask = self.masks.take(dest);
+        let b = self.second(opcode, b, 0);
+        let mask = self.new_mask(dest);
         self.asm.emit(code, (mask, a, b, predicate));
-        self.set_scalar_to_mask(dest, mask);
     }
 
     /// AVX2 has only `==` and signed `>` for integers.
@@ -338,7 +369,7 @@ impl Compiler<'_> {
         let truth = self.temporaries()[0];
         for (part, bits) in [EAX, ECX].into_iter().enumerate() {
             let a = self.locations.vector(a, part);
-            let b = self.second(b, part);
+            let b = self.second(opcode, b, part);
             match (opcode, float_predicate(opcode)) {
                 (_, Some(predicate)) => {
                     let a = self.part_in_register(a, truth);

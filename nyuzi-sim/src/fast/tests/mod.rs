@@ -10,7 +10,7 @@ use super::jit::Target;
 use super::*;
 use crate::semantics::Registers;
 use crate::{Config, Machine};
-use programs::{MEMORY_BYTES, random_program};
+use programs::{DEVICE, MEMORY_BYTES, random_program};
 
 fn seeds(usual: u64) -> impl Iterator<Item = (u64, Fpu)> {
     let count = std::env::var("NYUZI_SIM_SEEDS").map_or(usual, |count| count.parse().unwrap());
@@ -21,18 +21,20 @@ fn seeds(usual: u64) -> impl Iterator<Item = (u64, Fpu)> {
     )
 }
 
+/// A power switch, and a device that sums up what is written and refuses some reads.
 #[derive(Default)]
-struct PowerSwitch {
+struct TestBoard {
     is_off: bool,
+    sum: u32,
 }
 
-impl Board for PowerSwitch {
-    fn read(&mut self, _: u32) -> Option<u32> {
-        None
+impl Board for TestBoard {
+    fn read(&mut self, address: u32) -> Option<u32> {
+        (address == DEVICE && !self.sum.is_multiple_of(5)).then_some(self.sum)
     }
 
-    fn write(&mut self, _: u32, _: u32) -> Option<()> {
-        None
+    fn write(&mut self, address: u32, value: u32) -> Option<()> {
+        (address == DEVICE).then(|| self.sum = self.sum.rotate_left(1).wrapping_add(value))
     }
 
     fn enable_threads(&mut self, _: u32, enabled: bool) {
@@ -40,7 +42,16 @@ impl Board for PowerSwitch {
     }
 }
 
-impl InlineIo for PowerSwitch {}
+impl InlineIo for TestBoard {
+    fn read_inline(&mut self, address: u32) -> Option<Answer> {
+        let lanes = self.lanes();
+        self.read(address).map(|value| Answer { value, lanes })
+    }
+
+    fn write_inline(&mut self, address: u32, value: u32) -> Option<()> {
+        self.write(address, value)
+    }
+}
 
 #[derive(Debug, PartialEq)]
 struct Outcome {
@@ -76,7 +87,7 @@ fn trace(
         core: &mut Core::new(fpu),
         view: &memory.smmu().view(),
         reservations: &mut Reservations::default(),
-        board: &mut PowerSwitch::default(),
+        board: &mut TestBoard::default(),
         tally: &mut Tally::default(),
     };
     let mut faults = Vec::new();

@@ -11,6 +11,8 @@ use nyuzi_isa::{Access, Image, Instruction, Operand, Register, Scalar, Vector};
 pub(super) const MEMORY_BYTES: u32 = 0x1_0000;
 /// What the body loads and stores lies around here, on two pages.
 const DATA: u32 = 0x4000;
+/// The address of a device, which only programs that stray use.
+pub(super) const DEVICE: u32 = 0xffff_e000;
 /// The values of the registers, for each pass.
 const VALUES: u32 = 0x8000;
 const PASS_BYTES: u32 = 2304;
@@ -135,11 +137,89 @@ impl Generator {
                     self.scalar()
                 )
             }
+            13..17 => self.masked_by_comparisons(),
+            17..21 => self.float_chain(),
+            21..23 => self.accesses_with_one_base(),
+            23 if self.strays => self.device_accesses(),
             _ if self.is_rare() => {
                 [format!("getcr {register}, 0"), "break".into()][self.random.usize(..2)].clone()
             }
             _ => self.word(),
         }
+    }
+
+    fn vector(&mut self) -> Vector {
+        Vector(self.scalar().0)
+    }
+
+    fn one_of(&mut self, words: &[&'static str]) -> &'static str {
+        words[self.random.usize(..words.len())]
+    }
+
+    /// Comparisons, logic on their results, and uses of those as masks.
+    fn masked_by_comparisons(&mut self) -> String {
+        let mut masks = vec![self.scalar()];
+        let mut text = String::new();
+        for _ in 0..self.random.usize(3..12) {
+            let [a, b] = [(); _].map(|()| masks[self.random.usize(..masks.len())]);
+            let [x, y] = [(); _].map(|()| self.vector());
+            let dest = self.scalar();
+            let logic = self.one_of(&["and", "or", "xor"]);
+            match self.random.u8(..3) {
+                0 => writeln!(text, "cmplt_u {dest}, {x}, {y}"),
+                1 => writeln!(text, "{logic} {dest}, {a}, {b}"),
+                _ => writeln!(text, "add_i_mask {x}, {a}, {y}, {b}"),
+            }
+            .unwrap();
+            masks.push(dest);
+        }
+        text
+    }
+
+    /// Float arithmetic whose results only float arithmetic may come to read.
+    fn float_chain(&mut self) -> String {
+        let mut last = self.vector();
+        let mut step = |_| {
+            let opcode = self.one_of(&["add_f", "sub_f", "mul_f"]);
+            let source = std::mem::replace(&mut last, self.vector());
+            format!("{opcode} {last}, {source}, {}\n", self.vector())
+        };
+        (0..3).map(&mut step).collect()
+    }
+
+    /// They lie around the boundary of two pages, or around the end of memory.
+    fn accesses_with_one_base(&mut self) -> String {
+        let base = if self.strays && self.is_rare() {
+            EDGE
+        } else {
+            BASE
+        };
+        let offset = self.random.i32(-2..2) * 64 + i32::from(self.is_rare()) * 4;
+        let mut text = format!("add_i s27, s{base}, {offset}\n");
+        for _ in 0..self.random.usize(2..6) {
+            let verb = self.one_of(&["load", "store"]);
+            let index = self.random.i32(-2..2);
+            match self.random.bool() {
+                true => writeln!(text, "{verb}_32 {}, {}(s27)", self.scalar(), index * 4),
+                false => writeln!(text, "{verb}_v {}, {}(s27)", self.vector(), index * 64),
+            }
+            .unwrap();
+        }
+        text
+    }
+
+    fn device_accesses(&mut self) -> String {
+        let mut text = format!("move s27, {}\n", DEVICE as i32);
+        for _ in 0..self.random.usize(1..5) {
+            let [a, b] = [(); _].map(|()| self.scalar());
+            match self.random.u8(..3) {
+                0 => writeln!(text, "load_32 {a}, (s27)"),
+                1 => writeln!(text, "store_32 {a}, (s27)"),
+                _ => writeln!(text, "add_i {a}, {a}, {b}"),
+            }
+            .unwrap();
+        }
+        text
     }
 
     fn word(&mut self) -> String {
