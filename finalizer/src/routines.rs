@@ -85,9 +85,8 @@ impl<'a> Routines<'a> {
     fn compile(&mut self, routine: Routine) -> Result<&Object, String> {
         if !self.indices.contains_key(&routine) {
             let (name, function) = match routine {
-                Routine::Math(math) | Routine::RareMath(math) => {
-                    (spell(routine), math_routine(math))
-                }
+                Routine::Math(math) => (spell(routine), math_routine(math, false)),
+                Routine::RareMath(math) => (spell(routine), math_routine(math, true)),
                 Routine::Function(index, _) => self.functions[index as usize].clone(),
             };
             let mut unit = Unit::new(name.clone(), function, self.settings);

@@ -112,8 +112,8 @@ pub(crate) enum Reach {
 pub(crate) enum Routine {
     /// The library's software for this operation.
     Math(Math),
-    /// The same, for the rare operands that the floating-point unit gets wrong. It saves the registers
-    /// that it uses, so that the usual path around its call pays nothing.
+    /// Its general code, for the rare operands that the unit or the short code gets wrong. It saves the
+    /// registers that it uses, so that the usual path around its call pays nothing.
     RareMath(Math),
     /// An HSAIL function, by its index among the routines of the code object.
     Function(u32, Behavior),

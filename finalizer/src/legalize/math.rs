@@ -6,11 +6,11 @@
 //!                                          v5 = pair <result.0 v6>, <result.1 v6>
 //! ```
 //!
-//! The floating-point unit does what it gets right. The rest is the library's integer code, up to
-//! 500 instructions for one operation. In place, that code profits from constant and invariant
-//! operands, and saves two jumps and some moves. But the instruction cache holds only 8,192
-//! instructions, so a function has a budget for it. The innermost loops are served first, and all
-//! that does not fit is a call of a routine.
+//! The floating-point unit does what it gets right. The rest is the library's integer code: short
+//! code for ordinary operands, and behind a cold branch the general code, of up to 500 instructions.
+//! In place, such code profits from constant and invariant operands, and saves two jumps and some
+//! moves. But the instruction cache holds only 8,192 instructions, so a function has a budget for
+//! it. The innermost loops are served first, and all that does not fit is a call of a routine.
 
 use std::collections::BTreeMap;
 
@@ -18,17 +18,17 @@ use cranelift_entity::SecondaryMap;
 use nyuzi_isa::Fpu;
 
 use crate::ir::{
-    Block, Builder, FloatOp, Function, Graph, Heat, Inst, Kind, Loops, Math, Op, Routine, Val,
-    expand,
+    Block, Builder, Effect, FloatOp, Function, Graph, Heat, Inst, Integer, Kind, Loops, Math, Op,
+    Query, Routine, Type, Val, Value, expand,
 };
-use crate::library::float::unit;
+use crate::library::float::{Attempt, short, unit};
 use crate::library::math::{compute, size};
 
 /// Code up to this size is always in place, as a call would cost about a third as much again.
 const ALWAYS_IN_PLACE: usize = 40;
 
 /// A call of code up to this size costs about a fifth more, so it counts half against the budget.
-const SHORT: usize = 110;
+const SHORT: usize = 60;
 
 /// `budget` is the most instructions that the other code in place may add.
 pub(crate) fn lower_math(function: &mut Function, fpu: Fpu, budget: usize) -> bool {
@@ -38,30 +38,97 @@ pub(crate) fn lower_math(function: &mut Function, fpu: Fpu, budget: usize) -> bo
     // Routines are vector code, which a scalar kernel is there to do without.
     let may_call = function.kind != Kind::ScalarKernel;
     let is_in_budget = blocks_in_budget(function, fpu, budget);
+    let is_invariant = dispatch_invariants(function);
     expand(function, |offered| {
         let Op::Math(math) = offered.inst.op else {
             return None;
         };
         let b = offered.builder;
-        let args = offered.args;
-        let must_be_in_place = !may_call || is_cheap(math, |index| is_constant(args[index]));
-        let Some(attempt) = unit::attempt(fpu, math, args) else {
-            return Some(if must_be_in_place || is_in_budget[offered.block] {
-                compute(math, args)
-            } else {
-                call(b, Routine::Math, math, args)
-            });
-        };
-        let software = || {
-            if must_be_in_place {
-                compute(math, args)
-            } else {
-                call(b, Routine::RareMath, math, args)
-            }
-        };
-        Some(b.choose(attempt.fails, Heat::Cold, software, || attempt.value))
+        let (math, args) = narrowed(math, offered.args);
+        if let Some(attempt) = unit::attempt(fpu, math, &args) {
+            return Some(mended(attempt, math, &args, may_call));
+        }
+        // A call can leave the loop over wavefronts, and code with a branch cannot.
+        let leaves_loop = short::size(math).is_some()
+            && offered.inst.args.iter().all(|&arg| is_invariant[arg])
+            && !args.iter().copied().all(is_constant);
+        let fits = is_in_budget[offered.block] || is_cheap(math, |it| is_constant(args[it]));
+        Some(if may_call && (leaves_loop || !fits) {
+            call(b, Routine::Math, math, &args)
+        } else {
+            software(math, &args, may_call)
+        })
     });
     true
+}
+
+/// Converts a word in place of a wide integer that is known to be one, such as an id.
+fn narrowed<'b>(math: Math, args: &[Val<'b>]) -> (Math, Vec<Val<'b>>) {
+    if let Math::Float(format, FloatOp::FromInteger(source, direction)) = math
+        && source.ty() == Type::Wide
+        && args[0].high().as_constant() == Some(0)
+    {
+        let word = Integer {
+            is_signed: false,
+            bits: 32,
+        };
+        let math = Math::Float(format, FloatOp::FromInteger(word, direction));
+        return (math, vec![args[0].low()]);
+    }
+    (math, args.to_vec())
+}
+
+fn software<'b>(math: Math, args: &[Val<'b>], may_call: bool) -> Val<'b> {
+    match short::attempt(math, args) {
+        Some(attempt) => mended(attempt, math, args, may_call),
+        None => compute(math, args),
+    }
+}
+
+/// The attempt's result, and where it fails that of the general code.
+fn mended<'b>(attempt: Attempt<'b>, math: Math, args: &[Val<'b>], may_call: bool) -> Val<'b> {
+    let b = attempt.value.builder();
+    let general = || {
+        if may_call && size(math) > ALWAYS_IN_PLACE && !args.iter().copied().all(is_constant) {
+            call(b, Routine::RareMath, math, args)
+        } else {
+            compute(math, args)
+        }
+    };
+    b.choose(attempt.fails, Heat::Cold, general, || attempt.value)
+}
+
+/// The values that are the same throughout a dispatch, such as the product of two arguments.
+fn dispatch_invariants(function: &Function) -> SecondaryMap<Value, bool> {
+    let mut is_invariant = SecondaryMap::new();
+    for (value, inst) in function.insts.iter() {
+        is_invariant[value] = inst.op.is_literal();
+    }
+    for block in Graph::order_of(function) {
+        for &value in &function[block].insts {
+            let inst = &function[value];
+            is_invariant[value] = match inst.op {
+                Op::Query(query) => matches!(
+                    query,
+                    Query::KernargBase
+                        | Query::GridSize(_)
+                        | Query::GroupSize(_)
+                        | Query::GroupCount(_)
+                ),
+                op => {
+                    op.effect() == Effect::Pure
+                        && !inst.args.is_empty()
+                        && inst.args.iter().all(|&arg| is_invariant[arg])
+                }
+            };
+        }
+    }
+    is_invariant
+}
+
+/// The instructions that ordinary operands take in software.
+fn usual_size(math: Math) -> usize {
+    short::size(math).unwrap_or_else(|| size(math))
 }
 
 fn is_constant(value: Val<'_>) -> bool {
@@ -72,7 +139,7 @@ fn is_constant(value: Val<'_>) -> bool {
 fn is_cheap(math: Math, is_constant: impl Fn(usize) -> bool) -> bool {
     let folds = (0..math.argument_types().len()).all(&is_constant);
     let multiplies = matches!(math, Math::Divide(_) | Math::Remainder(_)) && is_constant(1);
-    folds || multiplies || size(math) <= ALWAYS_IN_PLACE
+    folds || multiplies || usual_size(math) <= ALWAYS_IN_PLACE
 }
 
 /// The blocks whose software goes in place. Those at one depth of loops go together or not at all:
@@ -105,7 +172,9 @@ fn blocks_in_budget(function: &Function, fpu: Fpu, budget: usize) -> SecondaryMa
 pub(crate) fn math_size(function: &Function, inst: &Inst, fpu: Fpu) -> usize {
     let is_constant = |index: usize| function.as_constant(inst.args[index]).is_some();
     match inst.op {
-        Op::Math(math) if !unit::handles(fpu, math) && !is_cheap(math, is_constant) => size(math),
+        Op::Math(math) if !unit::handles(fpu, math) && !is_cheap(math, is_constant) => {
+            usual_size(math)
+        }
         _ => 0,
     }
 }
@@ -121,13 +190,18 @@ fn call<'b>(b: &'b Builder, routine: fn(Math) -> Routine, math: Math, args: &[Va
     Val::from_words(math.result_type(), &mut results)
 }
 
-/// The body of [`Routine::Math`] and of [`Routine::RareMath`].
-pub(crate) fn math_routine(math: Math) -> Function {
+/// The body of [`Routine::Math`], or if `is_rare` of [`Routine::RareMath`].
+pub(crate) fn math_routine(math: Math, is_rare: bool) -> Function {
     let b = Builder::of_kind(Kind::Routine);
     let mut inputs = b.inputs();
     let types = math.argument_types().into_iter();
     let args: Vec<_> = types.map(|ty| Val::from_words(ty, &mut inputs)).collect();
-    b.set_outputs(compute(math, &args).words());
+    let result = if is_rare {
+        compute(math, &args)
+    } else {
+        software(math, &args, true)
+    };
+    b.set_outputs(result.words());
     drop(inputs);
     b.finish()
 }

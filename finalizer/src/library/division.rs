@@ -1,7 +1,8 @@
 //! Integer division. Dividing by zero gives some value, as HSAIL allows.
 
 use super::bits::multiply_high;
-use crate::ir::{Type, Val};
+use super::float::division::reciprocal;
+use crate::ir::{Order, Type, Val};
 
 /// The quotient, rounded towards zero, and the remainder.
 pub(crate) fn divide<'b>(x: Val<'b>, y: Val<'b>, is_signed: bool) -> (Val<'b>, Val<'b>) {
@@ -40,21 +41,58 @@ fn divide_by_constant(x: Val<'_>, divisor: u64) -> Val<'_> {
     (((x - product) >> 1) + product) >> shift
 }
 
-/// Newton's method approaches `2^width / y` from below, as in Rodeheffer's "Software Integer
-/// Division". That part depends on the divisor alone, so it often leaves loops and vector registers.
-pub(super) fn divide_by_reciprocal<'b>(x: Val<'b>, y: Val<'b>) -> (Val<'b>, Val<'b>) {
-    let iterations = if x.ty() == Type::Wide { 6 } else { 5 };
+/// The greatest factor whose product with `y` does not overflow. Newton's method approaches it from
+/// below, as in Rodeheffer's "Software Integer Division", and ends at most 1 short.
+///
+/// This depends on the divisor alone, so it often leaves loops and vector registers.
+fn inverse(y: Val<'_>) -> Val<'_> {
+    let zeros = y.leading_zeros();
+    let (mut inverse, iterations) = if y.ty() == Type::Wide {
+        // It must not overshoot, though it sees only the first word.
+        let estimate = (reciprocal((y << zeros).high()) - 2).max(1_u32 << 31, Order::Unsigned);
+        (zeros.like(0).pair(estimate) >> !zeros, 2)
+    } else {
+        (y.like(1) << zeros, 5)
+    };
     let negated = -y;
-    let mut reciprocal = y.like(1) << y.leading_zeros();
     for _ in 0..iterations {
-        reciprocal = reciprocal + multiply_high(reciprocal, negated * reciprocal, false);
+        inverse = inverse + multiply_high(inverse, negated * inverse, false);
     }
-    let mut quotient = multiply_high(x, reciprocal, false);
-    let mut remainder = x - quotient * y;
-    for _ in 0..2 {
-        let is_short = remainder.ge(y);
-        quotient = quotient.unless(is_short, quotient + 1);
-        remainder = remainder.unless(is_short, remainder - y);
+    inverse.unless((negated * inverse).gt(y), inverse + 1)
+}
+
+pub(super) fn divide_by_reciprocal<'b>(x: Val<'b>, y: Val<'b>) -> (Val<'b>, Val<'b>) {
+    if y.ty() == Type::Wide && y.high().as_constant() == Some(0) {
+        return divide_by_word(x, y.low());
     }
-    (quotient, remainder)
+    let quotient = multiply_high(x, inverse(y), false);
+    raise_if_short(quotient, x - quotient * y, y)
+}
+
+fn raise_if_short<'b>(quotient: Val<'b>, remainder: Val<'b>, y: Val<'b>) -> (Val<'b>, Val<'b>) {
+    let is_short = remainder.ge(y);
+    (
+        quotient.unless(is_short, quotient + 1),
+        remainder.unless(is_short, remainder - y),
+    )
+}
+
+/// Divides a wide value a word at a time. The second step is that of Möller and Granlund,
+/// "Improved Division by Invariant Integers".
+fn divide_by_word<'b>(x: Val<'b>, y: Val<'b>) -> (Val<'b>, Val<'b>) {
+    let (first, carried) = divide_by_reciprocal(x.high(), y);
+    let zeros = y.leading_zeros();
+    let divisor = y << zeros;
+    let low = x.low() << zeros;
+    let high = (carried << zeros) | (x.low() >> 1 >> !zeros);
+    let estimate = inverse(divisor.pair(0)).low().pair(0) * high.pair(0) + low.pair(high);
+    let second = estimate.high() + 1;
+    let remainder = low - second * divisor;
+    let overshoots = remainder.gt(estimate.low());
+    let (second, remainder) = raise_if_short(
+        second.unless(overshoots, second - 1),
+        remainder.unless(overshoots, remainder + divisor),
+        divisor,
+    );
+    (second.pair(first), (remainder >> zeros).pair(0))
 }

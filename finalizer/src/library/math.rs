@@ -56,7 +56,7 @@ fn rounded<'b>(format: Format, op: FloatOp, args: &[Val<'b>]) -> Rounded<'b> {
 /// Roughly the Nyuzi instructions of [`compute`], if no argument is constant.
 pub(crate) fn size(math: Math) -> usize {
     let (narrow, wide) = match math {
-        Math::Divide(_) | Math::Remainder(_) => (30, 300),
+        Math::Divide(_) | Math::Remainder(_) => (30, 170),
         Math::Float(_, op) => float_sizes(op),
         Math::RoundingFlags(_, op) | Math::FlushingFlags(_, op) => {
             let (narrow, wide) = float_sizes(op);

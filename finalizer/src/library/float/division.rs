@@ -7,7 +7,8 @@ use super::{Direction, Exact, Format, Rounded, sticky};
 use crate::ir::{Order, Type, Val};
 use crate::library::bits::multiply_high;
 
-fn times<'b>(x: Val<'b>, y: Val<'b>) -> Val<'b> {
+/// The product of two fractions.
+pub(super) fn times<'b>(x: Val<'b>, y: Val<'b>) -> Val<'b> {
     multiply_high(x, y, false)
 }
 
@@ -29,21 +30,23 @@ fn refine<'b>(
 }
 
 /// For a fraction from 1/2 up, a little less than its reciprocal, with one bit before the point.
-pub(super) fn reciprocal<'b>(x: Val<'b>) -> Val<'b> {
+pub(crate) fn reciprocal<'b>(x: Val<'b>) -> Val<'b> {
     // 2.9282 - 2x is within 7.2%.
     let guess = |x: Val<'b>| x.like(0x76cf_5d0b) - x;
     refine(x, guess, 3, |x, r| times(r, !times(x, r)) << 1)
 }
 
 /// The same for the square root of a fraction from 1/4 up.
-fn reciprocal_root<'b>(x: Val<'b>) -> Val<'b> {
+pub(super) fn reciprocal_root<'b>(x: Val<'b>) -> Val<'b> {
     // 2.134 - 1.22x is within 8.7%.
     let guess = |x: Val<'b>| x.like(0x1126_e979) - times(x, x.like(0x9c28_f5c3_u32));
-    refine(x, guess, 4, |x, r| {
-        // The two products may each have lost a unit.
-        let three = r.like((3_u64 << (r.ty().bits() - 2)) - 2);
-        times(r, three - times(times(x, r), r)) << 1
-    })
+    refine(x, guess, 4, improve_reciprocal_root)
+}
+
+pub(super) fn improve_reciprocal_root<'b>(x: Val<'b>, r: Val<'b>) -> Val<'b> {
+    // The two products may each have lost a unit.
+    let three = r.like((3_u64 << (r.ty().bits() - 2)) - 2);
+    times(r, three - times(times(x, r), r)) << 1
 }
 
 impl Format {

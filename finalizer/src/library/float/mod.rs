@@ -1,18 +1,33 @@
 //! IEEE 754 arithmetic in integers, for all three formats and all four roundings.
 //!
 //! An operation takes its operands apart, computes an [`Exact`] result, and rounds that once.
+//! That is the general code. The [`unit`] and the [`short`] code do ordinary cases more quickly.
 
 mod arithmetic;
 mod compare;
 mod convert;
-mod division;
+pub(super) mod division;
 mod exceptions;
 mod integral;
+pub(crate) mod short;
 pub(crate) mod transcendental;
 pub(crate) mod unit;
 
 use crate::ir::{Direction, Format, Order, Type, Val};
 pub(crate) use exceptions::Exception;
+
+/// A result that was got quickly, and the lanes in which it cannot be trusted.
+pub(crate) struct Attempt<'b> {
+    pub(crate) value: Val<'b>,
+    pub(crate) fails: Val<'b>,
+}
+
+impl<'b> Attempt<'b> {
+    fn certain(value: Val<'b>) -> Self {
+        let fails = value.builder().truth(false);
+        Self { value, fails }
+    }
+}
 
 /// A finite number, `significand * 2^exponent`. If bits were lost, the lowest one is set.
 #[derive(Clone, Copy)]

@@ -2,22 +2,10 @@
 
 use nyuzi_isa::Fpu;
 
+use super::Attempt;
 use crate::ir::{Direction, FloatOp, Format, Integer, Math, Op, Order, Relation, Type, Val};
 
 const SINGLE: Format = Format::Single;
-
-/// A result from the unit, and the lanes in which it cannot be trusted.
-pub(crate) struct Attempt<'b> {
-    pub(crate) value: Val<'b>,
-    pub(crate) fails: Val<'b>,
-}
-
-impl<'b> Attempt<'b> {
-    fn certain(value: Val<'b>) -> Self {
-        let fails = value.builder().truth(false);
-        Self { value, fails }
-    }
-}
 
 /// Whether the unit gets `math` right for ordinary operands.
 pub(crate) fn handles(fpu: Fpu, math: Math) -> bool {
@@ -29,10 +17,14 @@ pub(crate) fn handles(fpu: Fpu, math: Math) -> bool {
         // The RTL's adder errs on ordinary numbers.
         FloatOp::Add(NearestEven)
         | FloatOp::Subtract(NearestEven)
-        | FloatOp::MultiplyAdd(NearestEven) => fpu == Fpu::Ieee,
-        FloatOp::Multiply(NearestEven) | FloatOp::Compare(_) | FloatOp::Truncate => {
-            fpu != Fpu::None
-        }
+        | FloatOp::MultiplyAdd(NearestEven)
+        | FloatOp::Integral(NearestEven)
+        | FloatOp::Min
+        | FloatOp::Max => fpu == Fpu::Ieee,
+        FloatOp::Multiply(NearestEven)
+        | FloatOp::Compare(_)
+        | FloatOp::Integral(_)
+        | FloatOp::Truncate => fpu != Fpu::None,
         FloatOp::FromInteger(source, _) => fpu != Fpu::None && source.bits <= 32,
         _ => false,
     }
@@ -50,6 +42,9 @@ pub(crate) fn attempt<'b>(fpu: Fpu, math: Math, args: &[Val<'b>]) -> Option<Atte
         FloatOp::Multiply(_) => multiply(fpu, x, args[1]),
         FloatOp::MultiplyAdd(_) => multiply_add(x, args[1], args[2]),
         FloatOp::Compare(relation) => Attempt::certain(compare(fpu, relation, x, args[1])),
+        FloatOp::Min => Attempt::certain(extreme(Relation::Lt, x, args[1])),
+        FloatOp::Max => Attempt::certain(extreme(Relation::Gt, x, args[1])),
+        FloatOp::Integral(direction) => Attempt::certain(integral(x, direction)),
         FloatOp::FromInteger(source, direction) => convert_integer(fpu, x, source, direction),
         FloatOp::Truncate => Attempt::certain(x.unary(Op::FloatToInt, Type::Word)),
         _ => return None,
@@ -135,12 +130,64 @@ fn convert_integer(fpu: Fpu, x: Val<'_>, source: Integer, direction: Direction) 
     }
 }
 
-/// As in IEEE 754. The RTL puts -0 below +0.
+/// As in IEEE 754. The RTL puts -0 below +0, but adding 0 takes the sign from a zero.
 fn compare<'b>(fpu: Fpu, relation: Relation, x: Val<'b>, y: Val<'b>) -> Val<'b> {
-    let holds = x.compare(relation, Order::Float, y);
-    if fpu == Fpu::Ieee {
-        return holds;
+    let is_exact = fpu == Fpu::Ieee || is_nonzero_constant(x) || is_nonzero_constant(y);
+    let [x, y] = [x, y].map(|it| match it.as_constant() {
+        _ if is_exact => it,
+        Some(_) => it.like(0),
+        None => plus(it, it.like(0)),
+    });
+    x.compare(relation, Order::Float, y)
+}
+
+fn is_nonzero_constant(x: Val<'_>) -> bool {
+    x.as_constant().is_some_and(|bits| (bits as u32) << 1 != 0)
+}
+
+/// As [`Format::extreme`].
+fn extreme<'b>(relation: Relation, x: Val<'b>, y: Val<'b>) -> Val<'b> {
+    let is_number = |it: Val<'b>| {
+        it.as_constant()
+            .is_some_and(|bits| !f32::from_bits(bits as u32).is_nan())
+    };
+    let (x, y) = if is_number(x) { (y, x) } else { (x, y) };
+    let chosen = if is_number(y) {
+        x.compare(relation, Order::Float, y).select(x, y)
+    } else {
+        let yields =
+            y.compare(relation, Order::Float, x) | x.compare(Relation::Ne, Order::Float, x);
+        // Adding -0 makes a NaN quiet, and changes nothing else.
+        x.unless(yields, plus(y, y.like(SINGLE.sign_bit())))
+    };
+    if is_nonzero_constant(y) {
+        return chosen;
     }
-    let if_equal = x.builder().truth(relation.holds(std::cmp::Ordering::Equal));
-    holds.unless(SINGLE.is_zero(x) & SINGLE.is_zero(y), if_equal)
+    // Of equal numbers, only zeros can differ.
+    let of_equals = if relation == Relation::Lt {
+        x | y
+    } else {
+        x & y
+    };
+    chosen.unless(x.compare(Relation::Eq, Order::Float, y), of_equals)
+}
+
+/// The nearest whole number in that direction.
+fn integral(x: Val<'_>, direction: Direction) -> Val<'_> {
+    let first_without_fraction = x.like(8_388_608_f32.to_bits());
+    let magnitude = SINGLE.magnitude(x);
+    let float = |whole| Val::unary(whole, Op::IntToFloat, Type::Word);
+    let whole = magnitude.unary(Op::FloatToInt, Type::Word);
+    let away_if = |grows| float(whole.unless(float(whole).ne(magnitude) & grows, whole + 1));
+    let rounded = match direction {
+        Direction::NearestEven => minus(
+            plus(magnitude, first_without_fraction),
+            first_without_fraction,
+        ),
+        Direction::Zero => float(whole),
+        Direction::Up => away_if(x.gt_signed(0)),
+        Direction::Down => away_if(x.lt_signed(0)),
+    };
+    let unchanged = x.unless(SINGLE.is_nan(x), x | SINGLE.nan());
+    (magnitude.lt(first_without_fraction)).select(rounded | (x ^ magnitude), unchanged)
 }

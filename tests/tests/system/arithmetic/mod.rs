@@ -101,9 +101,21 @@ fn pattern(rng: &mut Rng, bits: usize) -> u128 {
     (value & ones).into()
 }
 
+/// An exponent field near one at which the finalizer's short code hands over to its general code.
+fn limit_of_short_code<F: Float>(rng: &mut Rng) -> u128 {
+    let distances: &[i32] = match F::BITS {
+        64 => &[31, 127, 450, 510, 959],
+        32 => &[23, 62, 95],
+        _ => &[0],
+    };
+    let distance = rng.choice(distances).unwrap() + rng.i32(-2..=2);
+    (F::MAX_EXP + if rng.bool() { distance } else { -distance }) as u128
+}
+
 fn random_float<F: Float>(rng: &mut Rng) -> u128 {
     let (highest, fraction_bits) = (2 * F::MAX_EXP as u128 + 1, F::PRECISION - 1);
-    let exponent = match rng.u8(0..8) {
+    let exponent = match rng.u8(0..9) {
+        8 => limit_of_short_code::<F>(rng),
         0 => rng.u128(0..3),
         1 => highest - rng.u128(0..3),
         2 | 3 => rng.u128(..=highest),
@@ -115,7 +127,8 @@ fn random_float<F: Float>(rng: &mut Rng) -> u128 {
         | pattern(rng, fraction_bits)
 }
 
-/// Every pair of edge values, and then random numbers, of which some nearly cancel in `x * y + z`.
+/// Every pair of edge values, and then random numbers, of which some nearly cancel in `x + y` or in
+/// `x * y + z`, overlap by any number of bits, or have a nearly exact quotient or root.
 fn float_cases<F: Float>(rng: &mut Rng) -> Vec<Sources> {
     let one = F::from_u128(1).value;
     let half = one.scalbn(-1);
@@ -142,9 +155,19 @@ fn float_cases<F: Float>(rng: &mut Rng) -> Vec<Sources> {
     cases.extend((0..case_count()).map(|_| {
         let [x, y, z] = [(); 3].map(|()| random_float::<F>(rng));
         let opposite = -(F::from_bits(x) * F::from_bits(y)).value;
-        match rng.u8(0..6) {
+        let sign = u128::from(rng.bool()) << (F::BITS - 1);
+        let noise = pattern(rng, F::PRECISION) >> rng.usize(..F::PRECISION);
+        let near_x = F::from_bits(x ^ noise ^ sign);
+        let distance = rng.i32(-130..130);
+        match rng.u8(0..12) {
             0 => [x, y, opposite.to_bits() ^ rng.u128(0..4)],
-            1 => [x, y, opposite.scalbn(rng.i32(-60..60)).to_bits()],
+            1 => [x, y, opposite.scalbn(distance).to_bits() ^ sign],
+            2 => [x, near_x.to_bits(), z],
+            3 => [x, near_x.scalbn(distance / 2).to_bits(), z],
+            4 => [opposite.to_bits() ^ rng.u128(0..2), y, z],
+            5 => [(near_x * near_x).value.to_bits() ^ rng.u128(0..2), y, z],
+            6 => [x, y, opposite.to_bits() ^ noise],
+            7 => [[sign, y, z], [x, sign, z], [x, y, sign]][rng.usize(..3)],
             _ => [x, y, z],
         }
     }));
