@@ -6,11 +6,15 @@ use crate::code::{Like, Val};
 
 impl<'c> Val<'c> {
     pub(super) fn by_type<T>(self, single: T, double: T) -> T {
-        if self.ty() == Type::F64 {
-            double
-        } else {
-            single
-        }
+        if self.is_double() { double } else { single }
+    }
+
+    pub(super) fn is_double(self) -> bool {
+        self.ty() == Type::F64
+    }
+
+    pub(super) fn exponent_bits(self) -> i32 {
+        self.by_type(8, 11)
     }
 
     /// The bits after the binary point.
@@ -64,6 +68,15 @@ impl<'c> Val<'c> {
         self.magnitude_bits().eq(0)
     }
 
+    /// Whether its magnitude is less than `limit`, which that of a NaN is not.
+    pub(super) fn is_within(self, limit: f64) -> Self {
+        self.magnitude_bits().lt(self.number(limit).unsigned())
+    }
+
+    pub(super) fn is_one(self) -> Self {
+        self.unsigned().eq(self.number(1.0).unsigned())
+    }
+
     pub(super) fn is_integer(self) -> Self {
         self.trunc().eq(self)
     }
@@ -89,7 +102,8 @@ impl<'c> Val<'c> {
 
     /// Cuts the magnitude down to `limit`, and keeps a NaN.
     pub(super) fn limited(self, limit: f64) -> Self {
-        self.unless(self.abs().gt(limit), self.number(limit).with_sign_of(self))
+        let is_beyond = !self.is_within(limit) & !self.is_nan();
+        self.unless(is_beyond, self.number(limit).with_sign_of(self))
     }
 
     pub(super) fn floor(self) -> Self {
@@ -112,12 +126,9 @@ impl<'c> Val<'c> {
         self.apply(Opcode::Fma, &[factor.like(self), addend.like(self)])
     }
 
-    /// Fused or not, whichever is quicker. Nyuzi's unit has no fused operation.
+    /// Rounds twice, which is quicker. Nyuzi's unit has no fused operation.
     pub(super) fn mad(self, factor: impl Like<'c>, addend: impl Like<'c>) -> Self {
-        match self.ty() {
-            Type::F64 => self.fma(factor, addend),
-            _ => self * factor + addend,
-        }
+        self * factor + addend
     }
 
     /// The nearest integer to a small number, as a float and as an `s32`.

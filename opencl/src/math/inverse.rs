@@ -1,20 +1,33 @@
-//! The inverse trigonometric functions, all by way of the angle of a point.
+//! The inverse trigonometric functions, most by way of the angle of a point.
 
 use std::f64::consts::FRAC_1_PI;
 
 use super::pair::{Constant, PI};
-use super::{alternating, polynomial};
+use super::{alternating, fitted, polynomial};
 use crate::code::Val;
 
 const ATAN_HALF: Constant = Constant(0.4636476090008061, 2.2698777452961687e-17);
 const ONE_OVER_PI: Constant = Constant(FRAC_1_PI, -1.9678676675182486e-17);
 
+/// (atan(t) - t) / t³ for a `float` up to 1, as a polynomial in t².
+#[rustfmt::skip]
+const ATAN: [f64; 8] = [
+    -0.33333185, 0.19994247, -0.14213441, 0.106714964, -0.07558387, 0.04324341, -0.01637268,
+    0.0029201508,
+];
+/// (asin(t) - t) / t³ for a `float` up to 1/2, likewise.
+const ASIN: [f64; 5] = [0.16666749, 0.07495335, 0.04547119, 0.024169922, 0.042175293];
+
 fn share_of_pi(share: f64) -> Constant {
     Constant(PI.0 * share, PI.1 * share)
 }
 
-/// For t from 0 to 1: atan(c) + atan((t - c) / (1 + tc)), where c is 0, ½ or 1.
+/// For t from 0 to 1. That of a `double` is atan(c) + atan((t - c) / (1 + tc)), where c is 0, ½ or 1.
 fn small_atan(t: Val<'_>) -> Val<'_> {
+    if !t.is_double() {
+        let square = t * t;
+        return (t * square).mad(fitted(square, &ATAN), t);
+    }
     let is_middle = t.gt(0.3);
     let is_high = t.gt(0.72);
     let pick = |middle, high| {
@@ -26,7 +39,7 @@ fn small_atan(t: Val<'_>) -> Val<'_> {
     let high = share_of_pi(0.25).pair(t);
     let centre = pick(t.number(0.5), t.number(1.0));
     let u = (t - centre) / t.mad(centre, 1.0);
-    let terms = (1..=t.by_type(6, 14)).map(|k| alternating(k) / f64::from(2 * k + 1));
+    let terms = (1..=14).map(|k| alternating(k) / f64::from(2 * k + 1));
     let square = u * u;
     let rest = (u * square).mad(polynomial(square, terms), pick(middle.low, high.low));
     pick(middle.high, high.high) + (u + rest)
@@ -49,8 +62,7 @@ pub(super) fn atan2<'c>(y: Val<'c>, x: Val<'c>) -> Val<'c> {
     let (slope, mirrors) = into_first_octant(y, x);
     let mut angle = small_atan(slope);
     for (is_mirrored, share) in mirrors {
-        let mirror = share_of_pi(share).pair(x);
-        angle = angle.unless(is_mirrored, mirror.high + (mirror.low - angle));
+        angle = angle.unless(is_mirrored, mirrored(angle, share));
     }
     angle.with_sign_of(y)
 }
@@ -64,12 +76,38 @@ fn other_side(x: Val<'_>) -> Val<'_> {
     (-x).fma(x, 1.0).sqrt()
 }
 
+/// Whether a `float` is beyond 1/2 in size, and then acos |x|, or else asin |x|.
+fn lesser_arc(x: Val<'_>) -> [Val<'_>; 2] {
+    let size = x.abs();
+    let is_large = size.gt(0.5);
+    // That of half the angle.
+    let square = (x * x).unless(is_large, size.mad(-0.5, 0.5));
+    let sine = size.unless(is_large, square.sqrt());
+    let arc = (sine * square).mad(fitted(square, &ASIN), sine);
+    [is_large, arc.unless(is_large, arc + arc)]
+}
+
+/// That share of π, less the angle.
+fn mirrored(angle: Val<'_>, share: f64) -> Val<'_> {
+    let mirror = share_of_pi(share).pair(angle);
+    mirror.high + (mirror.low - angle)
+}
+
 pub(super) fn asin(x: Val<'_>) -> Val<'_> {
-    atan2(x, other_side(x))
+    if x.is_double() {
+        return atan2(x, other_side(x));
+    }
+    let [is_large, arc] = lesser_arc(x);
+    arc.unless(is_large, mirrored(arc, 0.5)).with_sign_of(x)
 }
 
 pub(super) fn acos(x: Val<'_>) -> Val<'_> {
-    atan2(other_side(x), x)
+    if x.is_double() {
+        return atan2(other_side(x), x);
+    }
+    let [is_large, arc] = lesser_arc(x);
+    let large = arc.unless(x.has_sign(), mirrored(arc, 1.0));
+    mirrored(arc.with_sign_of(x), 0.5).unless(is_large, large)
 }
 
 /// It divides by π before it mirrors, so that the axes and diagonals are exact, as OpenCL demands.

@@ -4,8 +4,12 @@
 
 use std::f64::consts;
 
+use hsail::Type;
+
+use super::binary;
+use super::fixed::{Extended, Factor};
 use super::pair::{Constant, LN_2, Pair};
-use super::polynomial;
+use super::{fitted, polynomial};
 use crate::code::Val;
 
 const LOG2_E: Constant = Constant(consts::LOG2_E, 2.0355273740931033e-17);
@@ -13,13 +17,23 @@ const LOG10_E: Constant = Constant(consts::LOG10_E, 1.098319650216765e-17);
 const LOG10_2: Constant = Constant(consts::LOG10_2, -2.8037281277851704e-18);
 const TWO_THIRDS: Constant = Constant(2.0 / 3.0, 3.700743415417188e-17);
 
-/// The floats e and f with x = 2^e × (1 + f), where 1 + f is from √½ to √2.
+/// (f - ln(1 + f)) / f² for a `float`, where 1 + f is from √½ to √2.
+#[rustfmt::skip]
+const SHORTFALL: [f64; 9] = [
+    0.5, -0.33333343, 0.25000635, -0.20000632, 0.16625977, -0.14208984, 0.1315918, -0.12756348,
+    0.07635498,
+];
+
+/// The floats e and f with x = 2^e × (1 + f), where x is positive and 1 + f is from √½ to √2.
 fn reduce(x: Val<'_>) -> [Val<'_>; 2] {
-    let [fraction, exponent] = x.normalized();
-    let is_large = fraction.gt(consts::SQRT_2);
-    let fraction = fraction.unless(is_large, fraction.unsigned() - x.unit_bit());
+    let places = x.fraction_bits();
+    let is_subnormal = x.unsigned().lt(x.unit_bit());
+    let bits = x.unless(is_subnormal, x * 2_f64.powi(places)).signed();
+    let exponent = (bits - x.number(consts::FRAC_1_SQRT_2).signed()) >> places;
+    let fraction = (bits - (exponent << places)).view(x.ty());
+    let exponent = exponent.resize(Type::S32);
     [
-        exponent.unless(is_large, exponent + 1).convert(x.ty()),
+        (exponent.unless(is_subnormal, exponent - places)).convert(x.ty()),
         fraction - 1.0,
     ]
 }
@@ -32,25 +46,37 @@ fn series(square: Val<'_>, first: i32) -> Val<'_> {
 
 /// f - ln(1 + f)
 fn shortfall(f: Val<'_>) -> Val<'_> {
+    if !f.is_double() {
+        return f * f * fitted(f, &SHORTFALL);
+    }
     let s = f / (f + 2.0);
     let square = s * s;
     s * (-square).mad(series(square, 1), f)
 }
 
 fn with_special_cases<'c>(x: Val<'c>, logarithm: Val<'c>) -> Val<'c> {
-    let logarithm = logarithm
-        .unless(!x.is_finite(), x)
-        .unless(x.has_sign(), f64::NAN);
-    logarithm.unless(x.is_zero(), f64::NEG_INFINITY)
+    logarithm
+        .unless(x.unsigned().ge(x.infinity_bits()), f64::NAN)
+        .unless(x.unsigned().eq(x.infinity_bits()), x)
+        .unless(x.is_zero(), f64::NEG_INFINITY)
+}
+
+/// The logarithm of a `double`, in the base in which 2 has this one.
+fn of_double(x: Val<'_>, of_2: Factor) -> Val<'_> {
+    let logarithm = binary::logarithm(x).times(Extended::of_factor(of_2, x));
+    with_special_cases(x, logarithm.to_double().unless(x.is_one(), 0.0))
 }
 
 /// e × ln(2) + ln(1 + f) - less
 fn natural<'c>(e: Val<'c>, f: Val<'c>, less: Val<'c>) -> Val<'c> {
     let ln_2 = LN_2.short_pair(f);
-    e.mad(ln_2.high, f + e.mad(ln_2.low, -less))
+    e.mad(ln_2.high, f + (e * ln_2.low - less))
 }
 
 pub(super) fn log(x: Val<'_>) -> Val<'_> {
+    if x.is_double() {
+        return of_double(x, binary::LN_2);
+    }
     let [e, f] = reduce(x);
     with_special_cases(x, natural(e, f, shortfall(f)))
 }
@@ -63,10 +89,16 @@ fn in_base(x: Val<'_>, of_e: Constant, of_2: Constant) -> Val<'_> {
 }
 
 pub(super) fn log2(x: Val<'_>) -> Val<'_> {
+    if x.is_double() {
+        return of_double(x, binary::ONE);
+    }
     in_base(x, LOG2_E, Constant(1.0, 0.0))
 }
 
 pub(super) fn log10(x: Val<'_>) -> Val<'_> {
+    if x.is_double() {
+        return of_double(x, binary::LOG10_2);
+    }
     in_base(x, LOG10_E, LOG10_2)
 }
 
@@ -82,7 +114,7 @@ pub(super) fn log1p(x: Val<'_>) -> Val<'_> {
 /// The natural logarithm of the magnitude of a finite number other than 0, with about 12 more bits.
 pub(super) fn precise_log(x: Val<'_>) -> Pair<'_> {
     let results = x.code().call("precise_log", &[x], |arguments| {
-        let [e, f] = reduce(arguments[0]);
+        let [e, f] = reduce(arguments[0].abs());
         let s = f / Pair::ordered_sum(f.number(2.0), f);
         let square = s * s;
         let rest = TWO_THIRDS.pair(f) + square.high * series(square.high, 2);

@@ -1,9 +1,14 @@
 //! The built-in functions on floats, written once for `float` and `double`.
 //!
-//! Each reduces its argument and then sums a Taylor series, whose length depends on the type. Where
-//! that is not precise enough, a [`pair`] of floats gives twice the bits.
+//! Each reduces its argument and then sums a series, whose length depends on the type. Where that is
+//! not precise enough, a [`pair`] of floats gives twice the bits. The common functions of `float` have
+//! shorter polynomials, fitted for the least greatest relative error, and those of `double` work in
+//! [`fixed`] point. Where it costs no accuracy a fitted coefficient has 11 bits, which Nyuzi loads with
+//! one instruction.
 
+mod binary;
 mod exponential;
+mod fixed;
 mod format;
 pub(crate) mod geometric;
 mod inverse;
@@ -196,6 +201,10 @@ fn polynomial(x: Val<'_>, coefficients: impl DoubleEndedIterator<Item = f64>) ->
     terms
         .reduce(|sum, term| sum.mad(x, term))
         .unwrap_or(x.number(0.0))
+}
+
+fn fitted<'c>(x: Val<'c>, coefficients: &[f64]) -> Val<'c> {
+    polynomial(x, coefficients.iter().copied())
 }
 
 fn factorial(n: i32) -> f64 {

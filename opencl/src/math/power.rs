@@ -1,55 +1,63 @@
 //! Powers and roots.
 
+use hsail::{Opcode, Type};
+
+use super::binary::{logarithm, power_of_product};
 use super::exponential::Power;
+use super::fixed::Extended;
 use super::logarithm::precise_log;
 use super::pair::Pair;
 use crate::code::Val;
 
-/// |x|^y with the sign of x if `is_odd`, for a finite y other than 0.
-fn power<'c>(x: Val<'c>, y: Pair<'c>, is_odd: Val<'c>) -> Val<'c> {
-    let usual = Power::of_pair(precise_log(x) * y).value();
+/// `size` is |x|^y for a finite x other than 0. This gives that for any x, with its sign if `is_odd`.
+fn for_any_base<'c>(size: Val<'c>, x: Val<'c>, y_is_negative: Val<'c>, is_odd: Val<'c>) -> Val<'c> {
     let extreme = x
         .number(0.0)
-        .unless(x.is_zero() ^ !y.high.has_sign(), f64::INFINITY);
-    let size = usual.unless(x.is_zero() | x.is_infinite(), extreme);
+        .unless(x.is_zero() ^ !y_is_negative, f64::INFINITY);
+    let size = size.unless(x.is_zero() | x.is_infinite(), extreme);
     size.negated_if(is_odd & x.has_sign())
-        .unless(x.is_nan() | y.high.is_nan(), f64::NAN)
+        .unless(x.is_nan(), f64::NAN)
 }
 
-/// An exponent beyond the limit gives what an infinite one does.
-fn float_exponent(y: Val<'_>) -> Pair<'_> {
-    Pair::of(y.limited(2_f64.powi(y.fraction_bits() + 14)))
+/// |x|^y with the sign of x if `is_odd`, for a y other than 0.
+fn power<'c>(x: Val<'c>, y: Extended<'c>, is_odd: Val<'c>) -> Val<'c> {
+    let size = power_of_product(logarithm(x), y, x).unless(x.abs().is_one(), 1.0);
+    for_any_base(size, x, y.is_negative, is_odd)
 }
 
-/// A `float` cannot hold every `int`.
-fn integer_exponent<'c>(n: Val<'c>, like: Val<'c>) -> Pair<'c> {
-    let [high, low] = [!0xff, 0xff].map(|mask: i32| (n.signed() & mask).convert(like.ty()));
-    Pair::sum(high, low)
+fn is_below_zero(x: Val<'_>) -> Val<'_> {
+    x.unsigned().gt(x.sign_bit())
 }
 
 pub(super) fn pow<'c>(x: Val<'c>, y: Val<'c>) -> Val<'c> {
-    let is_integer = y.is_integer();
-    let is_odd = is_integer & !(y * 0.5).is_integer();
-    let result = power(x, float_exponent(y), is_odd);
-    let result = result.unless(x.lt(0.0) & x.is_finite() & !is_integer, f64::NAN);
-    result.unless(y.is_zero() | x.eq(1.0), 1.0)
+    let exponent = Extended::of(y);
+    // The place of the last bit that is set, where the units are at 0.
+    let last = exponent.significand.count(Opcode::LastBit).signed() + exponent.exponent - 63;
+    let is_undefined = is_below_zero(x) & x.is_finite() & last.lt(0);
+    power(x, exponent, last.eq(0))
+        .unless(is_undefined | y.is_nan(), f64::NAN)
+        .unless(y.is_zero() | x.is_one(), 1.0)
 }
 
 pub(super) fn powr<'c>(x: Val<'c>, y: Val<'c>) -> Val<'c> {
-    let never = x.code().constant(hsail::Type::B1, 0);
+    let never = x.code().constant(Type::B1, 0);
     let is_indefinite =
-        (y.is_zero() & (x.is_zero() | x.is_infinite())) | (x.eq(1.0) & y.is_infinite());
-    power(x, float_exponent(y), never).unless(x.lt(0.0) | is_indefinite, f64::NAN)
+        (y.is_zero() & (x.is_zero() | x.is_infinite())) | (x.is_one() & y.is_infinite());
+    power(x, Extended::of(y), never)
+        .unless(is_below_zero(x) | is_indefinite | y.is_nan(), f64::NAN)
 }
 
 pub(super) fn pown<'c>(x: Val<'c>, n: Val<'c>) -> Val<'c> {
-    power(x, integer_exponent(n, x), (n & 1).ne(0)).unless(n.eq(0), 1.0)
+    power(x, Extended::of_integer(n), (n & 1).ne(0)).unless(n.eq(0), 1.0)
 }
 
 pub(super) fn rootn<'c>(x: Val<'c>, n: Val<'c>) -> Val<'c> {
     let is_odd = (n & 1).ne(0);
-    let root = power(x, x.number(1.0) / integer_exponent(n, x), is_odd);
-    root.unless(n.eq(0) | (x.lt(0.0) & !is_odd), f64::NAN)
+    // A `float` cannot hold every `int`.
+    let [high, low] = [!0xff, 0xff].map(|mask: i32| (n.signed() & mask).convert(x.ty()));
+    let size = Power::of_pair(precise_log(x) * (x.number(1.0) / Pair::sum(high, low))).value();
+    for_any_base(size, x, n.signed().lt(0), is_odd)
+        .unless(n.eq(0) | (is_below_zero(x) & !is_odd), f64::NAN)
 }
 
 /// By Newton's method. The last step has an exact residual, so that a cube gives its root.

@@ -1,12 +1,13 @@
 //! Sine, cosine and tangent.
 
-use std::f64::consts::FRAC_PI_4;
+use std::f64::consts::{FRAC_2_PI, FRAC_PI_4};
 
 use hsail::build::{self, Mnemonic};
 use hsail::{Data, Opcode, Segment, Type, Variable};
 
+use super::fitted;
+use super::fixed::{Extended, times};
 use super::pair::PI;
-use super::{alternating, factorial, polynomial};
 use crate::code::Val;
 
 /// The bits of 2/π after the binary point, as far as the greatest `double` needs them.
@@ -35,6 +36,18 @@ const TWO_OVER_PI: [u64; 19] = [
 /// π/4 × 2^64
 const QUARTER_PI: u64 = 0xc90fdaa22168c234;
 
+/// These add up to π/2. The first three have 11 bits, so their products with 13 more are exact.
+#[rustfmt::skip]
+const HALF_PI_IN_PARTS: [f64; 4] = [
+    1.5703125, 4.837512969970703e-4, 7.549533620476723e-8, 2.5633440682570896e-12,
+];
+/// The `float`s below this have at most 13 bits of quarter turns.
+const FEW_TURNS: f64 = 8192.0;
+
+/// (sin(r) - r) / r³ and (cos(r) - 1) / r² for a `float` up to π/4 in size, as polynomials in r².
+const SINE: [f64; 3] = [-0.16666655, 0.0083321715, -0.0001951456];
+const COSINE: [f64; 4] = [-0.5, 0.04166654, -0.0013885498, 2.4437904e-5];
+
 /// quarters × π/2 + rest, where |rest| is at most π/4.
 #[derive(Clone, Copy)]
 struct Angle<'c> {
@@ -46,18 +59,24 @@ impl<'c> Angle<'c> {
     /// That of |x|. Its rest is a NaN unless x is finite.
     fn of(x: Val<'c>) -> Self {
         let code = x.code();
-        let quarters = code.constant(Type::S32, 0).to_variable();
-        let rest = x.abs().to_variable();
-        code.when(rest.gt(FRAC_PI_4), || {
+        let (mut quarters, mut rest) = (code.constant(Type::S32, 0), x.abs());
+        if !x.is_double() {
+            // This is Cody and Waite's method.
+            let [whole, count] = (rest * FRAC_2_PI).nearest();
+            quarters = count;
+            rest = (HALF_PI_IN_PARTS.iter()).fold(rest, |rest, &part| rest - whole * part);
+        }
+        let (quarters, rest) = (quarters.to_variable(), rest.to_variable());
+        code.when(!x.is_within(x.by_type(FEW_TURNS, FRAC_PI_4)), || {
             let reduced = Self::reduced(x);
             quarters.set(reduced.quarters);
-            rest.set(reduced.rest.unless(x.is_infinite(), f64::NAN));
+            rest.set(reduced.rest.unless(!x.is_finite(), f64::NAN));
         });
         Self { quarters, rest }
     }
 
     /// Payne and Hanek's method, in words of the float's size: the bits of 2/π before the three
-    /// words that it takes only add whole turns. On Nyuzi this costs no more than floats would.
+    /// words that it takes only add whole turns.
     fn reduced(x: Val<'c>) -> Self {
         let ([integer, exponent], width) = (x.decomposed(), x.width() as i32);
         let [first, second, third] = two_over_pi(x, exponent.min(x.bias() - x.fraction_bits()) - 2);
@@ -90,20 +109,40 @@ impl<'c> Angle<'c> {
     /// Its sine and cosine.
     fn functions(self) -> [Val<'c>; 2] {
         let r = self.rest;
-        let square = self.rest * self.rest;
-        let series = |last: i32, odd: i32| {
-            polynomial(
-                square,
-                (1..=last).map(|k| alternating(k) / factorial(2 * k + odd)),
-            )
+        let quarters = [self.quarters, self.quarters + 1];
+        let is_cosine = quarters.map(|it| (it & 1).ne(0));
+        let values = if r.is_double() {
+            is_cosine.map(|is_cosine| wave(r, is_cosine))
+        } else {
+            let square = r * r;
+            let sine = (r * square).mad(fitted(square, &SINE), r);
+            let cosine = square.mad(fitted(square, &COSINE), 1.0);
+            is_cosine.map(|is_cosine| sine.unless(is_cosine, cosine))
         };
-        let sine = (r * square).mad(series(r.by_type(4, 8), 1), r);
-        let cosine = square.mad(series(r.by_type(5, 8), 0), 1.0);
-        [self.quarters, self.quarters + 1].map(|quarters| {
-            sine.unless((quarters & 1).ne(0), cosine)
-                .negated_if((quarters & 2).ne(0))
-        })
+        [0, 1].map(|index| values[index].negated_if((quarters[index] & 2).ne(0)))
     }
+}
+
+/// The sine or the cosine of a `double` up to π/4 in size, by Taylor's series in fixed point.
+fn wave<'c>(r: Val<'c>, is_cosine: Val<'c>) -> Val<'c> {
+    let angle = Extended::of(r);
+    let fraction = angle.significand >> (!angle.exponent).min(63);
+    let square = times(fraction, fraction);
+    let one = 1_u64 << 63;
+    let term = |k: u64| {
+        let inverse_factorial = |n| square.number(one / (1..=n).product::<u64>());
+        is_cosine.select(inverse_factorial(2 * k), inverse_factorial(2 * k + 1))
+    };
+    let sum = (0..8)
+        .rev()
+        .fold(term(8), |sum, k| term(k) - times(sum, square));
+    let value = Extended {
+        is_negative: angle.is_negative & !is_cosine,
+        exponent: (angle.exponent + 1).unless(is_cosine, 0),
+        significand: times(sum, angle.significand).unless(is_cosine, sum),
+    };
+    let is_own_sine = !is_cosine & r.is_within(1e-9);
+    value.to_double().unless(is_own_sine | r.is_nan(), r)
 }
 
 /// The high word of two that are shifted left by less than a word.
