@@ -89,6 +89,7 @@ fn describe_program(program: &Program<'_>, options: &Options) -> Metadata {
     };
     let mut metadata = Metadata::default();
     metadata.fpu = options.fpu;
+    metadata.relaxes_math = options.relaxes_math;
     metadata.large_model = program.machine_model == MachineModel::Large;
     metadata.full_profile = program.profile == Profile::Full;
     metadata.variables = describe_variables(program);

@@ -31,7 +31,7 @@ use nyuzi_isa::convention::Probe;
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Options {
-    /// The floating-point unit to use. Results are the same with each.
+    /// The floating-point unit to use. Results are the same with each, unless math is relaxed.
     pub fpu: Fpu,
     /// Whether a pointer argument plus an offset built from 32-bit values stays inside the object
     /// that the argument points to, as C and OpenCL C demand. Such addresses are translated once
@@ -42,6 +42,9 @@ pub struct Options {
     pub vectorizes: bool,
     /// The names of [`optional_passes`] to leave out, which changes no result.
     pub skipped_passes: Vec<String>,
+    /// Whether single precision uses the floating-point unit as it is, and short approximations for
+    /// division, roots and the native functions. Results then depend on the unit. False by default.
+    pub relaxes_math: bool,
 }
 
 impl Default for Options {
@@ -51,6 +54,7 @@ impl Default for Options {
             offsets_stay_in_objects: true,
             vectorizes: true,
             skipped_passes: Vec::new(),
+            relaxes_math: false,
         }
     }
 }

@@ -65,6 +65,13 @@ impl Compiler {
         self
     }
 
+    /// Compiles OpenCL C as with `-cl-fast-relaxed-math`. Its `float` results then depend on the
+    /// floating-point unit.
+    pub fn relax_math(&mut self) -> &mut Self {
+        self.options.push("-cl-fast-relaxed-math".into());
+        self
+    }
+
     /// Gives a function or variable program linkage, so that other modules may use it.
     ///
     /// Unless this is called, a file without kernels exports all that is not `static`, and any other

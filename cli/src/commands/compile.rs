@@ -27,7 +27,7 @@ pub(crate) struct Compile {
     preprocessor: Preprocessor,
 }
 
-/// The options for OpenCL C.
+/// The options for OpenCL C. The finalizer takes the last too.
 #[derive(Args, Default)]
 pub(super) struct Preprocessor {
     /// Define a macro for OpenCL C
@@ -46,6 +46,9 @@ pub(super) struct Preprocessor {
         display_order = 50
     )]
     includes: Vec<PathBuf>,
+    /// Use the floating-point unit as it is, and short approximations (faster, less exact)
+    #[arg(long, display_order = 50)]
+    pub(super) relaxed_math: bool,
 }
 
 impl Preprocessor {
@@ -56,6 +59,9 @@ impl Preprocessor {
         }
         for folder in &self.includes {
             compiler.include(folder);
+        }
+        if self.relaxed_math {
+            compiler.relax_math();
         }
         compiler
     }
@@ -78,6 +84,10 @@ impl Compile {
         ensure!(
             !hsail::is_brig(&contents) && files::extension(&self.file) != "hsail",
             "{name} is HSAIL already; use `nyuzi-hsa asm` or `nyuzi-hsa finalize`"
+        );
+        ensure!(
+            !(self.preprocessor.relaxed_math && opencl::is_spirv(&contents)),
+            "{name} is SPIR-V already; give --relaxed-math to `nyuzi-hsa finalize` or `run`"
         );
         files::check_outputs([&self.output], &[])?;
         self.preprocessor.protect_includes(&self.file)?;

@@ -72,6 +72,8 @@ impl Sources {
             Some("--no-vectorize")
         } else if self.exact_addresses {
             Some("--exact-addresses")
+        } else if self.preprocessor.relaxed_math {
+            Some("--relaxed-math")
         } else {
             (!self.skip_pass.is_empty()).then_some("--skip-pass")
         }
@@ -100,6 +102,7 @@ impl Sources {
         }
         let mut options = platform.nyuzi[0].finalize_options();
         options.offsets_stay_in_objects = !self.exact_addresses;
+        options.relaxes_math = self.preprocessor.relaxed_math;
         options.vectorizes = !self.no_vectorize;
         options.skipped_passes.clone_from(&self.skip_pass);
         Ok(program.finalize(&options)?)

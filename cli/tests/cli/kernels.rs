@@ -53,6 +53,7 @@ fn a_kernel_runs_as_text_as_brig_and_as_a_code_object() {
         assert_eq!(folder.run(&line), "-0.5 -1.0 -1.5 -2.0\n");
     }
     folder.refuses("run k.hsaco -g 1 --exact-addresses", 1, "finalized already");
+    folder.refuses("run k.hsaco -g 1 --relaxed-math", 1, "finalized already");
     folder.refuses("exec k.hsaco", 1, "use `nyuzi-hsa run`");
 }
 

@@ -87,6 +87,8 @@ pub(crate) enum Math {
     Divide(Integer),
     Remainder(Integer),
     Float(Format, FloatOp),
+    /// An operation of single precision that may be as inexact as the unit makes it.
+    Relaxed(FloatOp),
     /// The flags that rounding the operation's result raises, as a word in HSAIL's order.
     RoundingFlags(Format, FloatOp),
     /// The same, if a subnormal result is then flushed to zero.
@@ -94,9 +96,18 @@ pub(crate) enum Math {
 }
 
 impl Math {
+    /// The same operation with HSAIL's meaning.
+    pub(crate) fn exact(self) -> Self {
+        match self {
+            Self::Relaxed(op) => Self::Float(Format::Single, op),
+            _ => self,
+        }
+    }
+
     pub(crate) fn argument_types(self) -> Vec<Type> {
         let (format, op) = match self {
             Self::Divide(integer) | Self::Remainder(integer) => return vec![integer.ty(); 2],
+            Self::Relaxed(op) => (Format::Single, op),
             Self::Float(format, op)
             | Self::RoundingFlags(format, op)
             | Self::FlushingFlags(format, op) => (format, op),
@@ -126,6 +137,7 @@ impl Math {
             | Self::RoundingFlags(..)
             | Self::FlushingFlags(..) => Type::Word,
             Self::Float(format, _) => format.ty(),
+            Self::Relaxed(_) => self.exact().result_type(),
         }
     }
 }

@@ -207,6 +207,7 @@ pub(crate) enum Op {
     FloatMul,
     IntToFloat,
     FloatToInt,
+    ReciprocalEstimate,
 
     // Wide values and host addresses. `split-wide` removes them.
     /// `low, high`

@@ -129,6 +129,7 @@ fn is_well_typed(op: Op, args: &[Type], ty: Type, level: Level) -> bool {
             | Op::WavefrontMask
             | Op::IntToFloat
             | Op::FloatToInt
+            | Op::ReciprocalEstimate
             | Op::ConstantLoad
             | Op::Load(_),
             [Word],

@@ -21,7 +21,7 @@ use crate::ir::{
     Block, Builder, Effect, FloatOp, Function, Graph, Heat, Inst, Integer, Kind, Loops, Math, Op,
     Query, Routine, Type, Val, Value, expand,
 };
-use crate::library::float::{Attempt, short, unit};
+use crate::library::float::{Attempt, relaxed, short, unit};
 use crate::library::math::{compute, size};
 
 /// Code up to this size is always in place, as a call would cost about a third as much again.
@@ -44,7 +44,12 @@ pub(crate) fn lower_math(function: &mut Function, fpu: Fpu, budget: usize) -> bo
             return None;
         };
         let b = offered.builder;
-        let (math, args) = narrowed(math, offered.args);
+        if let Math::Relaxed(op) = math
+            && let Some(attempt) = relaxed::attempt(fpu, op, offered.args)
+        {
+            return Some(mended(attempt, math.exact(), offered.args, may_call));
+        }
+        let (math, args) = narrowed(math.exact(), offered.args);
         if let Some(attempt) = unit::attempt(fpu, math, &args) {
             return Some(mended(attempt, math, &args, may_call));
         }
@@ -171,12 +176,15 @@ fn blocks_in_budget(function: &Function, fpu: Fpu, budget: usize) -> SecondaryMa
 /// The size of an instruction's software, if that counts against the budget; or else 0.
 pub(crate) fn math_size(function: &Function, inst: &Inst, fpu: Fpu) -> usize {
     let is_constant = |index: usize| function.as_constant(inst.args[index]).is_some();
-    match inst.op {
-        Op::Math(math) if !unit::handles(fpu, math) && !is_cheap(math, is_constant) => {
-            usual_size(math)
-        }
-        _ => 0,
+    let math = match inst.op {
+        Op::Math(Math::Relaxed(_)) if fpu != Fpu::None => return 0,
+        Op::Math(math) => math.exact(),
+        _ => return 0,
+    };
+    if unit::handles(fpu, math) || is_cheap(math, is_constant) {
+        return 0;
     }
+    usual_size(math)
 }
 
 fn call<'b>(b: &'b Builder, routine: fn(Math) -> Routine, math: Math, args: &[Val<'b>]) -> Val<'b> {

@@ -9,6 +9,7 @@ pub(crate) fn compute<'b>(math: Math, args: &[Val<'b>]) -> Val<'b> {
         Math::Divide(integer) => divide(args[0], args[1], integer.is_signed).0,
         Math::Remainder(integer) => divide(args[0], args[1], integer.is_signed).1,
         Math::Float(format, op) => compute_float(format, op, args),
+        Math::Relaxed(_) => compute(math.exact(), args),
         Math::RoundingFlags(format, op) => format.rounding_flags(rounded(format, op, args), false),
         Math::FlushingFlags(format, op) => format.rounding_flags(rounded(format, op, args), true),
     }
@@ -57,7 +58,7 @@ fn rounded<'b>(format: Format, op: FloatOp, args: &[Val<'b>]) -> Rounded<'b> {
 pub(crate) fn size(math: Math) -> usize {
     let (narrow, wide) = match math {
         Math::Divide(_) | Math::Remainder(_) => (30, 170),
-        Math::Float(_, op) => float_sizes(op),
+        Math::Float(_, op) | Math::Relaxed(op) => float_sizes(op),
         Math::RoundingFlags(_, op) | Math::FlushingFlags(_, op) => {
             let (narrow, wide) = float_sizes(op);
             (narrow + 50, wide + 100)

@@ -88,6 +88,7 @@ impl<'b> Lifter<'b> {
         let b = self.builder;
         Self {
             owner: function,
+            relaxes_math: self.source.relaxes_math(function),
             registers: Registers::new(b),
             labels: super::declare_labels(b, self.source, function),
             frame: Frame::new(b, self.source, function, base, arguments),

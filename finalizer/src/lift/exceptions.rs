@@ -42,7 +42,7 @@ impl Policies {
 }
 
 impl<'b> Lifter<'b> {
-    fn watches_exceptions(&self) -> bool {
+    pub(super) fn watches_exceptions(&self) -> bool {
         self.policies.detected | self.policies.breaking != 0
     }
 

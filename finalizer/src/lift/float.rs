@@ -5,7 +5,7 @@ use hsail::{Instruction, Opcode, Operand, Rounding};
 use super::registers::Words;
 use super::{Lifted, Lifter, Refusal};
 use crate::ir::{Direction, FloatOp, Format, Math, Val};
-use crate::library::float::Exception;
+use crate::library::float::{Exception, relaxed};
 
 pub(super) fn format_of(ty: hsail::Type) -> Format {
     match ty.bits() {
@@ -35,7 +35,17 @@ impl<'b> Lifter<'b> {
     }
 
     pub(super) fn float(&self, format: Format, op: FloatOp, args: &[Val<'b>]) -> Val<'b> {
-        self.builder.math(Math::Float(format, op), args)
+        let math = if self.relaxes(format) && relaxed::applies_to(op) {
+            Math::Relaxed(op)
+        } else {
+            Math::Float(format, op)
+        };
+        self.builder.math(math, args)
+    }
+
+    /// Flags must agree with results, so a kernel that watches exceptions stays exact.
+    fn relaxes(&self, format: Format) -> bool {
+        self.relaxes_math && format == Format::Single && !self.watches_exceptions()
     }
 
     /// The same for an operation that rounds, with the exceptions of that. Nothing is flushed yet.
@@ -110,6 +120,10 @@ impl<'b> Lifter<'b> {
                 checked(rounded(FloatOp::Divide(direction)))
             }
             Sqrt => checked(rounded(FloatOp::SquareRoot(direction))),
+            Mad | Nfma if self.relaxes(format) && direction == nearest => {
+                let product = self.float(format, FloatOp::Multiply(nearest), &sources[..2]);
+                self.float(format, FloatOp::Add(nearest), &[product, sources[2]])
+            }
             Fma | Mad => checked(rounded(FloatOp::MultiplyAdd(direction))),
             Fract => checked(rounded(FloatOp::Fraction(direction))),
             Min => checked(plain(FloatOp::Min)),

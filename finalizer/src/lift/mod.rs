@@ -59,6 +59,12 @@ impl Source<'_> {
         Error::Kernel { kernel, reason }
     }
 
+    /// What a body says of itself comes before the option.
+    fn relaxes_math(self, owner: ExecutableRef) -> bool {
+        let stated = source_info::relaxes_math(self.program.executable(owner));
+        stated.unwrap_or(self.options.relaxes_math)
+    }
+
     fn kernel_has_locs(self) -> bool {
         let mut statements = self.program.executable(self.kernel).body.iter();
         statements.any(|it| matches!(it, Statement::Annotation(Annotation::Loc(_))))
@@ -86,6 +92,7 @@ struct Lifter<'b> {
     promoted: &'b PromotedWords,
     /// The executable whose body is being lifted.
     owner: ExecutableRef,
+    relaxes_math: bool,
     family: Family,
     registers: Registers<'b>,
     labels: Vec<Block>,
@@ -130,6 +137,7 @@ fn lift(
         policies: Policies::of(source),
         promoted: &PromotedWords::default(),
         owner,
+        relaxes_math: source.relaxes_math(owner),
         family: Family::default(),
         registers: Registers::new(b),
         labels: declare_labels(b, source, owner),

@@ -65,7 +65,7 @@ hsa_status_t hsa_ext_program_iterate_modules(
 hsa_status_t hsa_ext_program_get_info(
     hsa_ext_program_t program, hsa_ext_program_info_t attribute, void *value);
 
-/* Links the modules and compiles them. The one option is `--exact-addresses`. */
+/* Links the modules and compiles them. The options are `--exact-addresses` and `--relaxed-math`. */
 hsa_status_t hsa_ext_program_finalize(
     hsa_ext_program_t program, hsa_isa_t isa, int32_t call_convention,
     hsa_ext_control_directives_t directives, const char *options, hsa_code_object_type_t type,

@@ -116,8 +116,9 @@ export!(
             let mut options = FinalizeOptions::default();
             options.fpu = Isa::from_handle(isa)?.0;
             let flags = flags.optional().unwrap_or_default();
-            options.offsets_stay_in_objects =
-                !flags.split_whitespace().any(|it| it == "--exact-addresses");
+            let has = |flag| flags.split_whitespace().any(|it| it == flag);
+            options.offsets_stay_in_objects = !has("--exact-addresses");
+            options.relaxes_math = has("--relaxed-math");
             result.check()?;
             Status::INVALID_ARGUMENT
                 .unless(matches!(call_convention, -1 | 0) && code_object_type == 0)?;

@@ -85,6 +85,7 @@ pub(crate) fn recover_program(code: &CodeObject) -> Result<(Vec<hsail::Module>, 
         .filter_map(|it| code.descriptor(it));
     let mut options = FinalizeOptions::default();
     options.fpu = code.metadata.fpu;
+    options.relaxes_math = code.metadata.relaxes_math;
     options.vectorizes = descriptors.all(|it| it.flags & KernelDescriptor::ONE_LANE == 0);
     // A code object does not say whether it assumed this, and it is false of faulty kernels.
     options.offsets_stay_in_objects = false;

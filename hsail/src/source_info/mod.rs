@@ -42,6 +42,10 @@ pub enum Fact {
     Volatile,
     /// The `loc`s that follow, up to the next such fact or the end of the body, lie in this scope.
     Scope(Scope),
+    /// In a kernel or function: its single precision may be relaxed, whatever the finalizer is told.
+    RelaxedMath,
+    /// In a kernel or function: it relies on exact arithmetic, whatever the finalizer is told.
+    ExactMath,
 }
 
 /// A kernel's argument as its source declares it.
@@ -175,6 +179,15 @@ pub fn arguments(kernel: &Executable) -> Vec<Option<Argument>> {
 /// Whether a kernel has [`Fact::UniformGroups`].
 pub fn needs_uniform_groups(kernel: &Executable) -> bool {
     facts(kernel).any(|fact| fact == Fact::UniformGroups)
+}
+
+/// Whether a body has [`Fact::RelaxedMath`] rather than [`Fact::ExactMath`], if it has either.
+pub fn relaxes_math(executable: &Executable) -> Option<bool> {
+    facts(executable).find_map(|fact| match fact {
+        Fact::RelaxedMath => Some(true),
+        Fact::ExactMath => Some(false),
+        _ => None,
+    })
 }
 
 /// The variable into which a module's `printf`s write.

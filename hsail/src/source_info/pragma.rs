@@ -6,6 +6,8 @@
 //! pragma "nyuzi.source.1", "printf_buffer", &buffer;
 //! pragma "nyuzi.source.1", "copy";
 //! pragma "nyuzi.source.1", "volatile";
+//! pragma "nyuzi.source.1", "relaxed_math";
+//! pragma "nyuzi.source.1", "exact_math";
 //! pragma "nyuzi.source.1", "scope", "inner", "outer", "a.h", 5, 10, "main", "a.cl", 7, 3;
 //! ```
 //!
@@ -40,6 +42,8 @@ impl Fact {
             Self::PrintfBuffer(id) => operands.extend([string("printf_buffer"), variable(*id)]),
             Self::Copy => operands.push(string("copy")),
             Self::Volatile => operands.push(string("volatile")),
+            Self::RelaxedMath => operands.push(string("relaxed_math")),
+            Self::ExactMath => operands.push(string("exact_math")),
             Self::Scope(scope) => {
                 operands.extend([string("scope"), string(&scope.function)]);
                 for call in scope.inlined_at.iter() {
@@ -68,6 +72,8 @@ impl Fact {
             "printf_buffer" => Self::PrintfBuffer(reader.variable()?),
             "copy" => Self::Copy,
             "volatile" => Self::Volatile,
+            "relaxed_math" => Self::RelaxedMath,
+            "exact_math" => Self::ExactMath,
             "scope" => Self::Scope(reader.scope()?),
             _ => return None,
         })

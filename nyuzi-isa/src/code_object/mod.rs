@@ -57,6 +57,9 @@ pub struct Metadata {
     /// The files, columns and inlined calls that go with [`Self::lines`].
     #[serde(default, skip_serializing_if = "SourceMap::is_empty")]
     pub source_map: SourceMap,
+    /// Whether the finalizer was told to relax math, as it must be when it compiles the BRIG again.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub relaxes_math: bool,
 }
 
 impl Metadata {

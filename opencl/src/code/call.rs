@@ -4,6 +4,7 @@
 //! several are an array with a doubleword for each. A condition travels as a `u32`.
 
 use hsail::build::{self, Head, Mnemonic};
+use hsail::source_info::Fact;
 use hsail::{ExecutableId, ExecutableKind, Linkage, Opcode, Segment, Type, Variable, VariableId};
 
 use super::{Code, Operand, Output, Val};
@@ -106,10 +107,12 @@ impl Code {
         results
     }
 
-    /// Calls a routine of the library. `body` makes it at the first call with these types.
+    /// Calls a routine of the library. `body` makes it at the first call with these types, and
+    /// `math` says which arithmetic it is written for.
     pub(crate) fn call<'c>(
         &'c self,
         name: &str,
+        math: Fact,
         arguments: &[Val<'c>],
         body: impl for<'f> FnOnce(&[Val<'f>]) -> Vec<Val<'f>>,
     ) -> Vec<Val<'c>> {
@@ -119,6 +122,7 @@ impl Code {
         let known = self.output.routines.borrow().get(&name).cloned();
         let (function, signature) = known.unwrap_or_else(|| {
             let code = Self::new(&self.output);
+            code.body().add_fact(&math);
             let head = self.output.function_head(&name, Linkage::Module, &inputs);
             let values = body(&code.load_inputs(&head, &inputs));
             let results = values.iter().map(|it| it.ty()).collect();

@@ -1,5 +1,6 @@
 //! The extended instructions of `OpenCL.std`, which are most of OpenCL C's built-in functions.
 
+use hsail::source_info::Fact;
 use hsail::{Opcode, Rounding, Type};
 use spirv::OpenclStd100Op as Builtin;
 
@@ -78,14 +79,23 @@ impl<'c> Importer<'c> {
             .iter()
             .map(|row| row.iter().map(|it| it.val).collect())
             .collect();
+        let has_doubles = rows.iter().any(|row| row[0].ty() == Type::F64);
+        let (routine, usage) = match math::relaxed::routine(builtin, self.program.relaxes_math) {
+            Some(relaxed) if !has_doubles => (relaxed, Usage::Relaxed),
+            _ => (routine, usage),
+        };
         let apply = |row: &[Val<'c>]| {
             let wide = || Vec::from_iter(row.iter().copied().map(widened));
+            let call = |math| {
+                let name = format!("{builtin:?}");
+                self.code
+                    .call(&name, math, &wide(), |row| routine.apply(row))
+            };
             let results = match usage {
                 Usage::Direct => return routine.apply(row),
                 Usage::Widened => routine.apply(&wide()),
-                Usage::Called => self
-                    .code
-                    .call(&format!("{builtin:?}"), &wide(), |row| routine.apply(row)),
+                Usage::Called => call(Fact::ExactMath),
+                Usage::Relaxed => call(Fact::RelaxedMath),
             };
             results.into_iter().map(|it| narrowed(it, row[0])).collect()
         };

@@ -24,7 +24,7 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use hsail::VariableId;
-use hsail::source_info::{self, Frame, Scope};
+use hsail::source_info::{self, Fact, Frame, Scope};
 use rustc_hash::FxHashMap;
 use spirv::{BuiltIn, LinkageType, Op, StorageClass};
 
@@ -35,6 +35,7 @@ use self::variables::Variables;
 use crate::code::{Code, Output, Val};
 use crate::error::Result;
 use crate::link::{Exports, identifier};
+use crate::llvm::RELAXED_MATH;
 use crate::reader::{DebugScope, Id, Instruction, Location, Module};
 
 /// The most scalars that a module's import may handle, which bounds its time and memory.
@@ -62,6 +63,7 @@ pub(crate) fn module(
         variables: Variables::of(module, &exported)?,
         exported,
         has_global_offset,
+        relaxes_math: module.strings.values().any(|it| it == RELAXED_MATH),
         callees: RefCell::default(),
         scopes: RefCell::default(),
         work: Cell::new(0),
@@ -101,6 +103,7 @@ struct Program<'m> {
     /// The functions and variables that get program linkage, in order.
     exported: Vec<Id>,
     has_global_offset: bool,
+    relaxes_math: bool,
     /// `None` while a function is being imported.
     callees: RefCell<FxHashMap<Id, Option<Rc<Callee>>>>,
     scopes: RefCell<FxHashMap<DebugScope, Option<Scope>>>,
@@ -112,6 +115,9 @@ impl Program<'_> {
     /// Has `import` write one body. An error gets the line that it had reached.
     fn with_importer<T>(&self, import: impl FnOnce(&mut Importer) -> Result<T>) -> Result<T> {
         let code = Code::new(&self.output);
+        if self.relaxes_math {
+            code.body().add_fact(&Fact::RelaxedMath);
+        }
         let mut importer = Importer {
             program: self,
             module: self.module,

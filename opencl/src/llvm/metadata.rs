@@ -22,6 +22,10 @@ pub(crate) const KERNEL_ATTRIBUTES: &str = "kernel_attributes.";
 /// Begins the string `unique_function.NAME`, for a function that no other file may define too.
 pub(crate) const UNIQUE_FUNCTION: &str = "unique_function.";
 
+/// The string of a module that was compiled with `-cl-unsafe-math-optimizations`, which
+/// `-cl-fast-relaxed-math` implies. It has a space, unlike the names in debug records.
+pub(crate) const RELAXED_MATH: &str = "nyuzi: relaxed math";
+
 /// The strings that go into the SPIR-V, to say what its instructions cannot.
 pub(crate) fn facts(text: &str) -> Vec<String> {
     let nodes = nodes(text);
@@ -32,6 +36,10 @@ pub(crate) fn facts(text: &str) -> Vec<String> {
             facts.extend(attributes(head, &nodes));
             facts.extend(uniqueness(comment, head));
         }
+    }
+    let mut attributes = text.lines().filter(|it| it.starts_with("attributes #"));
+    if attributes.any(|it| it.contains(r#""unsafe-fp-math"="true""#)) {
+        facts.push(RELAXED_MATH.to_owned());
     }
     facts
 }

@@ -10,7 +10,7 @@ mod symbols;
 mod syntax;
 mod vector_elements;
 
-pub(crate) use metadata::{KERNEL_ATTRIBUTES, UNIQUE_FUNCTION, facts};
+pub(crate) use metadata::{KERNEL_ATTRIBUTES, RELAXED_MATH, UNIQUE_FUNCTION, facts};
 pub(crate) use symbols::definitions;
 
 use crate::link::Exports;

@@ -35,7 +35,10 @@ pub(super) fn power_of_product<'c>(x: Extended<'c>, y: Extended<'c>, like: Val<'
     let (up, down) = (places.max(0), (-places).clamp(0, 63));
     let spilled = |x: Val<'c>| high_word(widened(x)) >> 1 >> !up;
     let whole = spilled(high).signed().unless(places.gt(12), 1 << 12);
-    let fraction = narrowed(((high << up) | spilled(low).resize(Type::U64)) >> down, like);
+    let fraction = narrowed(
+        ((high << up) | spilled(low).resize(Type::U64)) >> down,
+        like,
+    );
 
     let is_negative = x.is_negative ^ y.is_negative;
     let whole = whole.unless(is_negative, (!whole).unless(fraction.eq(0), -whole));

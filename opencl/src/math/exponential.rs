@@ -94,7 +94,7 @@ fn power_of_base(x: Val<'_>, logarithm: Factor) -> Val<'_> {
 }
 
 /// Keeps a NaN, unlike `clamp`.
-fn bounded(x: Val<'_>, limit: f64) -> Val<'_> {
+pub(super) fn bounded(x: Val<'_>, limit: f64) -> Val<'_> {
     x.unless(x.gt(limit), limit).unless(x.lt(-limit), -limit)
 }
 

@@ -5,6 +5,7 @@
 use std::f64::consts;
 
 use hsail::Type;
+use hsail::source_info::Fact;
 
 use super::binary;
 use super::fixed::{Extended, Factor};
@@ -113,16 +114,18 @@ pub(super) fn log1p(x: Val<'_>) -> Val<'_> {
 
 /// The natural logarithm of the magnitude of a finite number other than 0, with about 12 more bits.
 pub(super) fn precise_log(x: Val<'_>) -> Pair<'_> {
-    let results = x.code().call("precise_log", &[x], |arguments| {
-        let [e, f] = reduce(arguments[0].abs());
-        let s = f / Pair::ordered_sum(f.number(2.0), f);
-        let square = s * s;
-        let rest = TWO_THIRDS.pair(f) + square.high * series(square.high, 2);
-        let ln_2 = LN_2.short_pair(f);
-        let twos = Pair::ordered_sum(e * ln_2.high, e * ln_2.low);
-        let sum = twos + s * (square * rest + f.number(2.0));
-        vec![sum.high, sum.low]
-    });
+    let results = x
+        .code()
+        .call("precise_log", Fact::ExactMath, &[x], |arguments| {
+            let [e, f] = reduce(arguments[0].abs());
+            let s = f / Pair::ordered_sum(f.number(2.0), f);
+            let square = s * s;
+            let rest = TWO_THIRDS.pair(f) + square.high * series(square.high, 2);
+            let ln_2 = LN_2.short_pair(f);
+            let twos = Pair::ordered_sum(e * ln_2.high, e * ln_2.low);
+            let sum = twos + s * (square * rest + f.number(2.0));
+            vec![sum.high, sum.low]
+        });
     Pair {
         high: results[0],
         low: results[1],

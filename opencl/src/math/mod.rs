@@ -16,6 +16,7 @@ mod logarithm;
 mod pair;
 mod parts;
 mod power;
+pub(crate) mod relaxed;
 mod special;
 mod trigonometric;
 
@@ -44,6 +45,8 @@ pub(crate) enum Usage {
     Widened,
     /// As `Widened`, but as a function of the library.
     Called,
+    /// As `Called`, for a [`relaxed`] routine, which is short.
+    Relaxed,
 }
 
 impl Routine {
@@ -68,7 +71,7 @@ impl Routine {
 }
 
 /// How a built-in is computed, if it works on each element of its floats alone. The `half_` and
-/// `native_` functions are the full ones, as Nyuzi has no quicker way.
+/// `native_` functions here are for where there is no [`relaxed`] form.
 pub(crate) fn routine(builtin: Builtin) -> Option<(Routine, Usage)> {
     let tables = [
         (direct(builtin), Usage::Direct),

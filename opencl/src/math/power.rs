@@ -1,6 +1,6 @@
 //! Powers and roots.
 
-use hsail::{Opcode, Type};
+use hsail::Opcode;
 
 use super::binary::{logarithm, power_of_product};
 use super::exponential::Power;
@@ -9,20 +9,19 @@ use super::logarithm::precise_log;
 use super::pair::Pair;
 use crate::code::Val;
 
-/// `size` is |x|^y for a finite x other than 0. This gives that for any x, with its sign if `is_odd`.
-fn for_any_base<'c>(size: Val<'c>, x: Val<'c>, y_is_negative: Val<'c>, is_odd: Val<'c>) -> Val<'c> {
+/// |x|^y for any x, from `size`, which is that for a finite x other than 0.
+fn for_any_base<'c>(size: Val<'c>, x: Val<'c>, y_is_negative: Val<'c>) -> Val<'c> {
     let extreme = x
         .number(0.0)
         .unless(x.is_zero() ^ !y_is_negative, f64::INFINITY);
-    let size = size.unless(x.is_zero() | x.is_infinite(), extreme);
-    size.negated_if(is_odd & x.has_sign())
+    size.unless(x.is_zero() | x.is_infinite(), extreme)
         .unless(x.is_nan(), f64::NAN)
 }
 
-/// |x|^y with the sign of x if `is_odd`, for a y other than 0.
-fn power<'c>(x: Val<'c>, y: Extended<'c>, is_odd: Val<'c>) -> Val<'c> {
+/// |x|^y for a y other than 0.
+fn size_of_power<'c>(x: Val<'c>, y: Extended<'c>) -> Val<'c> {
     let size = power_of_product(logarithm(x), y, x).unless(x.abs().is_one(), 1.0);
-    for_any_base(size, x, y.is_negative, is_odd)
+    for_any_base(size, x, y.is_negative)
 }
 
 fn is_below_zero(x: Val<'_>) -> Val<'_> {
@@ -30,25 +29,31 @@ fn is_below_zero(x: Val<'_>) -> Val<'_> {
 }
 
 pub(super) fn pow<'c>(x: Val<'c>, y: Val<'c>) -> Val<'c> {
-    let exponent = Extended::of(y);
+    let size = size_of_power(x, Extended::of(y));
+    with_sign(size.unless(y.is_nan(), f64::NAN), x, y)
+}
+
+/// x^y, from |x|^y for a y other than 0.
+pub(super) fn with_sign<'c>(size: Val<'c>, x: Val<'c>, y: Val<'c>) -> Val<'c> {
+    let y_parts = Extended::of(y);
     // The place of the last bit that is set, where the units are at 0.
-    let last = exponent.significand.count(Opcode::LastBit).signed() + exponent.exponent - 63;
-    let is_undefined = is_below_zero(x) & x.is_finite() & last.lt(0);
-    power(x, exponent, last.eq(0))
-        .unless(is_undefined | y.is_nan(), f64::NAN)
+    let last = y_parts.significand.count(Opcode::LastBit).signed() + y_parts.exponent - 63;
+    size.negated_if(last.eq(0) & x.has_sign())
+        .unless(is_below_zero(x) & x.is_finite() & last.lt(0), f64::NAN)
         .unless(y.is_zero() | x.is_one(), 1.0)
 }
 
 pub(super) fn powr<'c>(x: Val<'c>, y: Val<'c>) -> Val<'c> {
-    let never = x.code().constant(Type::B1, 0);
     let is_indefinite =
         (y.is_zero() & (x.is_zero() | x.is_infinite())) | (x.is_one() & y.is_infinite());
-    power(x, Extended::of(y), never)
+    size_of_power(x, Extended::of(y))
         .unless(is_below_zero(x) | is_indefinite | y.is_nan(), f64::NAN)
 }
 
 pub(super) fn pown<'c>(x: Val<'c>, n: Val<'c>) -> Val<'c> {
-    power(x, Extended::of_integer(n), (n & 1).ne(0)).unless(n.eq(0), 1.0)
+    size_of_power(x, Extended::of_integer(n))
+        .negated_if((n & 1).ne(0) & x.has_sign())
+        .unless(n.eq(0), 1.0)
 }
 
 pub(super) fn rootn<'c>(x: Val<'c>, n: Val<'c>) -> Val<'c> {
@@ -56,7 +61,8 @@ pub(super) fn rootn<'c>(x: Val<'c>, n: Val<'c>) -> Val<'c> {
     // A `float` cannot hold every `int`.
     let [high, low] = [!0xff, 0xff].map(|mask: i32| (n.signed() & mask).convert(x.ty()));
     let size = Power::of_pair(precise_log(x) * (x.number(1.0) / Pair::sum(high, low))).value();
-    for_any_base(size, x, n.signed().lt(0), is_odd)
+    for_any_base(size, x, n.signed().lt(0))
+        .negated_if(is_odd & x.has_sign())
         .unless(n.eq(0) | (is_below_zero(x) & !is_odd), f64::NAN)
 }
 

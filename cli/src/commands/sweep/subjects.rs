@@ -64,8 +64,9 @@ impl SubjectOptions {
         ensure!(
             !self.call.concerns_own_kernel()
                 && !self.sources.exact_addresses
+                && !self.sources.preprocessor.relaxed_math
                 && self.sources.skip_pass.is_empty(),
-            "--arg, --kernel, --group-memory, --skip-pass and --exact-addresses are for a kernel with a --grid"
+            "--arg, --kernel, --group-memory, --skip-pass, --relaxed-math and --exact-addresses are for a kernel with a --grid"
         );
         for workload in &mut workloads {
             *workload = workload.with_vectorization(!self.sources.no_vectorize);

@@ -100,6 +100,7 @@ fn opcode_of(op: Op) -> Option<Opcode> {
         Op::FloatMul => MulF,
         Op::IntToFloat => Itof,
         Op::FloatToInt => Ftoi,
+        Op::ReciprocalEstimate => Reciprocal,
         Op::Shuffle => Shuffle,
         Op::ReadLane => GetLane,
         Op::Compare(relation, Order::Signed) => {

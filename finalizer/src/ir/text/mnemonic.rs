@@ -174,6 +174,7 @@ enums! {
         Divide(integer) = "div",
         Remainder(integer) = "rem",
         Float(format, op) = "float",
+        Relaxed(op) = "relaxed",
         RoundingFlags(format, op) = "rounding_flags",
         FlushingFlags(format, op) = "flushing_flags",
     }
@@ -242,6 +243,7 @@ enums! {
         FloatMul = "unit_mul",
         IntToFloat = "unit_int_to_float",
         FloatToInt = "unit_float_to_int",
+        ReciprocalEstimate = "unit_reciprocal",
         Pair = "pair",
         Low = "low",
         High = "high",

@@ -9,6 +9,7 @@ mod convert;
 pub(super) mod division;
 mod exceptions;
 mod integral;
+pub(crate) mod relaxed;
 pub(crate) mod short;
 pub(crate) mod transcendental;
 pub(crate) mod unit;

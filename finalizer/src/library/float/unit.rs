@@ -53,7 +53,7 @@ pub(crate) fn attempt<'b>(fpu: Fpu, math: Math, args: &[Val<'b>]) -> Option<Atte
 
 /// The RTL's multiplier is right while all numbers are normal.
 fn multiply<'b>(fpu: Fpu, x: Val<'b>, y: Val<'b>) -> Attempt<'b> {
-    let product = x.binary(Op::FloatMul, y);
+    let product = times(x, y);
     if fpu == Fpu::Ieee {
         return Attempt::certain(product);
     }
@@ -68,11 +68,15 @@ fn multiply<'b>(fpu: Fpu, x: Val<'b>, y: Val<'b>) -> Attempt<'b> {
     }
 }
 
-fn plus<'b>(x: Val<'b>, y: Val<'b>) -> Val<'b> {
+pub(super) fn plus<'b>(x: Val<'b>, y: Val<'b>) -> Val<'b> {
     x.binary(Op::FloatAdd, y)
 }
 
-fn minus<'b>(x: Val<'b>, y: Val<'b>) -> Val<'b> {
+pub(super) fn times<'b>(x: Val<'b>, y: Val<'b>) -> Val<'b> {
+    x.binary(Op::FloatMul, y)
+}
+
+pub(super) fn minus<'b>(x: Val<'b>, y: Val<'b>) -> Val<'b> {
     x.binary(Op::FloatSub, y)
 }
 
@@ -88,7 +92,6 @@ fn two_product<'b>(x: Val<'b>, y: Val<'b>) -> (Val<'b>, Val<'b>) {
     let halves = |it: Val<'b>| [it & !0xfff, minus(it, it & !0xfff)];
     let [x_high, x_low] = halves(x);
     let [y_high, y_low] = halves(y);
-    let times = |x: Val<'b>, y: Val<'b>| x.binary(Op::FloatMul, y);
     let product = times(x, y);
     let error = [(x_high, y_low), (x_low, y_high), (x_low, y_low)]
         .into_iter()

@@ -7,6 +7,7 @@ mod exceptions;
 mod float;
 mod native;
 mod packed;
+mod relaxed;
 
 use fastrand::Rng;
 use hsa_runtime::{Grid, Platform, Runtime};

@@ -7,6 +7,7 @@ mod language;
 mod linking;
 mod locations;
 mod math;
+mod relaxed;
 mod spirv;
 mod spirv_features;
 mod vector_elements;

@@ -69,7 +69,7 @@ fn head(format: Format, x: Val<'_>) -> Val<'_> {
 }
 
 /// Whether the exponent field of `x` is outside these bounds, which are inclusive.
-fn is_outside(format: Format, x: Val<'_>, least: u32, most: u32) -> Val<'_> {
+pub(super) fn is_outside(format: Format, x: Val<'_>, least: u32, most: u32) -> Val<'_> {
     let place = 32 - format.exponent_bits();
     ((head(format, x) << 1) - (least << place)).ge((most + 1 - least) << place)
 }
@@ -79,7 +79,7 @@ fn is_beyond(format: Format, x: Val<'_>, reach: u32) -> Val<'_> {
     is_outside(format, x, format.bias() - reach, format.bias() + reach)
 }
 
-fn is_nonzero(format: Format, x: Val<'_>) -> Val<'_> {
+pub(super) fn is_nonzero(format: Format, x: Val<'_>) -> Val<'_> {
     match format {
         Format::Double => ((x.high() << 1) | x.low()).ne(0),
         _ => (x << 1).ne(0),
