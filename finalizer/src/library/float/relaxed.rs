@@ -11,7 +11,7 @@ use nyuzi_isa::Fpu;
 
 use super::Attempt;
 use super::short::{is_nonzero, is_outside};
-use super::unit::{minus, plus, times};
+use super::unit::{float, minus, plus, times};
 use crate::ir::{Direction, FloatOp, Format, Op, Order, Relation, Type, Val};
 
 const SINGLE: Format = Format::Single;
@@ -42,7 +42,7 @@ pub(crate) fn attempt<'b>(fpu: Fpu, op: FloatOp, args: &[Val<'b>]) -> Option<Att
         FloatOp::Divide(_) => divide(x, args[1]),
         FloatOp::SquareRoot(_) => square_root(x),
         FloatOp::ReciprocalSquareRoot => reciprocal_square_root(x),
-        FloatOp::Exp2 => exp2(x),
+        FloatOp::Exp2 => exp2(fpu, x),
         FloatOp::Log2 => log2(fpu, x),
         FloatOp::Sine => wave(x, false),
         FloatOp::Cosine => wave(x, true),
@@ -113,7 +113,7 @@ fn reciprocal_square_root(x: Val<'_>) -> Attempt<'_> {
     }
 }
 
-fn exp2(x: Val<'_>) -> Attempt<'_> {
+fn exp2(fpu: Fpu, x: Val<'_>) -> Attempt<'_> {
     const POWER: [f32; 6] = [
         1.0,
         0.693_147,
@@ -123,10 +123,17 @@ fn exp2(x: Val<'_>) -> Attempt<'_> {
         0.001_326_561,
     ];
     let is_below = |limit| x.compare(Relation::Lt, Order::Float, number(x, limit));
-    let sum = plus(x, number(x, ROUNDER));
-    let rest = minus(x, minus(sum, number(x, ROUNDER)));
+    let (whole, part) = if fpu == Fpu::Rtl {
+        // Its subtraction would lose the last bit of a number just below a power of 2.
+        let whole = x.unary(Op::FloatToInt, Type::Word);
+        (whole, minus(x, float(whole)))
+    } else {
+        (x.like(0), x)
+    };
+    let sum = plus(part, number(x, ROUNDER));
+    let rest = minus(part, minus(sum, number(x, ROUNDER)));
     Attempt {
-        value: (polynomial(rest, &POWER) + (sum << 23)).unless(is_below(-126.0), 0),
+        value: (polynomial(rest, &POWER) + ((sum + whole) << 23)).unless(is_below(-126.0), 0),
         fails: !is_below(128.0),
     }
 }
@@ -140,7 +147,6 @@ fn log2(fpu: Fpu, x: Val<'_>) -> Attempt<'_> {
     // x is 2^exponent × fraction, and that is from √½ to √2.
     let exponent = (x - FRAC_1_SQRT_2.to_bits()).sar(23);
     let fraction = x - (exponent << 23);
-    let float = |whole| Val::unary(whole, Op::IntToFloat, Type::Word);
     let excess = if fpu == Fpu::Rtl {
         // Its subtraction would lose the last bit of a fraction below 1.
         let steps = fraction - SINGLE.one();

@@ -68,6 +68,10 @@ fn multiply<'b>(fpu: Fpu, x: Val<'b>, y: Val<'b>) -> Attempt<'b> {
     }
 }
 
+pub(super) fn float(whole: Val<'_>) -> Val<'_> {
+    whole.unary(Op::IntToFloat, Type::Word)
+}
+
 pub(super) fn plus<'b>(x: Val<'b>, y: Val<'b>) -> Val<'b> {
     x.binary(Op::FloatAdd, y)
 }
@@ -122,7 +126,7 @@ fn convert_integer(fpu: Fpu, x: Val<'_>, source: Integer, direction: Direction) 
     const EXACT: u32 = 1 << 24;
     let rounds_right = fpu == Fpu::Ieee && direction == Direction::NearestEven;
     Attempt {
-        value: x.unary(Op::IntToFloat, Type::Word),
+        value: float(x),
         fails: match (source.is_signed, rounds_right) {
             _ if source.bits <= 16 => x.builder().truth(false),
             (true, true) => x.builder().truth(false),
@@ -179,7 +183,6 @@ fn extreme<'b>(relation: Relation, x: Val<'b>, y: Val<'b>) -> Val<'b> {
 fn integral(x: Val<'_>, direction: Direction) -> Val<'_> {
     let first_without_fraction = x.like(8_388_608_f32.to_bits());
     let magnitude = SINGLE.magnitude(x);
-    let float = |whole| Val::unary(whole, Op::IntToFloat, Type::Word);
     let whole = magnitude.unary(Op::FloatToInt, Type::Word);
     let away_if = |grows| float(whole.unless(float(whole).ne(magnitude) & grows, whole + 1));
     let rounded = match direction {
