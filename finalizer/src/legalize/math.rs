@@ -207,7 +207,8 @@ pub(crate) fn math_routine(math: Math, is_rare: bool) -> Function {
     let result = if is_rare {
         compute(math, &args)
     } else {
-        software(math, &args, true)
+        // With a call in it, the usual path would need a frame.
+        software(math, &args, false)
     };
     b.set_outputs(result.words());
     drop(inputs);

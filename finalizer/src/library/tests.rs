@@ -71,7 +71,8 @@ fn integer_routines_agree_with_the_host() {
             expected,
             "{signed_x} / {signed_y}"
         );
-        for x in [x, ty.ones()] {
+        // A multiple of the divisor and the number before it are where an estimate is most often off.
+        for x in [x, ty.ones(), x / y * y, (x / y * y).saturating_sub(1)] {
             let by_reciprocal = super::division::divide_by_reciprocal(b.constant(ty, x), right);
             assert_eq!(results(by_reciprocal), (x / y, x % y), "{x} / {y}");
         }

@@ -245,3 +245,48 @@ fn single_precision_agrees_with_apfloat_on_every_unit() {
 fn double_precision_agrees_with_apfloat() {
     check_format::<Double>(&[with_fpu("ieee")]);
 }
+
+/// A constant operand folds into the short code, and a power of 2 has code of its own.
+fn check_constants<F: Format>(runtime: &Runtime) {
+    let cases = float_cases::<F>(&mut Rng::with_seed(2));
+    let (kind, prefix) = if F::BITS == 64 {
+        ('d', 'D')
+    } else {
+        ('s', 'F')
+    };
+    let far = f64::from(F::MAX_EXP - 3).exp2();
+    for constant in [0.0, -0.0, 1.0, -0.5, 3.0, 0.1, far, f64::INFINITY].map(F::nearest) {
+        let literal = format!("0{prefix}{:01$x}", constant.to_bits(), F::BITS / 4);
+        let register = format!("${kind}1");
+        for is_first in [false, true] {
+            let [left, right] = match is_first {
+                true => [&literal, &register],
+                false => [&register, &literal],
+            };
+            for name in ["add", "mul", "div", "min"] {
+                let code = format!("{name}_f{} ${kind}0, {left}, {right}", F::BITS);
+                for (&[bits, ..], ours) in cases.iter().zip(run(runtime, &code, kind, &cases)) {
+                    let other = F::from_bits(bits);
+                    let [x, y] = if is_first {
+                        [constant, other]
+                    } else {
+                        [other, constant]
+                    };
+                    let expected = match name {
+                        "add" => (x + y).value,
+                        "mul" => (x * y).value,
+                        "div" => (x / y).value,
+                        _ => extreme(x, y, F::minimum),
+                    };
+                    assert!(is_same(ours, expected), "{code} of {bits:x} gives {ours:x}");
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn constant_operands_change_no_result() {
+    check_constants::<Single>(&with_fpu("ieee"));
+    check_constants::<Double>(&with_fpu("rtl"));
+}

@@ -68,7 +68,17 @@ pub(super) fn add<'b>(x: Val<'b>, y: Val<'b>) -> Attempt<'b> {
 }
 
 pub(super) fn multiply<'b>(x: Val<'b>, y: Val<'b>) -> Attempt<'b> {
+    let (x, y) = if is_power_of_two(x) { (y, x) } else { (x, y) };
     let [x_counts, y_counts] = [x, y].map(|it| is_nonzero(DOUBLE, it));
+    let zero = (x.high() ^ y.high()) & SIGN;
+    let is_extreme = |it: Val<'b>, counts: Val<'b>| is_beyond(DOUBLE, it, REACH) & counts;
+    let fails = is_extreme(x, x_counts) | is_extreme(y, y_counts);
+    let counts = x_counts & y_counts;
+    if is_power_of_two(y) {
+        let high = counts.select(x.high() + y.high() - (BIAS << 20), zero);
+        let value = x.low().pair(high);
+        return Attempt { value, fails };
+    }
     let upper = |it: Val<'b>, counts: Val<'b>| {
         let fraction = it.high() & FRACTION;
         fraction.unless(counts, fraction | LEADING_BIT)
@@ -98,11 +108,14 @@ pub(super) fn multiply<'b>(x: Val<'b>, y: Val<'b>) -> Attempt<'b> {
 
     let exponents = (x.high() >> 20) + (y.high() >> 20) + excess;
     let high = (exponents << 20) + high - ((BIAS + 1) << 20);
-    let zero = (x.high() ^ y.high()) & SIGN;
-    Attempt {
-        value: (low.unless(is_tie, low & !1)).pair((x_counts & y_counts).select(high, zero)),
-        fails: (is_beyond(DOUBLE, x, REACH) & x_counts) | (is_beyond(DOUBLE, y, REACH) & y_counts),
-    }
+    let value = (low.unless(is_tie, low & !1)).pair(counts.select(high, zero));
+    Attempt { value, fails }
+}
+
+/// Whether it is a constant without a fraction, other than a zero.
+fn is_power_of_two(x: Val<'_>) -> bool {
+    x.as_constant()
+        .is_some_and(|bits| bits << 12 == 0 && bits << 1 != 0)
 }
 
 fn widen(word: Val<'_>) -> Val<'_> {
