@@ -76,6 +76,12 @@ impl Engine {
         self.blocks.begin_epoch();
     }
 
+    /// Tells whether no other host thread runs any of the processor's threads meanwhile. A
+    /// `store_sync` is atomic only among those, so it then needs no lock on the host.
+    pub(crate) fn set_runs_alone(&mut self, runs_alone: bool) {
+        self.blocks.set_runs_alone(runs_alone);
+    }
+
     /// Runs about `budget` instructions, but stops after any that may have changed the
     /// surroundings: one that uses a control register or the [`Board`], for instance.
     pub(crate) fn run<B: Board + InlineIo>(

@@ -157,6 +157,7 @@ impl Nyuzi {
             self.add_worker(job);
         }
         let deadline = Instant::now() + if is_first { FIRST_SLICE } else { SLICE };
+        self.engine.set_runs_alone(job.workers.len() == 1);
         if let [worker] = job.workers.as_mut_slice() {
             return worker.work(&mut self.engine, &job.dispatch, &self.smmu, deadline);
         }

@@ -3,6 +3,7 @@
 use std::marker::PhantomData;
 use std::sync::atomic::{Ordering, fence};
 
+use axi::IO_BASE;
 use nyuzi_isa::{Access, LANES, LINE_BYTES, Opcode, Scalar};
 
 use super::op::{Action, Flow, Frame, Op};
@@ -110,7 +111,7 @@ action! {
         let broadcast = [op.b.scalar(registers) | op.constant; LANES];
         let b = if BROADCAST { &broadcast } else { op.b.vector(registers) };
         let opcode = O::opcode(op);
-let a = op.a.vector(registers);
+        let a = op.a.vector(registers);
         if opcode.kind().writes_scalar() {
             op.data.set_scalar(registers, alu::reduce::<O::Unit>(simd, opcode, a, b));
         } else {
@@ -129,15 +130,13 @@ action! {
     Load(ACCESS: usize) |_, registers, frame, op| {
         let access = const { Access::ALL[ACCESS] };
         let address = address(registers, op);
-        let value = match GuestPointer::to_load(frame.view, address, access.bytes()) {
-            Some(place) => extend(access, place.load()),
-            None if access == Access::Word => {
-                let answer = frame.io.read_inline(address)?;
-                frame.set_wavefront_lanes(answer.lanes, op);
-                op.hint.set(address);
-                answer.value
-            }
-            None => return None,
+        let value = if access == Access::Word && address >= IO_BASE {
+            let answer = frame.io.read_inline(address)?;
+            frame.set_wavefront_lanes(answer.lanes, op);
+            op.hint.set(address);
+            answer.value
+        } else {
+            extend(access, GuestPointer::to_load(frame.view, address, access.bytes())?.load())
         };
         op.data.set_scalar(registers, value);
         Some(Flow::Next)
@@ -147,14 +146,12 @@ action! {
 action! {
     Store(BYTES: u32) |_, registers, frame, op| {
         let address = address(registers, op);
-let value = op.data.scalar(registers);
-        match unreserved(frame, address, BYTES) {
-            Some(place) => place.store(value),
-            None if BYTES == 4 => {
-                frame.io.write_inline(address, value)?;
-                op.hint.set(address);
-            }
-            None => return None,
+        let value = op.data.scalar(registers);
+        if BYTES == 4 && address >= IO_BASE {
+            frame.io.write_inline(address, value)?;
+            op.hint.set(address);
+        } else {
+            unreserved(frame, address, BYTES)?.store(value);
         }
         Some(Flow::Next)
     }
@@ -174,9 +171,9 @@ action! {
 action! {
     StoreSync() |_, registers, frame, op| {
         let address = address(registers, op);
-let value = op.data.scalar(registers);
+        let value = op.data.scalar(registers);
         let word = frame.view.word(address)?;
-let old = frame.reserved.redeem(address)?;
+        let old = frame.reserved.redeem(address)?;
         let outcome = word.compare_exchange(old, value, Ordering::AcqRel, Ordering::Acquire);
         op.data.set_scalar(registers, outcome.is_ok().into());
         Some(Flow::Next)

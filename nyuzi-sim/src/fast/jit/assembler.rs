@@ -1,5 +1,7 @@
 //! Labels and constants on top of iced's encoder.
 
+use std::mem;
+
 use iced_x86::{Code, Encoder, IcedError, Instruction, MemoryOperand, Register};
 use rustc_hash::FxHashMap;
 
@@ -62,6 +64,16 @@ pub(super) fn wide(register: Register) -> Register {
     Register::RAX + (register as u32 - Register::EAX as u32)
 }
 
+/// The 128-bit register that a wider one begins with.
+pub(super) fn low_lanes(register: Register) -> Register {
+    let first = if register >= Register::ZMM0 {
+        Register::ZMM0
+    } else {
+        Register::YMM0
+    };
+    Register::XMM0 + (register as u32 - first as u32)
+}
+
 /// The low byte or half of a 32-bit register or of memory.
 pub(super) fn narrow(arg: Arg, bytes: u32) -> Arg {
     let Arg::Register(register) = arg else {
@@ -122,6 +134,7 @@ pub(super) struct Assembler {
     distances: Vec<(usize, Label)>,
     /// Each with its number, counted downwards from the code.
     constants: FxHashMap<Lanes, usize>,
+    wide_constants: FxHashMap<u64, Label>,
     error: Option<IcedError>,
 }
 
@@ -133,6 +146,7 @@ impl Assembler {
             labels: Vec::new(),
             distances: Vec::new(),
             constants: FxHashMap::default(),
+            wide_constants: FxHashMap::default(),
             error: None,
         }
     }
@@ -146,6 +160,15 @@ impl Assembler {
         self.encode(build(code, mask, args.list().as_ref()));
     }
 
+    /// As [`Self::emit_masked`], but it clears the disabled lanes.
+    pub(super) fn emit_zeroing(&mut self, code: Code, mask: Register, args: impl Args) {
+        let instruction = build(code, mask, args.list().as_ref());
+        self.encode(instruction.map(|mut instruction| {
+            instruction.set_zeroing_masking(true);
+            instruction
+        }));
+    }
+
     /// An instruction that reads and writes memory atomically.
     pub(super) fn emit_locked(&mut self, code: Code, args: impl Args) {
         let instruction = build(code, Register::None, args.list().as_ref());
@@ -155,9 +178,11 @@ impl Assembler {
         }));
     }
 
-    /// `mov register, constant` of 64 bits.
-    pub(super) fn load_wide(&mut self, register: Register, constant: u64) {
-        self.encode(Instruction::with2(Code::Mov_r64_imm64, register, constant));
+    /// `add register, constant` of 64 bits, which takes the constant from memory after the code.
+    pub(super) fn add_wide(&mut self, register: Register, constant: u64) {
+        let label = self.label();
+        let label = *self.wide_constants.entry(constant).or_insert(label);
+        self.emit_with_label(Code::Add_r64_rm64, register, label);
     }
 
     /// A jump or call with a 32-bit distance.
@@ -166,11 +191,9 @@ impl Assembler {
         self.distances.push((self.code.len(), label));
     }
 
-    pub(super) fn load_address(&mut self, register: Register, label: Label) {
-        self.emit(
-            Code::Lea_r64_m,
-            (register, at(Register::RIP, ORIGIN as i32)),
-        );
+    /// An instruction whose last operand is the memory at a label.
+    pub(super) fn emit_with_label(&mut self, code: Code, register: Register, label: Label) {
+        self.emit(code, (register, at(Register::RIP, ORIGIN as i32)));
         self.distances.push((self.code.len(), label));
     }
 
@@ -233,7 +256,12 @@ impl Assembler {
         if let Some(error) = self.error {
             return Err(error);
         }
-        let mut code = std::mem::take(&mut self.code);
+        self.align(size_of::<u64>());
+        for (constant, label) in mem::take(&mut self.wide_constants) {
+            self.bind(label);
+            self.data(&constant.to_le_bytes());
+        }
+        let mut code = mem::take(&mut self.code);
         for &(end, label) in &self.distances {
             let distance = self.offset(label) as i32 - end as i32;
             code[end - 4..end].copy_from_slice(&distance.to_le_bytes());

@@ -84,7 +84,7 @@ impl Compiler<'_> {
         let table = *self.jump_table.get_or_insert_with(|| self.asm.label());
         let index_bits = (self.jump_table_slots() - 1) * 4;
         self.asm.emit(And_rm32_imm32, (ECX, index_bits as i32));
-        self.asm.load_address(RAX, table);
+        self.asm.emit_with_label(Lea_r64_m, RAX, table);
         let slot_end = indexed(RAX, RCX, SLOT_BYTES as u32 / 4, SLOT_BYTES);
         self.asm.emit(Lea_r64_m, (RAX, slot_end));
         self.copy(ECX, at(RAX, -SLOT_BYTES));

@@ -60,6 +60,7 @@ impl Compiler<'_> {
             self.copy(RAW_VECTORS, 0.into());
         }
         (0..32).for_each(|number| self.drop_standing_anchor(Scalar(number)));
+        self.discard_all_bundles();
         self.load_residents();
         self.asm.emit(Jmp_rm64, (RCX,));
     }

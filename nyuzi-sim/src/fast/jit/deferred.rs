@@ -80,8 +80,7 @@ impl Compiler<'_> {
         if deferred.raw != 0 {
             (self.asm).emit(Or_rm32_imm32, (RAW_VECTORS, deferred.raw as i32));
         }
-        self.asm.load_wide(RAX, deferred.counts.bits());
-        self.asm.emit(Add_r64_rm64, (COUNTS, RAX));
+        self.asm.add_wide(COUNTS, deferred.counts.bits());
     }
 
     /// Counts and stores all masks, and leaves the mask registers free.

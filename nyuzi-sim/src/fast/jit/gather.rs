@@ -1,64 +1,179 @@
-//! Gathers and scatters. Each lane has a page of its own to look up, unless all lie in the site's
-//! [`Span`].
+//! Gathers and scatters whose lanes all lie in the site's [`Span`]. Others go to `lane_loops`.
 
 use std::mem::offset_of;
 
 use iced_x86::Code::*;
-use iced_x86::Register::{self, EAX, ECX, EDX, ESI, RAX, RCX, RDX, RSI, XMM1};
-use nyuzi_isa::{Access, Vector};
+use iced_x86::Register::{self, EAX, RAX, RCX, XMM1, XMM2};
+use nyuzi_isa::{Scalar, Vector};
 
 use super::assembler::{Arg, Label, at, indexed};
+use super::bundles::{self, Member, loaded_bytes, loaded_word};
 use super::compiler::Compiler;
 use super::lanes::{FinalOp, MOVE};
-use super::locations::WORKSPACE;
 use super::masks::SPARE_MASK;
-use super::memory::permission;
 use super::operands::Transfer;
-use super::run::{Shared, field};
+use super::run::field;
 use super::spans::Span;
-use super::vector::{ADD, SUBTRACT};
+use super::vector::{ADD, AND, ASHR_BY, OR, SHL_BY, SHR_BY, SUBTRACT};
 use crate::semantics::ALL_LANES;
 
-/// The constant of `vpcmpud` for `>=`.
+/// The constants of `vpcmpud` for `>=` and `>`.
 const NOT_BELOW: i32 = 5;
+const ABOVE: i32 = 6;
+
+impl Transfer {
+    /// The data and the base of a gather or a scatter.
+    pub(super) fn vectors(self) -> [Vector; 2] {
+        [self.data, self.base].map(|register| Vector(register.number()))
+    }
+}
 
 impl Compiler<'_> {
     /// Compiles a gather or a scatter.
     pub(super) fn gather(&mut self, transfer: Transfer, refused: Label) {
-        // The processors that have only AVX2 gather no quicker than a loop does.
-        if !self.target.has_avx512 {
-            return self.lane_by_lane(transfer, refused);
+        let done = self.asm.label();
+        match self.plan().bundle {
+            Some(member) => self.gather_in_bundle(transfer, member, refused, done),
+            None if transfer.is_store && !self.target.has_avx512 => {
+                self.lane_by_lane(transfer, refused);
+            }
+            None => self.gather_alone(transfer, refused, done),
         }
+        self.asm.bind(done);
+    }
+
+    fn gather_in_bundle(
+        &mut self,
+        transfer: Transfer,
+        member: Member,
+        refused: Label,
+        done: Label,
+    ) {
+        let [data, base] = transfer.vectors();
+        if member.is_first {
+            self.asm.emit(Mov_rm64_imm32, (loaded_bytes(base), 0));
+            let (span, missed) = self.new_span(transfer, refused, done);
+            self.prefetch_for_gathers(base, member.members, span);
+            let offset = member.offset;
+            self.store_indices(
+                Transfer { offset, ..transfer },
+                bundles::WORDS,
+                span,
+                missed,
+            );
+            self.load_bundle(base, span);
+        } else {
+            let discarded = self.cold_path(move |this| {
+                this.gather_alone(transfer, refused, done);
+                this.asm.jump(Jmp_rel32_64, done);
+            });
+            self.asm.emit(Cmp_rm64_imm8, (loaded_bytes(base), 0));
+            self.asm.jump(Je_rel32_64, discarded);
+        }
+        let word = loaded_word(base, transfer.offset - member.offset);
+        self.load_lanes(data, word, transfer.mask);
+    }
+
+    fn gather_alone(&mut self, transfer: Transfer, refused: Label, done: Label) {
+        let (span, missed) = self.new_span(transfer, refused, done);
+        self.prefetch_for_gathers(transfer.vectors()[1], 1, span);
+        if transfer.is_store {
+            self.jump_if_any_reserved(missed);
+        }
+        if self.target.has_avx512 {
+            self.gather_at_once(transfer, span, missed);
+        } else {
+            self.store_indices(transfer, 1, span, missed);
+            self.gather_by_loads(transfer, span);
+        }
+    }
+
+    /// Puts the spans in `rcx`. Gives the site's own, and the path for lanes outside it.
+    fn new_span(&mut self, transfer: Transfer, refused: Label, done: Label) -> (Arg, Label) {
         let span = at(RCX, (self.spans * size_of::<Span>()) as i32);
         self.spans += 1;
-        let done = self.asm.label();
+        self.asm.emit(Mov_r64_rm64, (RCX, field!(spans)));
         let missed = self.cold_path(move |this| {
             this.asm.emit(Lea_r64_m, (RCX, span));
             this.asm.emit(Mov_rm64_r64, (field!(span), RCX));
             this.lane_by_lane(transfer, refused);
             this.asm.jump(Jmp_rel32_64, done);
         });
-        self.asm.emit(Mov_r64_rm64, (RCX, field!(spans)));
-        if transfer.is_store {
-            self.jump_if_any_reserved(missed);
-        }
-        self.within_span(transfer, span, missed);
-        self.asm.bind(done);
+        (span, missed)
     }
 
-    fn within_span(&mut self, transfer: Transfer, span: Arg, missed: Label) {
-        let [indices, values, ..] = self.temporaries();
-        let data = Vector(transfer.data.number());
-        let mask = (transfer.mask).map_or(Register::None, |mask| self.load_mask(mask));
-        let [start, words] = [offset_of!(Span, start), offset_of!(Span, words)]
-            .map(|offset| span.plus(offset).in_all_lanes());
-        let base = self.locations.vector(Vector(transfer.base.number()), 0);
-        self.apply(SUBTRACT, indices, base, start);
+    /// Puts the index of each lane's word within the span in temporary 0. It rotates rather than
+    /// shifts, which puts a misaligned address beyond any span.
+    fn word_indices(&mut self, transfer: Transfer, span: Arg, part: usize) {
+        let [indices, _, spare, _] = self.temporaries();
+        let base = self.locations.vector(transfer.vectors()[1], part);
+        let start = span.plus(offset_of!(Span, start));
+        if self.target.has_avx512 {
+            self.apply(SUBTRACT, indices, base, start.in_all_lanes());
+        } else {
+            self.broadcast(spare, start);
+            self.apply(SUBTRACT, indices, base, spare);
+        }
         if transfer.offset != 0 {
             self.apply_constant(ADD, indices, indices, transfer.offset as u32);
         }
-        // Rotating puts a misaligned address beyond any span.
-        (self.asm).emit(EVEX_Vprord_zmm_k1z_zmmm512b32_imm8, (indices, indices, 2));
+        if self.target.has_avx512 {
+            (self.asm).emit(EVEX_Vprord_zmm_k1z_zmmm512b32_imm8, (indices, indices, 2));
+        } else {
+            self.apply(SHL_BY, spare, indices, 30);
+            self.apply(SHR_BY, indices, indices, 2);
+            self.apply(OR, indices, indices, spare);
+        }
+    }
+
+    /// Stores the indices in `Shared::addresses`, if the span has so many `words` from each on.
+    /// A disabled lane gets the span's first ones.
+    fn store_indices(&mut self, transfer: Transfer, words: usize, span: Arg, missed: Label) {
+        let [indices, highest, spare, _] = self.temporaries();
+        self.copy(EAX, span.plus(offset_of!(Span, words)));
+        self.asm.emit(Sub_rm32_imm8, (EAX, words as i32));
+        self.asm.jump(Jb_rel32_64, missed);
+        self.broadcast(highest, EAX.into());
+        for part in 0..self.target.parts() {
+            self.word_indices(transfer, span, part);
+            if let Some(mask) = transfer.mask {
+                self.clear_disabled_lanes(indices, mask, part);
+            }
+            let stored = field!(addresses).plus(part * self.target.part_bytes());
+            self.put_part(stored, indices);
+            if self.target.has_avx512 {
+                let compare = EVEX_Vpcmpud_kr_k1_zmm_zmmm512b32_imm8;
+                self.asm
+                    .emit(compare, (SPARE_MASK, indices, highest, ABOVE));
+                self.asm.emit(VEX_Kortestw_kr_kr, (SPARE_MASK, SPARE_MASK));
+            } else {
+                self.apply([VEX_Vpmaxud_ymm_ymm_ymmm256; 2], spare, indices, highest);
+                self.apply(SUBTRACT, spare, spare, highest);
+                self.asm.emit(VEX_Vptest_ymm_ymmm256, (spare, spare));
+            }
+            self.asm.jump(Jne_rel32_64, missed);
+        }
+    }
+
+    fn clear_disabled_lanes(&mut self, values: Register, mask: Scalar, part: usize) {
+        if self.target.has_avx512 {
+            let mask = self.load_mask(mask);
+            return self
+                .asm
+                .emit_zeroing(self.pick(MOVE), mask, (values, values));
+        }
+        let enabled = self.temporaries()[2];
+        self.mask_as_signs(enabled, mask, part);
+        self.apply(ASHR_BY, enabled, enabled, 31);
+        self.apply(AND, values, values, enabled);
+    }
+
+    fn gather_at_once(&mut self, transfer: Transfer, span: Arg, missed: Label) {
+        let [indices, values, ..] = self.temporaries();
+        let [data, _] = transfer.vectors();
+        let mask = (transfer.mask).map_or(Register::None, |mask| self.load_mask(mask));
+        self.word_indices(transfer, span, 0);
+        let words = span.plus(offset_of!(Span, words)).in_all_lanes();
         let compare = EVEX_Vpcmpud_kr_k1_zmm_zmmm512b32_imm8;
         (self.asm).emit_masked(compare, mask, (SPARE_MASK, indices, words, NOT_BELOW));
         self.asm.emit(VEX_Kortestw_kr_kr, (SPARE_MASK, SPARE_MASK));
@@ -82,105 +197,26 @@ impl Compiler<'_> {
         }
     }
 
-    fn lane_by_lane(&mut self, transfer: Transfer, refused: Label) {
-        let Transfer {
-            is_store,
-            offset,
-            mask,
-            ..
-        } = transfer;
-        let [data, base] = [transfer.data, transfer.base].map(|it| Vector(it.number()));
-        self.put_vector(field!(addresses), base);
-        if is_store {
-            self.put_vector(field!(values), data);
-        }
-        match mask {
-            Some(mask) if self.target.has_avx512 => {
-                let mask = self.load_mask(mask);
-                self.asm.emit(VEX_Kmovw_r32_kr, (ECX, mask));
-            }
-            Some(mask) => self.extend_into(ECX, self.locations.scalar(mask), Access::U16),
-            None => self.copy(ECX, i32::from(ALL_LANES).into()),
-        }
-        self.copy(EAX, offset.into());
-        let subroutine = if is_store {
-            &mut self.scatter_loop
-        } else {
-            &mut self.gather_loop
-        };
-        let subroutine = subroutine.get_or_insert_with(|| self.asm.label());
-        self.asm.jump(Call_rel32_64, *subroutine);
-        self.asm.jump(Jne_rel32_64, refused);
-        if !is_store {
-            self.load_lanes(data, field!(values), mask);
-        }
-    }
-
-    /// The subroutines of gathers and scatters. Each takes the offset in `eax` and the mask in
-    /// `ecx`, and clears the zero flag if it refuses.
-    pub(super) fn lane_loop_bodies(&mut self) {
-        let lane_of = |offset: usize, bytes| indexed(WORKSPACE, RDX, bytes, offset as i32);
-        let address = lane_of(offset_of!(Shared, addresses), 4);
-        let value = lane_of(offset_of!(Shared, values), 4);
-        let pointer = lane_of(offset_of!(Shared, pointers), 8);
-        let offset = field!(lane_offset);
-        let mask = field!(lanes_to_store);
-        for (label, is_store) in [(self.gather_loop, false), (self.scatter_loop, true)] {
-            let Some(label) = label else { continue };
-            let done = self.asm.label();
-            self.asm.bind(label);
-            self.asm.emit(Push_r64, (RDX,));
-            self.asm.emit(Push_r64, (RSI,));
-            self.asm.emit(Mov_rm32_r32, (offset, EAX));
-            self.asm.emit(Mov_rm32_r32, (mask, ECX));
-            self.copy(ESI, ECX.into());
-            self.asm.emit(Test_rm32_r32, (ESI, ESI));
-            self.asm.jump(Je_rel32_64, done);
-            self.lane_loop(|this| {
-                this.copy(EAX, address);
-                this.asm.emit(Add_r32_rm32, (EAX, offset));
-                if is_store {
-                    this.require_unreserved(EAX, field!(reserved.lines), done);
+    /// The processors that have only AVX2 gather no quicker than plain loads do.
+    fn gather_by_loads(&mut self, transfer: Transfer, span: Arg) {
+        let values = self.temporaries()[1];
+        let word = indexed(RCX, RAX, 4, 0);
+        (self.asm).emit(Mov_r64_rm64, (RCX, span.plus(offset_of!(Span, host))));
+        for part in 0..2 {
+            for lane in 0..8 {
+                let four = [XMM1, XMM2][lane / 4];
+                self.copy(EAX, field!(addresses).plus((part * 8 + lane) * 4));
+                match lane as i32 % 4 {
+                    0 => self.asm.emit(VEX_Vmovd_xmm_rm32, (four, word)),
+                    place => {
+                        (self.asm).emit(VEX_Vpinsrd_xmm_xmm_rm32_imm8, (four, four, word, place));
+                    }
                 }
-                let memory = this.look_up(EAX, 4, permission(is_store), done);
-                if is_store {
-                    this.asm.emit(Lea_r64_m, (RAX, memory));
-                    this.asm.emit(Mov_rm64_r64, (pointer, RAX));
-                } else {
-                    this.copy(EAX, memory);
-                    this.asm.emit(Mov_rm32_r32, (value, EAX));
-                }
-            });
-            // A scatter stores only when it knows that all its lanes can.
-            if is_store {
-                self.copy(ESI, mask);
-                self.lane_loop(|this| {
-                    this.asm.emit(Mov_r64_rm64, (RCX, pointer));
-                    this.copy(EAX, value);
-                    this.asm.emit(Mov_rm32_r32, (at(RCX, 0), EAX));
-                });
             }
-            if self.target.has_avx512 {
-                self.copy(EAX, address);
-                self.asm.emit(Add_r32_rm32, (EAX, offset));
-                self.widen_span(permission(is_store));
-                self.copy(ESI, 0.into());
-            }
-            self.asm.bind(done);
-            self.asm.emit(Test_rm32_r32, (ESI, ESI));
-            self.asm.emit(Pop_r64, (RSI,));
-            self.asm.emit(Pop_r64, (RDX,));
-            self.asm.emit(Retnq, ());
+            let insert = VEX_Vinserti128_ymm_ymm_xmmm128_imm8;
+            self.asm.emit(insert, (values, values, XMM2, 1));
+            let last = FinalOp(MOVE, None, values.into());
+            self.finish(transfer.vectors()[0], part, transfer.mask, last);
         }
-    }
-
-    /// Runs `body` for each lane of the mask in `esi`, which is not empty, with the lane's number in
-    /// `rdx`. A lane's bit is cleared after its turn, so `esi` ends as 0 unless `body` jumps out.
-    fn lane_loop(&mut self, body: impl FnOnce(&mut Self)) {
-        let again = self.asm.here();
-        self.asm.emit(Tzcnt_r32_rm32, (EDX, ESI));
-        body(self);
-        self.asm.emit(VEX_Blsr_r32_rm32, (ESI, ESI));
-        self.asm.jump(Jne_rel32_64, again);
     }
 }

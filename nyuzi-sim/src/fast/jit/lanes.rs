@@ -6,10 +6,10 @@
 use std::array;
 
 use iced_x86::Code::{self, *};
-use iced_x86::Register::{self, XMM0};
+use iced_x86::Register;
 use nyuzi_isa::{LANES, Scalar, Vector};
 
-use super::assembler::{Arg, narrow};
+use super::assembler::{Arg, low_lanes, narrow};
 use super::compiler::Compiler;
 use crate::semantics::ALL_LANES;
 
@@ -83,7 +83,7 @@ impl Compiler<'_> {
             }
             (true, _) => (self.asm).emit(EVEX_Vpbroadcastd_zmm_k1z_xmmm32, (dest, source)),
             (false, Arg::Register(_)) => {
-                let low = XMM0 + (dest as u32 - Register::YMM0 as u32);
+                let low = low_lanes(dest);
                 self.asm.emit(VEX_Vmovd_xmm_rm32, (low, source));
                 self.asm.emit(VEX_Vpbroadcastd_ymm_xmmm32, (dest, low));
             }
@@ -92,7 +92,7 @@ impl Compiler<'_> {
     }
 
     /// Puts each lane's bit of `mask` in its sign, which is how AVX2 takes masks.
-    fn mask_as_signs(&mut self, dest: Register, mask: Scalar, part: usize) {
+    pub(super) fn mask_as_signs(&mut self, dest: Register, mask: Scalar, part: usize) {
         let shifts = self.asm.constant(array::from_fn(|lane| 31 - lane as u32));
         self.broadcast(dest, self.locations.scalar(mask));
         let shifts = shifts.plus(part * self.target.part_bytes());

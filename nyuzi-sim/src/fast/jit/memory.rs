@@ -8,6 +8,7 @@ use iced_x86::Code::*;
 use iced_x86::Register::{self, AL, CL, EAX, ECX, EDX, RAX, RCX, RDX};
 use nyuzi_isa::{Access, LINE_BYTES, Register as Guest, Scalar};
 
+use super::anchors::Addressing;
 use super::assembler::{Arg, Label, at, indexed, narrow, wide};
 use super::compiler::Compiler;
 use super::locations::PAGE_TABLE;
@@ -49,7 +50,14 @@ impl Compiler<'_> {
         if is_store {
             self.check_reservations(base, offset, refused);
         }
-        let memory = self.host_memory(base, transfer, refused);
+        let mut memory = self.host_memory(base, transfer, refused);
+        // What has an anchor is mostly the stack, or a row that this wavefront walks by itself.
+        if data.is_vector() && matches!(self.plan().addressing, Addressing::LookUp) {
+            self.prefetch_after(memory);
+        }
+        if is_store {
+            memory = self.discard_bundles_around(memory);
+        }
         match (data, is_store) {
             (Guest::Vector(data), false) => self.load_lanes(data, memory, mask),
             (Guest::Vector(data), true) => self.store_lanes(memory, data, mask),
@@ -171,7 +179,16 @@ impl Compiler<'_> {
         self.asm.emit(Push_r64, (RDX,));
         self.copy(EDX, self.locations.scalar(data));
         self.copy(EAX, field!(reserved.value));
+        let [shared, done] = [(); _].map(|()| self.asm.label());
+        self.asm.emit(Cmp_rm8_imm8, (field!(runs_alone), 0));
+        self.asm.jump(Je_rel32_64, shared);
+        self.asm.emit(Cmp_r32_rm32, (EAX, at(RCX, 0)));
+        self.asm.jump(Jne_rel32_64, done);
+        self.asm.emit(Mov_rm32_r32, (at(RCX, 0), EDX));
+        self.asm.jump(Jmp_rel32_64, done);
+        self.asm.bind(shared);
         self.asm.emit_locked(Cmpxchg_rm32_r32, (at(RCX, 0), EDX));
+        self.asm.bind(done);
         self.asm.emit(Pop_r64, (RDX,));
         self.copy(EAX, 0.into());
         self.asm.emit(Sete_rm8, (AL,));

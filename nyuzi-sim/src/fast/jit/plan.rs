@@ -6,6 +6,7 @@
 use nyuzi_isa::{Fpu, Instruction, Opcode, Register as Guest};
 
 use super::anchors::Addressing;
+use super::bundles::{Member, plan_bundles};
 use super::masks::logic;
 use super::operands::{always_jumps, destination, is_indirect, mask, scalar_destination, sources};
 use super::strategy::Strategy;
@@ -19,9 +20,14 @@ const MAX_GAP: usize = 3;
 pub(super) struct Plan {
     pub(super) strategy: Strategy,
     pub(super) addressing: Addressing,
+    pub(super) bundle: Option<Member>,
+    /// A bit for the base of each bundle that has begun and has members to come.
+    pub(super) open_bundles: u32,
     pub(super) begins_stretch: bool,
     /// Whether the site before can lead to it without a jump.
     is_fallen_into: bool,
+    /// Whether the region can come to it in another way.
+    pub(super) is_jumped_to: bool,
     /// Whether a jump to a register finds it without leaving the code.
     pub(super) is_in_jump_table: bool,
     /// Whether its scalar result is used as a mask within the stretch, or goes into one.
@@ -41,8 +47,11 @@ pub(super) fn plan(sites: &[Site], fpu: Fpu) -> Vec<Plan> {
         plans.push(Plan {
             strategy,
             addressing: Addressing::LookUp,
+            bundle: None,
+            open_bundles: 0,
             begins_stretch: site.is_entry || is_checkpoint || !is_fallen_into,
             is_fallen_into,
+            is_jumped_to: !is_fallen_into,
             is_in_jump_table: site.is_entry && !is_fallen_into,
             makes_mask: false,
             is_raw: false,
@@ -53,8 +62,13 @@ pub(super) fn plan(sites: &[Site], fpu: Fpu) -> Vec<Plan> {
     let indirect_jumps = sites.iter().filter(|site| is_indirect(site.instruction));
     for target in indirect_jumps.filter_map(|site| entry_at(sites, site.hint?)) {
         plans[target].is_in_jump_table = true;
+        plans[target].is_jumped_to = true;
+    }
+    for target in sites.iter().filter_map(|site| direct_target(sites, site)) {
+        plans[target].is_jumped_to = true;
     }
     join_calls(sites, &mut plans);
+    plan_bundles(sites, &mut plans);
     find_masks(sites, &mut plans);
     find_raw_results(sites, &mut plans);
     plans
@@ -64,6 +78,11 @@ pub(super) fn plan(sites: &[Site], fpu: Fpu) -> Vec<Plan> {
 pub(super) fn entry_at(sites: &[Site], pc: u32) -> Option<usize> {
     let index = sites.binary_search_by_key(&pc, |site| site.pc).ok()?;
     sites[index].is_entry.then_some(index)
+}
+
+fn direct_target(sites: &[Site], site: &Site) -> Option<usize> {
+    let offset = site.instruction.branch_offset()?;
+    entry_at(sites, site.pc.wrapping_add_signed(offset))
 }
 
 /// Lets a call-out take in the next ones, since most of its cost is in saving the registers.
@@ -145,11 +164,7 @@ fn find_raw_results(sites: &[Site], plans: &mut [Plan]) {
     if !sites.iter().zip(&*plans).any(|(a, b)| may_be_raw(a, b)) {
         return;
     }
-    let target = |site: &Site| {
-        let offset = site.instruction.branch_offset()?;
-        entry_at(sites, site.pc.wrapping_add_signed(offset))
-    };
-    let targets: Vec<_> = sites.iter().map(target).collect();
+    let targets: Vec<_> = sites.iter().map(|it| direct_target(sites, it)).collect();
     let mut exact = vec![0; sites.len()];
     let mut exact_in_table = 0;
     let mut has_changed = true;

@@ -12,6 +12,7 @@ use nyuzi_isa::LANES;
 
 use super::CompileError;
 use super::assembler::Assembler;
+use super::bundles::Loaded;
 use super::deferred::Deferred;
 use super::masks::CACHED_MASKS;
 use super::spans::Span;
@@ -72,39 +73,47 @@ pub(super) struct CallOut {
 /// What compiled code reaches through its `WORKSPACE` register.
 #[repr(C, align(64))]
 pub(super) struct Shared {
-    // The vectors come first, so that they are aligned.
-    pub(super) group: WavefrontRegisters,
-    pub(super) group_step: WavefrontRegisters,
-    pub(super) lane_counts: Lanes,
-    // Scratch space for one instruction.
-    pub(super) addresses: Lanes,
-    pub(super) values: Lanes,
-    pub(super) pointers: [u64; LANES],
-    pub(super) counts: u64,
-    pub(super) enabled_lanes: u64,
+    // What is used most comes first, where shorter instructions reach it.
     pub(super) reserved: Reserved,
     /// The present wavefront in the preview, and the last one that may follow. Null without one.
     pub(super) wavefront: *const WavefrontRegisters,
     pub(super) last_wavefront: *const WavefrontRegisters,
+    /// The first of the running code's spans.
+    pub(super) spans: *const Cell<Span>,
+    pub(super) enabled_lanes: u64,
+    pub(super) lane_mask: u32,
+    pub(super) target: u32,
+    // The vectors must be aligned.
+    pub(super) addresses: Lanes,
+    pub(super) group: WavefrontRegisters,
+    pub(super) group_step: WavefrontRegisters,
+    pub(super) values: Lanes,
+    pub(super) lane_counts: Lanes,
+    /// One for each base.
+    pub(super) bundles: [Loaded; 32],
+    /// For each scalar, the host address that its value stands for.
+    pub(super) anchors: [u64; 32],
+    /// For each vector, the device address that was last prefetched for its gathers.
+    pub(super) cursors: [u32; 32],
+    pub(super) counts: u64,
     /// Where each of the `groups_left` begins.
     pub(super) first_wavefront: *const WavefrontRegisters,
     pub(super) groups_left: u32,
     pub(super) call_out: unsafe extern "C" fn(NonNull<Self>, u32) -> u32,
     activation: *mut (),
-    pub(super) target: u32,
-    pub(super) lane_mask: u32,
-    /// The arguments of a gather or scatter.
+    /// With `addresses` and `values`, what a loop over lanes works with.
+    pub(super) pointers: [u64; LANES],
     pub(super) lane_offset: u32,
     pub(super) lanes_to_store: u32,
     pub(super) span: *const Cell<Span>,
-    /// The first of the running code's spans.
-    pub(super) spans: *const Cell<Span>,
-    /// For each scalar, the host address that its value stands for.
-    pub(super) anchors: [u64; 32],
     /// What the mask registers and `RAW_VECTORS` held at the exit.
     pub(super) masks: [u16; CACHED_MASKS],
     pub(super) raw_vectors: u32,
+    pub(super) runs_alone: bool,
 }
+
+const _: () = assert!(mem::offset_of!(Shared, addresses).is_multiple_of(size_of::<Lanes>()));
+const _: () = assert!(mem::offset_of!(Shared, values).is_multiple_of(size_of::<Lanes>()));
 
 /// A field of [`Shared`] as an operand.
 macro_rules! field {
@@ -146,6 +155,9 @@ impl Workspace {
             span: ptr::null(),
             spans: ptr::null(),
             anchors: [0; _],
+            bundles: [Loaded::default(); _],
+            runs_alone: false,
+            cursors: [0; _],
             masks: [0; _],
             raw_vectors: 0,
             lane_counts: Lanes::default(),
@@ -156,6 +168,10 @@ impl Workspace {
         };
         let preview = Preview::default();
         Box::new(Self { shared, preview })
+    }
+
+    pub(crate) fn set_runs_alone(&mut self, runs_alone: bool) {
+        self.shared.runs_alone = runs_alone;
     }
 }
 
@@ -257,7 +273,7 @@ impl Compiled {
         // SAFETY: the code begins with a `Function` for a `Target` that this host has, and `entry`
         // lies in it. It touches the registers, the workspace, the preview, its spans, and guest
         // memory that the page table has permitted during the life of `view`, which keeps that
-        // mapped: spans are of this view, and anchors of this run. It is opaque to the compiler, so
+        // mapped: spans are of this view, and anchors and bundles of this run. It is opaque to the compiler, so
         // its accesses to guest memory are the processor's own, and act as atomics do.
         let exit = unsafe {
             let function = mem::transmute::<*const u8, Function>(code.as_ptr());

@@ -168,8 +168,8 @@ impl Compiler<'_> {
             _ => unreachable!("{opcode:?} is no comparison of integers"),
         };
         self.copy(out, 0.into());
-        self.copy(ECX, i32::from(ALL_LANES).into());
-        self.asm.emit(select, (out, ECX));
+        let truth = self.splat(ALL_LANES.into());
+        self.asm.emit(select, (out, truth));
     }
 
     fn scalar_float(&mut self, opcode: Opcode, a: Arg, b: Arg) -> Register {

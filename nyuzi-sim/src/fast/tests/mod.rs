@@ -2,6 +2,7 @@
 //! the host has. `NYUZI_SIM_SEEDS` tries more programs than the usual few hundred.
 
 mod programs;
+mod windows;
 
 use axi::{Allocation, Smmu, Statistics, TestbenchMemory};
 use nyuzi_isa::Image;
@@ -69,7 +70,20 @@ struct Trace {
     compiled_instructions: u64,
 }
 
-/// Runs a program, skipping each instruction that faults. Only steps without `blocks`.
+fn eager_engine(fpu: Fpu, simd: SimdLevel, target: Option<Target>) -> Engine {
+    let is_eager = true;
+    Engine {
+        blocks: BlockCache::new(fpu, simd, Policy { target, is_eager }),
+    }
+}
+
+fn contents(memory: &Allocation) -> Vec<u8> {
+    let mut bytes = vec![0; memory.bytes()];
+    memory.read(0, &mut bytes);
+    bytes
+}
+
+/// Runs a program on a new engine. Only steps without `blocks`.
 fn trace(
     image: &Image,
     fpu: Fpu,
@@ -78,10 +92,16 @@ fn trace(
 ) -> Trace {
     memory.write(0, &image.segments[0].bytes);
     let (simd, target) = blocks.unwrap_or((SimdLevel::Portable, None));
-    let is_eager = true;
-    let mut engine = Engine {
-        blocks: BlockCache::new(fpu, simd, Policy { target, is_eager }),
-    };
+    run(
+        &mut eager_engine(fpu, simd, target),
+        fpu,
+        blocks.is_some(),
+        memory,
+    )
+}
+
+/// Runs the program in `memory`, skipping each instruction that faults.
+fn run(engine: &mut Engine, fpu: Fpu, has_blocks: bool, memory: &Allocation) -> Trace {
     let mut turn = Turn {
         thread: &mut Thread::new(0),
         core: &mut Core::new(fpu),
@@ -93,9 +113,11 @@ fn trace(
     let mut faults = Vec::new();
     let mut stops = Vec::new();
     while !turn.board.is_off {
-        let outcome = match blocks {
-            Some(_) => engine.run(&mut turn, [1, 30, MAX_BUDGET][stops.len() % 3]),
-            None => engine.step(&mut turn),
+        engine.set_runs_alone(stops.len() % 2 == 0);
+        let outcome = if has_blocks {
+            engine.run(&mut turn, [1, 30, MAX_BUDGET][stops.len() % 3])
+        } else {
+            engine.step(&mut turn)
         };
         let thread = &mut *turn.thread;
         stops.push((thread.pc, turn.tally.clock()));
@@ -105,12 +127,10 @@ fn trace(
             thread.subcycle = 0;
         }
     }
-    let mut bytes = vec![0; MEMORY_BYTES as usize];
-    memory.read(0, &mut bytes);
     Trace {
         outcome: Outcome {
             registers: turn.thread.registers.clone(),
-            memory: bytes,
+            memory: contents(memory),
             faults,
             statistics: turn.tally.statistics,
         },

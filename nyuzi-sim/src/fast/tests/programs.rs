@@ -140,6 +140,7 @@ impl Generator {
             13..17 => self.masked_by_comparisons(),
             17..21 => self.float_chain(),
             21..23 => self.accesses_with_one_base(),
+            24..27 => self.neighbouring_gathers(&format!("item{ahead}")),
             23 if self.strays => self.device_accesses(),
             _ if self.is_rare() => {
                 [format!("getcr {register}, 0"), "break".into()][self.random.usize(..2)].clone()
@@ -204,6 +205,32 @@ impl Generator {
                 false => writeln!(text, "{verb}_v {}, {}(s27)", self.vector(), index * 64),
             }
             .unwrap();
+        }
+        text
+    }
+
+    /// Now and then something comes between them, such as a store to what they read.
+    fn neighbouring_gathers(&mut self, end: &str) -> String {
+        let base = if self.strays && self.is_rare() {
+            EDGE
+        } else {
+            BASE
+        };
+        let (suffix, mask) = match self.random.bool() {
+            true => ("_mask", format!("{},", self.scalar())),
+            false => ("", String::new()),
+        };
+        let mut text = String::new();
+        for _ in 0..self.random.usize(2..7) {
+            let offset = self.random.i32(-2..3) * 4;
+            let data = self.vector();
+            writeln!(text, "load_gath{suffix} {data}, {mask} {offset}(v{base})").unwrap();
+            match self.random.u8(..8) {
+                0 => writeln!(text, "store_v {}, (s{BASE})", self.vector()).unwrap(),
+                1 => writeln!(text, "{}", self.word()).unwrap(),
+                2 => writeln!(text, "and s27, {}, 1\n bz s27, {end}", self.scalar()).unwrap(),
+                _ => {}
+            }
         }
         text
     }
