@@ -79,6 +79,10 @@ impl<'c> Importer<'c> {
             .iter()
             .map(|row| row.iter().map(|it| it.val).collect())
             .collect();
+        let multiply = |row: &Vec<Val<'c>>| math::power::by_multiplying(builtin, row);
+        if let Some(powers) = rows.iter().map(multiply).collect() {
+            return Ok(Some(powers));
+        }
         let has_doubles = rows.iter().any(|row| row[0].ty() == Type::F64);
         let (routine, usage) = match math::relaxed::routine(builtin, self.program.relaxes_math) {
             Some(relaxed) if !has_doubles => (relaxed, Usage::Relaxed),

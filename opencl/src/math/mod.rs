@@ -15,7 +15,7 @@ mod inverse;
 mod logarithm;
 mod pair;
 mod parts;
-mod power;
+pub(crate) mod power;
 pub(crate) mod relaxed;
 mod special;
 mod trigonometric;

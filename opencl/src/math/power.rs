@@ -1,6 +1,7 @@
 //! Powers and roots.
 
-use hsail::Opcode;
+use hsail::{Opcode, Type};
+use spirv::OpenclStd100Op as Builtin;
 
 use super::binary::{logarithm, power_of_product};
 use super::exponential::Power;
@@ -31,6 +32,20 @@ fn is_below_zero(x: Val<'_>) -> Val<'_> {
 pub(super) fn pow<'c>(x: Val<'c>, y: Val<'c>) -> Val<'c> {
     let size = size_of_power(x, Extended::of(y));
     with_sign(size.unless(y.is_nan(), f64::NAN), x, y)
+}
+
+/// `pow` or `pown` by multiplying, if the exponent is a constant from 1 to 4.
+pub(crate) fn by_multiplying<'c>(builtin: Builtin, arguments: &[Val<'c>]) -> Option<Val<'c>> {
+    let (Builtin::pow | Builtin::pown, &[x, y]) = (builtin, arguments) else {
+        return None;
+    };
+    let bits = y.as_constant().filter(|_| x.ty() != Type::F16)?;
+    let is_exponent = |&n: &u32| match builtin {
+        Builtin::pow => x.number(f64::from(n)).as_constant() == Some(bits),
+        _ => u64::from(n) == bits,
+    };
+    let n = (1..=4).find(is_exponent)?;
+    Some((1..n).fold(x, |product, _| product * x))
 }
 
 /// x^y, from |x|^y for a y other than 0.

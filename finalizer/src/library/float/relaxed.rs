@@ -42,7 +42,8 @@ pub(crate) fn attempt<'b>(fpu: Fpu, op: FloatOp, args: &[Val<'b>]) -> Option<Att
         FloatOp::Divide(_) => divide(x, args[1]),
         FloatOp::SquareRoot(_) => square_root(x),
         FloatOp::ReciprocalSquareRoot => reciprocal_square_root(x),
-        FloatOp::Exp2 => exp2(fpu, x),
+        FloatOp::Exp2 if fpu == Fpu::Rtl => flushing_exp2(x),
+        FloatOp::Exp2 => Attempt::certain(exp2(x)),
         FloatOp::Log2 => log2(fpu, x),
         FloatOp::Sine => wave(x, false),
         FloatOp::Cosine => wave(x, true),
@@ -113,28 +114,40 @@ fn reciprocal_square_root(x: Val<'_>) -> Attempt<'_> {
     }
 }
 
-fn exp2(fpu: Fpu, x: Val<'_>) -> Attempt<'_> {
+/// 2^f for f up to 1/2 in size, and the sum of `x` and `rounder`, whose rounding leaves that f.
+fn power_of_rest(x: Val<'_>, rounder: f32) -> (Val<'_>, Val<'_>) {
+    #[rustfmt::skip]
     const POWER: [f32; 6] = [
-        1.0,
-        0.693_147,
-        0.240_222_47,
-        0.055_507_187,
-        0.009_671_317,
-        0.001_326_561,
+        1.0, 0.693_147, 0.240_222_47, 0.055_507_187, 0.009_671_317, 0.001_326_561,
     ];
-    let is_below = |limit| x.compare(Relation::Lt, Order::Float, number(x, limit));
-    let (whole, part) = if fpu == Fpu::Rtl {
-        // Its subtraction would lose the last bit of a number just below a power of 2.
-        let whole = x.unary(Op::FloatToInt, Type::Word);
-        (whole, minus(x, float(whole)))
-    } else {
-        (x.like(0), x)
-    };
-    let sum = plus(part, number(x, ROUNDER));
-    let rest = minus(part, minus(sum, number(x, ROUNDER)));
+    let sum = plus(x, number(x, rounder));
+    let rest = minus(x, minus(sum, number(x, rounder)));
+    (polynomial(rest, &POWER), sum)
+}
+
+fn compares(x: Val<'_>, relation: Relation, limit: f32) -> Val<'_> {
+    x.compare(relation, Order::Float, number(x, limit))
+}
+
+/// Scaling in two steps gives subnormal results and infinity too.
+fn exp2(x: Val<'_>) -> Val<'_> {
+    let bounded = x
+        .unless(compares(x, Relation::Gt, 160.0), number(x, 160.0))
+        .unless(compares(x, Relation::Lt, -160.0), number(x, -160.0));
+    // Each half of the sum's low bits has an exponent's bias.
+    let (power, sum) = power_of_rest(bounded, ROUNDER + 254.0);
+    let half = sum >> 1;
+    times(times(power, half << 23), (sum - half) << 23)
+}
+
+/// The RTL's multiplier cannot do that, so this adds to the exponent.
+fn flushing_exp2(x: Val<'_>) -> Attempt<'_> {
+    // Subtracting a greater number would lose the last bit of one just below a power of 2.
+    let whole = x.unary(Op::FloatToInt, Type::Word);
+    let (power, sum) = power_of_rest(minus(x, float(whole)), ROUNDER);
     Attempt {
-        value: (polynomial(rest, &POWER) + ((sum + whole) << 23)).unless(is_below(-126.0), 0),
-        fails: !is_below(128.0),
+        value: (power + ((sum + whole) << 23)).unless(compares(x, Relation::Lt, -126.0), 0),
+        fails: !compares(x, Relation::Lt, 128.0),
     }
 }
 

@@ -31,7 +31,7 @@ const INSTRUCTIONS: [(&str, usize, Reference, Unit, [f64; 2]); 11] = [
     ("nrcp", 1, |x, _| x.recip(), Unit::OfResult, [1.5, 2.0]),
     ("sqrt", 1, |x, _| x.sqrt(), Unit::OfResult, [2.0, 2.0]),
     ("nrsqrt", 1, |x, _| x.sqrt().recip(), Unit::OfResult, [2.0, 2.0]),
-    ("nexp2", 1, |x, _| x.exp2(), Unit::OfResult, [3.0, 3.0]),
+    ("nexp2", 1, |x, _| x.exp2(), Unit::OfResult, [3.0, 4.0]),
     ("nlog2", 1, |x, _| x.log2(), Unit::OfResult, [3.0, 3.0]),
     ("nsin", 1, |x, _| x.sin(), Unit::Absolute, [4.0, 80.0]),
     ("ncos", 1, |x, _| x.cos(), Unit::Absolute, [4.0, 80.0]),

@@ -28,6 +28,7 @@ const FUNCTIONS: &[(&str, &str, f64)] = &[
     ("pow(x, y)", "", 16.0), ("pown(x, n)", "pow(x, n)", 16.0),
     ("powr(x, y)", "x < 0 || isnan(y * log(fabs(x))) ? NAN : pow(fabs(x), y)", 16.0),
     ("rootn(x, n)", "!n || (x < 0 && n % 2 == 0) ? NAN : copysign(pow(fabs(x), (Q)1 / n), n % 2 ? x : 1)", 16.0),
+    ("pow(x, 2)", "", 0.5), ("pow(x, 3)", "", 16.0), ("pown(x, 4)", "pow(x, 4)", 16.0),
     ("cbrt(x)", "", 2.0), ("sqrt(x)", "", 0.5), ("rsqrt(x)", "1 / sqrt(x)", 2.0), ("hypot(x, y)", "", 4.0),
     ("erf(x)", "", 16.0), ("erfc(x)", "", 16.0), ("tgamma(x)", "", 16.0),
     // OpenCL sets no bound here. This one is of the result's units, or of those of 1 if that is more.

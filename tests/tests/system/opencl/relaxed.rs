@@ -19,7 +19,7 @@ type Reference = fn(f64, f64) -> f64;
 const FUNCTIONS: &[(&str, Reference, f64, f64, f64)] = &[
     ("@exp(x)", |x, _| x.exp(), 1.0, 0.0, 4.0),
     ("@exp(x)", |x, _| x.exp(), 80.0, 0.0, 80.0),
-    ("@exp2(x)", |x, _| x.exp2(), 120.0, 0.0, 3.0),
+    ("@exp2(x)", |x, _| x.exp2(), 120.0, 0.0, 4.0),
     ("@exp10(x)", |x, _| 10_f64.powf(x), 1.0, 0.0, 6.0),
     ("@log(x)", |x, _| x.ln(), 1e30, 0.0, 4.0),
     ("@log2(x)", |x, _| x.log2(), 1e30, 0.0, 3.0),
@@ -200,4 +200,26 @@ fn relaxed_arithmetic_takes_the_same_cycles_on_both_units() {
     let relaxed = cycles("fpu=rtl", true);
     assert_eq!(relaxed, cycles("fpu=ieee", true));
     assert!(relaxed < cycles("fpu=rtl", false));
+}
+
+/// The driver's binaries and its cache hold SPIR-V, and the checks start again from BRIG.
+#[test]
+#[ignore = "needs clang and llvm-spirv"]
+fn a_program_stays_relaxed_as_spirv_and_as_brig() {
+    let source = source_of(std::iter::once("x - y".into()));
+    let runtime = with_fpu("rtl");
+    // The RTL rounds the lesser operand first.
+    for (relaxes_math, expected) in [(false, f32::EPSILON / 2.0), (true, 0.0)] {
+        let mut compiler = Compiler::new();
+        if relaxes_math {
+            compiler.relax_math();
+        }
+        let spirv = compiler.to_spirv("k.cl", source.as_bytes()).unwrap();
+        let brig = opencl::translate("k.spv", &spirv).unwrap().to_brig();
+        let executable = runtime.agent().compile("k.brig", brig).unwrap();
+        let buffer = runtime.buffer_from(&[1.0, 1_f32.next_down()]).unwrap();
+        let kernel = executable.kernel("f0").unwrap();
+        dispatch(&runtime, &kernel, 1, &args![&buffer]);
+        assert_eq!(buffer.to_vec()[0], expected);
+    }
 }

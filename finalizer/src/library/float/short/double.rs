@@ -5,6 +5,7 @@
 
 use super::{SIGN, incremented, is_beyond, is_nonzero, is_outside, leading_word};
 use crate::ir::{Format, Order, Type, Val};
+use crate::library::bits::multiply_high;
 use crate::library::float::division::{reciprocal, reciprocal_root, times};
 use crate::library::float::{Attempt, sticky};
 
@@ -152,13 +153,28 @@ pub(super) fn divide<'b>(x: Val<'b>, y: Val<'b>) -> Attempt<'b> {
     }
 }
 
-/// As [`divide`] does, with the first step's root for a divisor.
-pub(super) fn square_root(x: Val<'_>) -> Attempt<'_> {
-    // An odd exponent gives a factor of 2 to the radicand, which then has 54 bits.
+/// The first and the last word of a significand of 54 bits, which has the factor of 2 that an odd
+/// exponent leaves.
+fn radicand(x: Val<'_>) -> (Val<'_>, Val<'_>) {
     let is_even = (x.high() & LEADING_BIT).ne(0);
     let leading = leading_word(DOUBLE, x);
-    let leading = leading.unless(is_even, leading >> 1);
-    let low = x.low().unless(!is_even, x.low() << 1);
+    (
+        leading.unless(is_even, leading >> 1),
+        x.low().unless(!is_even, x.low() << 1),
+    )
+}
+
+fn exponent_of_root(x: Val<'_>) -> Val<'_> {
+    ((x.high() + ((BIAS - 2) << 20)) >> 1) & !FRACTION
+}
+
+fn is_not_positive_normal(x: Val<'_>) -> Val<'_> {
+    (x.high() - LEADING_BIT).ge(2046 << 20)
+}
+
+/// As [`divide`] does, with the first step's root for a divisor.
+pub(super) fn square_root(x: Val<'_>) -> Attempt<'_> {
+    let (leading, low) = radicand(x);
     let inverse = reciprocal_root(leading);
 
     let first = times(leading, inverse);
@@ -170,10 +186,27 @@ pub(super) fn square_root(x: Val<'_>) -> Attempt<'_> {
     // The estimate is within half a unit, on either side.
     let root = root + rest.gt_signed(root).to_number(Type::Wide);
 
-    let exponent = ((x.high() + ((BIAS - 2) << 20)) >> 1) & !FRACTION;
     let counts = is_nonzero(DOUBLE, x);
     Attempt {
-        value: counts.select(root.low().pair(exponent + root.high()), x),
-        fails: (x.high() - LEADING_BIT).ge(2046 << 20) & counts,
+        value: counts.select(root.low().pair(exponent_of_root(x) + root.high()), x),
+        fails: is_not_positive_normal(x) & counts,
+    }
+}
+
+/// Within a unit in the last place, by one more of Newton's steps.
+pub(super) fn reciprocal_square_root(x: Val<'_>) -> Attempt<'_> {
+    let (leading, low) = radicand(x);
+    // It must not overshoot, though it sees only the first word.
+    let inverse = reciprocal_root(leading) - 2;
+    let square = widen(inverse) * widen(inverse);
+    let product = multiply_high((low << 10).pair(leading), square, false);
+    let shortfall = (product.like(1_u64 << 62) - product) >> 4;
+    // The result has 57 bits after the point.
+    let result = (widen(inverse) << 26) + widen(times(inverse, shortfall.low()) >> 1);
+    let rounded = (result + 16) >> 5;
+    let high = rounded.high() - exponent_of_root(x) + ((2 * BIAS - 3) << 20);
+    Attempt {
+        value: rounded.low().pair(high),
+        fails: is_not_positive_normal(x),
     }
 }

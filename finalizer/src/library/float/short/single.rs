@@ -10,7 +10,7 @@ const SINGLE: Format = Format::Single;
 const LEADING_BIT: u32 = 1 << 23;
 const FRACTION: u32 = LEADING_BIT - 1;
 const BIAS: u32 = 127;
-/// Products and quotients of numbers with exponents up to this are normal.
+/// Products of numbers with exponents up to this are normal.
 const REACH: u32 = 62;
 /// 2^32 / √2
 const ROOT_OF_HALF: u32 = 0xb504_f334;
@@ -62,11 +62,14 @@ pub(super) fn divide<'b>(x: Val<'b>, y: Val<'b>) -> Attempt<'b> {
     // The estimate is within half a unit, and no quotient is a tie.
     let quotient = incremented(quotient, rest.gt(divisor >> 9));
     // A lesser fraction borrows from the exponent, as it should.
-    let exponent = (x - y + ((BIAS - 1) << 23)) & !FRACTION;
-    let counts = is_nonzero(SINGLE, x);
+    let [x_size, y_size] = [x, y].map(|it| SINGLE.magnitude(it));
+    let exponent = x_size - (y_size - ((BIAS - 1) << 23));
+    let counts = x_size.ne(0);
+    let sign = (x ^ y) & SIGN;
+    let is_extreme = is_not_positive_normal(x_size) | exponent.ge(254 << 23);
     Attempt {
-        value: counts.select(exponent + quotient, (x ^ y) & SIGN),
-        fails: (is_beyond(SINGLE, x, REACH) & counts) | is_beyond(SINGLE, y, REACH),
+        value: sign.unless(counts, sign | ((exponent & !FRACTION) + quotient)),
+        fails: (is_extreme & counts) | is_not_positive_normal(y_size),
     }
 }
 
