@@ -1,7 +1,7 @@
 //! Numbers with a significand of 64 bits, and series in fixed point.
 //!
-//! Nyuzi does `double` in software, where a multiplication and an addition take 160 instructions.
-//! On integers of 64 bits they take 14, and have 11 more bits.
+//! Nyuzi does `double` in software, where a multiplication and an addition take ten times the
+//! instructions that they do on integers of 64 bits, which also have 11 more bits.
 
 use hsail::{Opcode, Type};
 
