@@ -13,7 +13,7 @@ use nyuzi_isa::{LANES, LINE_BYTES};
 
 use crate::call_graph::CallGraph;
 use crate::codegen::Object;
-use crate::kernel::{Version, compile};
+use crate::kernel::{Code, GroupVersions, Versions, compile};
 use crate::lift::{Probes, Source};
 use crate::link::{LinkedKernel, Linker};
 use crate::locations::Locations;
@@ -26,7 +26,7 @@ use crate::{Error, Options};
 struct CompiledKernel {
     id: ExecutableRef,
     segments: Segments,
-    versions: Vec<(Version, Object)>,
+    code: Code,
 }
 
 pub(crate) fn build(
@@ -53,12 +53,8 @@ pub(crate) fn build(
             probes,
             locations: &locations,
         };
-        let versions = compile(source, &pipeline, &mut routines)?;
-        kernels.push(CompiledKernel {
-            id,
-            segments,
-            versions,
-        });
+        let code = compile(source, &pipeline, &mut routines)?;
+        kernels.push(CompiledKernel { id, segments, code });
     }
     pipeline.log_times();
 
@@ -109,7 +105,10 @@ fn lay_out(
     let all = of_kernels().chain(routines.iter().map(|routine| &routine.object));
     let site_count: usize = all.map(|object| object.sites.len()).sum();
     let descriptors_offset = slot_offset(program.slots.len() as u32);
-    let sites_offset = descriptors_offset + (kernels.len() * size_of::<KernelDescriptor>()) as u32;
+    let for_groups = kernels.iter().filter(|it| it.code.for_groups.is_some());
+    let descriptor_count = kernels.len() + for_groups.count();
+    let sites_offset =
+        descriptors_offset + (descriptor_count * size_of::<KernelDescriptor>()) as u32;
     let sites_end = sites_offset + (site_count * size_of::<FaultSite>()) as u32;
     let code_offset = sites_end.next_multiple_of(LINE_BYTES);
 
@@ -121,7 +120,7 @@ fn lay_out(
     let mut linker = Linker::new(code_offset, of_kernels().map(Object::bytes).sum(), routines);
     for kernel in kernels {
         let name = &program.executable(kernel.id).name[1..];
-        let linked = linker.add_kernel(name, &kernel.versions);
+        let linked = linker.add_kernel(name, &kernel.code);
         let linked = linked.map_err(|why| refuse(program, kernel.id, why))?;
         let descriptor = KernelDescriptor {
             offset: image.len() as u32,
@@ -131,6 +130,14 @@ fn lay_out(
             ..kernel.descriptor(options)
         };
         image.extend_from_slice(bytemuck::bytes_of(&descriptor));
+        if let Some((groups, entries)) = kernel.code.for_groups.as_ref().zip(linked.group_entries) {
+            let second = KernelDescriptor {
+                offset: image.len() as u32,
+                entries,
+                ..describe_for_groups(groups, descriptor)
+            };
+            image.extend_from_slice(bytemuck::bytes_of(&second));
+        }
         metadata
             .kernels
             .push(kernel.describe(program, descriptor.offset, linked));
@@ -150,17 +157,41 @@ fn lay_out(
     Ok(())
 }
 
+fn objects_of(versions: &Versions) -> impl Iterator<Item = &Object> {
+    versions.iter().map(|(_, object)| object)
+}
+
+fn largest_frame(versions: &Versions) -> u32 {
+    let frames = objects_of(versions).map(|object| object.convention.stack_bytes);
+    frames.max().unwrap_or(0)
+}
+
+fn flag(holds: bool, flag: u32) -> u32 {
+    if holds { flag } else { 0 }
+}
+
+/// What [`KernelDescriptor::WHOLE_GROUPS`] makes of the kernel's first descriptor.
+fn describe_for_groups(groups: &GroupVersions, first: KernelDescriptor) -> KernelDescriptor {
+    KernelDescriptor {
+        stack_bytes: largest_frame(&groups.versions),
+        private_bytes: groups.wavefront_bytes / LANES as u32,
+        flags: KernelDescriptor::WHOLE_GROUPS | flag(groups.is_one_row, KernelDescriptor::ONE_ROW),
+        ..first
+    }
+}
+
 impl CompiledKernel {
     fn objects(&self) -> impl Iterator<Item = &Object> {
-        self.versions.iter().map(|(_, object)| object)
+        let for_groups = self.code.for_groups.iter().map(|it| &it.versions);
+        let sets = [&self.code.versions].into_iter().chain(for_groups);
+        sets.flat_map(objects_of)
     }
 
     fn descriptor(&self, options: &Options) -> KernelDescriptor {
-        let flag = |holds: bool, flag: u32| if holds { flag } else { 0 };
-        let frames = self.objects().map(|object| object.convention.stack_bytes);
-        let stack_bytes = self.segments.private_area() + frames.max().unwrap_or(0);
+        let stack_bytes = self.segments.private_area() + largest_frame(&self.code.versions);
         let parks = self.objects().any(|object| object.parks);
         let yields = self.objects().any(|object| object.yields);
+        let has_second = self.code.for_groups.is_some();
         KernelDescriptor {
             magic: KernelDescriptor::MAGIC,
             stack_bytes: stack_bytes.next_multiple_of(SEGMENT_ALIGNMENT),
@@ -169,6 +200,7 @@ impl CompiledKernel {
             kernarg_bytes: self.segments.kernarg.bytes,
             flags: flag(parks, KernelDescriptor::PARKS)
                 | flag(parks && !yields, KernelDescriptor::PARKS_ONLY_AT_BARRIERS)
+                | flag(has_second, KernelDescriptor::HAS_SECOND)
                 | flag(!options.vectorizes, KernelDescriptor::ONE_LANE),
             ..KernelDescriptor::default()
         }

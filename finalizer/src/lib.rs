@@ -22,6 +22,7 @@ mod routines;
 mod segments;
 mod target;
 mod vectorize;
+mod whole_groups;
 
 use nyuzi_isa::Fpu;
 use nyuzi_isa::code_object::CodeObject;

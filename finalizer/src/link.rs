@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 
 use crate::codegen::{Object, Reference};
 use crate::ir::{Location, Routine};
-use crate::kernel::Version;
+use crate::kernel::{Code, Version, Versions};
 use crate::routines::CompiledRoutine;
 
 /// Offsets are in bytes from the start of the image.
@@ -26,6 +26,8 @@ pub(crate) struct LinkedKernel {
     pub(crate) code: Range<u32>,
     /// Indexed by the wavefront's shape.
     pub(crate) entries: [u32; 3],
+    /// Those of the versions for whole work-groups.
+    pub(crate) group_entries: Option<[u32; 3]>,
 }
 
 impl Linker {
@@ -51,13 +53,24 @@ impl Linker {
         self.start + 4 * self.words.len() as u32
     }
 
-    /// Each version must come after the one that it falls back to.
-    pub(crate) fn add_kernel(
+    pub(crate) fn add_kernel(&mut self, name: &str, code: &Code) -> Result<LinkedKernel, String> {
+        let start = self.offset();
+        let entries = self.add_versions(name, &code.versions, false)?;
+        let for_groups = code.for_groups.as_ref();
+        let group_entries = for_groups.map(|it| self.add_versions(name, &it.versions, true));
+        Ok(LinkedKernel {
+            entries,
+            group_entries: group_entries.transpose()?,
+            code: start..self.offset(),
+        })
+    }
+
+    fn add_versions(
         &mut self,
         name: &str,
-        versions: &[(Version, Object)],
-    ) -> Result<LinkedKernel, String> {
-        let start = self.offset();
+        versions: &Versions,
+        runs_groups: bool,
+    ) -> Result<[u32; 3], String> {
         let mut offsets: Vec<(Version, u32)> = Vec::new();
         let find = |offsets: &[(Version, u32)], wanted: Version| {
             let found = offsets.iter().find(|(version, _)| *version == wanted);
@@ -66,16 +79,13 @@ impl Linker {
         for (version, object) in versions {
             let fallback = find(&offsets, version.fallback());
             offsets.push((*version, self.offset()));
-            self.add(format!("{name}.{}", version.name()), object, fallback)?;
+            self.add(version.label(name, runs_groups), object, fallback)?;
         }
         let entry = |choices: &[Version]| {
             let best = choices.iter().find_map(|&version| find(&offsets, version));
             best.expect("each kernel has a version for any wavefront")
         };
-        Ok(LinkedKernel {
-            code: start..self.offset(),
-            entries: Version::BY_SHAPE.map(entry),
-        })
+        Ok(Version::BY_SHAPE.map(entry))
     }
 
     /// After all kernels, and with what [`Self::new`] was given.

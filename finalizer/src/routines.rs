@@ -8,6 +8,7 @@ use nyuzi_isa::convention::Shape;
 use rustc_hash::FxHashMap;
 
 use crate::Options;
+use crate::analysis::Restricted;
 use crate::codegen::Object;
 use crate::ir::{Behavior, Effect, Function, Op, Query, Routine, spell};
 use crate::legalize::math_routine;
@@ -40,9 +41,12 @@ impl<'a> Routines<'a> {
                 fpu: options.fpu,
                 shape: Shape::Any,
                 pointer_alignment: options.offsets_stay_in_objects.then_some(1),
+                trusts_indices: false,
+                restricted: Restricted::default(),
                 goal: Goal::Speed,
                 // A function is a routine only in a kernel that strains the instruction cache.
                 math_budget: 0,
+                whole_groups: None,
             },
             functions: Vec::new(),
             by_text: FxHashMap::default(),
@@ -110,7 +114,8 @@ impl<'a> Routines<'a> {
 
 fn behavior(function: &Function) -> Behavior {
     let tells_lanes_apart = |op: Op| match op {
-        Op::Query(query) => query.differs_among_lanes(),
+        // A context may stand for several wavefronts, but not if it calls a varying routine.
+        Op::Query(query) => query.differs_among_lanes() || query == Query::ContextId,
         Op::Call(routine) => routine.behavior() == Behavior::Varying,
         Op::LaneId | Op::Active => true,
         _ => false,

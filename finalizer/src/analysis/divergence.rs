@@ -10,7 +10,8 @@ use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use super::{Graph, Layout, Loop, Loops};
-use crate::ir::{Behavior, Block, Function, Op, Terminator, Value};
+use crate::ir::{Behavior, Block, Effect, Function, Op, Terminator, Value};
+use crate::target;
 
 /// How a value differs among the active lanes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -52,6 +53,8 @@ type Positions = SmallVec<[u32; 6]>;
 
 pub(crate) struct DivergenceAnalysis<'f> {
     function: &'f Function,
+    /// Whether uniform means the same in the whole work-group, rather than in a wavefront.
+    spans_group: bool,
     pub(crate) layout: Layout,
     loops: Loops,
     defining_blocks: SecondaryMap<Value, Option<Block>>,
@@ -65,14 +68,34 @@ pub(crate) struct DivergenceAnalysis<'f> {
     changed: bool,
 }
 
+/// Whether two wavefronts may get different results from the same arguments. A plain load does not,
+/// as it would race with whoever changes its word between two barriers.
+fn differs_among_wavefronts(op: Op) -> bool {
+    match op {
+        Op::Load(access) => access.is_volatile,
+        Op::ScalarLoad(_) | Op::Ballot => true,
+        _ => op.effect() == Effect::Writes || target::is_of_wavefront(op),
+    }
+}
+
 impl<'f> DivergenceAnalysis<'f> {
     /// The function's loops must be canonical.
     pub(crate) fn of(function: &'f Function) -> Result<Self, String> {
+        Self::run(function, false)
+    }
+
+    /// As [`Self::of`], as if all work-items of a work-group were the lanes of one wavefront.
+    pub(crate) fn in_group(function: &'f Function) -> Result<Self, String> {
+        Self::run(function, true)
+    }
+
+    fn run(function: &'f Function, spans_group: bool) -> Result<Self, String> {
         let graph = Graph::of(function);
         let loops = Loops::of(&graph);
         let defining_blocks = function.defining_blocks(graph.order());
         let mut analysis = Self {
             function,
+            spans_group,
             layout: Layout::of(&graph, &loops),
             loops,
             defining_blocks,
@@ -123,6 +146,12 @@ impl<'f> DivergenceAnalysis<'f> {
             .filter(|left| self.divergent_loops.contains(left))
             .last()?;
         Some(self.loops[outermost].preheader)
+    }
+
+    /// Whether `value` is defined in a loop that lanes may leave at different times.
+    pub(crate) fn is_of_divergent_loop(&self, value: Value) -> bool {
+        let is_divergent = |it: Loop| self.divergent_loops.contains(&it);
+        self.defining_blocks[value].is_some_and(|block| self.loops.around(block).any(is_divergent))
     }
 
     pub(crate) fn is_masked(&self, block: Block) -> bool {
@@ -199,7 +228,8 @@ impl<'f> DivergenceAnalysis<'f> {
         };
         let strided = match inst.op {
             Op::LaneId => Some(1),
-            op if op.is_always_uniform() => Some(0),
+            op if self.spans_group && differs_among_wavefronts(op) => None,
+            op if op.is_always_uniform() && !self.spans_group => Some(0),
             Op::Active | Op::LaneMask | Op::Shuffle | Op::Input(_) | Op::BlockLoad(_) => None,
             Op::Call(routine) if routine.behavior() == Behavior::Varying => None,
             _ if (0..inst.args.len()).all(|index| stride(index) == Some(0)) => Some(0),

@@ -1,5 +1,6 @@
 //! Facts about a function.
 
+mod aliasing;
 mod alignment;
 mod components;
 mod divergence;
@@ -9,6 +10,7 @@ mod linear;
 mod canonical_loop;
 
 pub(crate) use crate::ir::{Graph, Loop, Loops, varying_values};
+pub(crate) use aliasing::{Aliasing, Restricted};
 pub(crate) use alignment::Alignments;
 pub(crate) use canonical_loop::{CanonicalLoop, Counter};
 pub(crate) use components::components;

@@ -7,6 +7,7 @@
 //! Parking overwrites every register, as the context may resume on another thread. A call overwrites
 //! only those that its routine is known to.
 
+use nyuzi_isa::convention::WAVEFRONT_REGISTER;
 use nyuzi_isa::{LANES, Scalar};
 use regalloc2::{
     Algorithm, Block, Inst, InstRange, MachineEnv, Operand, OperandConstraint, OperandKind, PReg,
@@ -111,8 +112,13 @@ fn pressure(machine: &Machine, class: RegClass) -> usize {
 fn registers_for(machine: &Machine, class: RegClass) -> PRegSet {
     /// For what the estimate misses, and for values that do not pack perfectly.
     const SPARE: usize = 3;
+    let mut registers = allocatable(class);
+    // A routine may have a caller that notes its wavefronts.
+    if machine.is_routine || machine.notes_wavefronts {
+        registers.remove(PReg::new(WAVEFRONT_REGISTER.0.into(), SCALAR));
+    }
     if !machine.is_routine || !machine.callees.is_empty() {
-        return allocatable(class);
+        return registers;
     }
     let fixed = machine
         .blocks
@@ -127,7 +133,7 @@ fn registers_for(machine: &Machine, class: RegClass) -> PRegSet {
         .max();
     let last = (pressure(machine, class) + SPARE).max(highest_fixed.unwrap_or(0));
     let is_given = |register: &PReg| last >= 32 || (1..=last).contains(&register.hw_enc());
-    allocatable(class).into_iter().filter(is_given).collect()
+    registers.into_iter().filter(is_given).collect()
 }
 
 fn fixed_register(operand: &Operand) -> Option<PReg> {

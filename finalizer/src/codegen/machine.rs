@@ -82,8 +82,13 @@ impl MachineInst {
     }
 
     pub(super) fn read_io_base(&mut self) -> Register {
+        self.reserved(IO_BASE)
+    }
+
+    /// A register that is never allocated, to read or to write.
+    pub(super) fn reserved(&mut self, register: Scalar) -> Register {
         self.push(Operand::fixed_nonallocatable(PReg::new(
-            IO_BASE.0.into(),
+            register.0.into(),
             SCALAR,
         )))
     }
@@ -127,6 +132,7 @@ pub(super) struct MachineBlock {
 #[derive(Default)]
 pub(crate) struct Machine {
     pub(super) is_routine: bool,
+    pub(super) notes_wavefronts: bool,
     pub(super) callees: Callees,
     /// The registers and the moves, once they are allocated.
     pub(super) allocation: Option<Output>,

@@ -66,8 +66,8 @@ fn walks(
         !insts().any(|inst| inst == counter.step) && !params.any(|&param| param == counter.step)
     };
     let walk = |access: Value| {
-        let address = word_block_address(function, analysis, access)?;
-        let (base, offset) = function.base_and_offset(address);
+        word_stride(function, analysis, access).filter(|&stride| stride == 4)?;
+        let (base, offset) = function.base_and_offset(function[access].args[0]);
         let counter = the_loop
             .counters(function)
             .find(|counter| counter.param == base)
@@ -111,19 +111,19 @@ pub(crate) fn has_word_blocks(function: &Function) -> bool {
             .blocks()
             .iter()
             .flat_map(|&block| &function[block].insts);
-        insts.any(|&value| word_block_address(function, &analysis, value).is_some())
+        insts.any(|&value| matches!(word_stride(function, &analysis, value), Some(4..=64)))
     })
 }
 
-/// The address of an access of consecutive words.
-fn word_block_address(
+/// How far apart the lanes' addresses are, for an access of words.
+fn word_stride(
     function: &Function,
     analysis: &DivergenceAnalysis<'_>,
     access: Value,
-) -> Option<Value> {
+) -> Option<u32> {
     let (Op::Load(size) | Op::Store(size)) = function[access].op else {
         return None;
     };
-    let address = function[access].args[0];
-    (size.bytes == 4 && analysis.divergence(address) == Divergence::Strided(4)).then_some(address)
+    let stride = analysis.divergence(function[access].args[0]).stride();
+    stride.filter(|_| size.bytes == 4)
 }

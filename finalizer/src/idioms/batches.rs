@@ -86,8 +86,11 @@ impl CountedLoop {
             return None;
         };
         let waits = insts().any(|&it| matches!(function[it].op, Op::Park(_) | Op::IoRead(_)));
+        // A work-group has too few wavefronts to pay for counting the batches.
+        let is_short = insts().any(|&it| function[it].op == Op::NoteWavefront);
         let is_rare = function[the_loop.header()].heat == Heat::Cold;
         if waits
+            || is_short
             || is_rare
             || analysis.diverges(exiting_block)
             || !graph.dominates(exiting_block, the_loop.latch)

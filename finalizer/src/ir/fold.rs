@@ -2,6 +2,9 @@
 
 use super::{Editor, Op, Order, Relation, Type, Value, Values};
 
+/// A number with more low bits that are zero is more likely a field of bits than a scaled index.
+const MAX_INDEX_SHIFT: u32 = 12;
+
 /// The result of `op` on constants of type `ty`.
 pub(crate) fn evaluate(op: Op, ty: Type, a: u64, b: u64) -> Option<u64> {
     let count = b % u64::from(ty.bits());
@@ -156,6 +159,12 @@ impl Editor {
             (Op::And, _) if set & !b == 0 => a,
             (Op::And, _) if set & b == 0 => self.function.constant(ty, 0),
             (Op::Or, _) if set & !b == 0 => self.function.constant(ty, b),
+            // Compilers write `2 * i + 1` so, which would hide a stride and an offset.
+            (Op::Or, _)
+                if ty == Type::Word && b < 1 << set.trailing_zeros().min(MAX_INDEX_SHIFT) =>
+            {
+                self.op_constant(Op::Add, a, b)
+            }
             (Op::Xor, Op::Compare(relation, order)) if order != Order::Float => {
                 let args = self.function[a].args.clone();
                 self.op(Op::Compare(relation.negated(), order), ty, &args)

@@ -2,6 +2,7 @@
 
 use std::ops::RangeInclusive;
 
+use nyuzi_isa::LINE_BYTES;
 use nyuzi_isa::convention::{Abort, AtomicOperation, FaultSite};
 
 use super::{Math, Order, Relation, Type};
@@ -25,10 +26,28 @@ pub(crate) enum Level {
 pub(crate) struct Access {
     pub(crate) bytes: u8,
     pub(crate) align: u8,
+    /// Whether others may write there at the same time, so that each access must be made as it stands.
+    pub(crate) is_volatile: bool,
 }
 
 impl Access {
-    pub(crate) const WORD: Self = Self { bytes: 4, align: 4 };
+    pub(crate) const WORD: Self = Self::aligned(4);
+    pub(crate) const VOLATILE_WORD: Self = Self {
+        is_volatile: true,
+        ..Self::WORD
+    };
+    pub(crate) const LINE_OF_WORDS: Self = Self {
+        align: LINE_BYTES as u8,
+        ..Self::WORD
+    };
+
+    pub(crate) const fn aligned(bytes: u8) -> Self {
+        Self {
+            bytes,
+            align: bytes,
+            is_volatile: false,
+        }
+    }
 }
 
 /// Where each lane's data lies in a block access. It only serves to tell which work-item caused a
@@ -41,6 +60,13 @@ pub(crate) struct LaneLayout {
 }
 
 impl LaneLayout {
+    /// A word for each lane, all in the one line that is accessed.
+    pub(crate) const WHOLE_LINE: Self = Self {
+        stride: 4,
+        reach: 0,
+        anchor: FaultSite::FIRST_LINE,
+    };
+
     pub(crate) fn at_stride(stride: u32) -> Self {
         Self {
             stride: stride as u8,
@@ -99,6 +125,8 @@ impl Query {
 /// What an atomic operation works on, and for whom it is atomic.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Reach {
+    /// The device address of group memory.
+    Group,
     /// A device address, for the work-items of this agent.
     Agent,
     /// A device address, for the host and other agents too.
@@ -186,11 +214,11 @@ pub(crate) enum Op {
     Atomic(AtomicOperation, Reach),
     /// Marks a read that the work-item may repeat until another changes what it reads.
     Poll,
-    /// Lets other wavefronts run, if any have no thread.
+    /// `count of iterations`: at some counts, lets other wavefronts run if any have no thread.
     Yield,
     /// Comes before a loop that does nothing but wait.
     BeginWait,
-    /// As [`Op::Yield`], in such a loop.
+    /// In such a loop, lets other wavefronts run if any have no thread.
     KeepWaiting,
     /// The work-group's floating-point exception flags.
     ReadFlags,
@@ -245,6 +273,10 @@ pub(crate) enum Op {
     Active,
     /// At the start of a block, promises that all lanes run it.
     AllActive,
+    /// `truth`: the lanes that run from here on. All that were active must be together.
+    SetActive,
+    /// `flat id`: tells a report of a fault which wavefront of the context's work-group runs.
+    NoteWavefront,
     /// Its uniform argument, which is known to be a mask of lanes with lane 0 among them.
     WavefrontMask,
     /// `truth`: its bits as one word.
@@ -342,6 +374,8 @@ impl Op {
             | Self::IoWrite(_)
             | Self::Park(_)
             | Self::AllActive
+            | Self::SetActive
+            | Self::NoteWavefront
             | Self::Abort(_)
             | Self::LoadReserved
             | Self::StoreConditional
@@ -386,13 +420,15 @@ impl Op {
             | Self::Wavefront(_)
             | Self::IoRead(_)
             | Self::IoWrite(_)
-            | Self::Park(_) => Lowered..=Vector,
-            Self::ArgumentTarget(..) | Self::Translate | Self::AllActive => Words..=Words,
-            Self::BlockLoad(_) => Words..=Vector,
+            | Self::Park(_)
+            | Self::ScalarLoad(_)
+            | Self::ScalarStore(_) => Lowered..=Vector,
+            Self::ArgumentTarget(..) | Self::Translate | Self::AllActive | Self::SetActive => {
+                Words..=Words
+            }
+            Self::BlockLoad(_) | Self::NoteWavefront => Words..=Vector,
             Self::CallerMask
             | Self::WavefrontMask
-            | Self::ScalarLoad(_)
-            | Self::ScalarStore(_)
             | Self::BlockStore(_)
             | Self::Gather
             | Self::Scatter => Vector..=Vector,

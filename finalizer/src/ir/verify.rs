@@ -102,9 +102,11 @@ fn is_well_typed(op: Op, args: &[Type], ty: Type, level: Level) -> bool {
         (Op::Math(math), ..) => args == math.argument_types() && ty == math.result_type(),
         (Op::Query(query), [], _) => ty == query.ty(),
         (Op::Atomic(_, Reach::Signal), [Wide, Wide, Wide], Wide | Void) => true,
-        (Op::Atomic(_, Reach::Agent | Reach::System), &[Word, operand, expected], _) => {
-            matches!(operand, Word | Wide) && expected == operand && (ty == operand || ty == Void)
-        }
+        (
+            Op::Atomic(_, Reach::Group | Reach::Agent | Reach::System),
+            &[Word, operand, expected],
+            _,
+        ) => matches!(operand, Word | Wide) && expected == operand && (ty == operand || ty == Void),
         (Op::Call(_), [Bool, words @ ..], Results) if is_vectorized => {
             words.iter().all(|&word| word == Word)
         }
@@ -151,7 +153,6 @@ fn is_well_typed(op: Op, args: &[Type], ty: Type, level: Level) -> bool {
             | Op::Release
             | Op::Acquire
             | Op::Poll
-            | Op::Yield
             | Op::BeginWait
             | Op::KeepWaiting
             | Op::AllActive
@@ -171,6 +172,8 @@ fn is_well_typed(op: Op, args: &[Type], ty: Type, level: Level) -> bool {
         | (Op::Pointer, [Wide, Word], Wide)
         | (Op::Result(_), [Results], Word)
         | (Op::Active, [], Bool)
+        | (Op::SetActive, [Bool], Void)
+        | (Op::NoteWavefront | Op::Yield, [Word], Void)
         | (Op::Ballot, [Bool], Word)
         | (Op::LaneMask, [Word], Bool)
         | (Op::IoRead(_), [] | [Bool | Word], Word)
@@ -195,6 +198,7 @@ fn scalar_operands(op: Op, args: &[Value]) -> &[Value] {
         | Op::BlockLoad(_)
         | Op::BlockStore(_)
         | Op::IoWrite(_)
+        | Op::NoteWavefront
         | Op::MultipleOf(_)
         | Op::LaneMask => &args[..1],
         Op::ReadLane => &args[1..],

@@ -1,7 +1,8 @@
 //! Finds the 64-bit addresses whose device address can be computed alongside them.
 //!
 //! HSAIL has no pointer type. Any 64-bit kernel argument is taken for one, as is a variable's
-//! address, and stays one when an offset built from 32-bit values is added.
+//! address, and stays one when an offset built from 32-bit values is added. In a kernel from
+//! OpenCL C it also stays one with any scaled index, as that language keeps an index inside its array.
 
 use cranelift_entity::SecondaryMap;
 
@@ -30,6 +31,7 @@ impl Kind {
 
 pub(super) struct Pointers<'f> {
     function: &'f Function,
+    trusts_indices: bool,
     kinds: SecondaryMap<Value, Kind>,
 }
 
@@ -38,9 +40,17 @@ const LARGE_SHIFT: u64 = 24;
 
 impl<'f> Pointers<'f> {
     /// The kind of each wide value.
-    pub(super) fn classify(function: &'f Function, order: &[Block]) -> SecondaryMap<Value, Kind> {
+    pub(super) fn classify(
+        function: &'f Function,
+        order: &[Block],
+        trusts_indices: bool,
+    ) -> SecondaryMap<Value, Kind> {
         let kinds = SecondaryMap::new();
-        let mut pointers = Self { function, kinds };
+        let mut pointers = Self {
+            function,
+            trusts_indices,
+            kinds,
+        };
         let mut changed = true;
         while std::mem::take(&mut changed) {
             for &block in order {
@@ -81,9 +91,14 @@ impl<'f> Pointers<'f> {
         let kind = |index: usize| self.kind(inst.args[index]);
         let count = || function.as_constant(inst.args[1]);
         let offset_if = |holds: bool| if holds { Offset } else { Other };
+        let is_scale = |by: u64| match inst.op {
+            Op::Shl => by < LARGE_SHIFT,
+            _ => by < 1 << LARGE_SHIFT,
+        };
         match inst.op {
             Op::Argument(_) | Op::Pointer => Pointer,
             _ if inst.known_zero >> 32 == u64::from(u32::MAX) => Offset,
+            Op::Shl | Op::Mul if self.trusts_indices && count().is_some_and(is_scale) => Offset,
             Op::Pair => {
                 let sign = function.with_constant(inst.args[1], Op::Sar);
                 offset_if(matches!(sign, Some((_, 31))))

@@ -25,11 +25,16 @@ use crate::ir::{
 type Words<'b> = SmallVec<[Val<'b>; 3]>;
 
 /// Arguments that are taken for pointers must have at least `pointer_alignment`. If there is none,
-/// each access looks its whole address up.
-pub(crate) fn split_wide(function: &mut Function, pointer_alignment: Option<u8>) {
+/// each access looks its whole address up. `trusts_indices` tells whether a scaled index of 64 bits
+/// stays inside its object too.
+pub(crate) fn split_wide(
+    function: &mut Function,
+    pointer_alignment: Option<u8>,
+    trusts_indices: bool,
+) {
     let order = Graph::order_of(function);
     let kinds = match pointer_alignment {
-        Some(_) => Pointers::classify(function, &order),
+        Some(_) => Pointers::classify(function, &order, trusts_indices),
         None => SecondaryMap::new(),
     };
     let alignments = needed_alignments(function, &order, &kinds, pointer_alignment.unwrap_or(1));

@@ -11,13 +11,17 @@
 //! ```
 //!
 //! There are far more wavefronts than hardware threads, so a loop that polls may be waiting for one
-//! that has no thread. It therefore yields before each further iteration. A loop that can do nothing
-//! but wait says so, which lets a deadlock be told from slow work.
+//! that has no thread. A loop that can do nothing but wait therefore yields before each further
+//! iteration, and says so, which lets a deadlock be told from slow work. Any other is more likely at
+//! work, and yields only now and then.
 
 use cranelift_entity::SecondaryMap;
 use nyuzi_isa::convention::AtomicOperation;
 
-use crate::ir::{Block, Effect, Function, Graph, Inst, Loop, Loops, Op, Type, Value};
+use crate::ir::{
+    Access, Block, Effect, Function, Graph, Inst, Location, Loop, Loops, Op, Order, Relation, Type,
+    Value,
+};
 
 /// The function's loops must be canonical.
 pub(crate) fn yield_in_polling_loops(function: &mut Function) -> bool {
@@ -44,21 +48,35 @@ pub(crate) fn yield_in_polling_loops(function: &mut Function) -> bool {
         let &[preheader, latch] = graph.predecessors(loops[id].header) else {
             unreachable!("the loops are canonical");
         };
-        let mut append = |block: Block, op: Op| {
-            let value = function.make(op, Type::Void, &[], location);
-            function[block].insts.push(value);
-        };
         if only_waits {
-            append(preheader, Op::BeginWait);
-            append(latch, Op::KeepWaiting);
+            append(function, preheader, Op::BeginWait, &[], location);
+            append(function, latch, Op::KeepWaiting, &[], location);
         } else {
-            append(latch, Op::Yield);
+            yield_with_count(function, preheader, latch, location);
         }
     }
     for data in function.blocks.values_mut() {
         data.insts.retain(|&it| function.insts[it].op != Op::Poll);
     }
     true
+}
+
+fn append(function: &mut Function, block: Block, op: Op, args: &[Value], location: Location) {
+    let value = function.make(op, Type::Void, args, location);
+    function[block].insts.push(value);
+}
+
+/// Gives the loop a count of its iterations, and yields with that.
+fn yield_with_count(function: &mut Function, preheader: Block, latch: Block, location: Location) {
+    let header = function[latch].terminator.edges()[0].target;
+    let count = function.add_param(header, Type::Word);
+    let one = function.constant(Type::Word, 1);
+    let next = function.make(Op::Add, Type::Word, &[count, one], location);
+    function[latch].insts.push(next);
+    append(function, latch, Op::Yield, &[count], location);
+    for (block, arg) in [(preheader, one), (latch, next)] {
+        function[block].terminator.edges_mut()[0].args.push(arg);
+    }
 }
 
 /// A loop, with the loops inside it.
@@ -81,20 +99,77 @@ impl Body<'_> {
         self.defining_blocks[value].is_none_or(|block| !self.loops.contains(self.id, block))
     }
 
-    /// A loop that has an exit, and no branch that depends on what it reads, ends by itself.
+    /// A loop that has an exit, and no branch that depends on what it polls, ends by itself.
     fn may_wait(&self) -> bool {
         let terminators = || self.blocks.iter().map(|&it| &self.function[it].terminator);
         let mut targets = terminators().flat_map(|terminator| terminator.targets());
         if targets.all(|target| self.loops.contains(self.id, target)) {
             return true;
         }
-        let is_read = self.values_from_reads();
+        let is_polled = self.values_from(|op| match op {
+            Op::Load(access) => access.is_volatile,
+            _ => op.effect() == Effect::Writes,
+        });
         let mut conditions = terminators().filter_map(|terminator| terminator.condition());
-        conditions.any(|condition| is_read[condition])
+        conditions.any(|condition| is_polled[condition] && !self.is_retry(condition))
     }
 
-    /// The values that depend on something that the loop reads.
-    fn values_from_reads(&self) -> SecondaryMap<Value, bool> {
+    /// Whether `condition` tells if a compare-and-exchange has found what was last seen there. That
+    /// fails only when another work-item has got on, so it waits for nobody.
+    fn is_retry(&self, condition: Value) -> bool {
+        let function = self.function;
+        let test = &function[condition];
+        let Op::Compare(Relation::Eq | Relation::Ne, Order::Signed | Order::Unsigned) = test.op
+        else {
+            return false;
+        };
+        let address_of = |access: Value| {
+            let address = function[access].args[0];
+            match function[address].op {
+                Op::Resolve(_) => function[address].args[0],
+                _ => address,
+            }
+        };
+        let is_last_seen = |expected: Value, exchange: Value| match function[expected].op {
+            Op::Load(Access {
+                is_volatile: true, ..
+            })
+            | Op::Atomic(..) => {
+                !self.is_invariant(expected) && address_of(expected) == address_of(exchange)
+            }
+            _ => self.next_value(expected) == Some(exchange),
+        };
+        let readings = [(test.args[0], test.args[1]), (test.args[1], test.args[0])];
+        readings.into_iter().any(|(found, expected)| {
+            matches!(
+                function[found].op,
+                Op::Atomic(AtomicOperation::CompareExchange, _)
+            ) && function[found].args[2] == expected
+                && is_last_seen(expected, found)
+        })
+    }
+
+    /// What a parameter of this loop, or of one inside it, is in the next iteration.
+    fn next_value(&self, param: Value) -> Option<Value> {
+        let header = self.defining_blocks[param].filter(|_| !self.is_invariant(param))?;
+        let its_loop = self.loops.around(header).next()?;
+        let position = self.function[header]
+            .params
+            .iter()
+            .position(|&it| it == param)?;
+        let inside = self
+            .blocks
+            .iter()
+            .filter(|&&it| self.loops.contains(its_loop, it));
+        let mut edges = inside.flat_map(|&block| self.function[block].terminator.edges());
+        let back_edge = edges.find(|edge| edge.target == header);
+        back_edge
+            .filter(|_| self.loops[its_loop].header == header)
+            .map(|edge| edge.args[position])
+    }
+
+    /// The values that depend on an operation in the loop that `is_source` accepts.
+    fn values_from(&self, is_source: impl Fn(Op) -> bool) -> SecondaryMap<Value, bool> {
         let function = self.function;
         let mut is_read: SecondaryMap<Value, bool> = SecondaryMap::new();
         let mut changed = true;
@@ -102,10 +177,8 @@ impl Body<'_> {
             for &block in &self.blocks {
                 for &value in &function[block].insts {
                     let inst = &function[value];
-                    // Looking an address up may fault, but it gives the same answer each time.
-                    let is_lookup = matches!(inst.op, Op::Resolve(_) | Op::Translate);
-                    is_read[value] = inst.op.effect() != Effect::Pure && !is_lookup
-                        || inst.args.iter().any(|&arg| is_read[arg]);
+                    is_read[value] =
+                        is_source(inst.op) || inst.args.iter().any(|&arg| is_read[arg]);
                 }
                 for edge in function[block].terminator.edges() {
                     for (&param, &arg) in function[edge.target].params.iter().zip(&edge.args) {
@@ -122,7 +195,9 @@ impl Body<'_> {
     fn only_waits(&self) -> bool {
         let carries_values = !self.function[self.blocks[0]].params.is_empty();
         // An atomic operation on an address that the loop has read may move on to another word.
-        let is_read = self.values_from_reads();
+        // Looking an address up may fault, but it gives the same answer each time.
+        let is_read =
+            self.values_from(|op| op.effect() != Effect::Pure && !matches!(op, Op::Resolve(_)));
         let moves_on = |inst: &Inst| match inst.op {
             Op::Atomic(operation, _) => operation != AtomicOperation::Load && is_read[inst.args[0]],
             _ => false,

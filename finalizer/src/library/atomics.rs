@@ -1,5 +1,6 @@
-//! Atomic operations from `load_sync` and `store_sync`, which serve one lane at a time.
+//! Atomic operations from `load_sync` and `store_sync`, which serve one request at a time.
 
+use nyuzi_isa::LANES;
 use nyuzi_isa::convention::AtomicOperation;
 
 use crate::ir::{Heat, Op, Order, Type, Val};
@@ -15,6 +16,69 @@ pub(crate) struct Request<'b> {
 }
 
 impl<'b> Request<'b> {
+    /// As [`Self::lane_by_lane`], but if all lanes have the same target, their requests become one.
+    pub(crate) fn combined(self, serve: impl Fn(Self, Val<'b>) -> Val<'b>) -> Val<'b> {
+        let b = self.target.builder();
+        let Some(neutral) = self.neutral_operand().filter(|_| b.lanes() > 1) else {
+            return self.lane_by_lane(serve);
+        };
+        let active = b.active();
+        let target = self.target.read_lane(active.ballot().trailing_zeros());
+        let as_one = || {
+            let totals = self.running_totals(active.select(self.operand, neutral), neutral);
+            let together = Self {
+                operand: totals,
+                ..self
+            };
+            let together = Self {
+                target,
+                ..together.of_lane(b.word(LANES as u32 - 1))
+            };
+            let earlier_lanes = Self {
+                operand: from_lower_lane(totals, 1, neutral),
+                ..self
+            };
+            earlier_lanes.apply(serve(together, active.ballot()))
+        };
+        let targets_differ = (self.target.ne(target) & active).any();
+        b.choose(
+            targets_differ,
+            Heat::Hot,
+            || self.lane_by_lane(&serve),
+            as_one,
+        )
+    }
+
+    /// The operand that changes nothing, for an operation of which several can be made one.
+    fn neutral_operand(self) -> Option<Val<'b>> {
+        use AtomicOperation::*;
+        let ones = self.operand.ty().ones();
+        Some(self.operand.like(match self.operation {
+            Add | Sub | Or | Xor | MaxUnsigned => 0,
+            And | MinUnsigned => ones,
+            MinSigned => ones >> 1,
+            MaxSigned => ones ^ (ones >> 1),
+            Load | Exchange | CompareExchange | WrapIncrement | WrapDecrement => return None,
+        }))
+    }
+
+    /// For each lane, one operand with the effect of its own and those of all lower lanes.
+    fn running_totals(self, operands: Val<'b>, neutral: Val<'b>) -> Val<'b> {
+        let operation = match self.operation {
+            AtomicOperation::Sub => AtomicOperation::Add,
+            other => other,
+        };
+        let distances = (0..LANES.ilog2()).map(|step| 1 << step);
+        distances.fold(operands, |totals, distance| {
+            let lower = Self {
+                operation,
+                operand: from_lower_lane(totals, distance, neutral),
+                ..self
+            };
+            lower.apply(totals)
+        })
+    }
+
     /// Runs `serve` with the request of each active lane in turn, and gathers what it gives.
     /// `serve` also gets the lanes that are left, of which its own is the first.
     pub(crate) fn lane_by_lane(self, serve: impl FnOnce(Self, Val<'b>) -> Val<'b>) -> Val<'b> {
@@ -60,6 +124,17 @@ impl<'b> Request<'b> {
             AtomicOperation::WrapDecrement => (old - 1).min(operand, Order::Unsigned),
         }
     }
+}
+
+/// What the lane `distance` below each has, or `otherwise` if there is none.
+fn from_lower_lane<'b>(value: Val<'b>, distance: u32, otherwise: Val<'b>) -> Val<'b> {
+    let lane = value.builder().lane_id();
+    let mut words = value
+        .words()
+        .into_iter()
+        .map(|it| it.shuffle(lane - distance));
+    lane.ge(distance)
+        .select(Val::from_words(value.ty(), &mut words), otherwise)
 }
 
 /// Atomically changes the word at a uniform address, and gives its old value.

@@ -62,10 +62,10 @@ impl<'b> Lifter<'b> {
             Some((operation, offset)) => (operation, offset, MemoryScope::System),
             None => (operation_of(instruction), 0, instruction.scope),
         };
-        let reach = if scope == MemoryScope::System && instruction.segment != Segment::Group {
-            Reach::System
-        } else {
-            Reach::Agent
+        let reach = match (instruction.segment, scope) {
+            (Segment::Group, _) => Reach::Group,
+            (_, MemoryScope::System) => Reach::System,
+            _ => Reach::Agent,
         };
         let address = self.segment_address(address, instruction.segment)? + offset;
         let target = self.device_address(address, instruction.segment, Access::WORD);

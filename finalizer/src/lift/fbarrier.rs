@@ -49,7 +49,7 @@ impl<'b> Lifter<'b> {
                 let before = update(|state| settle(state + ARRIVAL));
                 b.repeat(|| {
                     b.op(Op::Poll, Type::Void, &[]);
-                    let now = address.unary(Op::Load(Access::WORD), Type::Word);
+                    let now = address.unary(Op::Load(Access::VOLATILE_WORD), Type::Word);
                     (now ^ before).lt(PHASE)
                 });
             }

@@ -42,7 +42,7 @@ struct Pieces {
 }
 
 impl Pieces {
-    fn of(instruction: &Instruction) -> Self {
+    fn of(instruction: &Instruction, marks: AccessMarks) -> Self {
         let element_bytes = instruction.ty.bytes();
         let bytes = element_bytes.min(4);
         let align = instruction.alignment.clamp(1, bytes);
@@ -50,6 +50,7 @@ impl Pieces {
             access: Access {
                 bytes: bytes as u8,
                 align: align as u8,
+                is_volatile: marks.is_volatile,
             },
             count: instruction.operands[0].elements().len() as u32 * element_bytes / bytes,
         }
@@ -67,7 +68,7 @@ impl Pieces {
 impl<'b> Lifter<'b> {
     pub(super) fn lift_load(&self, instruction: &Instruction, marks: AccessMarks) -> Lifted {
         let ty = instruction.ty;
-        let pieces = Pieces::of(instruction);
+        let pieces = Pieces::of(instruction, marks);
         let storage = self.storage(instruction, &pieces)?;
         let load = |offset| {
             self.load(storage, offset, pieces.access)
@@ -89,8 +90,8 @@ impl<'b> Lifter<'b> {
         Ok(())
     }
 
-    pub(super) fn lift_store(&self, instruction: &Instruction) -> Lifted {
-        let pieces = Pieces::of(instruction);
+    pub(super) fn lift_store(&self, instruction: &Instruction, marks: AccessMarks) -> Lifted {
+        let pieces = Pieces::of(instruction, marks);
         let storage = self.storage(instruction, &pieces)?;
         let words = self
             .registers

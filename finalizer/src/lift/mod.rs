@@ -257,7 +257,7 @@ impl<'b> Lifter<'b> {
                 self.lift_cross_lane(instruction)
             }
             Ld => self.lift_load(instruction, marks),
-            St => self.lift_store(instruction),
+            St => self.lift_store(instruction, marks),
             Lda | Stof | Ftos | SegmentP | NullPtr | GroupBasePtr | KernargBasePtr => {
                 self.write_result(instruction, self.lift_address(instruction))
             }

@@ -38,10 +38,7 @@ impl<'b> Lifter<'b> {
                 .variable(self.owner.sibling(id))
                 .byte_size() as u32;
             let bytes = size.min(4) as u8;
-            let access = Access {
-                bytes,
-                align: bytes,
-            };
+            let access = Access::aligned(bytes);
             let start = self.offset_in_frame(id);
             pieces.extend((0..size).step_by(4).map(|offset| (start + offset, access)));
         }

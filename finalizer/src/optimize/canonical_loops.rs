@@ -29,19 +29,25 @@ pub(crate) fn canonicalize_loops(function: &mut Function) -> bool {
     function.blocks.len() > block_count
 }
 
-/// Makes the edges from `sources` to `target` pass through a single jump.
-fn funnel(function: &mut Function, sources: &[Block], target: Block) {
-    if matches!(*sources, [only] if matches!(function[only].terminator, Terminator::Jump(_))) {
-        return;
+/// Makes the edges from `sources` to `target` pass through a single jump, and gives its block.
+pub(crate) fn funnel(function: &mut Function, sources: &[Block], target: Block) -> Block {
+    if let [only] = *sources
+        && matches!(function[only].terminator, Terminator::Jump(_))
+    {
+        return only;
     }
     let funnel = function.add_block(function[target].heat);
+    let ways = sources
+        .iter()
+        .flat_map(|&it| function[it].terminator.targets());
+    let is_lone = ways.filter(|&way| way == target).count() == 1;
     let mut args = None;
     for &source in sources {
         let edges = function[source].terminator.edges_mut().iter_mut();
         for edge in edges.filter(|edge| edge.target == target) {
             edge.target = funnel;
             // A lone edge needs no parameters, which would hide that its values are uniform.
-            if sources.len() == 1 {
+            if is_lone {
                 args = Some(std::mem::take(&mut edge.args));
             }
         }
@@ -53,4 +59,5 @@ fn funnel(function: &mut Function, sources: &[Block], target: Block) {
             .collect()
     });
     function[funnel].terminator = Terminator::Jump(Edge { target, args });
+    funnel
 }

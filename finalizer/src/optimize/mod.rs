@@ -5,14 +5,16 @@ mod clean_up;
 mod control_flow;
 mod dead_code;
 mod if_conversion;
+mod load_reuse;
 mod params;
 mod pressure;
 mod strength_reduction;
 mod unroll;
 mod value_numbering;
 
-pub(crate) use canonical_loops::canonicalize_loops;
+pub(crate) use canonical_loops::{canonicalize_loops, funnel};
 pub(crate) use if_conversion::convert_ifs;
+pub(crate) use load_reuse::reuse_loads;
 pub(crate) use pressure::relieve_pressure;
 pub(crate) use strength_reduction::reduce_strength;
 pub(crate) use unroll::unroll_loops;

@@ -8,6 +8,9 @@
 //! | `; before: NAME ...`, `; after: NAME ...` | Passes that run before and after it |
 //! | `; level: words` | The level of the input; `words` unless it is given |
 //! | `; shape:`, `; fpu:`, `; budget:`, `; pointers:` | Settings, which default to `row`, `ieee`, 1000 and 1 |
+//! | `; groups: one row`, `; groups: any` | A context is to run whole work-groups of that kind |
+//! | `; language: OpenCL C` | What the kernel was written in |
+//! | `; restrict: 0 8` | The offsets of `restrict` arguments |
 //! | `; check:`, `; nextln:`, `; not:` | What the result must show, in the syntax of the `filecheck` crate |
 //! | `; unchanged` | The pass must leave this function alone |
 //! | `; error: TEXT` | In `tests/verifier`, what the verifier must say |
@@ -22,7 +25,7 @@ use filecheck::{CheckerBuilder, NO_VARIABLES};
 use nyuzi_isa::Fpu;
 use nyuzi_isa::convention::Shape;
 
-use super::{Goal, Pipeline, Settings, Unit, passes};
+use super::{Goal, Pipeline, Settings, Unit, WholeGroups, passes};
 use crate::Options;
 use crate::ir::text::{parse, read};
 use crate::ir::{Level, verify};
@@ -83,8 +86,18 @@ impl TestFile {
                 other => panic!("{other} is no shape"),
             },
             pointer_alignment: self.setting("pointers").unwrap_or("1").parse().ok(),
+            trusts_indices: self.setting("language") == Some("OpenCL C"),
+            restricted: self
+                .list("restrict")
+                .iter()
+                .map(|it| it.parse().unwrap())
+                .collect(),
             goal: Goal::Speed,
             math_budget: self.setting("budget").unwrap_or("1000").parse().unwrap(),
+            whole_groups: self.setting("groups").map(|groups| WholeGroups {
+                is_one_row: groups == "one row",
+                private_bytes: 0,
+            }),
         }
     }
 

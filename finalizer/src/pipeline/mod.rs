@@ -19,7 +19,7 @@ use log::{Level, log_enabled};
 
 use crate::ir::verify;
 use table::{Pass, TABLE};
-pub(crate) use unit::{Goal, Settings, Stage, Unit};
+pub(crate) use unit::{Goal, Settings, Stage, Unit, WholeGroups};
 
 const TIME_TARGET: &str = "finalizer::time";
 

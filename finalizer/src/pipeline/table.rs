@@ -4,7 +4,7 @@ use nyuzi_isa::convention::Shape;
 
 use super::{Goal, Stage, Unit};
 use crate::ir::Level;
-use crate::{codegen, idioms, legalize, optimize, target, vectorize};
+use crate::{codegen, idioms, legalize, optimize, target, vectorize, whole_groups};
 
 pub(crate) struct Pass {
     pub(crate) name: &'static str,
@@ -39,9 +39,11 @@ pub(crate) const TABLE: &[Row] = {
         row(Optimize,  may_grow,        &[CANON_LOOPS, UNROLL],        SIMPLIFY_TWICE),
         row(Optimize,  again,           &[CANON_LOOPS, UNROLL],        SIMPLIFY_TWICE),
         row(Optimize,  again,           &[CANON_LOOPS, UNROLL],        SIMPLIFY_TWICE),
+        row(Optimize,  for_speed,       &[CANON_LOOPS, REUSE_LOADS],   SIMPLIFY),
+        row(Optimize,  has_groups,      &[CANON_LOOPS, WHOLE_GROUPS],  SIMPLIFY),
         row(Optimize,  for_speed,       &[CANON_LOOPS, STRENGTH],      SIMPLIFY),
         row(Optimize,  for_speed,       &[PRESSURE],                   &[]),
-        row(Optimize,  row_may_grow,    &[CANON_LOOPS, INTERIOR],      SIMPLIFY_TWICE),
+        row(Optimize,  has_interior,    &[CANON_LOOPS, INTERIOR],      SIMPLIFY_TWICE),
         row(Optimize,  row_may_grow,    &[CANON_LOOPS, ALIGNED_LOOPS], &[CLEAN_UP]),
         row(Optimize,  row_may_grow,    &[CANON_LOOPS, BATCHES],       SIMPLIFY_TWICE),
         row(Optimize,  always,          &[CANON_LOOPS],                &[]),
@@ -80,6 +82,12 @@ const CONVERT_IFS: Pass = optional("convert-ifs", |unit| {
 const UNROLL: Pass = optional("unroll", |unit| {
     Ok(optimize::unroll_loops(&mut unit.function))
 });
+const REUSE_LOADS: Pass = optional("reuse-loads", |unit| {
+    Ok(optimize::reuse_loads(
+        &mut unit.function,
+        unit.settings.restricted,
+    ))
+});
 const STRENGTH: Pass = optional("reduce-strength", |unit| {
     Ok(optimize::reduce_strength(&mut unit.function))
 });
@@ -103,14 +111,30 @@ const LOWER_MATH: Pass = required("lower-math", |unit| {
     ))
 });
 const LOWER_TARGET: Pass = lowering("lower-target", Level::Lowered, |unit| {
-    target::lower(&mut unit.function, unit.settings.shape);
+    let has_group = has_groups(unit);
+    target::lower(&mut unit.function, unit.settings.shape, has_group);
     Ok(true)
 });
 const SPLIT_WIDE: Pass = lowering("split-wide", Level::Words, |unit| {
-    legalize::split_wide(&mut unit.function, unit.settings.pointer_alignment);
+    let settings = unit.settings;
+    legalize::split_wide(
+        &mut unit.function,
+        settings.pointer_alignment,
+        settings.trusts_indices,
+    );
     Ok(true)
 });
 
+const WHOLE_GROUPS: Pass = optional("whole-groups", |unit| {
+    unit.wavefront_bytes = unit.settings.whole_groups.and_then(|groups| {
+        let layout = target::GroupLayout {
+            shape: unit.settings.shape,
+            is_one_row: groups.is_one_row,
+        };
+        whole_groups::loop_over_wavefronts(&mut unit.function, layout, groups.private_bytes)
+    });
+    Ok(unit.wavefront_bytes.is_some())
+});
 const INTERIOR: Pass = optional("interior", |unit| {
     Ok(idioms::separate_interior(&mut unit.function))
 });
@@ -129,7 +153,7 @@ const ROTATE_SUMS: Pass = optional("rotate-sums", |unit| {
 
 const VECTORIZE: Pass = lowering("vectorize", Level::Vector, |unit| {
     unit.had_loops = unit.function.has_loops();
-    unit.function = vectorize::vectorize(&unit.function)?;
+    unit.function = vectorize::vectorize(&unit.function, unit.settings.restricted)?;
     Ok(true)
 });
 
@@ -174,6 +198,15 @@ fn again(unit: &Unit) -> bool {
 /// These passes pay only where the x id is strided.
 fn row_may_grow(unit: &Unit) -> bool {
     may_grow(unit) && unit.settings.shape != Shape::Any
+}
+
+/// The test for the interior is made where a context gets its work, so that must be one wavefront.
+fn has_interior(unit: &Unit) -> bool {
+    row_may_grow(unit) && !has_groups(unit)
+}
+
+fn has_groups(unit: &Unit) -> bool {
+    unit.settings.whole_groups.is_some()
 }
 
 fn has_small_loops(unit: &Unit) -> bool {

@@ -5,6 +5,7 @@ use std::fmt;
 use nyuzi_isa::Fpu;
 use nyuzi_isa::convention::Shape;
 
+use crate::analysis::Restricted;
 use crate::codegen::{Callees, Machine, Object};
 use crate::ir::{Function, Level};
 
@@ -39,9 +40,22 @@ pub(crate) struct Settings {
     /// What arguments that are taken for pointers are aligned to. If none are taken for pointers,
     /// each access looks its address up.
     pub(crate) pointer_alignment: Option<u8>,
+    /// Whether the source language keeps an index of 64 bits inside its array.
+    pub(crate) trusts_indices: bool,
+    pub(crate) restricted: Restricted,
     pub(crate) goal: Goal,
     /// The most instructions of software floating point and division to put in place.
     pub(crate) math_budget: usize,
+    pub(crate) whole_groups: Option<WholeGroups>,
+}
+
+/// For a version whose contexts each run a whole work-group.
+#[derive(Clone, Copy)]
+pub(crate) struct WholeGroups {
+    /// Whether the groups' height and depth are 1.
+    pub(crate) is_one_row: bool,
+    /// The private memory of one wavefront.
+    pub(crate) private_bytes: u32,
 }
 
 pub(crate) struct Unit {
@@ -53,6 +67,8 @@ pub(crate) struct Unit {
     pub(crate) last_row_changed: bool,
     /// Whether it had loops before `vectorize` added its own.
     pub(crate) had_loops: bool,
+    /// The stack that each wavefront needs, if `whole-groups` has succeeded.
+    pub(crate) wavefront_bytes: Option<u32>,
     /// Whether it is a routine that leaves all registers but its results as they were.
     pub(crate) saves_registers: bool,
     /// Must be complete before [`Stage::Generate`].
@@ -70,6 +86,7 @@ impl Unit {
             level: Level::Lifted,
             last_row_changed: false,
             had_loops: false,
+            wavefront_bytes: None,
             saves_registers: false,
             callees: Callees::default(),
             machine: None,

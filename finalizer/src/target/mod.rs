@@ -8,8 +8,16 @@
 //! |---|---|
 //! | [`lower`], which replaces the high-level operations | the pass `lower-target` |
 //! | [`Context`], the code around a kernel's body, and [`look_up`] | `vectorize` |
+//! | [`for_each_wavefront`] and its kin | `whole-groups` |
+//! | [`is_group_base`] and [`is_stack_base`] | alias analysis |
 //! | [`sequences`], fixed instructions for entering, leaving and parking | `codegen` |
 
 mod controller;
 
-pub(crate) use controller::{Context, look_up, lower, sequences, window};
+pub(crate) use controller::groups::{
+    GroupLayout, Wavefront, begin_group, for_each_wavefront, is_barrier, is_local_x,
+    is_of_wavefront, needs_own_context,
+};
+pub(crate) use controller::{
+    Context, is_group_base, is_stack_base, look_up, lower, sequences, window,
+};

@@ -21,7 +21,7 @@ pub(super) fn load<'b>(address: Lanes<'b>, access: Access, mask: Val<'b>, heat: 
         {
             let whole_line = || {
                 b.op(
-                    Op::BlockLoad(LaneLayout::at_stride(4)),
+                    Op::BlockLoad(LaneLayout::WHOLE_LINE),
                     Type::Word,
                     &[first, b.truth(true), b.undefined(Type::Word), mask, first],
                 )

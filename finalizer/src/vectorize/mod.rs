@@ -26,18 +26,18 @@ mod store;
 use cranelift_entity::SecondaryMap;
 use smallvec::SmallVec;
 
-use crate::analysis::{Alignments, Divergence, DivergenceAnalysis};
+use crate::analysis::{Aliasing, Alignments, Divergence, DivergenceAnalysis, Restricted};
 use crate::ir::{
     Access, Block, Builder, Edge, Function, Heat, Kind, Location, Op, Terminator, Type, Val, Value,
     Var,
 };
 use crate::target::Context;
 use memory::Lanes;
-use records::find_records;
+use records::{Record, Records, find_records};
 use routine::Outputs;
 
 /// The function's loops must be canonical.
-pub(crate) fn vectorize(function: &Function) -> Result<Function, String> {
+pub(crate) fn vectorize(function: &Function, restricted: Restricted) -> Result<Function, String> {
     let analysis = DivergenceAnalysis::of(function)?;
     let is_routine = function.kind == Kind::Routine;
     let builder = Builder::of_kind(if is_routine {
@@ -50,7 +50,7 @@ pub(crate) fn vectorize(function: &Function) -> Result<Function, String> {
     } else {
         (Context::begin(&builder, function), Outputs::new())
     };
-    Vectorizer::new(&builder, function, &analysis, context, outputs).run();
+    Vectorizer::new(&builder, function, &analysis, restricted, context, outputs).run();
     Ok(builder.finish())
 }
 
@@ -59,6 +59,7 @@ struct Vectorizer<'b> {
     source: &'b Function,
     analysis: &'b DivergenceAnalysis<'b>,
     context: Context<'b>,
+    aliasing: Aliasing<'b>,
     alignments: Alignments<'b>,
     outputs: Outputs,
     reconvergence_points: SecondaryMap<Block, bool>,
@@ -82,6 +83,7 @@ impl<'b> Vectorizer<'b> {
         builder: &'b Builder,
         source: &'b Function,
         analysis: &'b DivergenceAnalysis<'b>,
+        restricted: Restricted,
         context: Context<'b>,
         outputs: Outputs,
     ) -> Self {
@@ -90,6 +92,7 @@ impl<'b> Vectorizer<'b> {
             source,
             analysis,
             context,
+            aliasing: Aliasing::of(source, analysis, restricted),
             alignments: Alignments::of(source, analysis.layout.blocks()),
             outputs,
             reconvergence_points: analysis.reconvergence_points(),
@@ -114,8 +117,8 @@ impl<'b> Vectorizer<'b> {
         self.go_to(Some(Function::ENTRY));
         for &block in blocks {
             let mask = self.enter(block);
+            let mask = self.vectorize_body(block, mask);
             self.masks[block] = Some(mask);
-            self.vectorize_body(block, mask);
             self.vectorize_terminator(block, mask);
         }
     }
@@ -204,7 +207,8 @@ impl<'b> Vectorizer<'b> {
         mask
     }
 
-    fn vectorize_body(&mut self, block: Block, mask: Val<'b>) {
+    /// Gives the lanes that are active at the end.
+    fn vectorize_body(&mut self, block: Block, mut mask: Val<'b>) -> Val<'b> {
         let b = self.builder;
         for &(var, is_mask) in &self.resets[block] {
             if is_mask {
@@ -214,17 +218,21 @@ impl<'b> Vectorizer<'b> {
             }
         }
         let data = &self.source[block];
-        let records = find_records(self.source, self.analysis, block);
+        let records = find_records(self.source, self.analysis, &self.aliasing, block);
         for &value in data.params.iter().chain(&data.insts) {
             b.set_location(self.source[value].location);
+            if self.source[value].op == Op::SetActive {
+                mask = self.lanes(self.source[value].args[0], block).all();
+                continue;
+            }
             match records.get(&value) {
-                Some(stores) if stores.last() == Some(&value) => {
-                    self.store_records(stores, block, mask)
-                }
-                Some(_) => {}
+                Some(record) if record.place() != value => {}
+                Some(record) if record.is_stored => self.store_records(record, block, mask),
+                Some(record) => self.load_records(record, block, mask),
                 None => self.define(value, self.vectorize_inst(value, block, mask), block, mask),
             }
         }
+        mask
     }
 
     fn define(&mut self, value: Value, vectorized: Option<Val<'b>>, block: Block, mask: Val<'b>) {
@@ -300,17 +308,64 @@ impl<'b> Vectorizer<'b> {
         }
     }
 
-    fn store_records(&self, stores: &[Value], block: Block, mask: Val<'b>) {
-        let arg = |store: Value, index: usize| self.lanes(self.source[store].args[index], block);
-        if let Op::Store(declared) = self.source[stores[0]].op {
-            let words: Vec<_> = stores.iter().map(|&store| arg(store, 1)).collect();
-            store::store_records(
-                arg(stores[0], 0).form(true),
-                &words,
-                self.access(declared, stores[0]),
-                mask,
-            );
+    /// Where the records lie, and whether they are not aligned to words.
+    fn locate(&self, record: &Record, block: Block, mask: Val<'b>) -> (Records<'b>, Val<'b>) {
+        let first = self.lanes(record.base, block).form(true) + record.start();
+        let is_aligned = record.fields().any(|(inst, _)| match self.source[inst].op {
+            Op::Load(declared) | Op::Store(declared) => self.access(declared, inst).align >= 4,
+            _ => false,
+        });
+        let records = Records {
+            first,
+            words: record.words,
+            mask,
+        };
+        (records, self.builder.truth(!is_aligned) & (first & 3).ne(0))
+    }
+
+    fn load_records(&mut self, record: &Record, block: Block, mask: Val<'b>) {
+        let b = self.builder;
+        let (records, is_misaligned) = self.locate(record, block, mask);
+        let (loads, fields): (Vec<Value>, Vec<u32>) = record.fields().unzip();
+        let results: Vec<Var> = loads.iter().map(|_| b.var(Type::Word)).collect();
+        let set_all = |values: Vec<Val<'b>>| {
+            results
+                .iter()
+                .zip(values)
+                .for_each(|(&var, value)| b.set(var, value));
+        };
+        let gather = |(&load, &field): (&Value, &u32)| {
+            let Op::Load(declared) = self.source[load].op else {
+                unreachable!("the record is of loads");
+            };
+            let address = Lanes::Strided(records.first + 4 * field, 4 * record.words);
+            load::load(address, self.access(declared, load), mask, Heat::Aside)
+        };
+        b.if_else(
+            is_misaligned | (!mask).any(),
+            Heat::Aside,
+            || set_all(loads.iter().zip(&fields).map(gather).collect()),
+            || set_all(records.load(&fields)),
+        );
+        for (&load, var) in loads.iter().zip(results) {
+            self.define(load, Some(b.get(var)), block, mask);
         }
+    }
+
+    fn store_records(&self, record: &Record, block: Block, mask: Val<'b>) {
+        let (records, is_misaligned) = self.locate(record, block, mask);
+        let arg = |store: Value, index: usize| self.lanes(self.source[store].args[index], block);
+        let in_bytes = || {
+            for (store, _) in record.fields() {
+                store::store_in_pieces(arg(store, 0), arg(store, 1), 4, 1, mask);
+            }
+        };
+        let fields = record
+            .fields()
+            .map(|(store, field)| (field, arg(store, 1).all()));
+        let in_lines = || records.store(&fields.collect::<Vec<_>>());
+        self.builder
+            .if_else(is_misaligned, Heat::Cold, in_bytes, in_lines);
     }
 
     /// `value` as `user` sees it.
@@ -339,9 +394,22 @@ impl<'b> Vectorizer<'b> {
             Terminator::Jump(edge) => self.follow(block, edge, mask),
             Terminator::Branch(condition, edges) if self.analysis.diverges(block) => {
                 let condition = self.lanes(*condition, block).all();
-                let taken = mask & condition;
-                self.send(block, &edges[0], taken);
-                self.send(block, &edges[1], mask ^ taken);
+                // Nobody asks which lanes have come to a reconvergence point, so its mask is the
+                // one to derive from the other.
+                let (taken, other) = if self.reconvergence_points[edges[0].target] {
+                    let other = mask & !condition;
+                    (mask ^ other, other)
+                } else {
+                    let taken = mask & condition;
+                    (taken, mask ^ taken)
+                };
+                // A lane that goes elsewhere gets its own arguments if it ever comes to the target.
+                let writes = match edges[0].target == edges[1].target {
+                    true => other,
+                    false => mask,
+                };
+                self.send(block, &edges[0], taken, mask);
+                self.send(block, &edges[1], other, writes);
                 self.go_to(
                     self.analysis
                         .next(block, edges.iter().map(|edge| edge.target)),
@@ -359,12 +427,13 @@ impl<'b> Vectorizer<'b> {
     }
 
     fn follow(&self, block: Block, edge: &Edge, mask: Val<'b>) {
-        self.send(block, edge, mask);
+        self.send(block, edge, mask, mask);
         self.go_to(self.analysis.next(block, [edge.target]));
     }
 
-    /// Lets the lanes of `mask` arrive at the edge's target with its arguments.
-    fn send(&self, block: Block, edge: &Edge, mask: Val<'b>) {
+    /// Lets the lanes of `mask` arrive at the edge's target, and gives its arguments to those of
+    /// `writes`, which may be more.
+    fn send(&self, block: Block, edge: &Edge, mask: Val<'b>, writes: Val<'b>) {
         let b = self.builder;
         let joins_others = self.analysis.is_masked(edge.target);
         let arrivals = self.arrivals(edge.target);
@@ -384,7 +453,7 @@ impl<'b> Vectorizer<'b> {
             b.set(
                 var,
                 if joins_others {
-                    mask.select(value, b.get(var))
+                    writes.select(value, b.get(var))
                 } else {
                     value
                 },

@@ -7,7 +7,6 @@ use nyuzi_isa::{LANES, LINE_BYTES};
 
 use super::memory::{Lanes, last_lane};
 use crate::ir::{Access, Heat, LaneLayout, Op, Type, Val};
-use crate::library::division::divide;
 
 pub(super) fn store<'b>(address: Lanes<'b>, value: Lanes<'b>, access: Access, mask: Val<'b>) {
     let b = mask.builder();
@@ -21,12 +20,10 @@ pub(super) fn store<'b>(address: Lanes<'b>, value: Lanes<'b>, access: Access, ma
     };
     match address {
         Lanes::Strided(first, 4) if access.bytes == 4 => {
-            let run = Run {
-                first,
-                stride: 4,
-                mask,
+            let whole_line = || {
+                let args = [first, mask, value.all(), mask, first];
+                b.effect(Op::BlockStore(LaneLayout::WHOLE_LINE), &args);
             };
-            let whole_line = || run.store_line(first, mask, value.all());
             b.if_else(
                 Lanes::is_off_line(first, access),
                 Heat::Aside,
@@ -66,46 +63,6 @@ fn store_aligned<'b>(address: Lanes<'b>, value: Lanes<'b>, bytes: u8, mask: Val<
         }
         _ => store_in_pieces(address, value, bytes, bytes, mask),
     }
-}
-
-/// Stores a record of several words for each lane, where the records follow one another.
-pub(super) fn store_records<'b>(
-    first: Val<'b>,
-    words: &[Lanes<'b>],
-    access: Access,
-    mask: Val<'b>,
-) {
-    let b = mask.builder();
-    let count = words.len() as u32;
-    let run = Run {
-        first,
-        stride: 4 * count,
-        mask,
-    };
-    let address = |word: u32| Lanes::Strided(first + 4 * word, run.stride);
-    let misaligned = || {
-        (0..)
-            .zip(words)
-            .for_each(|(index, &word)| store_in_pieces(address(index), word, 4, 1, mask))
-    };
-    b.if_else(
-        address(0).is_misaligned(access, mask),
-        Heat::Cold,
-        misaligned,
-        || {
-            for line in 0..count {
-                let (owner, part) = divide(b.lane_id() + LANES as u32 * line, b.word(count), false);
-                let merge = |merged: Val<'b>, (index, word): (u32, &Lanes<'b>)| {
-                    merged.unless(part.eq(index), word.all().shuffle(owner))
-                };
-                let merged = (0..).zip(words).fold(b.undefined(Type::Word), merge);
-                let is_written = mask.to_number(Type::Word).shuffle(owner).ne(0);
-                run.store(first + LINE_BYTES * line, is_written.ballot(), |index| {
-                    merged.shuffle(index)
-                });
-            }
-        },
-    );
 }
 
 /// The lanes of `mask`, whose data follow one another in memory from lane 0's at `first`.
@@ -167,7 +124,13 @@ impl<'b> Run<'b> {
     }
 }
 
-fn store_in_pieces<'b>(address: Lanes<'b>, value: Lanes<'b>, bytes: u8, piece: u8, mask: Val<'b>) {
+pub(super) fn store_in_pieces<'b>(
+    address: Lanes<'b>,
+    value: Lanes<'b>,
+    bytes: u8,
+    piece: u8,
+    mask: Val<'b>,
+) {
     mask.builder().for_each_lane(mask, |lane, lanes| {
         let address = address.in_lane(lane);
         let value = value.in_lane(lane);

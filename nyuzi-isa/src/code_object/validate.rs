@@ -74,6 +74,14 @@ impl CodeObject {
             self.holds_code(kernel.code.clone()) && descriptor.entries.iter().all(is_entry),
             "kernel {name} lies outside the code"
         );
+        if descriptor.flags & KernelDescriptor::HAS_SECOND != 0 {
+            let both = self.records::<KernelDescriptor>(kernel.descriptor_offset, 2);
+            let both = both.map(bytemuck::pod_read_unaligned::<[KernelDescriptor; 2]>);
+            ensure_intact!(
+                both.is_some_and(|[_, second]| second.entries.iter().all(is_entry)),
+                "the second descriptor of kernel {name} is damaged"
+            );
+        }
         let sites = self.records::<FaultSite>(descriptor.sites_offset, descriptor.site_count);
         ensure_intact!(
             sites.is_some(),

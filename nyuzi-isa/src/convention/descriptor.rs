@@ -34,7 +34,7 @@ pub struct KernelDescriptor {
     pub group_bytes: u32,
     /// Bytes of kernel arguments.
     pub kernarg_bytes: u32,
-    /// Any of [`Self::PARKS`], [`Self::ONE_LANE`] and [`Self::PARKS_ONLY_AT_BARRIERS`].
+    /// Any of [`Self::PARKS`] and the constants after it.
     pub flags: u32,
     /// The offset of the image's [`FaultSite`]s, which are sorted by [`FaultSite::offset`].
     pub sites_offset: u32,
@@ -51,6 +51,15 @@ impl KernelDescriptor {
     pub const ONE_LANE: u32 = 2;
     /// The kernel never yields, so it waits for nothing outside its work-group.
     pub const PARKS_ONLY_AT_BARRIERS: u32 = 4;
+    /// A second descriptor follows, which has [`Self::WHOLE_GROUPS`]. The controller may run either.
+    pub const HAS_SECOND: u32 = 8;
+    /// A context takes a whole work-group where it would take the group's first wavefront, and never
+    /// parks. Its stack has [`Self::stack_bytes`], and [`Self::private_bytes`] for each lane of each
+    /// wavefront. All groups get the entry for [`Shape::AlignedRow`] if their widths are multiples of
+    /// 16, and else that for [`Shape::Any`].
+    pub const WHOLE_GROUPS: u32 = 16;
+    /// It can only run work-groups whose height and depth are 1.
+    pub const ONE_ROW: u32 = 32;
 
     /// Whether the kernel may wait for the host or for another dispatch.
     pub fn may_wait(&self) -> bool {

@@ -24,6 +24,10 @@ pub use atomic::{Atomic, AtomicOperation, AtomicTarget};
 pub use descriptor::{FaultSite, KernelDescriptor, Shape, VariableSlot};
 pub use probe::{Access, AccessKind, Notation, Probe, Scope, Space, Subject};
 
+/// In a context that runs [whole work-groups](KernelDescriptor::WHOLE_GROUPS), this holds the
+/// flattened id at which the running wavefront begins.
+pub const WAVEFRONT_REGISTER: crate::Scalar = crate::Scalar(29);
+
 /// The most work-items that a work-group may have.
 pub const MAX_GROUP_ITEMS: u32 = 1024;
 

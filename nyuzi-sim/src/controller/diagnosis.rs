@@ -6,6 +6,7 @@ use nyuzi_isa::convention::{Abort, Atomic, AtomicTarget, FaultSite, register};
 use nyuzi_isa::{Access, Instruction, TrapCause};
 
 use super::Port;
+use super::whole_groups::item_in_lane;
 use crate::semantics::{Fault, Purpose, Thread, Trap};
 
 const FAILED_LOOKUP: Fault = Fault::Bus(Purpose::Load, register::BASE + register::TRANSLATE);
@@ -55,11 +56,8 @@ impl Port<'_, '_> {
             report.address = Some(address);
         }
         report.work_item = self.work().map(|work| {
-            let lane = (lane as u32).min(work.wavefront.lanes - 1);
-            self.scheduler
-                .group(work)
-                .geometry
-                .absolute_id(work.wavefront.flat_id + lane)
+            let item = item_in_lane(&work.wavefront, thread, lane as u32);
+            self.scheduler.group(work).geometry.absolute_id(item)
         });
         report
     }

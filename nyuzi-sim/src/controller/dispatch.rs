@@ -14,7 +14,7 @@ use nyuzi_isa::convention::{
 };
 
 use super::grid::Grid;
-use super::segments;
+use super::{segments, whole_groups};
 
 /// A scheduler lets a kernel that parks have this many work-groups alive,
 const LIVING_GROUPS: u32 = 32;
@@ -42,6 +42,8 @@ pub(crate) struct Placement {
     pub(crate) threads: u32,
     /// The most schedulers that may serve it.
     pub(crate) schedulers: u32,
+    /// How many work-groups keep the threads busy if each has one to itself.
+    pub(crate) enough_groups: u32,
     /// Which of the controller's `slots` for commands it has.
     pub(crate) slot: u32,
     pub(crate) slots: u32,
@@ -80,13 +82,22 @@ impl Dispatch {
     ) -> Result<Self, Fault> {
         check_sizes(command)?;
         let pins = Arc::new(Pins::new(view.smmu()));
-        let (kernel, image) = find_kernel(command.kernel, view, &pins)?;
+        let (mut kernel, image) = find_kernel(command.kernel, view, &pins)?;
         let kernarg = find_arguments(command.kernarg, kernel.kernarg_bytes, &pins)?;
         let mut grid = Grid::new(command.grid_size, command.group_size);
         if kernel.flags & KernelDescriptor::ONE_LANE != 0 {
             grid.lanes = 1;
         }
-        let stack_bytes = stack_bytes(&kernel, command.private_bytes)?;
+        let mut stack_bytes = stack_bytes(&kernel, command.private_bytes)?;
+        if grid.total_groups >= placement.enough_groups.into()
+            && let Some(version) = whole_groups::version(&kernel, image, &grid, view)
+        {
+            kernel.entries = [version.entry; 3];
+            kernel.flags = KernelDescriptor::WHOLE_GROUPS;
+            stack_bytes = version.stack_bytes;
+            // To the schedulers, a group is then a single wavefront.
+            grid.lanes = MAX_GROUP_ITEMS;
+        }
         let group_bytes = command.group_bytes.max(kernel.group_bytes);
         let wavefronts = grid.wavefronts_per_group();
         let parks = kernel.flags & KernelDescriptor::PARKS != 0;
@@ -240,7 +251,9 @@ impl Dispatch {
 
     /// How many wavefronts it has if no work-group is cut short.
     pub(crate) fn most_wavefronts(&self) -> u64 {
-        (self.grid.total_groups).saturating_mul(self.grid.wavefronts_per_group().into())
+        let items = self.grid.group([0; 3]).items;
+        let wavefronts = items.div_ceil(self.grid.lanes.min(LANES as u32));
+        (self.grid.total_groups).saturating_mul(wavefronts.into())
     }
 
     /// How many schedulers there is work and memory for.

@@ -171,8 +171,23 @@ impl GroupGeometry {
 pub(super) struct Wavefront {
     pub(super) flat_id: u32,
     pub(super) local_id: [u32; 3],
+    /// Its work-items. There are more than 16 if it stands for a whole work-group.
     pub(super) lanes: u32,
     pub(super) shape: Shape,
+}
+
+impl Wavefront {
+    /// The lanes of the registers that it uses.
+    #[inline]
+    pub(super) fn vector_lanes(&self) -> u32 {
+        self.lanes.min(WAVEFRONT_ITEMS)
+    }
+
+    /// How many wavefronts it stands for.
+    #[inline]
+    pub(super) fn count(&self) -> u64 {
+        self.lanes.div_ceil(WAVEFRONT_ITEMS).into()
+    }
 }
 
 #[cfg(test)]

@@ -17,6 +17,7 @@ mod probes;
 mod scheduler;
 mod segments;
 mod translation;
+mod whole_groups;
 
 pub(crate) use allocator::ThreadAllocator;
 pub(crate) use dispatch::{Dispatch, Placement};

@@ -102,7 +102,7 @@ impl Port<'_, '_> {
             preview.tabulate(geometry, self.dispatch);
         }
         let index = (work.wavefront.flat_id >> lanes.trailing_zeros()) as usize;
-        preview.lane_mask = (1 << work.wavefront.lanes) - 1;
+        preview.lane_mask = (1 << work.wavefront.vector_lanes()) - 1;
         preview.present = index;
         preview.end = if self.scheduler.is_followed_in_order(work) {
             preview.run_ends[index]

@@ -14,6 +14,8 @@ use nyuzi_isa::LANES;
 use super::Dispatch;
 use super::grid::{GroupGeometry, Wavefront};
 use super::segments::SegmentPool;
+use super::whole_groups::item_in_lane;
+use crate::semantics::Thread;
 
 /// After this many resumptions in which no wavefront finishes, a new group is let in. The living
 /// ones may be going through barriers while they wait for it.
@@ -167,21 +169,26 @@ impl Scheduler {
         self.contexts[context].polls += 1;
     }
 
-    /// Adds its wavefronts. `running_at` gives the address of a context that has a thread.
-    pub(crate) fn report_progress(
+    /// Adds its wavefronts. `thread_of` gives the thread of a context that has one.
+    pub(crate) fn report_progress<'t>(
         &self,
         survey: &mut Survey,
-        running_at: impl Fn(usize) -> Option<u32>,
+        thread_of: impl Fn(usize) -> Option<&'t Thread>,
     ) {
         survey.finished_items += self.finished_items;
         survey.changes += self.wavefronts + self.waits_begun;
         for (index, context) in self.contexts.iter().enumerate() {
             survey.wavefronts.extend(context.work.as_ref().map(|work| {
                 let is_at_barrier = self.group(work).at_barrier.contains(&index);
+                let thread = thread_of(index);
+                let mut wavefront = self.identify(work);
+                if let Some(thread) = thread {
+                    wavefront.first_item = item_in_lane(&work.wavefront, thread, 0);
+                }
                 WavefrontState {
-                    wavefront: self.identify(work),
+                    wavefront,
                     // A context resumes after the call that parked it.
-                    address: running_at(index).unwrap_or(context.resume_at.wrapping_sub(4)),
+                    address: thread.map_or(context.resume_at.wrapping_sub(4), |it| it.pc),
                     is_at_barrier,
                     waiting_rounds: context.polls,
                 }
@@ -213,15 +220,14 @@ impl Scheduler {
             return None;
         }
         let group = open.index;
-        let lanes = wavefront.lanes;
         context.work = Some(Work { group, wavefront });
-        context.lanes = lanes;
-        open.next_item += lanes;
+        context.lanes = wavefront.vector_lanes();
+        open.next_item += wavefront.lanes;
         if open.next_item == geometry.items {
             self.open = None;
         }
-        self.wavefronts += 1;
-        Some(lanes)
+        self.wavefronts += wavefront.count();
+        Some(context.lanes)
     }
 
     /// Whether the next wavefront to be handed out is the one after `work` in its group.
@@ -286,7 +292,7 @@ impl Scheduler {
             index: work.group,
             next_item,
         });
-        self.wavefronts += u64::from(count);
+        self.wavefronts += u64::from(count) * work.wavefront.count();
         self.finished_items += u64::from(count * work.wavefront.lanes);
         self.fruitless_resumptions = 0;
     }
@@ -321,7 +327,8 @@ impl Scheduler {
     /// About how many threads it could give work to now; 0 only if none.
     pub(super) fn demand(&self, dispatch: &Dispatch) -> u64 {
         let open = self.open.map_or(0, |open| {
-            (self.groups[open.index].geometry.items - open.next_item).div_ceil(LANES as u32)
+            let items = self.groups[open.index].geometry.items - open.next_item;
+            items.div_ceil(dispatch.grid.lanes.max(LANES as u32))
         });
         let room =
             self.free_groups.len() + dispatch.group_limit().saturating_sub(self.groups.len());
@@ -355,7 +362,7 @@ impl Scheduler {
             entry,
             resume_at: entry,
             work: None,
-            lanes: wavefront.lanes,
+            lanes: wavefront.vector_lanes(),
             polls: 0,
         };
         if let Some(index) = self.free_contexts.pop() {

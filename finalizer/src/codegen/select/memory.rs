@@ -1,6 +1,6 @@
 //! Loads and stores, with the operands that tell which work-item caused a fault.
 
-use nyuzi_isa::{Access, Instruction};
+use nyuzi_isa::{Access, Instruction, LINE_BYTES};
 
 use super::Selector;
 use crate::codegen::machine::{FaultOperands, Form, MachineInst, SCALAR, VECTOR};
@@ -23,6 +23,16 @@ impl Selector<'_> {
             first_address: first.and_then(|(first, _)| keep_alive(first)),
             layout: first.map(|(_, layout)| layout).unwrap_or_default(),
         }
+    }
+
+    /// An access of a whole line can tell its culprit by any address at the same place in a line. So
+    /// it need not compute `first`, if a constant in it has become the instruction's offset.
+    fn any_in_line(&self, first: Value, layout: LaneLayout) -> (Value, LaneLayout) {
+        let (base, offset) = self.function.base_and_offset(first);
+        if layout == LaneLayout::WHOLE_LINE && offset.is_multiple_of(LINE_BYTES.into()) {
+            return (base, layout);
+        }
+        (first, layout)
     }
 
     pub(super) fn access_memory(&mut self, value: Value) {
@@ -85,7 +95,8 @@ impl Selector<'_> {
                 self.fault_operands(&mut inst, arg(2), None)
             }
             Op::BlockLoad(layout) | Op::BlockStore(layout) => {
-                self.fault_operands(&mut inst, arg(3), Some((arg(4), layout)))
+                let first = self.any_in_line(arg(4), layout);
+                self.fault_operands(&mut inst, arg(3), Some(first))
             }
             _ => FaultOperands::default(),
         });

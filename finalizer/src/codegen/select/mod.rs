@@ -14,6 +14,7 @@ mod memory;
 
 use cranelift_entity::SecondaryMap;
 
+use nyuzi_isa::convention::WAVEFRONT_REGISTER;
 use nyuzi_isa::{Access, Instruction, Kind, Opcode};
 use regalloc2::{Operand, VReg};
 use rustc_hash::FxHashMap;
@@ -268,6 +269,7 @@ impl Selector<'_> {
             Op::Park(offset) => self
                 .registers
                 .push(self.inst(Form::Park(offset), Effect::Writes)),
+            Op::NoteWavefront => self.note_wavefront(args[0]),
             Op::Abort(why) => {
                 let mut abort = self.inst(
                     Form::Template(Instruction::Syscall { number: why as i32 }),
@@ -372,6 +374,18 @@ impl Selector<'_> {
             r.compute(Arithmetic::binary(Opcode::Xor, change, no))
         };
         r.alias(value, result);
+    }
+
+    fn note_wavefront(&mut self, flat_id: Value) {
+        let mut note = self.inst(Form::Undefined, Effect::Writes);
+        let dest = note.reserved(WAVEFRONT_REGISTER);
+        let source = match self.registers.source(flat_id, Opcode::Move, false) {
+            Source::Register(register) => note.read(register).into(),
+            Source::Immediate(value) => nyuzi_isa::Operand::from(value),
+        };
+        note.form = Form::Template(Instruction::unary(Opcode::Move, dest, source));
+        self.registers.push(note);
+        self.registers.machine.notes_wavefronts = true;
     }
 
     fn read_io(&self, offset: u32, result: VReg, effect: Effect) -> MachineInst {

@@ -230,10 +230,7 @@ impl<'s, 'b> Strips<'s, 'b> {
 
     fn gather(&self, tap: &Tap) -> Val<'b> {
         let bytes = self.stencil.bytes;
-        let access = Access {
-            bytes,
-            align: bytes,
-        };
+        let access = Access::aligned(bytes);
         let offsets = self.indices[tap.column] * u32::from(bytes);
         let element = |origin: Val<'b>| (offsets + origin).unary(Op::Load(access), Type::Word);
         let rows = self.origins().into_iter().zip(&self.stencil.mixes[tap.mix]);

@@ -89,8 +89,28 @@ macro_rules! enums {
 numbers!(u8, u16, u32, u64);
 
 structs! {
-    Access { bytes, align }
     LaneLayout { stride, reach, anchor }
+}
+
+/// `4.4`, or `4.4.volatile`.
+impl Spelled for Access {
+    fn write(self, parts: &mut Vec<String>) {
+        self.bytes.write(parts);
+        self.align.write(parts);
+        parts.extend(self.is_volatile.then(|| "volatile".to_owned()));
+    }
+
+    #[cfg(test)]
+    fn read(parts: &mut std::str::Split<'_, char>) -> Option<Self> {
+        Some(Self {
+            bytes: Spelled::read(parts)?,
+            align: Spelled::read(parts)?,
+            is_volatile: match parts.next() {
+                Some(word) => (word == "volatile").then_some(true)?,
+                None => false,
+            },
+        })
+    }
 }
 
 /// As in HSAIL: `s32`, `u8`.
@@ -119,7 +139,7 @@ enums! {
     Order { Signed = "signed", Unsigned = "unsigned", Float = "float", }
     Direction { NearestEven = "near", Zero = "zero", Up = "up", Down = "down", }
     Format { Half = "f16", Single = "f32", Double = "f64", }
-    Reach { Agent = "agent", System = "system", Signal = "signal", }
+    Reach { Group = "group", Agent = "agent", System = "system", Signal = "signal", }
     Behavior { Pure = "pure", Uniform = "uniform", Varying = "varying", }
     Routine {
         Math(math) = "math",
@@ -260,6 +280,8 @@ enums! {
         LaneId = "lane_id",
         Active = "active",
         AllActive = "all_active",
+        SetActive = "set_active",
+        NoteWavefront = "note_wavefront",
         WavefrontMask = "wavefront_mask",
         Ballot = "ballot",
         LaneMask = "lane_mask",

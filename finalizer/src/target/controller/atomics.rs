@@ -1,7 +1,8 @@
-//! Atomic operations. The lanes take turns.
+//! Atomic operations. The lanes take turns, unless they all have the same address.
 //!
 //! Nyuzi's own atomics are 32 bits wide and end at its L2 cache. So they serve a word within the
-//! agent, and the controller does the rest.
+//! agent, and the controller does the rest. A context that runs a whole work-group has that group's
+//! memory to itself, and needs neither.
 
 use nyuzi_isa::convention::{Atomic, AtomicOperation, AtomicTarget, register};
 
@@ -9,10 +10,12 @@ use super::{with_high_word, write};
 use crate::ir::{Access, Op, Reach, Type, Val};
 use crate::library::atomics::{Request, update_word};
 
-/// Gives the old value. `ty` is void if that is not wanted.
+/// Gives the old value. `ty` is void if that is not wanted. `has_group` tells whether the context runs
+/// the whole work-group.
 pub(super) fn lower<'b>(
     operation: AtomicOperation,
     reach: Reach,
+    has_group: bool,
     ty: Type,
     args: &[Val<'b>],
 ) -> Val<'b> {
@@ -24,25 +27,40 @@ pub(super) fn lower<'b>(
     };
     let b = request.target.builder();
     match (reach, request.operand.ty(), operation) {
-        (Reach::Signal, ..) => by_controller(AtomicTarget::Signal, request),
-        (_, Type::Wide, _) => by_controller(AtomicTarget::Wide, request),
-        (Reach::System, ..) => by_controller(AtomicTarget::Word, request),
-        (.., AtomicOperation::Load) => request.target.unary(Op::Load(Access::WORD), Type::Word),
+        (Reach::Signal, ..) => by_controller(AtomicTarget::Signal, request, ty),
+        (Reach::Group, ..) if has_group => request.combined(undisturbed),
+        (_, Type::Wide, _) => by_controller(AtomicTarget::Wide, request, ty),
+        (Reach::System, ..) => by_controller(AtomicTarget::Word, request, ty),
+        (.., AtomicOperation::Load) => request
+            .target
+            .unary(Op::Load(Access::VOLATILE_WORD), Type::Word),
         (.., AtomicOperation::Exchange) if ty == Type::Void => b.op(
-            Op::Store(Access::WORD),
+            Op::Store(Access::VOLATILE_WORD),
             Type::Void,
             &[request.target, request.operand],
         ),
-        _ => request.lane_by_lane(|request, lanes| {
+        _ => request.combined(|request, lanes| {
             update_word(request.target, lanes, |old| request.apply(old))
         }),
     }
 }
 
-fn by_controller(target: AtomicTarget, request: Request<'_>) -> Val<'_> {
+fn undisturbed<'b>(request: Request<'b>, lanes: Val<'b>) -> Val<'b> {
+    let b = lanes.builder();
+    let addresses = || (0..).map(|word: u32| request.target + 4 * word);
+    let mut words =
+        addresses().map(|address| b.op(Op::ScalarLoad(4), Type::Word, &[address, lanes]));
+    let old = Val::from_words(request.operand.ty(), &mut words);
+    for (word, address) in request.apply(old).words().into_iter().zip(addresses()) {
+        b.effect(Op::ScalarStore(4), &[address, word, lanes]);
+    }
+    old
+}
+
+fn by_controller<'b>(target: AtomicTarget, request: Request<'b>, ty: Type) -> Val<'b> {
     // The controller cannot see a store that is still in this thread's buffer.
     request.target.builder().effect(Op::MemoryBarrier, &[]);
-    request.lane_by_lane(|request, lanes| {
+    let serve = |request: Request<'b>, lanes: Val<'b>| {
         let operation = request.operation;
         write(register::ATOMIC_TARGET, request.target);
         if operation != AtomicOperation::Load {
@@ -53,10 +71,14 @@ fn by_controller(target: AtomicTarget, request: Request<'_>) -> Val<'_> {
         }
         let start = Op::IoRead(Atomic { target, operation }.register());
         let low = lanes.unary(start, Type::Word);
-        if target == AtomicTarget::Word {
-            low
-        } else {
-            with_high_word(low)
+        match ty {
+            Type::Wide => with_high_word(low),
+            _ => low.resize(request.operand.ty(), false),
         }
-    })
+    };
+    match target {
+        // Whoever waits for a signal may look for each of its values.
+        AtomicTarget::Signal => request.lane_by_lane(serve),
+        _ => request.combined(serve),
+    }
 }

@@ -11,6 +11,7 @@
 
 mod atomics;
 mod context;
+pub(super) mod groups;
 mod probes;
 mod queries;
 pub(crate) mod sequences;
@@ -19,13 +20,18 @@ use nyuzi_isa::convention::{Shape, register};
 
 use crate::ir::{Builder, Function, Heat, Offered, Op, Type, Val, expand};
 pub(crate) use context::Context;
+pub(crate) use queries::{is_group_base, is_stack_base};
 
-/// `shape` is what may be assumed of the wavefront.
-pub(crate) fn lower(function: &mut Function, shape: Shape) {
-    expand(function, |offered| lower_inst(&offered, shape));
+/// Parking costs as much as some ten iterations of a short loop, and most loops have ended by then.
+const ITERATIONS_PER_YIELD: u32 = 64;
+
+/// `shape` is what may be assumed of the wavefront, and `has_group` tells whether its context is to
+/// run the whole work-group.
+pub(crate) fn lower(function: &mut Function, shape: Shape, has_group: bool) {
+    expand(function, |offered| lower_inst(&offered, shape, has_group));
 }
 
-fn lower_inst<'b>(offered: &Offered<'_, 'b>, shape: Shape) -> Option<Val<'b>> {
+fn lower_inst<'b>(offered: &Offered<'_, 'b>, shape: Shape, has_group: bool) -> Option<Val<'b>> {
     let b = offered.builder;
     let args = offered.args;
     match offered.inst.op {
@@ -34,12 +40,19 @@ fn lower_inst<'b>(offered: &Offered<'_, 'b>, shape: Shape) -> Option<Val<'b>> {
         Op::Clock => return Some(with_high_word(read(b, register::CLOCK))),
         Op::ReadFlags => return Some(read(b, register::EXCEPTIONS)),
         Op::Atomic(operation, reach) => {
-            return Some(atomics::lower(operation, reach, offered.inst.ty, args));
+            let ty = offered.inst.ty;
+            return Some(atomics::lower(operation, reach, has_group, ty, args));
         }
         Op::Barrier => b.effect(Op::Park(register::BARRIER), &[]),
         Op::Release => _ = read(b, register::RELEASE),
         Op::Acquire => _ = read(b, register::ACQUIRE),
-        Op::Yield => yield_if_others_wait(b, register::OTHERS_WAITING),
+        Op::Yield => b.if_then(
+            (args[0] & (ITERATIONS_PER_YIELD - 1)).eq(0),
+            Heat::Cold,
+            || {
+                yield_if_others_wait(b, register::OTHERS_WAITING);
+            },
+        ),
         Op::BeginWait => write(register::WAIT_BEGINS, b.word(0)),
         Op::KeepWaiting => yield_if_others_wait(b, register::STILL_WAITING),
         Op::RaiseFlags => write(register::RAISE_EXCEPTIONS, args[0]),

@@ -43,15 +43,24 @@ pub(super) fn answer(b: &Builder, query: Query, shape: Shape) -> Val<'_> {
     }
 }
 
-fn of_dispatch(b: &Builder, register: u32) -> Val<'_> {
+pub(crate) fn is_group_base(op: Op) -> bool {
+    op == Op::Wavefront(register::GROUP_SEGMENT)
+}
+
+/// Private memory lies in the stack.
+pub(crate) fn is_stack_base(op: Op) -> bool {
+    op == Op::Dispatch(register::STACK_LIMIT)
+}
+
+pub(super) fn of_dispatch(b: &Builder, register: u32) -> Val<'_> {
     b.op(Op::Dispatch(register), Type::Word, &[])
 }
 
-fn of_wavefront(b: &Builder, register: u32) -> Val<'_> {
+pub(super) fn of_wavefront(b: &Builder, register: u32) -> Val<'_> {
     b.op(Op::Wavefront(register), Type::Word, &[])
 }
 
-fn along(register_of_x: u32, dimension: u8) -> u32 {
+pub(super) fn along(register_of_x: u32, dimension: u8) -> u32 {
     register_of_x + 4 * u32::from(dimension)
 }
 

@@ -114,7 +114,7 @@ impl Worker {
             let mut threads = self.threads[..self.awake].iter();
             threads
                 .find(|it| it.state.context() == Some(context))
-                .map(|it| it.thread.pc)
+                .map(|it| &it.thread)
         });
     }
 

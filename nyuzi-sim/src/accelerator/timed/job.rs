@@ -114,6 +114,8 @@ impl TimedNyuzi {
             cores: self.cores,
             threads: self.threads,
             schedulers: 1,
+            enough_groups: std::env::var("ENOUGH")
+                .map_or(self.threads / 2, |it| it.parse().unwrap()),
             slot: tag.0,
             slots: COMMANDS,
         };

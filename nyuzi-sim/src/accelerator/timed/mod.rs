@@ -294,7 +294,7 @@ impl Accelerator for TimedNyuzi {
             survey.instructions = self.instructions_of(tag);
             let thread_of = |context| self.allocator.thread_of(tag, context);
             scheduler.report_progress(&mut survey, |context| {
-                Some(self.processor.thread(thread_of(context)? as u32).pc)
+                Some(self.processor.thread(thread_of(context)? as u32))
             });
         }
         survey
