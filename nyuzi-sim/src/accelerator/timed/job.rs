@@ -114,8 +114,8 @@ impl TimedNyuzi {
             cores: self.cores,
             threads: self.threads,
             schedulers: 1,
-            enough_groups: std::env::var("ENOUGH")
-                .map_or(self.threads / 2, |it| it.parse().unwrap()),
+            // Parking takes about twice the instructions, so half the threads may as well be idle.
+            enough_groups: self.threads / 2,
             slot: tag.0,
             slots: COMMANDS,
         };
