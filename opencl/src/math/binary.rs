@@ -25,15 +25,40 @@ const POWER_FOR_DOUBLE: &[u64] = &[
     0x7_1fa9_9fb9, 0xa84f_6f97,
 ];
 
-/// 2^(x × y), in the type of `like`. Both must be normalized.
-pub(super) fn power_of_product<'c>(x: Extended<'c>, y: Extended<'c>, like: Val<'c>) -> Val<'c> {
-    let (left, right) = (x.significand, y.significand);
-    let high = left.apply(Opcode::MulHi, &[right]);
-    let low = like.by_type(like.unsigned().number(0), left * right);
+/// A normalized number, and 32 more bits of its significand.
+#[derive(Clone, Copy)]
+pub(super) struct Logarithm<'c> {
+    pub(super) leading: Extended<'c>,
+    tail: Val<'c>,
+}
+
+impl<'c> Logarithm<'c> {
+    pub(super) fn of_factor(factor: Factor, like: Val<'c>) -> Self {
+        Self {
+            leading: Extended::of_factor(factor, like),
+            tail: like.code().constant(Type::U32, 0),
+        }
+    }
+}
+
+/// 2^(logarithm × y), in the type of `like`. y must be normalized.
+pub(super) fn power_of_product<'c>(
+    logarithm: Logarithm<'c>,
+    y: Extended<'c>,
+    like: Val<'c>,
+) -> Val<'c> {
+    let x = logarithm.leading;
+    let mut high = x.significand.apply(Opcode::MulHi, &[y.significand]);
+    let mut low = high.number(0);
+    if like.is_double() {
+        let of_tail = logarithm.tail.resize(Type::U64) * (y.significand >> 32);
+        low = x.significand * y.significand + of_tail;
+        high = high.unless(low.lt(of_tail), high + 1);
+    }
     // So many of the product's bits lie before the point.
     let places = x.exponent + y.exponent + 2;
     let (up, down) = (places.max(0), (-places).clamp(0, 63));
-    let spilled = |x: Val<'c>| high_word(widened(x)) >> 1 >> !up;
+    let spilled = |x: Val<'c>| high_word(x) >> 1 >> !up;
     let whole = spilled(high).signed().unless(places.gt(12), 1 << 12);
     let fraction = narrowed(
         ((high << up) | spilled(low).resize(Type::U64)) >> down,
@@ -59,11 +84,11 @@ fn scaled<'c>(x: Val<'c>, n: Val<'c>, like: Val<'c>) -> Val<'c> {
         .unless(n.gt(like.bias()), f64::INFINITY)
 }
 
-/// The logarithm of the magnitude of a finite number other than 0, normalized. It has about 7 more
-/// bits than that number, and more where it is far from 0.
+/// The logarithm of the magnitude of a finite number other than 0. Beside its whole part, it has about
+/// 7 more bits than that number.
 ///
 /// With p the nearest power of 2 and s = (x - p) / (x + p), ln(x / p) is 2s + 2s³/3 + 2s⁵/5 + …
-pub(super) fn logarithm(x: Val<'_>) -> Extended<'_> {
+pub(super) fn logarithm(x: Val<'_>) -> Logarithm<'_> {
     let [integer, exponent] = x.decomposed();
     let root_of_two = std::f64::consts::SQRT_2 * x.unit_bit() as f64;
     let is_below = integer.gt(root_of_two as u64);
@@ -83,7 +108,7 @@ pub(super) fn logarithm(x: Val<'_>) -> Extended<'_> {
         significand: ratio.apply(Opcode::MulHi, &[slope]),
     };
     let whole = exponent + x.fraction_bits();
-    plus_integer(part, whole.unless(is_below, whole + 1)).normalized()
+    plus_integer(part, whole.unless(is_below, whole + 1))
 }
 
 /// The series for the logarithm divided by s, with two bits before the point. Its last terms need
@@ -104,16 +129,29 @@ fn slope(square: Val<'_>) -> Val<'_> {
 }
 
 /// The sum of a number up to 1/2 in size, and an `s32`.
-fn plus_integer<'c>(part: Extended<'c>, n: Val<'c>) -> Extended<'c> {
+fn plus_integer<'c>(part: Extended<'c>, n: Val<'c>) -> Logarithm<'c> {
     let whole = Extended::of_integer(n);
-    // One place makes room for a carry.
+    // One place makes room for a carry. Unless the part is 0, it is 1 to 62 places further down.
     let exponent = whole.exponent + 1;
-    let addend = part.significand >> (exponent - part.exponent).min(63);
-    let sum = (whole.significand >> 1) + addend.negated_if(whole.is_negative ^ part.is_negative);
+    let distance = exponent - part.exponent;
+    let (addend, tail) = (
+        part.significand >> distance,
+        high_word(part.significand << -distance),
+    );
+    let subtracts = whole.is_negative ^ part.is_negative;
+    let addend = addend.unless(subtracts, (!addend).unless(tail.eq(0), -addend));
     let is_alone = n.eq(0);
-    Extended {
+    let sum = ((whole.significand >> 1) + addend).unless(is_alone, part.significand);
+    let tail = tail.negated_if(subtracts).unless(is_alone, 0);
+
+    let zeros = high_word(sum).count(Opcode::FirstBit).signed();
+    let leading = Extended {
         is_negative: (is_alone & part.is_negative) | whole.is_negative,
-        exponent: exponent.unless(is_alone, part.exponent),
-        significand: sum.unless(is_alone, part.significand),
+        exponent: exponent.unless(is_alone, part.exponent) - zeros,
+        significand: (sum << (zeros & 31)) | (tail >> 1 >> !zeros).resize(Type::U64),
+    };
+    Logarithm {
+        leading,
+        tail: tail << zeros,
     }
 }

@@ -2,7 +2,7 @@
 
 use std::f64::consts;
 
-use super::binary::{self, power_of_product};
+use super::binary::{self, Logarithm, power_of_product};
 use super::fixed::{Extended, Factor};
 use super::pair::{Constant, LN_2, Pair};
 use super::{factorial, fitted, polynomial};
@@ -89,8 +89,8 @@ impl<'c> Power<'c> {
 
 /// A `double`'s power of the base that has this logarithm.
 fn power_of_base(x: Val<'_>, logarithm: Factor) -> Val<'_> {
-    let logarithm = Extended::of_factor(logarithm, x);
-    power_of_product(Extended::of(x), logarithm, x).unless(x.is_nan(), f64::NAN)
+    let logarithm = Logarithm::of_factor(logarithm, x);
+    power_of_product(logarithm, Extended::of(x), x).unless(x.is_nan(), f64::NAN)
 }
 
 /// Keeps a NaN, unlike `clamp`.

@@ -64,7 +64,9 @@ fn with_special_cases<'c>(x: Val<'c>, logarithm: Val<'c>) -> Val<'c> {
 
 /// The logarithm of a `double`, in the base in which 2 has this one.
 fn of_double(x: Val<'_>, of_2: Factor) -> Val<'_> {
-    let logarithm = binary::logarithm(x).times(Extended::of_factor(of_2, x));
+    let logarithm = binary::logarithm(x)
+        .leading
+        .times(Extended::of_factor(of_2, x));
     with_special_cases(x, logarithm.to_double().unless(x.is_one(), 0.0))
 }
 

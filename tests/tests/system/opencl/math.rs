@@ -29,6 +29,7 @@ const FUNCTIONS: &[(&str, &str, f64)] = &[
     ("powr(x, y)", "x < 0 || isnan(y * log(fabs(x))) ? NAN : pow(fabs(x), y)", 16.0),
     ("rootn(x, n)", "!n || (x < 0 && n % 2 == 0) ? NAN : copysign(pow(fabs(x), (Q)1 / n), n % 2 ? x : 1)", 16.0),
     ("pow(x, 2)", "", 0.5), ("pow(x, 3)", "", 16.0), ("pown(x, 4)", "pow(x, 4)", 16.0),
+    ("pow(x, fmax(fmin(y, 1), 1))", "x", 0.0),
     ("cbrt(x)", "", 2.0), ("sqrt(x)", "", 0.5), ("rsqrt(x)", "1 / sqrt(x)", 2.0), ("hypot(x, y)", "", 4.0),
     ("erf(x)", "", 16.0), ("erfc(x)", "", 16.0), ("tgamma(x)", "", 16.0),
     // OpenCL sets no bound here. This one is of the result's units, or of those of 1 if that is more.
@@ -68,7 +69,7 @@ static double units(Q got, Q wanted, Q least) {
     if (!signbit(got) != !signbit(wanted) && (got != 0 || wanted != 0 || least < 1)) return INFINITY;
     Q beyond = ldexp((Q)1, MOST);
     if (fabs(wanted) >= beyond && isinf(got)) return 0;
-    if (isinf(wanted)) return INFINITY;
+    if (isinf(wanted) || (isinf(got) && fabs(wanted) <= nextafter((T)INFINITY, (T)0))) return INFINITY;
     if (isinf(got)) got = copysign(beyond, got);
     return fabs(got - wanted) / ldexp((Q)1, ilogb(fmax(fabs(wanted), least)) - FRACTION);
 }
