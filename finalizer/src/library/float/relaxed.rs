@@ -117,6 +117,7 @@ fn reciprocal_square_root(x: Val<'_>) -> Attempt<'_> {
 /// 2^f for f up to 1/2 in size, and the sum of `x` and `rounder`, whose rounding leaves that f.
 fn power_of_rest(x: Val<'_>, rounder: f32) -> (Val<'_>, Val<'_>) {
     #[rustfmt::skip]
+    #[expect(clippy::approx_constant, reason = "the fit is better without ln 2 itself")]
     const POWER: [f32; 6] = [
         1.0, 0.693_147, 0.240_222_47, 0.055_507_187, 0.009_671_317, 0.001_326_561,
     ];

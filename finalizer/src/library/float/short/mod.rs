@@ -45,7 +45,7 @@ fn find(math: Math) -> Option<(Code, usize)> {
             true => (|x| convert::from_word(x[0], true), 15),
             false => (|x| convert::from_word(x[0], false), 10),
         },
-        (Double, ToInteger(Integer { is_signed, bits }, Zero)) if bits == 32 => match is_signed {
+        (Double, ToInteger(result @ Integer { bits: 32, .. }, Zero)) => match result.is_signed {
             true => (|x| convert::to_word(x[0], true), 18),
             false => (|x| convert::to_word(x[0], false), 14),
         },
