@@ -164,9 +164,10 @@ impl KernelDispatchPacket {
 
     /// The sizes of grid and work-group, with 1 in the unused dimensions.
     fn sizes(&self, dimensions: u32, limits: &Limits) -> Result<([u32; 3], [u32; 3]), PacketError> {
-        let used = |mut size: [u32; 3]| {
-            size[dimensions as usize..].fill(1);
-            size
+        let used = |[x, y, z]: [u32; 3]| match dimensions {
+            1 => [x, 1, 1],
+            2 => [x, y, 1],
+            _ => [x, y, z],
         };
         let items = |size: [u32; 3]| size.map(u128::from).iter().product::<u128>();
         let size = self.workgroup_size.map(u32::from);

@@ -1,5 +1,6 @@
 //! A queue's memory: `hsa_queue_t`, the two indices and the ring buffer.
 
+use std::ops::Range;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 
 use crate::{Header, Packet, PacketType, Signal};
@@ -145,10 +146,11 @@ impl Ring {
         }
     }
 
-    /// Gives the oldest slot in use back to the producers.
-    pub(crate) fn release(&self, index: u64) {
-        self.slot(index).invalidate();
-        self.read_index.0.store(index + 1, Ordering::Release);
+    /// Gives the oldest slots in use back to the producers.
+    pub(crate) fn release(&self, indices: Range<u64>) {
+        let end = indices.end;
+        indices.for_each(|index| self.slot(index).invalidate());
+        self.read_index.0.store(end, Ordering::Release);
     }
 
     fn slot(&self, index: u64) -> &Slot {

@@ -73,6 +73,7 @@ impl Statistics {
 
 /// Adds the counts. Times may overlap, so the timing stays as it is.
 impl AddAssign for Statistics {
+    #[inline]
     fn add_assign(&mut self, other: Self) {
         let Self {
             instructions,

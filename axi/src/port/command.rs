@@ -82,12 +82,11 @@ impl ExecutionCommand {
 
     /// Writes the command into an accelerator's registers and starts it.
     pub fn send(&self, tag: Tag, accelerator: &mut (impl Accelerator + ?Sized)) {
-        for (offset, word) in (0..).step_by(4).zip(self.encode()) {
-            accelerator.write(offset, word);
-        }
+        accelerator.write_each(0, &self.encode());
         accelerator.write(register::START, tag.0);
     }
 
+    #[inline]
     pub(super) fn encode(&self) -> [u32; COMMAND_WORDS] {
         let mut words = [0; COMMAND_WORDS];
         let mut put = |offset: u32, values: &[u32]| {
@@ -109,6 +108,7 @@ impl ExecutionCommand {
         words
     }
 
+    #[inline]
     pub(super) fn decode(words: &[u32; COMMAND_WORDS]) -> Self {
         let word = |offset: u32| words[offset as usize / 4];
         let wide = |offset| u64::from(word(offset)) | u64::from(word(offset + 4)) << 32;

@@ -64,7 +64,14 @@ pub trait Accelerator: Send {
     /// An AXI-Lite write to one of the [registers](register).
     fn write(&mut self, offset: u32, value: u32);
 
-    /// Works for a slice of about a millisecond at most, and less once a command has finished.
+    /// AXI-Lite writes to consecutive registers, from `offset` on.
+    fn write_each(&mut self, offset: u32, values: &[u32]) {
+        for (offset, &value) in (offset..).step_by(4).zip(values) {
+            self.write(offset, value);
+        }
+    }
+
+    /// Works for a slice of about a millisecond at most, and much less once a command has finished.
     /// Over successive slices, every command that it holds gets a turn.
     fn advance(&mut self);
 

@@ -61,16 +61,19 @@ impl RegisterFile {
     }
 
     /// Announces that a command has ended and will touch no more memory.
+    #[inline]
     pub fn finish(&mut self, tag: Tag, report: Report) {
         self.finished.push_back((tag, report));
     }
 
     /// The interrupt line.
+    #[inline]
     pub fn interrupt(&self) -> bool {
         !self.finished.is_empty()
     }
 
     /// The report on the command that was last read from [`register::DONE`].
+    #[inline]
     pub fn take_report(&mut self) -> Report {
         std::mem::take(&mut self.last_done)
     }

@@ -5,7 +5,9 @@ use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, Once};
 
 use axi::unstable::Pins;
-use axi::{Address, ExecutionCommand, Fault, FaultKind, MemoryView, Observer, Permissions};
+use axi::{
+    Address, ExecutionCommand, Fault, FaultKind, MemoryView, Observer, PAGE_BYTES, Permissions,
+};
 use bytemuck::Zeroable;
 use nyuzi_isa::LANES;
 use nyuzi_isa::convention::{
@@ -146,6 +148,40 @@ impl Dispatch {
             self.schedulers = 1;
         }
         Self { observer, ..self }
+    }
+
+    /// Whether it can serve for `next`, once it has ended as the dispatch of `own`.
+    pub(crate) fn may_repeat(&self, own: &ExecutionCommand, next: &ExecutionCommand) -> bool {
+        let mut like_own = *next;
+        like_own.kernarg = own.kernarg;
+        like_own.packet_id = own.packet_id;
+        like_own.completion_signal = own.completion_signal;
+        like_own == *own && self.observer.is_none() && !self.address_space_claim.is_completed()
+    }
+
+    /// Starts again as a command that it [may repeat](Self::may_repeat) for, under the view that it
+    /// was made with. It keeps its pins, which is as if the earlier command were still running.
+    pub(crate) fn repeat(&mut self, command: &ExecutionCommand, slot: u32) -> Result<(), Fault> {
+        let kernarg = match self.beside_arguments(command.kernarg) {
+            Some(address) => address,
+            None => find_arguments(command.kernarg, self.kernel.kernarg_bytes, &self.pins)?,
+        };
+        self.placement.slot = slot;
+        *self.claimed.get_mut() = 0;
+        self.fill_registers(command, kernarg);
+        Ok(())
+    }
+
+    /// The device address of other arguments, if they lie in the page where its own begin. Programs
+    /// often take them from a pool, and a window has whole pages.
+    fn beside_arguments(&self, host: u64) -> Option<u32> {
+        let page = u64::from(PAGE_BYTES);
+        let word = |offset: u32| u64::from(self.registers[offset as usize / 4]);
+        let own = word(register::KERNARG_HOST + 4) << 32 | word(register::KERNARG_HOST);
+        let device = self.arguments().start;
+        let is_inside = host % page + u64::from(self.kernel.kernarg_bytes) <= page;
+        (device != 0 && host / page == own / page && is_inside)
+            .then(|| device - device % PAGE_BYTES + (host % page) as u32)
     }
 
     fn fill_registers(&mut self, command: &ExecutionCommand, kernarg: u32) {

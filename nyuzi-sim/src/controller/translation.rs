@@ -59,7 +59,7 @@ impl<'a> Translator<'a> {
     pub(crate) fn new(view: &'a MemoryView<'a>) -> Self {
         Self {
             view,
-            spans: Default::default(),
+            spans: [(0, Span::default()); REMEMBERED],
             oldest: 0,
         }
     }

@@ -1,5 +1,7 @@
 //! One accelerator and the queues that feed it.
 
+use std::collections::VecDeque;
+
 use axi::{Accelerator, ExecutionCommand, Fault, Limits, Outcome, Tag, Time, register};
 
 use super::Timeline;
@@ -13,7 +15,7 @@ pub(super) struct Agent {
     limits: Limits,
     streams: Vec<Stream>,
     /// The commands that the accelerator holds.
-    held: Vec<Held>,
+    held: VecDeque<Held>,
     /// Tags below `held.len() + spare_tags.len()` that are not in use.
     spare_tags: Vec<Tag>,
     /// The queue that is asked first, which is the one after the last to launch.
@@ -42,7 +44,7 @@ impl Agent {
             limits: accelerator.limits(),
             accelerator,
             streams: Vec::new(),
-            held: Vec::new(),
+            held: VecDeque::new(),
             spare_tags: Vec::new(),
             turn: 0,
             reached: Time::ZERO,
@@ -192,6 +194,7 @@ impl Agent {
                 self.streams[index].fetch(&self.limits);
                 self.turn = index + 1;
             }
+            self.streams[index].release_slots();
         }
         changed
     }
@@ -210,6 +213,7 @@ impl Agent {
         };
         let tag = self.spare_tags.pop().unwrap_or(Tag(self.held.len() as u32));
         let fetched = timeline.map_or(Time::ZERO, |timeline| {
+            stream.release_slots();
             let departure = timeline.launch();
             while self.reached < departure.sent {
                 self.reached = self.accelerator.advance_to(departure.sent);
@@ -224,7 +228,7 @@ impl Agent {
             self.accelerator.write(register::CANCEL, tag.0);
         }
         let queue = stream.id();
-        self.held.push(Held {
+        self.held.push_back(Held {
             tag,
             queue,
             packet,
@@ -238,17 +242,18 @@ impl Agent {
     fn serve_interrupt(&mut self, mut timeline: Option<&mut Timeline>) {
         while self.accelerator.interrupt() {
             let tag = Tag(self.accelerator.read(register::DONE));
-            let Some(index) = self.held.iter().position(|held| held.tag == tag) else {
-                log::error!("an accelerator finished {tag:?}, which it was never given");
-                return;
-            };
-            let Held {
+            let index = self.held.iter().position(|held| held.tag == tag);
+            let Some(Held {
                 queue,
                 packet,
                 fetched,
                 fault,
                 ..
-            } = self.held.remove(index);
+            }) = index.and_then(|index| self.held.remove(index))
+            else {
+                log::error!("an accelerator finished {tag:?}, which it was never given");
+                return;
+            };
             self.spare_tags.push(tag);
             let mut report = self.accelerator.take_report();
             if let Some(fault) = fault.filter(|_| report.outcome == Outcome::Cancelled) {
@@ -262,7 +267,7 @@ impl Agent {
                 );
             }
             if let Some(stream) = find(&mut self.streams, queue) {
-                stream.finish(packet, report);
+                stream.finish(packet, &report);
                 if stream.is_spent() {
                     self.streams.retain(|stream| !stream.is_spent());
                 }

@@ -17,7 +17,9 @@ pub(crate) struct Stream {
     listener: Box<dyn Listener>,
     /// The index of the next packet to launch.
     cursor: u64,
-    /// That packet, once it has been read and found good.
+    /// The ring's read index, up to which the slots have been given back.
+    released: u64,
+    /// The packet at the cursor, once it has been read and found good.
     head: Option<Head>,
     /// How many packets have been launched and have not finished.
     running: u32,
@@ -60,6 +62,7 @@ impl Stream {
             shared,
             listener,
             cursor: 0,
+            released: 0,
             head: None,
             running: 0,
             fencing: false,
@@ -89,6 +92,10 @@ impl Stream {
 
     /// Reads the next packet if it is wanted and there. Returns whether it did.
     pub(super) fn fetch(&mut self, limits: &Limits) -> bool {
+        // A whole turn on, the slot still has the packet that has just been launched from it.
+        if self.cursor - self.released == self.shared.ring.size().into() {
+            self.release_slots();
+        }
         if self.head.is_some() || self.shared.error.get().is_some() {
             return false;
         }
@@ -108,7 +115,8 @@ impl Stream {
         self.fencing || barrier_bit && !self.is_idle()
     }
 
-    /// Takes the fetched packet out of the ring buffer if it may launch now.
+    /// Takes the fetched packet if it may launch now. Its slot must be
+    /// [released](Self::release_slots) before its kernel runs.
     pub(super) fn launch(&mut self) -> Option<(ExecutionCommand, Launched)> {
         if self.must_wait(self.head.as_ref()?.barrier_bit) || !self.listener.may_launch() {
             return None;
@@ -124,10 +132,18 @@ impl Stream {
         self.listener.launching(launched.id);
         self.running += 1;
         self.fencing = launched.is_barrier;
-        self.shared.ring.release(self.cursor);
         self.cursor += 1;
-        self.shared.producers.wake_for(|| self.cursor as i64);
         Some((head.command, launched))
+    }
+
+    /// Gives the slots of all launched packets back to the producers. They keep reading the index,
+    /// so each change of it costs both sides a cache miss.
+    pub(super) fn release_slots(&mut self) {
+        if self.released < self.cursor {
+            self.shared.ring.release(self.released..self.cursor);
+            self.released = self.cursor;
+            self.shared.producers.wake_for(|| self.cursor as i64);
+        }
     }
 
     pub(super) fn attachment(&mut self, command: &ExecutionCommand) -> Option<Attachment> {
@@ -175,15 +191,15 @@ impl Stream {
         self.listener.progressed(packet_id, work_items);
     }
 
-    pub(super) fn finish(&mut self, packet: Launched, report: Report) {
+    pub(super) fn finish(&mut self, packet: Launched, report: &Report) {
         self.running -= 1;
         self.fencing &= !packet.is_barrier;
         if self.inactive {
             return;
         }
-        match (self.listener.finished(packet.id, &report), report.outcome) {
+        match (self.listener.finished(packet.id, report), &report.outcome) {
             (OnFault::Stop, Outcome::Failed(fault)) => {
-                self.fail(packet.id, PacketError::Fault(fault));
+                self.fail(packet.id, PacketError::Fault(fault.clone()));
             }
             _ => {
                 if let Some(signal) = packet.completion {

@@ -87,8 +87,12 @@ impl WaitList {
 
 /// Takes out the entries that `value` satisfies, and hands it to their waiters.
 fn take_satisfied(entries: &mut Vec<Entry>, value: i64) -> Vec<Entry> {
-    let is_satisfied = |entry: &mut Entry| entry.condition.is_none_or(|it| it.holds(value));
-    let satisfied: Vec<_> = entries.extract_if(.., is_satisfied).collect();
+    let is_satisfied = |entry: &Entry| entry.condition.is_none_or(|it| it.holds(value));
+    // So it goes for each packet but the last of those that share a completion signal.
+    if !entries.iter().any(is_satisfied) {
+        return Vec::new();
+    }
+    let satisfied: Vec<_> = entries.extract_if(.., |it| is_satisfied(it)).collect();
     for entry in satisfied.iter().filter(|it| it.condition.is_some()) {
         entry
             .waiter

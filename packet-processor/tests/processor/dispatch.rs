@@ -74,6 +74,24 @@ fn a_slot_that_is_empty_or_zeroed_holds_up_those_behind_it() {
 }
 
 #[test]
+fn a_whole_ring_that_launches_at_once_launches_only_once() {
+    let system = System::with(1, 64);
+    let queue = system.queue();
+    let size = queue.ring().size();
+    let gate = Signal::new(1);
+    let done = Signal::new(size.into());
+    let indices: Vec<_> = (0..size).map(|_| queue.reserve().unwrap()).collect();
+    for &index in indices.iter().rev() {
+        queue.publish(index, gated(&gate, &done));
+    }
+    eventually(|| queue.ring().read_index() >= size.into());
+    assert_eq!(queue.ring().read_index(), size.into());
+    assert_eq!(system.started(0).len(), size as usize);
+    gate.store(0);
+    reaches(&done, 0);
+}
+
+#[test]
 fn packets_that_finish_out_of_order_leave_the_ring_intact() {
     let system = System::new();
     let [gate, slow] = ones();

@@ -217,6 +217,9 @@ impl State {
     pub(super) fn review_active_loans(&mut self) {
         self.limit_active_loans();
         self.refresh_host_map();
+        if self.loans.active.is_empty() {
+            return;
+        }
         for device in Vec::from_iter(self.loans.active.iter().copied()) {
             let is_idle = self.loans[device].last_use + IDLE_COMMANDS < self.commands.latest;
             if is_idle && !self.is_held(device) || self.review(device).is_none() {

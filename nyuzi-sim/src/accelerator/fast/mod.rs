@@ -1,5 +1,6 @@
 //! Nyuzi as an accelerator: the controller, with the fast engine running its hardware threads.
 
+mod first_slice;
 mod pool;
 mod worker;
 
@@ -10,32 +11,45 @@ use std::time::{Duration, Instant};
 use std::{fmt, thread};
 
 use axi::{
-    Accelerator, Attachment, ExecutionCommand, Fault, Limits, Outcome, RegisterFile, Report,
-    Request, Smmu, Statistics, Survey, Tag,
+    Accelerator, Attachment, ExecutionCommand, Limits, Outcome, RegisterFile, Report, Request,
+    Smmu, Statistics, Survey, Tag,
 };
 
 use super::commands::{COMMANDS, limits, tag_in_use};
-use crate::controller::{Dispatch, Placement};
+use crate::controller::Dispatch;
 use crate::fast::Engine;
 use crate::{Config, ConfigError, Translation};
+use first_slice::Fresh;
 use pool::Pool;
 use worker::{Layout, Worker};
 
 const SLICE: Duration = Duration::from_millis(1);
-/// A dispatch has the caller's thread alone for this long, which is about what waking others costs.
-const FIRST_SLICE: Duration = Duration::from_micros(50);
-
-/// Few kernels get through this many wavefronts in that time, so they do not wait for help.
-const MANY_WAVEFRONTS: u64 = 1 << 13;
 
 #[allow(clippy::vec_box, reason = "workers travel between threads")]
 type Workers = Vec<Box<Worker>>;
 
-/// A command that has started and not yet finished.
+/// A command that has not yet finished.
+enum Entry {
+    Fresh(Fresh),
+    Running(Job),
+}
+
+impl Entry {
+    fn is_fresh(&self) -> bool {
+        matches!(self, Self::Fresh(_))
+    }
+
+    fn tag(&self) -> Tag {
+        match self {
+            Self::Fresh(Fresh { tag, .. }) | Self::Running(Job { tag, .. }) => *tag,
+        }
+    }
+}
+
+/// A command that is too long to share a slice.
 struct Job {
     tag: Tag,
     dispatch: Arc<Dispatch>,
-    /// Empty before its first slice.
     workers: Workers,
 }
 
@@ -48,7 +62,7 @@ pub struct Nyuzi {
     smmu: Arc<Smmu>,
     registers: RegisterFile,
     /// In the order of their next slices.
-    jobs: VecDeque<Job>,
+    line: VecDeque<Entry>,
     engine: Engine,
     jit_mode: Translation,
     /// Workers keep their stacks and group segments from one dispatch to the next.
@@ -78,7 +92,7 @@ impl Nyuzi {
             },
             smmu,
             registers: RegisterFile::default(),
-            jobs: VecDeque::new(),
+            line: VecDeque::new(),
             engine: Engine::new(config.fpu, jit_mode),
             jit_mode,
             spare_workers: Vec::new(),
@@ -92,74 +106,64 @@ impl Nyuzi {
     fn serve(&mut self, request: &Request) {
         match *request {
             Request::Start(tag, ref command) => self.start(tag, command),
-            Request::Cancel(tag) => {
-                if let Some(job) = self.position(tag).and_then(|index| self.jobs.remove(index)) {
-                    self.finish(job, Outcome::Cancelled);
-                }
-            }
+            Request::Cancel(tag) => self.cancel(tag),
         }
     }
 
     fn start(&mut self, tag: Tag, command: &ExecutionCommand) {
         let observer = self.attachment.observer.take();
-        // Without caches, a command that only fences has nothing to do.
         if command.is_empty() {
-            return self.registers.finish(tag, Report::default());
-        }
-        match self.check(tag, command) {
-            Ok(dispatch) => self.jobs.push_back(Job {
+            // Without caches, a command that only fences has nothing to do.
+            self.registers.finish(tag, Report::default());
+        } else if tag.0 >= COMMANDS || self.position(tag).is_some() {
+            self.refuse(tag, tag_in_use());
+        } else {
+            self.line.push_back(Entry::Fresh(Fresh {
                 tag,
-                dispatch: Arc::new(dispatch.observed_by(observer)),
-                workers: Vec::new(),
-            }),
-            Err(fault) => self.registers.finish(
-                tag,
-                Report::new(Outcome::Failed(fault), Statistics::default()),
-            ),
+                command: *command,
+                observer,
+            }));
         }
     }
 
-    fn check(&self, tag: Tag, command: &ExecutionCommand) -> Result<Dispatch, Fault> {
-        if tag.0 >= COMMANDS || self.position(tag).is_some() {
-            return Err(tag_in_use());
+    fn cancel(&mut self, tag: Tag) {
+        match self.position(tag).and_then(|index| self.line.remove(index)) {
+            Some(Entry::Running(job)) => self.finish(job, Outcome::Cancelled),
+            Some(Entry::Fresh(_)) => {
+                let report = Report::new(Outcome::Cancelled, Statistics::default());
+                self.registers.finish(tag, report);
+            }
+            None => {}
         }
-        let placement = Placement {
-            cores: self.layout.cores,
-            threads: self.layout.cores * self.layout.threads_per_core,
-            schedulers: self.layout.workers,
-            // A group stays with one host thread in any case.
-            enough_groups: 1,
-            slot: tag.0,
-            slots: COMMANDS,
-        };
-        Dispatch::new(command, &self.smmu.view(), placement)
     }
 
     fn position(&self, tag: Tag) -> Option<usize> {
-        self.jobs.iter().position(|job| job.tag == tag)
+        self.line.iter().position(|entry| entry.tag() == tag)
     }
 
-    fn add_worker(&mut self, job: &mut Job) {
+    fn workers_of(&self, tag: Tag) -> &[Box<Worker>] {
+        match self.position(tag).map(|index| &self.line[index]) {
+            Some(Entry::Running(job)) => &job.workers,
+            _ => &[],
+        }
+    }
+
+    /// The `index`th worker of a dispatch.
+    fn new_worker(&mut self, index: usize) -> Box<Worker> {
         let mut worker = self
             .spare_workers
             .pop()
             .unwrap_or_else(|| Box::new(Worker::new(self.layout, &self.smmu)));
-        worker.start(job.workers.len() as u32);
-        job.workers.push(worker);
+        worker.start(index as u32);
+        worker
     }
 
     fn run_slice(&mut self, job: &mut Job) {
-        let is_first = job.workers.is_empty() && job.dispatch.most_wavefronts() < MANY_WAVEFRONTS;
-        let wanted = if is_first {
-            1
-        } else {
-            job.dispatch.schedulers()
-        };
-        while job.workers.len() < wanted && job.dispatch.has_unclaimed_groups() {
-            self.add_worker(job);
+        while job.workers.len() < job.dispatch.schedulers() && job.dispatch.has_unclaimed_groups() {
+            job.workers.push(self.new_worker(job.workers.len()));
         }
-        let deadline = Instant::now() + if is_first { FIRST_SLICE } else { SLICE };
         self.engine.set_runs_alone(job.workers.len() == 1);
+        let deadline = Instant::now() + SLICE;
         if let [worker] = job.workers.as_mut_slice() {
             return worker.work(&mut self.engine, &job.dispatch, &self.smmu, deadline);
         }
@@ -175,9 +179,7 @@ impl Nyuzi {
         let mut statistics = Statistics::default();
         let mut faults = Vec::new();
         for mut worker in job.workers.into_iter().rev() {
-            let (share, fault) = worker.finish();
-            statistics += share;
-            faults.extend(fault);
+            faults.extend(worker.finish(&mut statistics));
             self.spare_workers.push(worker);
         }
         let first = faults
@@ -199,6 +201,7 @@ impl Accelerator for Nyuzi {
         self.registers.read(offset)
     }
 
+    #[inline]
     fn write(&mut self, offset: u32, value: u32) {
         if let Some(request) = self.registers.write(offset, value) {
             self.serve(&request);
@@ -207,8 +210,8 @@ impl Accelerator for Nyuzi {
 
     fn advance(&mut self) {
         let _floats = host::DefaultFloats::enter();
-        let Some(mut job) = self.jobs.pop_front() else {
-            return;
+        let Some(Entry::Running(mut job)) = self.line.pop_front_if(|it| !it.is_fresh()) else {
+            return self.run_first_slice();
         };
         self.run_slice(&mut job);
         if job.workers.iter().all(|worker| worker.is_done())
@@ -216,7 +219,7 @@ impl Accelerator for Nyuzi {
         {
             self.finish(job, Outcome::Completed);
         } else {
-            self.jobs.push_back(job);
+            self.line.push_back(Entry::Running(job));
         }
     }
 
@@ -225,10 +228,8 @@ impl Accelerator for Nyuzi {
     }
 
     fn progress(&self, tag: Tag) -> u64 {
-        let workers = self
-            .position(tag)
-            .map_or(&[][..], |index| &self.jobs[index].workers);
-        workers.iter().map(|worker| worker.finished_items()).sum()
+        let workers = self.workers_of(tag).iter();
+        workers.map(|worker| worker.finished_items()).sum()
     }
 
     fn attach(&mut self, attachment: Attachment) {
@@ -237,9 +238,9 @@ impl Accelerator for Nyuzi {
 
     fn survey(&self, tag: Tag) -> Survey {
         let mut survey = Survey::default();
-        let jobs = self.jobs.iter().filter(|job| job.tag == tag);
-        jobs.flat_map(|job| &job.workers)
-            .for_each(|worker| worker.report_progress(&mut survey));
+        for worker in self.workers_of(tag) {
+            worker.report_progress(&mut survey);
+        }
         survey
     }
 
@@ -252,7 +253,7 @@ impl fmt::Debug for Nyuzi {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Nyuzi")
             .field("cores", &self.layout.cores)
-            .field("commands", &self.jobs.len())
+            .field("commands", &self.line.len())
             .finish_non_exhaustive()
     }
 }

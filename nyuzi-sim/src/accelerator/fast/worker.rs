@@ -5,7 +5,7 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use axi::{FaultKind, Smmu, Statistics, Survey};
+use axi::{FaultKind, MemoryView, Smmu, Statistics, Survey};
 use nyuzi_isa::Fpu;
 
 use crate::controller::{Dispatch, IDLE_LOOP, Port, Preview, Scheduler, ThreadState, Translator};
@@ -87,12 +87,12 @@ impl Worker {
         self.wake_thread();
     }
 
-    /// Ends its part in a dispatch, and tells what it did and whether that failed.
-    pub(super) fn finish(&mut self) -> (Statistics, Option<axi::Fault>) {
+    /// Ends its part in a dispatch, adds what it did to `total`, and tells whether that failed.
+    pub(super) fn finish(&mut self, total: &mut Statistics) -> Option<axi::Fault> {
         self.scheduler.trim();
-        let mut statistics = self.tally.statistics;
-        statistics.wavefronts = self.scheduler.wavefronts();
-        (statistics, self.fault.take())
+        self.tally.statistics.wavefronts = self.scheduler.wavefronts();
+        *total += self.tally.statistics;
+        self.fault.take()
     }
 
     /// Whether it has run out of work or has failed.
@@ -127,16 +127,27 @@ impl Worker {
         deadline: Instant,
     ) {
         let view = smmu.view();
-        let mut translator = Translator::new(&view);
         // Code may have been unloaded or rewritten since this engine last ran.
         engine.revalidate_code();
+        self.work_within(engine, dispatch, &view, deadline);
+    }
+
+    /// As [`Self::work`], in a slice for which the engine's code has been revalidated.
+    pub(super) fn work_within(
+        &mut self,
+        engine: &mut Engine,
+        dispatch: &Dispatch,
+        view: &MemoryView<'_>,
+        deadline: Instant,
+    ) {
+        let mut translator = Translator::new(view);
         if self.stalled_slices >= 2 {
             self.wake_thread();
         }
         let wavefronts = self.scheduler.wavefronts();
         let mut idle_threads = 0;
         while !self.is_done {
-            match self.take_turn(engine, dispatch, &mut translator, &view) {
+            match self.take_turn(engine, dispatch, &mut translator, view) {
                 Ok(TurnEnd::Idle) => idle_threads += 1,
                 Ok(TurnEnd::Preempted) => idle_threads = 0,
                 Err(fault) => self.fault = Some(fault),
@@ -191,7 +202,7 @@ impl Worker {
         engine: &mut Engine,
         dispatch: &Dispatch,
         translator: &mut Translator<'view>,
-        view: &'view axi::MemoryView<'view>,
+        view: &'view MemoryView<'view>,
     ) -> Result<TurnEnd, axi::Fault> {
         let HardwareThread { thread, state } = &mut self.threads[self.next_turn];
         let mut turn = Turn {

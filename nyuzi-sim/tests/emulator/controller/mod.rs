@@ -2,6 +2,7 @@
 
 mod compiled;
 mod rig;
+mod short_commands;
 
 use axi::{Accelerator, Address, Fault, FaultKind, Outcome, Report, Tag, register};
 use rig::Rig;
