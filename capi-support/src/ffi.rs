@@ -82,6 +82,14 @@ impl<T, S: StatusCode> In<T, S> {
         self.0.expose_provenance() as u64
     }
 
+    /// A copy of the first.
+    pub fn value(&self) -> Result<T, S>
+    where
+        T: Copy,
+    {
+        Ok(self.slice(1)?[0])
+    }
+
     /// As many of them as the caller says there are.
     pub fn slice(&self, length: usize) -> Result<&[T], S> {
         if length == 0 {
@@ -112,6 +120,37 @@ impl<S: StatusCode> In<c_char, S> {
     /// Its text.
     pub fn get(&self) -> Result<Cow<'_, str>, S> {
         self.optional().ok_or(S::BAD_POINTER)
+    }
+}
+
+/// Bytes that the caller provides, perhaps for longer than the call. Kernels may be using them.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub struct Memory<S>(usize, PhantomData<S>);
+
+impl<S: StatusCode> Memory<S> {
+    /// Where they begin.
+    pub fn address(self) -> Result<u64, S> {
+        self.at(0).map(|_| self.0 as u64)
+    }
+
+    fn at(self, offset: usize) -> Result<*mut u8, S> {
+        let address = self.0.checked_add(offset).filter(|_| self.0 != 0);
+        (address.map(ptr::with_exposed_provenance_mut)).ok_or(S::BAD_POINTER)
+    }
+
+    /// Stores bytes from `offset` on.
+    pub fn write(self, offset: usize, bytes: &[u8]) -> Result<(), S> {
+        // SAFETY: the caller provides as much memory as it says, and asks for this part to be written.
+        unsafe { ptr::copy(bytes.as_ptr(), self.at(offset)?, bytes.len()) };
+        Ok(())
+    }
+
+    /// Copies the bytes at `from` in `source` to `offset`. They may overlap.
+    pub fn copy(self, offset: usize, source: Self, from: usize, bytes: usize) -> Result<(), S> {
+        // SAFETY: the caller provides as much memory as it says at each.
+        unsafe { ptr::copy(source.at(from)?, self.at(offset)?, bytes) };
+        Ok(())
     }
 }
 

@@ -4,15 +4,16 @@
 //! sites, the kernels' code and the routines'.
 
 use hsail::source_info;
-use hsail::{Allocation, Linkage, MachineModel, Module, Profile, Segment};
+use hsail::{Allocation, Data, Linkage, MachineModel, Module, Profile, Segment};
 use nyuzi_isa::code_object::{
-    AddressSpace, Argument, CodeObject, Declaration, Kernel, Metadata, Variable,
+    AddressSpace, Argument, CodeObject, Declaration, InitialImage, Kernel, Metadata, Variable,
 };
 use nyuzi_isa::convention::{FaultSite, KernelDescriptor, SEGMENT_ALIGNMENT};
 use nyuzi_isa::{LANES, LINE_BYTES};
 
 use crate::call_graph::CallGraph;
 use crate::codegen::Object;
+use crate::image_table::sampler_handle;
 use crate::kernel::{Code, GroupVersions, Versions, compile};
 use crate::lift::{Probes, Source};
 use crate::link::{LinkedKernel, Linker};
@@ -89,6 +90,7 @@ fn describe_program(program: &Program<'_>, options: &Options) -> Metadata {
     metadata.large_model = program.machine_model == MachineModel::Large;
     metadata.full_profile = program.profile == Profile::Full;
     metadata.variables = describe_variables(program);
+    metadata.image_table_slot = program.uses_images().then(|| program.image_table_slot());
     metadata.indirect_functions = program.indirect_functions().map(name_of).collect();
     metadata
 }
@@ -104,7 +106,8 @@ fn lay_out(
     let of_kernels = || kernels.iter().flat_map(CompiledKernel::objects);
     let all = of_kernels().chain(routines.iter().map(|routine| &routine.object));
     let site_count: usize = all.map(|object| object.sites.len()).sum();
-    let descriptors_offset = slot_offset(program.slots.len() as u32);
+    let slots = program.slots.len() + usize::from(object.metadata.image_table_slot.is_some());
+    let descriptors_offset = slot_offset(slots as u32);
     let for_groups = kernels.iter().filter(|it| it.code.for_groups.is_some());
     let descriptor_count = kernels.len() + for_groups.count();
     let sites_offset =
@@ -280,6 +283,7 @@ fn describe_variables(program: &Program<'_>) -> Vec<Variable> {
         described.bytes = variable.byte_size();
         described.alignment = variable.alignment;
         described.initializer = variable.initial_bytes().unwrap_or_default();
+        initialize_handles(variable, &mut described);
         described.is_definition = variable.is_definition;
         described.is_readonly = variable.segment == Segment::Readonly;
         described.is_const = variable.is_const;
@@ -289,4 +293,27 @@ fn describe_variables(program: &Program<'_>) -> Vec<Variable> {
         described
     };
     (0..).zip(&program.slots).map(describe).collect()
+}
+
+/// A sampler's handle is a constant. An image is left to the loader.
+fn initialize_handles(variable: &hsail::Variable, described: &mut Variable) {
+    for (offset, handle) in variable.handles() {
+        match handle {
+            Data::Sampler(sampler) => {
+                let bytes = sampler_handle(sampler).to_le_bytes();
+                described.initializer[offset as usize..][..bytes.len()].copy_from_slice(&bytes);
+            }
+            Data::Image(image) => {
+                let mut initial = InitialImage::default();
+                initial.offset = offset;
+                initial.type_name = image.ty.name().to_owned();
+                initial.geometry = image.geometry.name().to_owned();
+                initial.channel_order = image.channel_order.name().to_owned();
+                initial.channel_type = image.channel_type.name().to_owned();
+                initial.size = image.extents.into_iter().filter(|&it| it > 0).collect();
+                described.images.push(initial);
+            }
+            _ => {}
+        }
+    }
 }

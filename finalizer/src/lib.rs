@@ -8,6 +8,8 @@ mod call_graph;
 mod codegen;
 mod idioms;
 mod image;
+#[doc(hidden)]
+pub mod image_table;
 mod ir;
 mod kernel;
 mod legalize;

@@ -248,6 +248,18 @@ impl<'m> Program<'m> {
         self.slot_indices.get(&place).copied()
     }
 
+    /// Whether any instruction needs the table of images.
+    pub(crate) fn uses_images(&self) -> bool {
+        let mut instructions = (self.definitions()).flat_map(|(owner, _)| self.instructions(owner));
+        instructions.any(|it| it.source_type.is_image())
+    }
+
+    /// If it [uses images](Self::uses_images), the offset of the slot that has the address of their
+    /// table. That follows those of the variables.
+    pub(crate) fn image_table_slot(&self) -> u32 {
+        slot_offset(self.slots.len() as u32)
+    }
+
     pub(crate) fn symbol(&self, module: usize, name: &str, linkage: Linkage) -> Symbol {
         let module = self.modules[module].name.as_str();
         Symbol::new(name, (linkage != Linkage::Program).then_some(module))

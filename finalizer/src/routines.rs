@@ -12,6 +12,7 @@ use crate::analysis::Restricted;
 use crate::codegen::Object;
 use crate::ir::{Behavior, Effect, Function, Op, Query, Routine, spell};
 use crate::legalize::math_routine;
+use crate::library::images::image_routine;
 use crate::pipeline::{Goal, Pipeline, Settings, Stage, Unit};
 
 pub(crate) struct Routines<'a> {
@@ -91,6 +92,7 @@ impl<'a> Routines<'a> {
             let (name, function) = match routine {
                 Routine::Math(math) => (spell(routine), math_routine(math, false)),
                 Routine::RareMath(math) => (spell(routine), math_routine(math, true)),
+                Routine::Image(access) => (spell(routine), image_routine(access)),
                 Routine::Function(index, _) => self.functions[index as usize].clone(),
             };
             let mut unit = Unit::new(name.clone(), function, self.settings);

@@ -15,6 +15,9 @@ pub(crate) type Attribute = Out<c_void>;
 /// The first of some values that the caller provides.
 pub(crate) type In<T> = capi_support::ffi::In<T, Status>;
 
+/// Bytes that the caller provides, perhaps for longer than the call.
+pub(crate) type Memory = capi_support::ffi::Memory<Status>;
+
 /// A string that the caller provides.
 pub(crate) type Text = In<c_char>;
 
@@ -33,6 +36,11 @@ pub(crate) type MemberVisitor = Option<extern "C" fn(Handle, Handle, UserData) -
 /// Refuses a null callback.
 pub(crate) fn required<T>(callback: Option<T>) -> Result<T> {
     callback.ok_or(Status::INVALID_ARGUMENT)
+}
+
+/// The value of an enumeration that has the same codes in C as in BRIG.
+pub(crate) fn from_code<T>(code: u32, decode: fn(u16) -> Option<T>) -> Result<T> {
+    required(u16::try_from(code).ok().and_then(decode))
 }
 
 /// Calls the program's own code, and fails with any status but success.

@@ -12,6 +12,7 @@ use crate::objects::code::Code;
 use crate::objects::executable::Executable;
 use crate::objects::fixed::Fixed;
 use crate::objects::heap::Heap;
+use crate::objects::image::Image;
 use crate::objects::program::Program;
 use crate::objects::queue::Queues;
 use crate::status::{Result, Status};
@@ -40,6 +41,8 @@ pub(crate) struct System {
     pub(crate) code_objects: Table<Code>,
     pub(crate) readers: Table<Vec<u8>>,
     pub(crate) executables: Table<Mutex<Executable>>,
+    pub(crate) images: Table<Image>,
+    pub(crate) samplers: Table<()>,
     pub(crate) heap: Heap,
     pub(crate) runtime: Runtime,
 }
@@ -58,6 +61,8 @@ impl System {
             code_objects: Table::new(Status::INVALID_CODE_OBJECT),
             readers: Table::new(Status::INVALID_CODE_OBJECT_READER),
             executables: Table::new(Status::INVALID_EXECUTABLE),
+            images: Table::new(Status::INVALID_ARGUMENT),
+            samplers: Table::new(Status::INVALID_ARGUMENT),
             heap: Heap::new(),
             runtime,
         })

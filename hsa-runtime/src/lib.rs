@@ -23,6 +23,7 @@
 //     code        programs, executables and kernels
 //     agent       accelerators as the host sees them, and their swaps
 //     monitor     checks, profiles and limits
+//     image       images and samplers
 //     memory      buffers and kernarg blocks
 //     error
 //     platform, accelerator, requests
@@ -32,6 +33,7 @@ mod agent;
 mod code;
 mod dispatch;
 mod error;
+pub mod image;
 mod memory;
 mod monitor;
 pub mod platform;
@@ -51,6 +53,7 @@ pub use code::{Executable, IndirectFunction, Kernel, Parameter, Program};
 pub use dispatch::{Argument, Dispatch, Grid, Launch, Progress, Queue};
 pub use error::{Error, KernelFault, Neighbour, Result};
 pub use finalizer::Options as FinalizeOptions;
+pub use image::{Image, Sampler};
 pub use memory::Buffer;
 pub use monitor::{Instruments, OnDeadlock, ProfileOutputs};
 pub use nyuzi_isa::Fpu;

@@ -258,7 +258,11 @@ impl Search<'_> {
 }
 
 /// Computes a pure value again, in the current block.
-fn repeat<'b>(b: &'b Builder, value: Value, repeated: &mut FxHashMap<Value, Val<'b>>) -> Val<'b> {
+pub(super) fn repeat<'b>(
+    b: &'b Builder,
+    value: Value,
+    repeated: &mut FxHashMap<Value, Val<'b>>,
+) -> Val<'b> {
     let inst = b.with_function(|function| function[value].clone());
     if inst.op.is_literal() {
         return b.val(value);

@@ -7,6 +7,7 @@ mod copier;
 mod editor;
 mod fold;
 mod graph;
+mod images;
 mod known_bits;
 mod location;
 mod loops;
@@ -30,10 +31,13 @@ pub(crate) use copier::Copier;
 pub(crate) use editor::Editor;
 pub(crate) use fold::evaluate;
 pub(crate) use graph::{Graph, IncomingEdges, incoming_edges};
+pub(crate) use images::{ImageAccess, ImageAction, Number};
 pub(crate) use location::Location;
 pub(crate) use loops::{Loop, Loops};
 pub(crate) use math::{Direction, FloatOp, Format, Integer, Math};
-pub(crate) use op::{Access, Behavior, Effect, LaneLayout, Level, Op, Query, Reach, Routine};
+pub(crate) use op::{
+    Abort, Access, Behavior, Effect, LaneLayout, Level, Op, Query, Reach, Routine,
+};
 pub(crate) use rewriter::{Offered, Rewriter, expand};
 pub(crate) use text::spell;
 pub(crate) use types::{Order, Relation, Type};

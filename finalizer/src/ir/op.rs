@@ -3,9 +3,9 @@
 use std::ops::RangeInclusive;
 
 use nyuzi_isa::LINE_BYTES;
-use nyuzi_isa::convention::{Abort, AtomicOperation, FaultSite};
+use nyuzi_isa::convention::{self, AtomicOperation, BadHandle, FaultSite};
 
-use super::{Math, Order, Relation, Type};
+use super::{ImageAccess, Math, Order, Relation, Type};
 
 /// How far a function has been lowered. Each operation is legal at some levels only.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -135,6 +135,17 @@ pub(crate) enum Reach {
     Signal,
 }
 
+/// Why a kernel fails its dispatch: the number of its `syscall`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Abort {
+    DebugTrap = convention::Abort::DebugTrap as isize,
+    StackOverflow = convention::Abort::StackOverflow as isize,
+    BadCall = convention::Abort::BadCall as isize,
+    Exception = convention::Abort::Exception as isize,
+    BadImage = BadHandle::Image as isize,
+    BadSampler = BadHandle::Sampler as isize,
+}
+
 /// Code that is compiled once for a code object, and called under a mask.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Routine {
@@ -145,6 +156,8 @@ pub(crate) enum Routine {
     RareMath(Math),
     /// An HSAIL function, by its index among the routines of the code object.
     Function(u32, Behavior),
+    /// The library's code for this access, to an image of any format.
+    Image(ImageAccess),
 }
 
 /// What a caller may assume of a routine.
@@ -162,6 +175,7 @@ impl Routine {
         match self {
             Self::Math(_) | Self::RareMath(_) => Behavior::Pure,
             Self::Function(_, behavior) => behavior,
+            Self::Image(_) => Behavior::Uniform,
         }
     }
 }

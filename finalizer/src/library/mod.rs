@@ -5,6 +5,7 @@ pub(crate) mod atomics;
 pub(crate) mod bits;
 pub(crate) mod division;
 pub(crate) mod float;
+pub(crate) mod images;
 pub(crate) mod math;
 pub(crate) mod saturation;
 #[cfg(test)]

@@ -4,14 +4,13 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use hsail::{Instruction, Opcode, Operand, Segment, VariableId};
-use nyuzi_isa::convention::Abort;
 use rustc_hash::FxHashMap;
 
 use super::frame::{Frame, Offset};
 use super::registers::Registers;
 use super::{Lifted, Lifter, Refusal};
 use crate::call_graph::{CallKind, targets, without_repeats};
-use crate::ir::{Access, Block, Builder, Heat, Location, Type, Val, Var};
+use crate::ir::{Abort, Access, Block, Builder, Heat, Location, Type, Val, Var};
 
 use crate::program::ExecutableRef;
 

@@ -1,10 +1,9 @@
 //! Branches and barriers.
 
 use hsail::{Instruction, Opcode, Operand};
-use nyuzi_isa::convention::Abort;
 
 use super::{Lifted, Lifter, Refusal};
-use crate::ir::{Block, Heat, Op, Terminator, Type, Val};
+use crate::ir::{Abort, Block, Heat, Op, Terminator, Type, Val};
 
 impl<'b> Lifter<'b> {
     pub(super) fn lift_control(&self, instruction: &Instruction) -> Lifted {

@@ -2,10 +2,9 @@
 
 use hsail::{ControlKind, Instruction, Opcode, Operand, Statement};
 use nyuzi_isa::LANES;
-use nyuzi_isa::convention::Abort;
 
 use super::{Lifted, Lifter, Source};
-use crate::ir::{Heat, Op, Type, Val};
+use crate::ir::{Abort, Heat, Op, Type, Val};
 use crate::library::float::Exception;
 
 const ALL: u32 = 0x1f;

@@ -1,10 +1,9 @@
 //! The frame of a running kernel or function.
 
 use hsail::{Instruction, Opcode, VariableId};
-use nyuzi_isa::convention::Abort;
 
 use super::{Lifter, Source};
-use crate::ir::{Builder, Heat, Op, Order, Type, Val, Var};
+use crate::ir::{Abort, Builder, Heat, Op, Order, Type, Val, Var};
 use crate::program::ExecutableRef;
 
 /// An offset in private memory. A plain value would not do: after a call of a shared function, the

@@ -15,6 +15,7 @@ mod fbarrier;
 mod float;
 mod frame;
 mod ids;
+mod images;
 mod integer;
 mod lanes;
 mod memory;
@@ -256,7 +257,13 @@ impl<'b> Lifter<'b> {
             ActiveLaneCount | ActiveLaneId | ActiveLaneMask | ActiveLanePermute => {
                 self.lift_cross_lane(instruction)
             }
-            Ld => self.lift_load(instruction, marks),
+            Ld => match self.handle_in_variable(instruction) {
+                Some(handle) => self.write_result(instruction, Ok(handle)),
+                None => self.lift_load(instruction, marks),
+            },
+            RdImage | LdImage | StImage | ImageFence | QueryImage | QuerySampler => {
+                self.lift_image(instruction)
+            }
             St => self.lift_store(instruction, marks),
             Lda | Stof | Ftos | SegmentP | NullPtr | GroupBasePtr | KernargBasePtr => {
                 self.write_result(instruction, self.lift_address(instruction))

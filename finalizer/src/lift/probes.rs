@@ -106,7 +106,8 @@ fn has_no_result(opcode: Opcode) -> bool {
     use Opcode::*;
     matches!(
         opcode,
-        St | Cbr
+        St | StImage
+            | Cbr
             | Sbr
             | SignalNoRet
             | DebugTrap

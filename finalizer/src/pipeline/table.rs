@@ -30,6 +30,7 @@ pub(crate) const TABLE: &[Row] = {
     &[
         row(Prepare,   always,          &[CLEAN_UP, MAKE_REDUCIBLE],   &[]),
         row(Prepare,   always,          SIMPLIFY,                      &[]),
+        row(Prepare,   always,          &[IMAGES],                     SIMPLIFY),
         row(Prepare,   always,          &[CANON_LOOPS, YIELD],         &[]),
 
         row(Optimize,  always,          &[LOWER_MATH, LOWER_TARGET],   &[]),
@@ -134,6 +135,9 @@ const WHOLE_GROUPS: Pass = optional("whole-groups", |unit| {
         whole_groups::loop_over_wavefronts(&mut unit.function, layout, groups.private_bytes)
     });
     Ok(unit.wavefront_bytes.is_some())
+});
+const IMAGES: Pass = optional("specialize-images", |unit| {
+    Ok(idioms::specialize_images(&mut unit.function))
 });
 const INTERIOR: Pass = optional("interior", |unit| {
     Ok(idioms::separate_interior(&mut unit.function))

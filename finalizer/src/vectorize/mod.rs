@@ -262,6 +262,10 @@ impl<'b> Vectorizer<'b> {
                 mask,
                 self.source[block].heat,
             ),
+            // It may have been hoisted out of the mask of its users. Its word is there in every lane.
+            Op::ConstantLoad if !matches!(arg(0), Lanes::Strided(_, 0)) => {
+                b.op(Op::Gather, Type::Word, &[arg(0).all(), b.truth(true)])
+            }
             Op::ReadLane => arg(0).in_lane(arg(1).all()),
             Op::Store(declared) => {
                 store::store(arg(0), arg(1), self.access(declared, value), mask);

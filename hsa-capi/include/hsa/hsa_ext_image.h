@@ -1,5 +1,4 @@
-/* HSA's image extension, which is not supported: every function fails. It is declared so that
- * programs that ask for it before they use it compile. */
+/* HSA's image extension. */
 #ifndef NYUZI_HSA_EXT_IMAGE_H
 #define NYUZI_HSA_EXT_IMAGE_H
 
@@ -217,6 +216,46 @@ typedef struct hsa_ext_images_1_00_pfn_s {
         hsa_agent_t agent, const hsa_ext_sampler_descriptor_t *modes, hsa_ext_sampler_t *sampler);
     hsa_status_t (*hsa_ext_sampler_destroy)(hsa_agent_t agent, hsa_ext_sampler_t sampler);
 } hsa_ext_images_1_00_pfn_t;
+
+#define hsa_ext_images_1
+typedef struct hsa_ext_images_1_pfn_s {
+    hsa_status_t (*hsa_ext_image_get_capability)(
+        hsa_agent_t agent, hsa_ext_image_geometry_t geometry, const hsa_ext_image_format_t *format,
+        uint32_t *capabilities);
+    hsa_status_t (*hsa_ext_image_data_get_info)(
+        hsa_agent_t agent, const hsa_ext_image_descriptor_t *shape, hsa_access_permission_t access,
+        hsa_ext_image_data_info_t *info);
+    hsa_status_t (*hsa_ext_image_create)(
+        hsa_agent_t agent, const hsa_ext_image_descriptor_t *shape, const void *data,
+        hsa_access_permission_t access, hsa_ext_image_t *image);
+    hsa_status_t (*hsa_ext_image_destroy)(hsa_agent_t agent, hsa_ext_image_t image);
+    hsa_status_t (*hsa_ext_image_copy)(
+        hsa_agent_t agent, hsa_ext_image_t from, const hsa_dim3_t *from_offset, hsa_ext_image_t to,
+        const hsa_dim3_t *to_offset, const hsa_dim3_t *range);
+    hsa_status_t (*hsa_ext_image_import)(
+        hsa_agent_t agent, const void *from, size_t row_pitch, size_t slice_pitch,
+        hsa_ext_image_t to, const hsa_ext_image_region_t *region);
+    hsa_status_t (*hsa_ext_image_export)(
+        hsa_agent_t agent, hsa_ext_image_t from, void *to, size_t row_pitch, size_t slice_pitch,
+        const hsa_ext_image_region_t *region);
+    hsa_status_t (*hsa_ext_image_clear)(
+        hsa_agent_t agent, hsa_ext_image_t image, const void *value,
+        const hsa_ext_image_region_t *region);
+    hsa_status_t (*hsa_ext_sampler_create)(
+        hsa_agent_t agent, const hsa_ext_sampler_descriptor_t *modes, hsa_ext_sampler_t *sampler);
+    hsa_status_t (*hsa_ext_sampler_destroy)(hsa_agent_t agent, hsa_ext_sampler_t sampler);
+    hsa_status_t (*hsa_ext_image_get_capability_with_layout)(
+        hsa_agent_t agent, hsa_ext_image_geometry_t geometry, const hsa_ext_image_format_t *format,
+        hsa_ext_image_data_layout_t layout, uint32_t *capabilities);
+    hsa_status_t (*hsa_ext_image_data_get_info_with_layout)(
+        hsa_agent_t agent, const hsa_ext_image_descriptor_t *shape, hsa_access_permission_t access,
+        hsa_ext_image_data_layout_t layout, size_t row_pitch, size_t slice_pitch,
+        hsa_ext_image_data_info_t *info);
+    hsa_status_t (*hsa_ext_image_create_with_layout)(
+        hsa_agent_t agent, const hsa_ext_image_descriptor_t *shape, const void *data,
+        hsa_access_permission_t access, hsa_ext_image_data_layout_t layout, size_t row_pitch,
+        size_t slice_pitch, hsa_ext_image_t *image);
+} hsa_ext_images_1_pfn_t;
 
 #ifdef __cplusplus
 }

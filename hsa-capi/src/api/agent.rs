@@ -53,6 +53,7 @@ const DSP: u32 = 2;
 fn kernel_agent_attribute(agent: &Agent, attribute: u32, value: &Attribute) -> Result {
     const KERNEL_DISPATCH: u32 = 1;
     let limits = agent.limits();
+    let has_images = agent.nyuzi().is_some();
     match attribute {
         NAME => value.set_bytes(&name_field(&agent.name())),
         VENDOR_NAME => value.set_bytes(&name_field("Nyuzi")),
@@ -69,8 +70,8 @@ fn kernel_agent_attribute(agent: &Agent, attribute: u32, value: &Attribute) -> R
         DEVICE => value.set(agent.nyuzi().map_or(DSP, |_| GPU)),
         CACHE_SIZE => value.set(cache_sizes(agent)),
         ISA => value.set(Isa::of(agent).handle()),
-        EXTENSIONS => value.set_bytes(&extension::mask()),
-        _ => common_attribute(attribute, value),
+        EXTENSIONS => value.set_bytes(&extension::mask(has_images)),
+        _ => common_attribute(has_images, attribute, value),
     }
 }
 
@@ -88,12 +89,12 @@ fn cpu_attribute(attribute: u32, value: &Attribute) -> Result {
         DEVICE => value.set(CPU),
         CACHE_SIZE => value.set([0_u32; 4]),
         ISA => value.set(0_u64),
-        EXTENSIONS => value.set_bytes(&extension::mask().map(|_| 0)),
-        _ => common_attribute(attribute, value),
+        EXTENSIONS => value.set_bytes(&extension::mask(false).map(|_| 0)),
+        _ => common_attribute(false, attribute, value),
     }
 }
 
-fn common_attribute(attribute: u32, value: &Attribute) -> Result {
+fn common_attribute(has_images: bool, attribute: u32, value: &Attribute) -> Result {
     match attribute {
         MACHINE_MODEL => value.set(isa::LARGE_MODEL),
         PROFILE => value.set(isa::FULL_PROFILE),
@@ -104,7 +105,7 @@ fn common_attribute(attribute: u32, value: &Attribute) -> Result {
         VERSION_MINOR => value.set(VERSION[1]),
         BASE_PROFILE_ROUNDINGS => value.set(1_u32 << isa::ROUND_ZERO | 1 << isa::ROUND_NEAR),
         FAST_F16 => value.set(false),
-        _ => image::agent_attribute(attribute, value),
+        _ => image::agent_attribute(has_images, attribute, value),
     }
 }
 

@@ -1,13 +1,14 @@
-//! Which extensions there are: only the finalizer.
+//! Which extensions there are: the finalizer and images.
 
 use std::ffi::{CStr, c_char};
 
-use super::program;
+use super::{image, program};
 use crate::ffi::{Attribute, Handle, Out, required};
 use crate::status::{Result, Status};
-use crate::system::call;
+use crate::system::{System, call};
 
 const FINALIZER: u16 = 0;
+const IMAGES: u16 = 1;
 
 /// The standard extensions, by number.
 const NAMES: [&CStr; 4] = [
@@ -21,16 +22,23 @@ const NAMES: [&CStr; 4] = [
 const AMD_EXTENSIONS: [u16; 4] = [4, 0x200, 0x201, 0x202];
 
 /// A bit for each extension, set if it is supported.
-pub(crate) fn mask() -> [u8; 128] {
+pub(crate) fn mask(has_images: bool) -> [u8; 128] {
     let mut mask = [0; 128];
-    mask[0] = 1 << FINALIZER;
+    mask[0] = 1 << FINALIZER | u8::from(has_images) << IMAGES;
     mask
 }
 
 fn is_supported(extension: u16, major: u16, minor: u16) -> Result<bool> {
     let is_known = usize::from(extension) < NAMES.len() || AMD_EXTENSIONS.contains(&extension);
     Status::INVALID_ARGUMENT.unless(is_known)?;
-    Ok((extension, major, minor) == (FINALIZER, 1, 0))
+    Ok(matches!(extension, FINALIZER | IMAGES) && (major, minor) == (1, 0))
+}
+
+fn agent_supports(system: &System, agent: Handle, extension: u16) -> Result<bool> {
+    match extension {
+        IMAGES => image::is_supported(system, agent),
+        _ => Ok(system.kernel_agent(agent)?.is_some()),
+    }
 }
 
 fn tell_major(is_supported: bool, minor: &Out<u16>, result: &Out<bool>) -> Result {
@@ -39,12 +47,17 @@ fn tell_major(is_supported: bool, minor: &Out<u16>, result: &Out<bool>) -> Resul
     if is_supported { minor.put(0) } else { Ok(()) }
 }
 
-fn fill_table(extension: u16, version: [u16; 2], room: usize, table: &Attribute) -> Result {
+/// Without `room`, the table is that of just this version.
+fn fill_table(extension: u16, version: [u16; 2], room: Option<usize>, table: &Attribute) -> Result {
     table.check()?;
     Status::INVALID_ARGUMENT.unless(is_supported(extension, version[0], version[1])?)?;
-    let functions = program::function_table();
-    let bytes: &[u8] = bytemuck::bytes_of(&functions);
-    table.set_bytes(&bytes[..room.min(bytes.len())])
+    let functions = match (extension, room) {
+        (IMAGES, None) => &image::function_table()[..image::FUNCTIONS_OF_1_0],
+        (IMAGES, Some(_)) => &image::function_table(),
+        _ => &program::function_table(),
+    };
+    let bytes: &[u8] = bytemuck::cast_slice(functions);
+    table.set_bytes(&bytes[..bytes.len().min(room.unwrap_or(usize::MAX))])
 }
 
 export!(
@@ -78,8 +91,8 @@ export!(
         result: Out<bool>,
     ) -> Status {
         call(|system| {
-            let runs_kernels = system.kernel_agent(agent)?.is_some();
-            result.put(is_supported(extension, major, minor)? && runs_kernels)
+            let suits_agent = agent_supports(system, agent, extension)?;
+            result.put(is_supported(extension, major, minor)? && suits_agent)
         })
     }
 
@@ -91,9 +104,9 @@ export!(
         result: Out<bool>,
     ) -> Status {
         call(|system| {
-            let runs_kernels = system.kernel_agent(agent)?.is_some();
+            let suits_agent = agent_supports(system, agent, extension)?;
             tell_major(
-                is_supported(extension, major, 0)? && runs_kernels,
+                is_supported(extension, major, 0)? && suits_agent,
                 &minor,
                 &result,
             )
@@ -106,7 +119,7 @@ export!(
         minor: u16,
         table: Attribute,
     ) -> Status {
-        call(|_| fill_table(extension, [major, minor], usize::MAX, &table))
+        call(|_| fill_table(extension, [major, minor], None, &table))
     }
 
     fn hsa_system_get_major_extension_table(
@@ -115,6 +128,6 @@ export!(
         room: usize,
         table: Attribute,
     ) -> Status {
-        call(|_| fill_table(extension, [major, 0], room, &table))
+        call(|_| fill_table(extension, [major, 0], Some(room), &table))
     }
 );

@@ -38,7 +38,7 @@ export!(
             SIGNAL_MAX_WAIT => value.set(u64::MAX),
             ENDIANNESS => value.set(u32::from(cfg!(target_endian = "big"))),
             MACHINE_MODEL => value.set(isa::LARGE_MODEL),
-            EXTENSIONS => value.set_bytes(&extension::mask()),
+            EXTENSIONS => value.set_bytes(&extension::mask(true)),
             _ => Err(Status::INVALID_ARGUMENT),
         })
     }

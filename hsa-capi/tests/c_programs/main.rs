@@ -19,6 +19,7 @@ static WORKSHOP: LazyLock<Workshop> = LazyLock::new(|| {
         &[
             "code.c",
             "faulty.c",
+            "images.c",
             "pointers.c",
             "process.c",
             "queues.c",
@@ -89,7 +90,12 @@ scenarios! {
 
     modules_code_objects_and_the_host_are_linked: "&total is declared, but not defined";
     finalizing_fails_with_a_reason: "&twice", "not BRIG", "&use has maxflatworkgroupsize";
-    images_are_not_offered: "not supported";
+
+    the_tables_have_the_image_functions;
+    kernels_use_images_in_any_memory;
+    regions_are_imported_cleared_copied_and_exported: "do not fit", "cannot be copied";
+    impossible_images_get_their_statuses: "no multiple of 4";
+    a_kernel_fails_on_an_image_that_it_may_not_use: "use of an image", "unmapped";
 
     a_kernel_calls_the_indirect_functions_of_all_code_objects;
     default_code_takes_the_rounding_of_its_executable: "&zero has the default rounding $zero";

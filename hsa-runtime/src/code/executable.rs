@@ -13,7 +13,8 @@ use super::symbol::{bare, find};
 use super::{IndirectFunction, Kernel};
 use crate::agent::{Agent, FpuClaim};
 use crate::error::{Error, Result};
-use crate::memory::{Buffer, Memory, Region};
+use crate::image::{Handle, create_initial};
+use crate::memory::{Buffer, ImageTable, Memory, Region};
 use crate::monitor::{Listing, Monitor};
 
 /// The most bytes of arguments that a kernel may have.
@@ -57,6 +58,8 @@ struct Variable {
     is_printf_buffer: bool,
     slot_offset: usize,
     allocation: Arc<Allocation>,
+    /// Those in its initial value.
+    _images: Vec<(Handle, Allocation)>,
 }
 
 /// Where the linker has put a variable.
@@ -75,6 +78,10 @@ impl Executable {
         let metadata = &code.metadata;
         let image = memory.allocate(code.image.len(), Permissions::READ_EXECUTE)?;
         image.write(0, &code.image);
+        if let Some(slot) = metadata.image_table_slot {
+            let table = ImageTable::of(memory)?.device_address();
+            image.write(slot as usize, &table.to_le_bytes());
+        }
         let variables = (metadata.variables.iter().zip(storage))
             .map(|(variable, storage)| Variable::bind(variable, storage, &image, memory))
             .collect::<Result<_>>()?;
@@ -269,7 +276,9 @@ impl Variable {
                 Arc::new(memory.allocate(0, Permissions::READ)?)
             }
         };
+        let create = |image| create_initial(memory, image, &allocation);
         Ok(Self {
+            _images: variable.images.iter().map(create).collect::<Result<_>>()?,
             symbol: variable.symbol.clone(),
             is_local: variable.is_local,
             is_printf_buffer: is_printf_buffer(variable),
@@ -305,6 +314,10 @@ pub(super) fn check(code: &CodeObject) -> Result<()> {
         let error = || Error::InvalidCodeObject(format!("{} {problem}", symbol.name));
         holds.then_some(()).ok_or_else(error)
     };
+    if (code.metadata.image_table_slot).is_some_and(|slot| !in_image(slot, size_of::<u32>())) {
+        let problem = "the slot for the table of images lies outside it";
+        return Err(Error::InvalidCodeObject(problem.into()));
+    }
     for kernel in &code.metadata.kernels {
         let symbol = &kernel.symbol;
         let size = kernel.kernarg_bytes;

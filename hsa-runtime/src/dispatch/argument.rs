@@ -7,9 +7,10 @@ use bytemuck::Pod;
 use packet_processor::Signal;
 
 use crate::code::{IndirectFunction, Parameter};
+use crate::image::{Handle, Image, Sampler};
 use crate::memory::Buffer;
 
-/// Makes an array of [`Argument`]s from buffers (`&` or `&mut`), numbers and other arguments.
+/// Makes an array of [`Argument`]s from buffers and images (`&` or `&mut`), numbers and other arguments.
 ///
 /// ```
 /// let arguments = hsa_runtime::args![3_u32, 0.5_f32];
@@ -22,8 +23,8 @@ macro_rules! args {
     };
 }
 
-/// The value for one of a kernel's parameters. Numbers convert into it, as do references to
-/// buffers, signals and indirect functions.
+/// The value for one of a kernel's parameters. Numbers and samplers convert into it, as do references
+/// to buffers, images, signals and indirect functions.
 ///
 /// A number must have its parameter's size. An integer suits either signedness, and any number
 /// suits a bit type such as `b32`.
@@ -43,6 +44,11 @@ pub(crate) enum Value<'a> {
         allocation: &'a Arc<Allocation>,
         offset: usize,
     },
+    Image {
+        handle: &'a Arc<Handle>,
+        allocation: &'a Arc<Allocation>,
+    },
+    Sampler(Sampler),
     GroupMemory(u32),
     Signal(&'a Signal),
     Function(&'a IndirectFunction),
@@ -86,6 +92,8 @@ impl Value<'_> {
             Self::Number { length, .. } => integer(length),
             Self::Bytes(ref bytes) => bytes.len() == parameter.bytes(),
             Self::Buffer { .. } => integer(address_bytes),
+            Self::Image { .. } => parameter.type_name().ends_with("img") && parameter.bytes() == 8,
+            Self::Sampler(_) => parameter.type_name() == "samp" && parameter.bytes() == 8,
             Self::GroupMemory(_) | Self::Function(_) => integer(4) || integer(8),
             Self::Signal(_) => {
                 integer(8) || parameter.type_name().starts_with("sig") && parameter.bytes() == 8
@@ -98,6 +106,8 @@ impl Value<'_> {
             Self::Number { type_name, .. } => format!("a number of type {type_name}"),
             Self::Bytes(bytes) => format!("{} bytes", bytes.len()),
             Self::Buffer { .. } => format!("a buffer, whose address is a u{}", address_bytes * 8),
+            Self::Image { .. } => "an image".into(),
+            Self::Sampler(_) => "a sampler".into(),
             Self::Signal(_) => "a signal, whose handle has 64 bits".into(),
             Self::Function(_) => "an indirect function, whose handle is a u32 or u64".into(),
             Self::GroupMemory(_) => "group memory, whose address is a u32".into(),
@@ -114,6 +124,27 @@ impl<'a, T: Pod> From<&'a Buffer<T>> for Argument<'a> {
 impl<'a, T: Pod> From<&'a mut Buffer<T>> for Argument<'a> {
     fn from(buffer: &'a mut Buffer<T>) -> Self {
         buffer.at(0)
+    }
+}
+
+impl<'a, T: Pod> From<&'a Image<T>> for Argument<'a> {
+    fn from(image: &'a Image<T>) -> Self {
+        Self(Value::Image {
+            handle: image.shared_handle(),
+            allocation: image.buffer().allocation(),
+        })
+    }
+}
+
+impl<'a, T: Pod> From<&'a mut Image<T>> for Argument<'a> {
+    fn from(image: &'a mut Image<T>) -> Self {
+        Self::from(&*image)
+    }
+}
+
+impl From<Sampler> for Argument<'_> {
+    fn from(sampler: Sampler) -> Self {
+        Self(Value::Sampler(sampler))
     }
 }
 

@@ -12,6 +12,7 @@ use super::{Argument, Grid};
 use crate::agent::FpuClaim;
 use crate::code::{Kernel, Parameter};
 use crate::error::{Error, Result};
+use crate::image::Handle;
 use crate::memory::{Kernarg, Region};
 
 /// Group memory that an argument asks for begins at a multiple of this, the size of a `b128`, or
@@ -35,6 +36,7 @@ pub(crate) struct Resources {
     pub(crate) kernel: Kernel,
     /// Each with the index of its parameter.
     buffers: Vec<(usize, Arc<Allocation>)>,
+    _images: Vec<Arc<Handle>>,
     _signals: Vec<Signal>,
     kernarg: Kernarg,
     /// Whether it has group or private memory.
@@ -144,7 +146,7 @@ fn check_arguments(kernel: &Kernel, arguments: &[Argument]) -> Result<()> {
                 parameter.name()
             ));
         }
-        if let Value::Buffer { allocation, .. } = value
+        if let Value::Buffer { allocation, .. } | Value::Image { allocation, .. } = value
             && !kernel.loaded().memory.owns(allocation)
         {
             return Err(Error::OtherRuntime(format!(
@@ -161,6 +163,7 @@ impl Resources {
     fn new(kernel: &Kernel, arguments: &[Argument], group_bytes: &mut u64) -> Result<Self> {
         let mut contents = vec![0; kernel.kernarg_bytes() as usize];
         let mut buffers = Vec::new();
+        let mut images = Vec::new();
         let mut signals = Vec::new();
         for (index, (Argument(value), parameter)) in
             arguments.iter().zip(kernel.parameters()).enumerate()
@@ -177,6 +180,12 @@ impl Resources {
                     };
                     &(start + offset as u64).to_le_bytes()
                 }
+                Value::Image { handle, allocation } => {
+                    buffers.push((index, Arc::clone(allocation)));
+                    images.push(Arc::clone(handle));
+                    &handle.value().to_le_bytes()
+                }
+                Value::Sampler(sampler) => &sampler.handle().to_le_bytes(),
                 Value::Signal(signal) => {
                     signals.push(signal.clone());
                     &signal.handle().to_le_bytes()
@@ -196,6 +205,7 @@ impl Resources {
         Ok(Self {
             kernel: kernel.clone(),
             buffers,
+            _images: images,
             _signals: signals,
             has_segments: *group_bytes > 0 || kernel.private_bytes() > 0,
             kernarg: kernel.loaded().memory.kernarg(&contents)?,

@@ -1,6 +1,7 @@
 //! Everything that can go wrong.
 
 mod fault;
+mod image;
 
 use std::fmt;
 
@@ -9,6 +10,7 @@ use packet_processor::{CreateQueueError, PacketError, QueueError};
 
 use crate::platform::{PlatformError, fpu_name};
 pub use fault::{KernelFault, Neighbour};
+pub use image::ImageError;
 
 /// The result of a runtime call.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -106,6 +108,9 @@ pub enum Error {
     /// The queue has stopped.
     #[error(transparent)]
     Queue(#[from] QueueError),
+    /// An image or a sampler is impossible.
+    #[error(transparent)]
+    Image(#[from] ImageError),
 }
 
 /// Shows the message, as that is what `unwrap` and a `main` that returns an error should print.

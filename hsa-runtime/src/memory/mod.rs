@@ -1,6 +1,7 @@
-//! A runtime's shared memory, and its pool of kernarg blocks.
+//! A runtime's shared memory, its pool of kernarg blocks and its table of images.
 
 mod buffer;
+mod image_table;
 
 use std::sync::Arc;
 
@@ -9,6 +10,7 @@ use host::{Mutex, Process};
 
 use crate::error::{Error, Result};
 pub use buffer::Buffer;
+pub(crate) use image_table::{ImageTable, SRGB};
 
 /// Mapping a block takes longer than a small dispatch, so this many are kept for reuse.
 const SPARE_KERNARG_BLOCKS: usize = 64;
@@ -17,6 +19,7 @@ pub(crate) struct Memory {
     pub(crate) smmu: Arc<Smmu>,
     /// One page each.
     spare_kernargs: Mutex<Vec<Allocation>>,
+    image_table: Mutex<Option<Arc<ImageTable>>>,
     process: Process,
 }
 
@@ -39,6 +42,7 @@ impl Memory {
         Ok(Arc::new(Self {
             smmu: Smmu::try_new()?,
             spare_kernargs: Mutex::default(),
+            image_table: Mutex::default(),
             process: Process::current(),
         }))
     }

@@ -1,6 +1,7 @@
 //! Builds the system from a platform.
 
 mod builder;
+mod images;
 mod results;
 
 use std::fmt;

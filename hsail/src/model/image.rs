@@ -128,8 +128,18 @@ impl Geometry {
         }
     }
 
+    /// How many of width, height and depth an image has.
+    pub fn dimensions(self) -> usize {
+        self.extents()[..3].iter().filter(|&&has| has).count()
+    }
+
+    /// How many coordinates an element has: one for each dimension, and then an array's layer.
+    pub fn coordinates(self) -> usize {
+        self.extents().iter().filter(|&&has| has).count()
+    }
+
     /// Whether an element is one depth value instead of four channels.
-    pub(crate) fn is_depth(self) -> bool {
+    pub fn is_depth(self) -> bool {
         matches!(self, Self::TwoDDepth | Self::TwoDArrayDepth)
     }
 }

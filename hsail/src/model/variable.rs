@@ -55,6 +55,15 @@ impl Variable {
         self.initializer.as_ref()?.append_to(&mut bytes);
         Some(bytes)
     }
+
+    /// The images and samplers in the initial value, each with its offset.
+    pub fn handles(&self) -> Vec<(u64, &Data)> {
+        let mut handles = Vec::new();
+        if let Some(data) = &self.initializer {
+            data.find_handles(0, &mut handles);
+        }
+        handles
+    }
 }
 
 /// A constant of any size, in the form in which it was written.
@@ -85,6 +94,19 @@ impl Data {
                 parts.iter().for_each(|part| part.append_to(memory));
             }
             _ => memory.resize(self.end(memory.len() as u64) as usize, 0),
+        }
+    }
+
+    fn find_handles<'a>(&'a self, mut offset: u64, handles: &mut Vec<(u64, &'a Self)>) {
+        match self {
+            Self::Image(_) | Self::Sampler(_) => handles.push((offset, self)),
+            Self::Handles(_, parts) | Self::Aggregate(parts) => {
+                for part in parts {
+                    part.find_handles(offset, handles);
+                    offset = part.end(offset);
+                }
+            }
+            _ => {}
         }
     }
 

@@ -17,7 +17,10 @@ use crate::elf::{self, Section, Symbol, Usage};
 use crate::error::ensure_intact;
 
 /// Raised whenever an earlier release would misread the metadata or the conventions.
-const FORMAT_VERSION: u32 = 1;
+const FORMAT_VERSION: u32 = 2;
+
+/// Version 2 only adds images, so code without them is written for all releases.
+const VERSION_WITHOUT_IMAGES: u32 = 1;
 
 const CONSTANTS: &str = ".rodata";
 const CODE: &str = ".text";
@@ -41,7 +44,7 @@ impl CodeObject {
     /// Writes an ELF file.
     pub fn to_elf(&self) -> Vec<u8> {
         let stored = Stored {
-            version: FORMAT_VERSION,
+            version: self.format_version(),
             checksum: self.checksum(),
             metadata: Cow::Borrowed(&self.metadata),
         };
@@ -94,6 +97,15 @@ impl CodeObject {
         );
         object.validate()?;
         Ok(object)
+    }
+
+    fn format_version(&self) -> u32 {
+        let mut variables = self.metadata.variables.iter();
+        if self.metadata.image_table_slot.is_some() || variables.any(|it| !it.images.is_empty()) {
+            FORMAT_VERSION
+        } else {
+            VERSION_WITHOUT_IMAGES
+        }
     }
 
     /// FNV-1a of the image and the BRIG. Damaged code would otherwise just run.

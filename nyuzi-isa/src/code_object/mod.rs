@@ -60,6 +60,10 @@ pub struct Metadata {
     /// Whether the finalizer was told to relax math, as it must be when it compiles the BRIG again.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub relaxes_math: bool,
+    /// If the code uses HSA's images, the offset of the word that must be given the device address
+    /// of their descriptors.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub image_table_slot: Option<u32>,
 }
 
 impl Metadata {
@@ -179,4 +183,25 @@ pub struct Variable {
     /// Whether OpenCL C's `printf` writes its records into it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_printf_buffer: bool,
+    /// The images in its initial value, which the loader makes.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub images: Vec<InitialImage>,
+}
+
+/// One of HSA's images that initializes a variable. Its properties are spelled as in HSAIL.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct InitialImage {
+    /// Where its handle goes in the variable.
+    pub offset: u64,
+    /// `roimg`, `woimg` or `rwimg`.
+    pub type_name: String,
+    /// Its shape, as in `2da`.
+    pub geometry: String,
+    /// Its channels, as in `rgba`.
+    pub channel_order: String,
+    /// Their encoding, as in `unorm_int8`.
+    pub channel_type: String,
+    /// The number of elements along each coordinate.
+    pub size: Vec<u64>,
 }

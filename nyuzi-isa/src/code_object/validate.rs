@@ -27,6 +27,10 @@ impl CodeObject {
             "a label or a line lies outside its image"
         );
         ensure_intact!(metadata.source_map.is_intact(), "its source map is damaged");
+        ensure_intact!(
+            (metadata.image_table_slot).is_none_or(|slot| self.records::<u32>(slot, 1).is_some()),
+            "the slot for the table of images lies outside its constants"
+        );
         for kernel in &metadata.kernels {
             self.validate_kernel(kernel)?;
         }

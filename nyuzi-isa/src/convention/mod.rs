@@ -69,21 +69,37 @@ pub enum Abort {
     Exception,
 }
 
+/// Further numbers of a kernel's `syscall`: what it was given no handle of.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum BadHandle {
+    /// A living image of the instruction's geometry, which allows the access.
+    Image = 5,
+    /// A sampler.
+    Sampler,
+}
+
 impl Abort {
     /// The cause in words, for the number of a `syscall`.
     pub fn describe(number: u32) -> Option<&'static str> {
         let causes = [
-            (Self::DebugTrap, "debug trap"),
-            (Self::StackOverflow, "stack overflow"),
-            (Self::Exception, "floating-point exception"),
+            (Self::DebugTrap as u32, "debug trap"),
+            (Self::StackOverflow as u32, "stack overflow"),
+            (Self::Exception as u32, "floating-point exception"),
             (
-                Self::BadCall,
+                Self::BadCall as u32,
                 "indirect call of something that is no such function",
             ),
+            (
+                BadHandle::Image as u32,
+                "use of an image that does not exist, has another geometry or forbids this access",
+            ),
+            (
+                BadHandle::Sampler as u32,
+                "use of a sampler that does not exist",
+            ),
         ];
-        let known = causes
-            .into_iter()
-            .find(|&(abort, _)| abort as u32 == number);
+        let known = causes.into_iter().find(|&(abort, _)| abort == number);
         known.map(|(_, cause)| cause)
     }
 }

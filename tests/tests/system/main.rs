@@ -8,6 +8,7 @@ mod faults;
 mod filters;
 mod grids;
 mod hsailasm;
+mod images;
 mod loops;
 mod machine_models;
 mod memory;

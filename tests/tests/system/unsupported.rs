@@ -2,17 +2,17 @@
 
 use crate::common::{source, start};
 
-const INSTRUCTION: &str = "queryimage";
+const INSTRUCTION: &str = "amd_mipmap_queryimage";
 
 #[test]
-fn an_image_instruction_is_named_with_its_line() {
-    let text = source("image.hsail");
+fn a_vendors_instruction_is_named_with_its_line() {
+    let text = source("mipmap.hsail");
     let line = 1 + text
         .lines()
         .position(|line| line.contains(INSTRUCTION))
         .unwrap();
-    let result = start("default").agent().compile("image.hsail", text);
-    let message = result.expect_err("images are not supported").to_string();
+    let result = start("default").agent().compile("mipmap.hsail", text);
+    let message = result.expect_err("mipmaps are not supported").to_string();
     assert!(message.contains(INSTRUCTION), "{message}");
     let mut numbers = message.split(|c: char| !c.is_ascii_alphanumeric());
     assert!(
@@ -22,8 +22,8 @@ fn an_image_instruction_is_named_with_its_line() {
 }
 
 #[test]
-fn declaring_the_image_extension_is_not_enough_to_be_refused() {
-    let text = source("ids.hsail").replace("prog kernel", "extension \"IMAGE\";\nprog kernel");
+fn declaring_an_extension_is_not_enough_to_be_refused() {
+    let text = source("ids.hsail").replace("prog kernel", "extension \"amd:gcn\";\nprog kernel");
     let executable = start("default").agent().compile("ids.hsail", text).unwrap();
     assert_eq!(executable.kernel("ids").unwrap().name(), "&ids");
 }

@@ -1,10 +1,11 @@
 //! The spelling of operations. One table serves both the printer and the parser.
 
-use nyuzi_isa::convention::{Abort, AtomicOperation};
+use hsail::Geometry;
+use nyuzi_isa::convention::AtomicOperation;
 
 use crate::ir::{
-    Access, Behavior, Direction, FloatOp, Format, Heat, Integer, Kind, LaneLayout, Level, Math, Op,
-    Order, Query, Reach, Relation, Routine, Type,
+    Abort, Access, Behavior, Direction, FloatOp, Format, Heat, ImageAccess, ImageAction, Integer,
+    Kind, LaneLayout, Level, Math, Number, Op, Order, Query, Reach, Relation, Routine, Type,
 };
 
 /// Something that is spelled as one or more of a mnemonic's dotted parts.
@@ -89,6 +90,7 @@ macro_rules! enums {
 numbers!(u8, u16, u32, u64);
 
 structs! {
+    ImageAccess { action, geometry, component }
     LaneLayout { stride, reach, anchor }
 }
 
@@ -145,12 +147,32 @@ enums! {
         Math(math) = "math",
         RareMath(math) = "rare_math",
         Function(index, behavior) = "function",
+        Image(access) = "image",
     }
+    ImageAction {
+        Load = "load",
+        Store = "store",
+        Sample(coordinate) = "sample",
+        SampleWith(coordinate, modes) = "sample_with",
+    }
+    Geometry {
+        OneD = "1d",
+        TwoD = "2d",
+        ThreeD = "3d",
+        OneDArray = "1da",
+        TwoDArray = "2da",
+        OneDBuffer = "1db",
+        TwoDDepth = "2ddepth",
+        TwoDArrayDepth = "2dadepth",
+    }
+    Number { Signed = "s32", Unsigned = "u32", Float = "f32", }
     Abort {
         DebugTrap = "debug_trap",
         StackOverflow = "stack_overflow",
         BadCall = "bad_call",
         Exception = "exception",
+        BadImage = "bad_image",
+        BadSampler = "bad_sampler",
     }
     AtomicOperation {
         Load = "load",

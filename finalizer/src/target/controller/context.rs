@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use nyuzi_isa::convention::{Shape, register};
 
 use super::{queries, read, write};
-use crate::ir::{Block, Builder, Effect, Function, Heat, Op, Query, Terminator, Type, Val};
+use crate::ir::{
+    Block, Builder, Effect, Function, Heat, Op, Query, Routine, Terminator, Type, Val,
+};
 
 pub(crate) struct Context<'b> {
     /// The lanes of the wavefront, as a word.
@@ -28,7 +30,9 @@ impl<'b> Context<'b> {
                     *known = align.max(*known);
                 }
                 Op::Wavefront(register::GROUP_SEGMENT) => uses_group_memory = true,
-                Op::Call(_) if inst.op.effect() == Effect::Writes => uses_group_memory = true,
+                Op::Call(Routine::Function(..)) if inst.op.effect() == Effect::Writes => {
+                    uses_group_memory = true
+                }
                 _ => {}
             }
         }

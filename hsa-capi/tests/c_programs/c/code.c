@@ -98,15 +98,6 @@ SCENARIO(finalizing_fails_with_a_reason) {
     OK(try_finalize(program, directives, &code));
 }
 
-SCENARIO(images_are_not_offered) {
-    bool supported;
-    hsa_ext_images_1_00_pfn_t table;
-    OK(hsa_agent_extension_supported(HSA_EXTENSION_IMAGES, agents[0], 1, 0, &supported));
-    TRUE(!supported);
-    FAILS(hsa_system_get_extension_table(HSA_EXTENSION_IMAGES, 1, 0, &table), INVALID_ARGUMENT);
-    EQUAL(hsa_ext_sampler_destroy(agents[0], (hsa_ext_sampler_t){1}), HSA_STATUS_ERROR);
-}
-
 /* Without the library's own code, whose pages come in as they are first used. */
 static long resident_kib(void) {
     long pages, of_files;

@@ -137,7 +137,7 @@ SCENARIO(attributes_fill_what_existing_programs_provide) {
     OK(hsa_isa_get_info_alt(isa, HSA_ISA_INFO_NAME, name));
     TRUE(name[length - 1] == 0 && name[length] == 'x');
     OK(hsa_agent_get_info(agents[0], (int)HSA_EXT_AGENT_INFO_IMAGE_1D_MAX_ELEMENTS, width));
-    TRUE(width[0] == 0 && width[1] == 1);
+    TRUE(width[0] == 16384 && width[1] == 1);
     OK(hsa_agent_get_info(agents[0], (int)HSA_EXT_AGENT_INFO_IMAGE_LINEAR_ROW_PITCH_ALIGNMENT, &alignment));
     EQUAL(alignment, 1);
 }
