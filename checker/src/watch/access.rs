@@ -90,10 +90,21 @@ impl EventCheck<'_> {
         for lane in event.active_lanes() {
             self.report(Kind::Bounds, self.place(lane), None, |check| {
                 let name = access.variable.clone().unwrap_or_default();
+                if access.bytes == 0 {
+                    return (None, check.tell_outside_image(access, lane, &name));
+                }
                 let location = Location::within(name, event.values[lane] as i64, size);
                 check.tell(access, lane, location)
             });
         }
+    }
+
+    fn tell_outside_image(&self, access: &Access, lane: usize, coordinate: &str) -> String {
+        let item = id_text(self.place(lane).work_item);
+        let value = self.event.values[lane];
+        let (index, last) = (value as i32, (value >> 32).saturating_sub(1));
+        let verb = verb(access);
+        format!("work-item {item} {verb} an image at {coordinate} = {index}, outside 0 to {last}")
     }
 
     fn segment_bytes(&self, space: Space) -> u64 {

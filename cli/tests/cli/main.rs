@@ -5,6 +5,7 @@ mod bare_metal;
 mod conformance;
 mod data_files;
 mod host_memory;
+mod images;
 mod inputs_survive;
 mod instruments;
 mod kernels;

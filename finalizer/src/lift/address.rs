@@ -17,7 +17,7 @@ use crate::segments::{STACK_RESERVE, is_in_frame, is_private};
 const SEGMENT_NULL: u32 = u32::MAX;
 
 impl<'b> Lifter<'b> {
-    fn is_large(&self) -> bool {
+    pub(super) fn is_large(&self) -> bool {
         self.source.program.machine_model == MachineModel::Large
     }
 

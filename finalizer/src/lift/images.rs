@@ -4,8 +4,9 @@
 use std::mem::offset_of;
 
 use hsail::{Addressing, Data, ImageQuery, Instruction, Opcode, Operand, SamplerQuery, Segment};
-use nyuzi_isa::convention::VariableSlot;
+use nyuzi_isa::convention::{AccessKind, VariableSlot};
 
+use super::registers::Words;
 use super::{Lifted, Lifter, Refusal};
 use crate::image_table::{
     DESCRIPTORS, Descriptor, KIND_BITS, MODE_BITS, READABLE, SAMPLER_KEY, WRITABLE, key,
@@ -58,11 +59,17 @@ impl<'b> Lifter<'b> {
     }
 
     fn read_image(&self, instruction: &Instruction) {
-        let mut args = self.place_in_image(instruction, READABLE);
+        let image = self.image(instruction, READABLE);
+        let coordinates = self.coordinates(instruction);
+        let mut args = [&[image.descriptor], &coordinates[..]].concat();
         let action = if instruction.opcode == Opcode::RdImage {
-            args.push(self.sampler(&instruction.operands[2]).0);
-            ImageAction::Sample(number(instruction.image.coordinate_type))
+            let sampler = self.sampler(&instruction.operands[2]);
+            let number = number(instruction.image.coordinate_type);
+            self.probe_sample(&image, sampler, &coordinates, number);
+            args.push(sampler.0);
+            ImageAction::Sample(number)
         } else {
+            self.probe_element(&image, &coordinates, AccessKind::Read);
             ImageAction::Load
         };
         let color = call(access(instruction, action), &args);
@@ -73,7 +80,10 @@ impl<'b> Lifter<'b> {
     }
 
     fn store_in_image(&self, instruction: &Instruction) {
-        let mut args = self.place_in_image(instruction, WRITABLE);
+        let image = self.image(instruction, WRITABLE);
+        let coordinates = self.coordinates(instruction);
+        self.probe_element(&image, &coordinates, AccessKind::Write);
+        let mut args = [&[image.descriptor], &coordinates[..]].concat();
         let end = args.len() + 4;
         for component in instruction.operands[0].elements() {
             let component = self.registers.read(component, instruction.ty);
@@ -85,13 +95,9 @@ impl<'b> Lifter<'b> {
         self.builder.op(Op::Call(routine), Type::Results, &args);
     }
 
-    /// The address of the descriptor, and the coordinates.
-    fn place_in_image(&self, instruction: &Instruction, permission: u32) -> Vec<Val<'b>> {
-        let coordinates = &instruction.operands[instruction.operands.len() - 1];
-        let ty = instruction.image.coordinate_type;
-        let mut args = vec![self.image(instruction, permission).descriptor];
-        args.extend(self.registers.read_words(coordinates, ty));
-        args
+    fn coordinates(&self, instruction: &Instruction) -> Words<'b> {
+        let operand = &instruction.operands[instruction.operands.len() - 1];
+        (self.registers).read_words(operand, instruction.image.coordinate_type)
     }
 
     /// Fails the dispatch unless the instruction's handle is that of a living image of its geometry,

@@ -15,6 +15,7 @@ mod fbarrier;
 mod float;
 mod frame;
 mod ids;
+mod image_probes;
 mod images;
 mod integer;
 mod lanes;

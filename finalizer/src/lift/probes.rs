@@ -134,7 +134,7 @@ fn notation(ty: hsail::Type) -> Notation {
 }
 
 impl<'b> Lifter<'b> {
-    fn probing(&self) -> Probing {
+    pub(super) fn probing(&self) -> Probing {
         self.source.probes.map(|it| it.probing).unwrap_or_default()
     }
 
@@ -311,7 +311,7 @@ impl<'b> Lifter<'b> {
         );
     }
 
-    fn probe(&self, subject: Subject, value: Option<Val<'b>>) {
+    pub(super) fn probe(&self, subject: Subject, value: Option<Val<'b>>) {
         let b = self.builder;
         if let Some(probes) = self.source.probes {
             b.effect(

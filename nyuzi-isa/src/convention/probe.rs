@@ -18,6 +18,9 @@ pub enum Subject {
     /// An access follows. The values are its addresses.
     Access(Access),
     /// An access follows that leaves its variable of so many bytes. The values are its offsets.
+    ///
+    /// An access of 0 bytes leaves an image instead, along the coordinate that is named as its
+    /// variable. A value then has the index in its low word, and the image's size in its high word.
     OutsideVariable(Access, u64),
     /// A release follows.
     Release(Scope),

@@ -3,8 +3,11 @@
 use std::borrow::Cow;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use hsa_runtime::{Argument, Buffer, Executable, IndirectFunction, Kernel, Parameter, Runtime};
+use hsa_runtime::{
+    Argument, Buffer, Executable, Image, IndirectFunction, Kernel, Parameter, Runtime, Sampler,
+};
 
+use super::image::{Properties, takes_image};
 use super::syntax::{Given, Layout, Source};
 use crate::array::{Array, Element, Format, Kind};
 
@@ -13,6 +16,9 @@ pub(crate) enum Value {
     Bytes(Vec<u8>),
     /// The buffer, and the host's copy of it.
     Buffer(Buffer<u8>, Array),
+    /// The image, and the host's copy of it.
+    Image(Image<u8>, Array),
+    Sampler(Sampler),
     GroupMemory(u32),
     /// The function, and its name.
     Function(IndirectFunction, String),
@@ -23,6 +29,8 @@ impl Value {
         match self {
             Self::Bytes(bytes) => Argument::bytes(bytes.clone()),
             Self::Buffer(buffer, _) => buffer.into(),
+            Self::Image(image, _) => image.into(),
+            Self::Sampler(sampler) => (*sampler).into(),
             Self::Function(function, _) => function.into(),
             Self::GroupMemory(bytes) => Argument::group_memory(*bytes),
         }
@@ -30,7 +38,7 @@ impl Value {
 
     pub(crate) fn array(&self) -> Option<&Array> {
         match self {
-            Self::Buffer(_, array) => Some(array),
+            Self::Buffer(_, array) | Self::Image(_, array) => Some(array),
             _ => None,
         }
     }
@@ -39,6 +47,10 @@ impl Value {
     pub(crate) fn contents(&self) -> Cow<'_, [u8]> {
         match self {
             Self::Bytes(bytes) | Self::Buffer(_, Array { bytes, .. }) => bytes.into(),
+            Self::Image(image, array) => [format!("{image:?}").as_bytes(), &array.bytes]
+                .concat()
+                .into(),
+            Self::Sampler(sampler) => format!("{sampler:?}").into_bytes().into(),
             Self::GroupMemory(bytes) => format!("group:{bytes}").into_bytes().into(),
             Self::Function(_, name) => name.as_bytes().into(),
         }
@@ -46,13 +58,21 @@ impl Value {
 
     /// The same value in another runtime.
     pub(crate) fn copy_to(&self, runtime: &Runtime, executable: &Executable) -> Result<Self> {
+        let copy = |array: &Array| {
+            let mut copy = Array::zeros(array.element, array.shape.clone())?;
+            copy.bytes.copy_from_slice(&array.bytes);
+            anyhow::Ok(copy)
+        };
         Ok(match self {
             Self::Bytes(bytes) => Self::Bytes(bytes.clone()),
             Self::Buffer(_, array) => {
-                let mut copy = Array::zeros(array.element, array.shape.clone())?;
-                copy.bytes.copy_from_slice(&array.bytes);
-                Self::Buffer(runtime.buffer_from(&array.bytes)?, copy)
+                Self::Buffer(runtime.buffer_from(&array.bytes)?, copy(array)?)
             }
+            Self::Image(image, array) => Self::Image(
+                runtime.image_from(*image.layout(), &array.bytes)?,
+                copy(array)?,
+            ),
+            Self::Sampler(sampler) => Self::Sampler(*sampler),
             Self::GroupMemory(bytes) => Self::GroupMemory(*bytes),
             Self::Function(_, name) => {
                 Self::Function(executable.indirect_function(name)?, name.clone())
@@ -62,8 +82,10 @@ impl Value {
 
     /// Brings the host's copy up to date.
     pub(crate) fn read_back(&mut self) {
-        if let Self::Buffer(buffer, array) = self {
-            buffer.read(0, &mut array.bytes);
+        match self {
+            Self::Buffer(buffer, array) => buffer.read(0, &mut array.bytes),
+            Self::Image(image, array) => image.buffer().read(0, &mut array.bytes),
+            _ => {}
         }
     }
 }
@@ -124,7 +146,17 @@ impl Binder<'_> {
     }
 
     fn value(&self, source: &Source, parameter: &Parameter, position: u64) -> Result<Value> {
+        let (image, source) = match source {
+            Source::Image(properties, array) => {
+                ensure!(takes_image(parameter), "it takes no image");
+                (Some(*properties), &**array)
+            }
+            _ => (takes_image(parameter).then(Properties::default), source),
+        };
+        let shape = |layout| self.shape(layout, image, parameter);
         let array = match source {
+            Source::Image(..) => bail!("an image is made of an array"),
+            Source::Sampler(sampler) => return Ok(Value::Sampler(*sampler)),
             Source::GroupMemory(bytes) => return Ok(Value::GroupMemory(*bytes)),
             Source::Function(name) => {
                 let function = self.executable.indirect_function(name)?;
@@ -133,11 +165,18 @@ impl Binder<'_> {
             Source::Numbers(stated, text) => return numbers(*stated, text, parameter),
             Source::File(file) => file.read(stated_element(parameter))?,
             Source::List(element, text) => Array::parse(*element, text)?,
-            Source::Zeros(layout) => Array::zeros(layout.element, self.shape(layout))?,
+            Source::Zeros(layout) => Array::zeros(layout.element, shape(layout))?,
             Source::Random(layout, seed) => {
-                Array::random(layout.element, self.shape(layout), seed.unwrap_or(position))?
+                Array::random(layout.element, shape(layout), seed.unwrap_or(position))?
             }
         };
+        if let Some(properties) = image {
+            let (array, layout) = properties.apply(array, parameter)?;
+            return Ok(Value::Image(
+                self.runtime.image_from(layout, &array.bytes)?,
+                array,
+            ));
+        }
         check_element(source, &array, parameter)?;
         if is_passed_by_value(parameter) {
             let wanted = parameter.bytes();
@@ -151,10 +190,17 @@ impl Binder<'_> {
         ))
     }
 
-    fn shape(&self, layout: &Layout) -> Vec<usize> {
-        match &layout.shape {
-            Some(shape) => shape.iter().map(|&size| size as usize).collect(),
-            None => self.grid.iter().rev().map(|&size| size as usize).collect(),
+    fn shape(
+        &self,
+        layout: &Layout,
+        image: Option<Properties>,
+        parameter: &Parameter,
+    ) -> Vec<usize> {
+        let of_grid = self.grid.iter().rev().map(|&size| size as usize).collect();
+        match (&layout.shape, image) {
+            (Some(shape), _) => shape.iter().map(|&size| size as usize).collect(),
+            (None, Some(image)) => image.shape_for(of_grid, layout.element, parameter),
+            (None, None) => of_grid,
         }
     }
 }

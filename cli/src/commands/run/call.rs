@@ -5,7 +5,7 @@ use clap::Args;
 use hsa_runtime::{Executable, Grid, Kernel, Runtime};
 
 use super::binding::{self, Binder, Value};
-use super::syntax::{Given, Source};
+use super::syntax::Given;
 use crate::array::{Array, DataFile};
 use crate::options::{Extent, number};
 
@@ -74,10 +74,7 @@ impl CallOptions {
     /// The file that the argument for the named parameter is read from, if any.
     pub(super) fn file_of(&self, kernel: &Kernel, name: &str) -> Result<Option<&DataFile>> {
         let sources = binding::arrange(kernel, &self.arguments, "one --arg")?;
-        match sources[binding::position(kernel, name)?] {
-            Source::File(file) => Ok(Some(file)),
-            _ => Ok(None),
-        }
+        Ok(sources[binding::position(kernel, name)?].file())
     }
 }
 

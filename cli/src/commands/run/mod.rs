@@ -2,6 +2,7 @@
 
 pub(super) mod binding;
 pub(super) mod call;
+mod image;
 mod outputs;
 pub(super) mod syntax;
 

@@ -1,9 +1,12 @@
 //! The text of `--arg`.
 
+use std::path::Path;
 use std::str::FromStr;
 
 use anyhow::{Context, Result, ensure};
+use hsa_runtime::Sampler;
 
+use super::image::{Properties, parse_sampler};
 use crate::array::{DataFile, Element, integer};
 use crate::options::{number, sizes};
 
@@ -25,6 +28,9 @@ pub(crate) enum Source {
     Random(Layout, Option<u64>),
     GroupMemory(u32),
     Function(String),
+    /// An array, and what is said of the image that it becomes.
+    Image(Properties, Box<Source>),
+    Sampler(Sampler),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -71,6 +77,17 @@ impl FromStr for Source {
             }
             "group" => Self::GroupMemory(number(fields.next().unwrap_or(""))?),
             "function" => return Ok(Self::Function(rest.into())),
+            "image" if text != head => {
+                let parts = rest
+                    .split_once(':')
+                    .filter(|(_, array)| !array.starts_with("image:"));
+                let (words, array) = parts.context("write it as in `image:bgra:photo.png`")?;
+                return Ok(Self::Image(
+                    Properties::parse(words)?,
+                    Box::new(array.parse()?),
+                ));
+            }
+            "sampler" if text != head => return parse_sampler(rest).map(Self::Sampler),
             _ => return Self::numbers_or_file(text),
         };
         ensure!(fields.next().is_none(), "there are too many colons");
@@ -79,6 +96,24 @@ impl FromStr for Source {
 }
 
 impl Source {
+    /// The file that it is read from, if any.
+    pub(crate) fn file(&self) -> Option<&DataFile> {
+        match self {
+            Self::File(file) => Some(file),
+            Self::Image(_, array) => array.file(),
+            _ => None,
+        }
+    }
+
+    /// Takes the path of its file as relative to a folder.
+    pub(crate) fn place_in(&mut self, folder: &Path) {
+        match self {
+            Self::File(file) => file.path = folder.join(&file.path),
+            Self::Image(_, array) => array.place_in(folder),
+            _ => {}
+        }
+    }
+
     fn numbers_or_file(text: &str) -> Result<Self> {
         let typed = text.split_once(':');
         let typed = typed.and_then(|(name, rest)| Some((Some(name.parse().ok()?), rest)));

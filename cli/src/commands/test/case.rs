@@ -182,10 +182,8 @@ impl Case {
 fn source(value: &impl ToString, folder: &Path) -> Result<Source> {
     let text = value.to_string();
     ensure!(!text.is_empty(), "the value is missing");
-    let mut source = text.parse()?;
-    if let Source::File(file) = &mut source {
-        file.path = folder.join(&file.path);
-    }
+    let mut source: Source = text.parse()?;
+    source.place_in(folder);
     Ok(source)
 }
 

@@ -51,27 +51,39 @@ impl<'b> Image<'b> {
         self.component_field(component, offset_of!(Component, offset))
     }
 
-    fn size_shift(&self) -> Val<'b> {
+    pub(crate) fn size_shift(&self) -> Val<'b> {
         self.field(offset_of!(Descriptor, format.size_shift))
     }
 
-    fn address(&self, indices: &[Val<'b>]) -> Val<'b> {
-        let b = self.builder();
-        let mut row = b.word(0);
+    /// The offset of an element's row, and that of the element in its row.
+    fn offsets(&self, indices: &[Val<'b>]) -> (Val<'b>, Val<'b>) {
+        let mut row = self.builder().word(0);
         for (axis, &index) in indices[1..].iter().enumerate() {
             row = row + index * self.field(offset_of!(Descriptor, pitches) + 4 * axis);
         }
-        let in_row = indices[0] << self.size_shift();
-        let direct = || self.device_address() + row + in_row;
+        (row, indices[0] << self.size_shift())
+    }
+
+    /// An element's address as a kernel of the large or the small model would have it.
+    pub(crate) fn kernel_address(&self, indices: &[Val<'b>], is_large: bool) -> Val<'b> {
+        let (row, in_row) = self.offsets(indices);
+        if !is_large {
+            return self.device_address() + row + in_row;
+        }
+        let half = |index: usize| self.field(offset_of!(Descriptor, host_address) + 4 * index);
+        half(0).pair(half(1)) + (row + in_row).pair(0)
+    }
+
+    /// An element's device address.
+    fn address(&self, indices: &[Val<'b>]) -> Val<'b> {
+        let direct = || self.kernel_address(indices, false);
         if self.known.is_some() {
             return direct();
         }
-        let looked_up = || {
-            let half = |index: usize| self.field(offset_of!(Descriptor, host_address) + 4 * index);
-            let host = half(0).pair(half(1)) + (row + in_row).pair(0);
-            host.unary(Op::Resolve(1), Type::Word)
-        };
-        b.choose(self.device_address().eq(0), Heat::Aside, looked_up, direct)
+        let looked_up = || (self.kernel_address(indices, true)).unary(Op::Resolve(1), Type::Word);
+        let is_unknown = self.device_address().eq(0);
+        self.builder()
+            .choose(is_unknown, Heat::Aside, looked_up, direct)
     }
 
     /// For each component, the word of the element that has it. Other bytes may lie above an element

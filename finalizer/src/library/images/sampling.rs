@@ -39,7 +39,7 @@ impl<'b> Sampler<'b> {
         self.0 >> ADDRESSING_SHIFT
     }
 
-    fn has(self, addressing: Addressing) -> Val<'b> {
+    pub(crate) fn has(self, addressing: Addressing) -> Val<'b> {
         self.addressing().eq(u32::from(addressing.code()))
     }
 
@@ -68,6 +68,20 @@ impl<'b> Sampler<'b> {
             || nearest(&|axis| self.tap(single::split(places[axis]).0, image.size(axis))),
             || self.blend(image, &places, layer.as_slice(), load_tap),
         )
+    }
+
+    /// The first and the last index along one coordinate that count for a sample, before any addressing.
+    pub(crate) fn reach(self, coordinate: Val<'b>, number: Number, size: Val<'b>) -> [Val<'b>; 2] {
+        if number != Number::Float {
+            return [coordinate; 2];
+        }
+        let place = self.in_elements(coordinate, size);
+        let (first, weight) = between_centres(place);
+        let blended = [
+            first,
+            first.unless(single::magnitude(weight).ne(0), first + 1),
+        ];
+        blended.map(|index| index.unless(self.filter().eq(0), single::split(place).0))
     }
 
     /// A coordinate in the unit of one element. If the image repeats, it is from 0 to `size`.
@@ -116,9 +130,7 @@ impl<'b> Sampler<'b> {
         let Some((&place, earlier)) = places.split_last() else {
             return color_at(image, chosen, load_tap);
         };
-        // An element's value is that of its centre.
-        let from_centre = single::subtract(place, single::constant(place, 0.5));
-        let (index, weight) = single::split(from_centre);
+        let (index, weight) = between_centres(place);
         let [first, second] = [index, index + 1].map(|index| {
             let tap = self.tap(index, image.size(earlier.len()));
             self.blend(image, earlier, &[&[tap], chosen].concat(), load_tap)
@@ -129,6 +141,11 @@ impl<'b> Sampler<'b> {
             single::add(first[component], single::multiply(weight, rise))
         })
     }
+}
+
+/// The element whose centre is at or before a place, and the weight of the next.
+fn between_centres(place: Val<'_>) -> (Val<'_>, Val<'_>) {
+    single::split(single::subtract(place, single::constant(place, 0.5)))
 }
 
 /// The nearest layer of an array, whatever the sampler.
