@@ -14,7 +14,7 @@ use crate::{Error, has_extension, is_spirv, tool};
 const LANGUAGE_OPTIONS: [&str; 11] = [
     "-cl-std=CL1.2",
     "-D__OPENCL_VERSION__=120",
-    "-U__IMAGE_SUPPORT__",
+    "-D__IMAGE_SUPPORT__=1",
     "-S",
     // The text is rewritten before any pass sees it.
     "-Xclang",
@@ -24,7 +24,7 @@ const LANGUAGE_OPTIONS: [&str; 11] = [
     "-gline-tables-only",
     "-fdebug-compilation-dir=.",
     "-Xclang",
-    "-cl-ext=-all,+cl_khr_fp16,+cl_khr_fp64,+cl_khr_byte_addressable_store,\
+    "-cl-ext=-all,+cl_khr_fp16,+cl_khr_fp64,+cl_khr_byte_addressable_store,+cl_khr_3d_image_writes,\
      +cl_khr_global_int32_base_atomics,+cl_khr_global_int32_extended_atomics,\
      +cl_khr_local_int32_base_atomics,+cl_khr_local_int32_extended_atomics,\
      +cl_khr_int64_base_atomics,+cl_khr_int64_extended_atomics",

@@ -16,7 +16,7 @@ pub enum Error {
     /// One of those programs was ended from outside, as by Ctrl-C.
     #[error("{0} was interrupted")]
     Interrupted(String),
-    /// The program uses something beyond OpenCL C 1.2 without images, or beyond a limit.
+    /// The program uses something beyond OpenCL C 1.2, or beyond a limit.
     #[error("{file}{}: not supported: {feature}", line.map(|line| format!(":{line}")).unwrap_or_default())]
     #[non_exhaustive]
     Unsupported {

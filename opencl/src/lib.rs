@@ -52,6 +52,7 @@ pub mod unstable {
         unique_functions, use_global_offset,
     };
     pub use crate::link::Linker;
+    pub use crate::reader::{CHANNEL_ORDERS, CHANNEL_TYPES};
     pub use crate::specialize::{Refusal, specialize};
 }
 

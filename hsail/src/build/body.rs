@@ -25,6 +25,8 @@ pub enum Operand {
     Register(VirtualRegister),
     /// The bits of a constant, of whatever type the instruction needs here.
     Constant(u64),
+    /// Two to four registers or constants.
+    Vector(Vec<Operand>),
     /// The sum of the parts that are present.
     Address {
         /// A variable in the instruction's segment.
@@ -43,6 +45,21 @@ pub enum Operand {
 }
 
 impl Operand {
+    /// A vector, or the element alone if there is only one.
+    pub fn vector(elements: impl IntoIterator<Item = Self>) -> Self {
+        match <[Self; 1]>::try_from(Vec::from_iter(elements)) {
+            Ok([only]) => only,
+            Err(elements) => Self::Vector(elements),
+        }
+    }
+
+    fn elements(&self) -> &[Self] {
+        match self {
+            Self::Vector(elements) => elements,
+            _ => std::slice::from_ref(self),
+        }
+    }
+
     /// The address that lies `offset` bytes into a variable.
     pub fn variable(id: VariableId, offset: u64) -> Self {
         Self::Address {
@@ -57,7 +74,8 @@ impl Operand {
 #[derive(Clone, Debug)]
 pub struct Operation {
     pub(super) mnemonic: Mnemonic,
-    pub(super) result: Option<VirtualRegister>,
+    /// Several are a vector.
+    pub(super) results: Vec<VirtualRegister>,
     pub(super) sources: Vec<Operand>,
     pub(super) is_pure: bool,
     pub(super) marks: AccessMarks,
@@ -66,9 +84,19 @@ pub struct Operation {
 impl Operation {
     /// One that only sets `result`, and is dropped if nothing reads that.
     pub fn pure(mnemonic: Mnemonic, result: VirtualRegister, sources: Vec<Operand>) -> Self {
+        Self::pure_vector(mnemonic, vec![result], sources)
+    }
+
+    /// As [`Self::pure`], for one to four results.
+    pub fn pure_vector(
+        mnemonic: Mnemonic,
+        results: Vec<VirtualRegister>,
+        sources: Vec<Operand>,
+    ) -> Self {
         Self {
+            results,
             is_pure: true,
-            ..Self::effect(mnemonic, Some(result), sources)
+            ..Self::effect(mnemonic, None, sources)
         }
     }
 
@@ -80,7 +108,7 @@ impl Operation {
     ) -> Self {
         Self {
             mnemonic,
-            result,
+            results: Vec::from_iter(result),
             sources,
             is_pure: false,
             marks: AccessMarks::default(),
@@ -96,7 +124,8 @@ impl Operation {
     }
 
     pub(super) fn registers_read(&self) -> impl Iterator<Item = VirtualRegister> {
-        self.sources.iter().filter_map(|operand| match *operand {
+        let elements = self.sources.iter().flat_map(Operand::elements);
+        elements.filter_map(|operand| match *operand {
             Operand::Register(register) => Some(register),
             Operand::Address { base, .. } => base,
             _ => None,

@@ -23,7 +23,7 @@ pub(super) fn remove(body: &mut Body) {
     for entry in body.entries.drain(..).rev() {
         match (&entry, kept.last()) {
             (Entry::Operation(it), _)
-                if it.is_pure && it.result.is_some_and(|result| reads[result.index] == 0) =>
+                if it.is_pure && it.results.iter().all(|result| reads[result.index] == 0) =>
             {
                 for register in it.registers_read() {
                     reads[register.index] -= 1;

@@ -105,9 +105,14 @@ impl Lowering<'_> {
     fn operation(&mut self, operation: Operation) {
         self.scratch_count = 0;
         let mut instruction = operation.mnemonic.into_instruction();
-        let result = operation.result.map(|result| self.register(result));
-        let result_operand = result.map(|(register, _)| Operand::Register(register));
-        instruction.operands.extend(result_operand);
+        let results = Vec::from_iter(operation.results.iter().map(|&it| self.register(it)));
+        let registers = results.iter().map(|&(it, _)| Operand::Register(it));
+        match results.len() {
+            0 | 1 => instruction.operands.extend(registers),
+            _ => instruction
+                .operands
+                .push(Operand::Vector(registers.collect())),
+        }
         for source in operation.sources {
             let operand = self.source(source, &instruction);
             instruction.operands.push(operand);
@@ -119,8 +124,10 @@ impl Lowering<'_> {
             self.state(&Fact::Volatile);
         }
         self.push(Statement::Instruction(instruction));
-        if let Some((register, Some(slot))) = result {
-            self.spill(register, slot);
+        for (register, slot) in results {
+            if let Some(slot) = slot {
+                self.spill(register, slot);
+            }
         }
     }
 
@@ -138,6 +145,10 @@ impl Lowering<'_> {
                     ty: ty.for_constant(),
                     ..Constant::truncated(ty, bits.into())
                 })
+            }
+            body::Operand::Vector(elements) => {
+                let elements = elements.into_iter();
+                Operand::Vector(elements.map(|it| self.source(it, instruction)).collect())
             }
             body::Operand::Address {
                 variable,

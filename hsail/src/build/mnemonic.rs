@@ -2,8 +2,8 @@
 
 use crate::table::form;
 use crate::{
-    AtomicOperation, Compare, Instruction, MemoryOrder, MemoryScope, Opcode, Rounding, Segment,
-    Type,
+    AtomicOperation, Compare, ImageModifiers, Instruction, MemoryOrder, MemoryScope, Opcode,
+    Rounding, Segment, Type,
 };
 
 /// An instruction without operands. A modifier that is not set has the value that HSAIL implies.
@@ -66,6 +66,12 @@ impl Mnemonic {
     pub fn ordering(mut self, order: MemoryOrder, scope: MemoryScope) -> Self {
         self.0.order = order;
         self.0.scope = scope;
+        self
+    }
+
+    /// Sets the modifiers of an instruction on images.
+    pub fn image(mut self, modifiers: ImageModifiers) -> Self {
+        self.0.image = modifiers;
         self
     }
 

@@ -116,6 +116,14 @@ impl ModuleBuilder {
         Self { module }
     }
 
+    /// Declares the image extension, unless that has been done.
+    pub fn use_images(&mut self) {
+        let extension = Item::Extension(b"IMAGE".into());
+        if self.module.items.get(1) != Some(&extension) {
+            self.module.items.insert(1, extension);
+        }
+    }
+
     /// Adds a variable at module scope, or one that a [`Head`] or a [`Body`] will hold.
     pub fn add_variable(&mut self, variable: Variable) -> VariableId {
         let id = VariableId(self.module.variables.len() as u32);

@@ -8,8 +8,9 @@ use std::collections::BinaryHeap;
 use super::body::{Body, Entry, VirtualRegister};
 use crate::{RegisterKind, limits};
 
-/// The most registers that an instruction names. So many of each kind are kept for spilled values.
-pub(super) const SCRATCH: u16 = 4;
+/// The most registers that an instruction names, as `rdimage` does. So many of each kind are kept for
+/// spilled values.
+pub(super) const SCRATCH: u16 = 9;
 
 /// How many registers of a kind are given out. With the scratch ones they fill HSAIL's limits, but
 /// for one more `$s` register, through which conditions are spilled.
@@ -86,7 +87,9 @@ fn live_ranges(body: &Body) -> Vec<LiveRange> {
             Entry::Label(_) => last_label = at,
             Entry::Operation(operation) => {
                 let reads = operation.registers_read().map(|source| (source, false));
-                for (register, is_set) in reads.chain(operation.result.map(|it| (it, true))) {
+                for (register, is_set) in
+                    reads.chain(operation.results.iter().map(|&it| (it, true)))
+                {
                     let range = ranges[register.index].get_or_insert(LiveRange {
                         register,
                         start: at,

@@ -1,14 +1,13 @@
 //! The answers that OpenCL 3.0 prescribes for optional features that the devices do not have:
-//! images, samplers, pipes, sub-groups, sub-devices, device queues and sharing with graphics.
+//! pipes, sub-groups, sub-devices, device queues and sharing with graphics.
 //!
 //! A function here stands for several, and declares only the parameters up to the last that it needs.
 //! In C's calling convention the caller removes the arguments, so it may pass more.
 
 use crate::cl::*;
 use crate::device::Device;
-use crate::ffi::{Out, call, create, put_if_wanted};
+use crate::ffi::{Out, call, create};
 use crate::handles::{Handle, Object};
-use crate::memory::Pointer;
 use crate::objects::Context;
 use crate::status::Status;
 
@@ -28,29 +27,9 @@ pub(crate) extern "C" fn create_sub_devices(device: Handle) -> Status {
     call(|| Device::get(device).and(Err(CL_INVALID_VALUE)))
 }
 
-pub(crate) extern "C" fn no_such_sampler() -> Status {
-    CL_INVALID_SAMPLER
-}
-
-/// No memory object is an image or a pipe.
+/// No memory object is a pipe.
 pub(crate) extern "C" fn no_such_memory_object() -> Status {
     CL_INVALID_MEM_OBJECT
-}
-
-pub(crate) extern "C" fn get_supported_image_formats(
-    context: Handle,
-    _flags: u64,
-    _image_type: u32,
-    room: u32,
-    formats: Pointer,
-    count: Out<u32>,
-) -> Status {
-    call(|| {
-        context.get::<Context>()?;
-        CL_INVALID_VALUE.unless(room != 0 || formats.is_null())?;
-        put_if_wanted(&count, 0);
-        Ok(())
-    })
 }
 
 /// Functions that would create something, by the number of their parameters.
@@ -67,11 +46,4 @@ creators! {
     create_4(Context, Unused, Unused);
     create_5(Context, Unused, Unused, Unused);
     create_6(Context, Unused, Unused, Unused, Unused);
-    create_7(Context, Unused, Unused, Unused, Unused, Unused);
-    create_8(Context, Unused, Unused, Unused, Unused, Unused, Unused);
-    create_10(Context, Unused, Unused, Unused, Unused, Unused, Unused, Unused, Unused);
-    enqueue_map_image(
-        crate::objects::Queue,
-        Unused, Unused, Unused, Unused, Unused, Unused, Unused, Unused, Unused, Unused
-    );
 }

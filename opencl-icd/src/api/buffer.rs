@@ -1,5 +1,6 @@
 //! Buffers and sub-buffers.
 
+use super::image::format::object_type;
 use crate::callbacks::Notify;
 use crate::cl::*;
 use crate::device::{BASE_ALIGNMENT, MAX_BUFFER_BYTES};
@@ -55,7 +56,7 @@ pub(crate) extern "C" fn create_buffer_with_properties(
 }
 
 /// A sub-buffer inherits what it leaves open, and may allow no more than its parent does.
-fn sub_buffer_flags(mut flags: u64, parent: u64) -> Result<u64> {
+pub(super) fn sub_buffer_flags(mut flags: u64, parent: u64) -> Result<u64> {
     check_flags(flags, KERNEL_ACCESS | HOST_ACCESS)?;
     for group in [KERNEL_ACCESS, HOST_ACCESS] {
         let inherited = parent & group;
@@ -80,7 +81,7 @@ pub(crate) extern "C" fn create_sub_buffer(
 ) -> Handle {
     create(status, || {
         let parent = parent.get::<Buffer>()?;
-        CL_INVALID_MEM_OBJECT.unless(parent.parent().is_none())?;
+        CL_INVALID_MEM_OBJECT.unless(parent.parent().is_none() && parent.image.is_none())?;
         let flags = sub_buffer_flags(flags, parent.flags)?;
         CL_INVALID_VALUE.unless(create_type == CL_BUFFER_CREATE_TYPE_REGION)?;
         let [origin, bytes] = region.slice(1)?[0];
@@ -104,7 +105,11 @@ pub(crate) extern "C" fn get_mem_object_info(
         let host = uses_host_memory.then(|| buffer.span.start());
         let (parent, origin) = buffer.parent().unzip();
         Ok(match name {
-            CL_MEM_TYPE => value(CL_MEM_OBJECT_BUFFER),
+            CL_MEM_TYPE => value(
+                buffer
+                    .layout()
+                    .map_or(CL_MEM_OBJECT_BUFFER, |it| object_type(it.geometry())),
+            ),
             CL_MEM_FLAGS => value(buffer.flags),
             CL_MEM_SIZE => value(buffer.span.bytes()),
             CL_MEM_HOST_PTR => value(host.unwrap_or_default()),

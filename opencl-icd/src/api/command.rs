@@ -49,6 +49,13 @@ impl Command {
 
     /// A buffer of the queue's context.
     pub(super) fn buffer(&self, handle: Handle) -> Result<Arc<Buffer>> {
+        let buffer = self.memory_object(handle)?;
+        CL_INVALID_MEM_OBJECT.unless(buffer.image.is_none())?;
+        Ok(buffer)
+    }
+
+    /// A buffer or an image of the queue's context.
+    pub(super) fn memory_object(&self, handle: Handle) -> Result<Arc<Buffer>> {
         let buffer = handle.get::<Buffer>()?;
         self.queue.context.check_same(&buffer.context)?;
         Ok(buffer)
@@ -72,7 +79,11 @@ impl Command {
         buffers: [Arc<Buffer>; N],
         work: impl FnOnce() -> Result + Send + 'static,
     ) -> Result {
-        let only_reads = [CL_COMMAND_READ_BUFFER, CL_COMMAND_READ_BUFFER_RECT];
+        let only_reads = [
+            CL_COMMAND_READ_BUFFER,
+            CL_COMMAND_READ_BUFFER_RECT,
+            CL_COMMAND_READ_IMAGE,
+        ];
         let work = move |aql: &mut AqlQueue| {
             let _buffers = buffers;
             let flush = aql.before_host_access();

@@ -1,5 +1,6 @@
 //! Devices, and what they report.
 
+use hsa_runtime::image::{Geometry, Layout};
 use nyuzi_isa::convention::{MAX_GROUP_BYTES, MAX_GROUP_ITEMS};
 use nyuzi_isa::{Fpu, LANES};
 
@@ -82,6 +83,7 @@ pub(crate) extern "C" fn get_device_info(
         identity(device, name)
             .or_else(|| capacity(device, name))
             .or_else(|| language(device, name))
+            .or_else(|| images(name))
             .or_else(|| absence(name))
             .ok_or(CL_INVALID_VALUE)
     })
@@ -199,22 +201,37 @@ fn language(device: &Device, name: u32) -> Option<Vec<u8>> {
     })
 }
 
+fn images(name: u32) -> Option<Vec<u8>> {
+    let side = |geometry, axis: u32| value(Layout::max_size(geometry)[axis as usize]);
+    Some(match name {
+        CL_DEVICE_IMAGE_SUPPORT => boolean(true),
+        // Only the room for arguments limits these.
+        CL_DEVICE_MAX_READ_IMAGE_ARGS | CL_DEVICE_MAX_WRITE_IMAGE_ARGS | CL_DEVICE_MAX_SAMPLERS => {
+            value(128_u32)
+        }
+        CL_DEVICE_IMAGE_PITCH_ALIGNMENT | CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT => value(1_u32),
+        CL_DEVICE_IMAGE2D_MAX_WIDTH..CL_DEVICE_IMAGE3D_MAX_WIDTH => {
+            side(Geometry::TwoD, name - CL_DEVICE_IMAGE2D_MAX_WIDTH)
+        }
+        CL_DEVICE_IMAGE3D_MAX_WIDTH..=CL_DEVICE_IMAGE3D_MAX_DEPTH => {
+            side(Geometry::ThreeD, name - CL_DEVICE_IMAGE3D_MAX_WIDTH)
+        }
+        CL_DEVICE_IMAGE_MAX_BUFFER_SIZE => side(Geometry::OneDBuffer, 0),
+        CL_DEVICE_IMAGE_MAX_ARRAY_SIZE => side(Geometry::OneDArray, 1),
+        _ => return None,
+    })
+}
+
 /// What says that an optional feature is not there, by the type of the answer.
 fn absence(name: u32) -> Option<Vec<u8>> {
     Some(match name {
-        CL_DEVICE_IMAGE_SUPPORT
-        | CL_DEVICE_ERROR_CORRECTION_SUPPORT
+        CL_DEVICE_ERROR_CORRECTION_SUPPORT
         | CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS
         | CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT
         | CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT
         | CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT
         | CL_DEVICE_PIPE_SUPPORT => boolean(false),
-        CL_DEVICE_MAX_READ_IMAGE_ARGS
-        | CL_DEVICE_MAX_WRITE_IMAGE_ARGS
-        | CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS
-        | CL_DEVICE_MAX_SAMPLERS
-        | CL_DEVICE_IMAGE_PITCH_ALIGNMENT
-        | CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT
+        CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS
         | CL_DEVICE_MAX_PIPE_ARGS
         | CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS
         | CL_DEVICE_PIPE_MAX_PACKET_SIZE
@@ -224,10 +241,7 @@ fn absence(name: u32) -> Option<Vec<u8>> {
         | CL_DEVICE_MAX_ON_DEVICE_EVENTS
         | CL_DEVICE_MAX_NUM_SUB_GROUPS
         | CL_DEVICE_PARTITION_MAX_SUB_DEVICES => value(0_u32),
-        CL_DEVICE_IMAGE2D_MAX_WIDTH..=CL_DEVICE_IMAGE3D_MAX_DEPTH
-        | CL_DEVICE_IMAGE_MAX_BUFFER_SIZE
-        | CL_DEVICE_IMAGE_MAX_ARRAY_SIZE
-        | CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE
+        CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE
         | CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE
         | CL_DEVICE_PARENT_DEVICE
         | CL_DEVICE_PARTITION_PROPERTIES => value(0_usize),

@@ -3,7 +3,7 @@
 use std::ffi::c_char;
 use std::sync::{Arc, Weak};
 
-use hsa_runtime::{AddressSpace, Declaration};
+use hsa_runtime::{AddressSpace, Declaration, Parameter};
 use nyuzi_isa::LANES;
 use nyuzi_isa::convention::MAX_GROUP_ITEMS;
 
@@ -11,7 +11,7 @@ use crate::cl::*;
 use crate::ffi::{In, Out, call, create, list, put_if_wanted, query, text, value};
 use crate::handles::{self, Handle, Object};
 use crate::memory::Pointer;
-use crate::objects::{Buffer, Kernel, Program, Value, address_space};
+use crate::objects::{Buffer, Kernel, Program, Sampler, Value, address_space};
 use crate::status::{Result, Status};
 
 pub(crate) extern "C" fn create_kernel(
@@ -63,8 +63,44 @@ fn buffer_argument(kernel: &Kernel, bytes: usize, source: Pointer) -> Result<Val
         return Ok(Value::Bytes(value(Pointer::default())));
     }
     let buffer = handle.get::<Buffer>()?;
-    CL_INVALID_MEM_OBJECT.unless(Arc::ptr_eq(&buffer.context, &kernel.program.context))?;
+    let is_own = Arc::ptr_eq(&buffer.context, &kernel.program.context);
+    CL_INVALID_MEM_OBJECT.unless(is_own && buffer.image.is_none())?;
     Ok(Value::Buffer(Arc::downgrade(&buffer)))
+}
+
+/// The object whose handle an argument is. `if_null` is the error if there is no argument.
+fn object_at<T: Object>(bytes: usize, source: Pointer, if_null: Status) -> Result<Arc<T>> {
+    CL_INVALID_ARG_SIZE.unless(bytes == size_of::<Handle>())?;
+    let handle = source.span(bytes).or(Err(if_null))?.to_vec();
+    bytemuck::pod_read_unaligned::<Handle>(&handle).get()
+}
+
+fn image_argument(
+    kernel: &Kernel,
+    access: u32,
+    bytes: usize,
+    source: Pointer,
+) -> Result<Value<Weak<Buffer>>> {
+    let image = object_at::<Buffer>(bytes, source, CL_INVALID_ARG_VALUE)?;
+    let is_own = Arc::ptr_eq(&image.context, &kernel.program.context);
+    CL_INVALID_MEM_OBJECT.unless(is_own && image.image.is_some())?;
+    let forbidding = match access {
+        CL_KERNEL_ARG_ACCESS_READ_ONLY => CL_MEM_WRITE_ONLY,
+        CL_KERNEL_ARG_ACCESS_WRITE_ONLY => CL_MEM_READ_ONLY,
+        _ => CL_MEM_READ_ONLY | CL_MEM_WRITE_ONLY,
+    };
+    CL_INVALID_ARG_VALUE.unless(image.flags & forbidding == 0)?;
+    Ok(Value::Buffer(Arc::downgrade(&image)))
+}
+
+/// What a kernel may do with a parameter that is an image.
+fn image_access(parameter: &Parameter) -> Option<u32> {
+    match parameter.type_name() {
+        "roimg" => Some(CL_KERNEL_ARG_ACCESS_READ_ONLY),
+        "woimg" => Some(CL_KERNEL_ARG_ACCESS_WRITE_ONLY),
+        "rwimg" => Some(CL_KERNEL_ARG_ACCESS_READ_WRITE),
+        _ => None,
+    }
 }
 
 pub(crate) extern "C" fn set_kernel_arg(
@@ -77,6 +113,15 @@ pub(crate) extern "C" fn set_kernel_arg(
         let kernel = kernel.get::<Kernel>()?;
         let parameter = kernel.parameter(index)?;
         let argument = match address_space(parameter) {
+            _ if let Some(access) = image_access(parameter) => {
+                image_argument(&kernel, access, bytes, source)?
+            }
+            _ if parameter.type_name() == "samp" => {
+                let sampler = object_at::<Sampler>(bytes, source, CL_INVALID_SAMPLER)?;
+                CL_INVALID_SAMPLER
+                    .unless(Arc::ptr_eq(&sampler.context, &kernel.program.context))?;
+                Value::Bytes(value(sampler.value))
+            }
             AddressSpace::Global | AddressSpace::Constant => {
                 buffer_argument(&kernel, bytes, source)?
             }
@@ -212,12 +257,15 @@ pub(crate) extern "C" fn get_kernel_arg_info(
         let declared = declared.ok_or(CL_KERNEL_ARG_INFO_NOT_AVAILABLE)?;
         Ok(match name {
             CL_KERNEL_ARG_ADDRESS_QUALIFIER => value(match declared.address_space {
+                _ if image_access(parameter).is_some() => CL_KERNEL_ARG_ADDRESS_GLOBAL,
                 AddressSpace::Global => CL_KERNEL_ARG_ADDRESS_GLOBAL,
                 AddressSpace::Constant => CL_KERNEL_ARG_ADDRESS_CONSTANT,
                 AddressSpace::Local => CL_KERNEL_ARG_ADDRESS_LOCAL,
                 _ => CL_KERNEL_ARG_ADDRESS_PRIVATE,
             }),
-            CL_KERNEL_ARG_ACCESS_QUALIFIER => value(CL_KERNEL_ARG_ACCESS_NONE),
+            CL_KERNEL_ARG_ACCESS_QUALIFIER => {
+                value(image_access(parameter).unwrap_or(CL_KERNEL_ARG_ACCESS_NONE))
+            }
             CL_KERNEL_ARG_TYPE_NAME => text(&declared.type_name),
             CL_KERNEL_ARG_TYPE_QUALIFIER => value(type_qualifiers(declared)),
             CL_KERNEL_ARG_NAME => text(parameter.name().trim_start_matches('%')),

@@ -8,12 +8,14 @@ mod command;
 pub(crate) mod context;
 pub(crate) mod device;
 pub(crate) mod event;
+pub(crate) mod image;
 pub(crate) mod kernel;
 pub(crate) mod launch;
 pub(crate) mod platform;
 pub(crate) mod program;
 pub(crate) mod queue;
 pub(crate) mod rectangle;
+pub(crate) mod sampler;
 pub(crate) mod svm;
 pub(crate) mod transfer;
 

@@ -42,6 +42,7 @@ fn extensions() -> impl Iterator<Item = &'static str> {
     EXTENSIONS.into_iter().chain([
         "cl_khr_create_command_queue",
         "cl_khr_icd",
+        "cl_khr_image2d_from_buffer",
         "cl_khr_suggested_local_work_size",
     ])
 }

@@ -8,6 +8,7 @@ use crate::device::BASE_ALIGNMENT;
 use crate::ffi::{In, Out, call, create, required_list};
 use crate::handles::Handle;
 use crate::memory::{Pointer, Span};
+use crate::objects::Buffer;
 use crate::status::{Result, Status};
 
 /// The work of copying one span to another that is as long.
@@ -33,6 +34,18 @@ pub(super) fn filling(
 pub(super) fn check_map_flags(flags: u64) -> Result {
     let is_plain = flags & !(CL_MAP_READ | CL_MAP_WRITE) == 0;
     CL_INVALID_VALUE.unless(is_plain || flags == CL_MAP_WRITE_INVALIDATE_REGION)
+}
+
+/// Fails unless the host may do with a buffer or an image what the flags say.
+pub(super) fn check_mapping(buffer: &Buffer, flags: u64) -> Result {
+    check_map_flags(flags)?;
+    if flags & CL_MAP_READ != 0 {
+        buffer.check_host_reads()?;
+    }
+    if flags & !CL_MAP_READ != 0 {
+        buffer.check_host_writes()?;
+    }
+    Ok(())
 }
 
 pub(super) fn check_migration_flags(flags: u64) -> Result {
@@ -137,15 +150,9 @@ pub(crate) extern "C" fn enqueue_map_buffer(
     create(status, || {
         let command = Command::new(queue, waits, &wait_list, event)?.blocking(is_blocking);
         let buffer = command.buffer(buffer)?;
-        check_map_flags(flags)?;
         CL_INVALID_VALUE.unless(bytes != 0)?;
         let mapped = buffer.span.part(offset, bytes)?.start();
-        if flags & CL_MAP_READ != 0 {
-            buffer.check_host_reads()?;
-        }
-        if flags & !CL_MAP_READ != 0 {
-            buffer.check_host_writes()?;
-        }
+        check_mapping(&buffer, flags)?;
         command.enqueue_on_host(CL_COMMAND_MAP_BUFFER, [Arc::clone(&buffer)], || Ok(()))?;
         buffer.add_mapping(mapped);
         Ok(mapped)
@@ -162,7 +169,7 @@ pub(crate) extern "C" fn enqueue_unmap_mem_object(
 ) -> Status {
     call(|| {
         let command = Command::new(queue, waits, &wait_list, event)?;
-        let buffer = command.buffer(buffer)?;
+        let buffer = command.memory_object(buffer)?;
         let mut mappings = buffer.mappings.lock();
         let position = mappings.iter().rposition(|it| it.start == mapped);
         mappings.swap_remove(position.ok_or(CL_INVALID_VALUE)?);
@@ -184,7 +191,7 @@ pub(crate) extern "C" fn enqueue_migrate_mem_objects(
     call(|| {
         let command = Command::new(queue, waits, &wait_list, event)?;
         for &buffer in required_list(count, &buffers)? {
-            command.buffer(buffer)?;
+            command.memory_object(buffer)?;
         }
         check_migration_flags(flags)?;
         command.enqueue_idle(CL_COMMAND_MIGRATE_MEM_OBJECTS)

@@ -23,7 +23,8 @@ pub(crate) static BUILD_ID: LazyLock<String> = LazyLock::new(|| {
 });
 
 /// Those of the language, which the compiler has turned on.
-pub(crate) const EXTENSIONS: [&str; 9] = [
+pub(crate) const EXTENSIONS: [&str; 10] = [
+    "cl_khr_3d_image_writes",
     "cl_khr_byte_addressable_store",
     "cl_khr_fp16",
     "cl_khr_fp64",
@@ -36,7 +37,12 @@ pub(crate) const EXTENSIONS: [&str; 9] = [
 ];
 
 /// The optional features of OpenCL C 3.0 that devices have.
-pub(crate) const FEATURES: [&str; 2] = ["__opencl_c_fp64", "__opencl_c_int64"];
+pub(crate) const FEATURES: [&str; 4] = [
+    "__opencl_c_3d_image_writes",
+    "__opencl_c_fp64",
+    "__opencl_c_images",
+    "__opencl_c_int64",
+];
 
 /// Whether source is compiled without optimisation, so that the checks see what it says.
 pub(crate) fn is_for_checks() -> bool {

@@ -1,11 +1,13 @@
-//! Buffers. Host and devices share their memory, so a map copies nothing.
+//! Buffers, and images as buffers with a layout. Host and devices share their memory, so a map copies nothing.
 
 use std::sync::Arc;
 
 use host::Mutex;
 use hsa_runtime::Argument;
+use hsa_runtime::image::Layout;
 
 use super::Context;
+use super::image::Image;
 use crate::callbacks::Destructors;
 use crate::cl::*;
 use crate::ffi::Properties;
@@ -25,6 +27,7 @@ pub(crate) struct Buffer {
     pub(crate) flags: u64,
     pub(crate) properties: Properties,
     pub(crate) span: Span,
+    pub(crate) image: Option<Image>,
     /// What its maps have given, until each is unmapped.
     pub(crate) mappings: Mutex<Vec<Mapping>>,
     /// Each mapping of it or of its sub-buffers has a clone.
@@ -50,6 +53,16 @@ enum Storage {
     },
 }
 
+impl Storage {
+    fn new(context: &Context, flags: u64, bytes: usize, host: Pointer) -> Result<(Span, Self)> {
+        if flags & CL_MEM_USE_HOST_PTR != 0 {
+            return Ok((host.span(bytes)?, Self::Host));
+        }
+        let allocation = context.system.allocate(bytes)?;
+        Ok((allocation.span, Self::Own(allocation)))
+    }
+}
+
 impl Buffer {
     /// `host` is null unless the flags ask for it.
     pub(crate) fn new(
@@ -59,24 +72,46 @@ impl Buffer {
         bytes: usize,
         host: Pointer,
     ) -> Result<Arc<Self>> {
-        let (span, storage) = if flags & CL_MEM_USE_HOST_PTR != 0 {
-            let span = host.span(bytes)?;
-            (span, Storage::Host)
-        } else {
-            let allocation = context.system.allocate(bytes)?;
-            if flags & CL_MEM_COPY_HOST_PTR != 0 {
-                allocation.span.copy_from(host.span(bytes)?);
-            }
-            (allocation.span, Storage::Own(allocation))
-        };
-        Ok(Self::with(context, flags, properties, span, storage))
+        let (span, storage) = Storage::new(&context, flags, bytes, host)?;
+        if flags & CL_MEM_COPY_HOST_PTR != 0 {
+            span.copy_from(host.span(bytes)?);
+        }
+        Ok(Self::with(context, flags, properties, span, None, storage))
+    }
+
+    /// It copies nothing from `host`.
+    pub(crate) fn new_image(
+        context: Arc<Context>,
+        flags: u64,
+        properties: Properties,
+        layout: Layout,
+        host: Pointer,
+    ) -> Result<Arc<Self>> {
+        let (span, storage) = Storage::new(&context, flags, layout.bytes(), host)?;
+        let image = Some(Image::new(&context, span, layout)?);
+        Ok(Self::with(context, flags, properties, span, image, storage))
     }
 
     pub(crate) fn sub_buffer(self: Arc<Self>, flags: u64, origin: usize, span: Span) -> Arc<Self> {
         let context = Arc::clone(&self.context);
         let parent = self;
         let storage = Storage::Part { parent, origin };
-        Self::with(context, flags, Properties::default(), span, storage)
+        Self::with(context, flags, Properties::default(), span, None, storage)
+    }
+
+    /// An image in `span`, which is the start of its memory.
+    pub(crate) fn into_image(
+        self: Arc<Self>,
+        flags: u64,
+        properties: Properties,
+        span: Span,
+        layout: Layout,
+    ) -> Result<Arc<Self>> {
+        let context = Arc::clone(&self.context);
+        let image = Some(Image::new(&context, span, layout)?);
+        let parent = self;
+        let storage = Storage::Part { parent, origin: 0 };
+        Ok(Self::with(context, flags, properties, span, image, storage))
     }
 
     fn with(
@@ -84,6 +119,7 @@ impl Buffer {
         flags: u64,
         properties: Properties,
         span: Span,
+        image: Option<Image>,
         storage: Storage,
     ) -> Arc<Self> {
         let buffer = Self {
@@ -91,6 +127,7 @@ impl Buffer {
             flags,
             properties,
             span,
+            image,
             mappings: Mutex::default(),
             mapping_count: Arc::default(),
             destructors: Destructors::default(),
@@ -108,7 +145,7 @@ impl Buffer {
         matches!(self.storage, Storage::Host)
     }
 
-    /// For a sub-buffer, its parent and its origin there.
+    /// For a sub-buffer or an image in a buffer, its parent and its origin there.
     pub(crate) fn parent(&self) -> Option<(&Self, usize)> {
         match &self.storage {
             Storage::Part { parent, origin } => Some((parent, *origin)),
@@ -117,7 +154,7 @@ impl Buffer {
     }
 
     fn whole(&self) -> &Self {
-        self.parent().map_or(self, |(parent, _)| parent)
+        self.parent().map_or(self, |(parent, _)| parent.whole())
     }
 
     pub(crate) fn add_mapping(&self, start: Pointer) {
@@ -131,8 +168,17 @@ impl Buffer {
         matches!(whole.storage, Storage::Host) || Arc::strong_count(&whole.mapping_count) > 1
     }
 
-    /// A kernel's pointer to it.
+    /// Fails unless it is an image.
+    pub(crate) fn layout(&self) -> Result<&Layout> {
+        let image = self.image.as_ref().ok_or(CL_INVALID_MEM_OBJECT)?;
+        Ok(image.layout())
+    }
+
+    /// A kernel's pointer to it, or its handle if it is an image.
     pub(crate) fn argument(&self) -> Argument<'_> {
+        if let Some(image) = &self.image {
+            return Argument::bytes(image.value().to_le_bytes());
+        }
         let (whole, origin) = self.parent().unwrap_or((self, 0));
         match &whole.storage {
             Storage::Own(allocation) => allocation.block.argument(origin),

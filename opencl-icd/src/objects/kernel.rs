@@ -7,6 +7,7 @@ use std::sync::{Arc, Weak};
 use host::Mutex;
 use hsa_runtime::{AddressSpace, Argument, Grid, Mode, Parameter, Timing};
 
+use super::image::Image;
 use super::{Buffer, Context, Program};
 use crate::aql_queue::{AqlQueue, Sharing};
 use crate::build::{self, Executable};
@@ -200,6 +201,13 @@ impl Launch {
             &loaded.kernel(self.code.name())?
         };
         let launch = code.prepare(self.grid, &self.arguments())?;
+        for argument in &self.arguments {
+            if let Value::Buffer(buffer) = argument
+                && buffer.image.as_ref().is_some_and(Image::note_use)
+            {
+                aql.note_host_write();
+            }
+        }
         let outcome = aql.dispatch(launch, self.sharing(context));
         context.system.announce_findings();
         let printed = loaded.take_printed_bytes();

@@ -3,6 +3,7 @@
 mod buffer;
 mod context;
 mod event;
+mod image;
 mod kernel;
 mod program;
 mod queue;
@@ -10,6 +11,7 @@ mod queue;
 pub(crate) use buffer::{Buffer, HOST_ACCESS, HOST_POINTER, KERNEL_ACCESS};
 pub(crate) use context::{Context, ErrorCallback};
 pub(crate) use event::Event;
+pub(crate) use image::{Sampler, enumerated};
 pub(crate) use kernel::{Kernel, Value, address_space};
 pub(crate) use program::{Build, Origin, Program};
 pub(crate) use queue::{Order, Queue, Work};
@@ -36,5 +38,6 @@ objects!(
     Event: CL_INVALID_EVENT,
     Kernel: CL_INVALID_KERNEL,
     Program: CL_INVALID_PROGRAM,
-    Queue: CL_INVALID_COMMAND_QUEUE
+    Queue: CL_INVALID_COMMAND_QUEUE,
+    Sampler: CL_INVALID_SAMPLER
 );

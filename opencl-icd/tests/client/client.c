@@ -256,7 +256,7 @@ static void from_variables(void) {
 static void language(void) {
     cl_mem buffer = zeros(32);
     cl_kernel kernel = kernel_on(built(
-        "#if defined cl_khr_subgroup_ballot || defined __opencl_c_images || !defined __opencl_c_fp64\n#error\n#endif\n"
+        "#if defined cl_khr_subgroup_ballot || !defined __opencl_c_images || !defined __opencl_c_fp64\n#error\n#endif\n"
         "kernel void f(global int *out, local atomic_int *total) {"
         "  if (get_local_linear_id() == 0) atomic_init(total, __OPENCL_VERSION__);"
         "  work_group_barrier(CLK_LOCAL_MEM_FENCE);"
@@ -304,7 +304,7 @@ static void mistakes(void) {
     SAME(clRetainMemObject(stale), CL_INVALID_MEM_OBJECT);
     SAME(clFinish((cl_command_queue)buffer), CL_INVALID_COMMAND_QUEUE);
     SAME(clEnqueueReadBuffer(queue, buffer, CL_TRUE, -1, 4, &status, 0, NULL, NULL), CL_INVALID_VALUE);
-    clCreateImage(context, 0, NULL, NULL, NULL, &status);
+    clCreatePipe(context, 0, 4, 4, NULL, &status);
     SAME(status, CL_INVALID_OPERATION);
     for (int i = 0; i < 2; i++) clCreateBuffer(context, 0, 1 << 30, NULL, &status);
     SAME(status, CL_MEM_OBJECT_ALLOCATION_FAILURE);
@@ -511,6 +511,91 @@ static void abrupt_end(void) {
     _exit(0);
 }
 
+static const cl_image_format RED = {CL_R, CL_SIGNED_INT32};
+static const size_t ORIGIN[] = {0, 0, 0}, SINGLE[] = {1, 1, 1};
+static const char *const SHIFT =
+    "kernel void shift(write_only image2d_t to, read_only image2d_t from, sampler_t sampler) {"
+    "  int2 place = (int2)(get_global_id(0), get_global_id(1));"
+    "  write_imagei(to, place, read_imagei(from, sampler, place + (int2)(1, 0))); }";
+
+static cl_mem plane(cl_mem_flags flags, size_t width, size_t pitch, void *host, cl_mem buffer, cl_int *status) {
+    cl_image_desc description = {CL_MEM_OBJECT_IMAGE2D, width, 2, .image_row_pitch = pitch, .buffer = buffer};
+    return clCreateImage(context, flags, &RED, &description, host, status);
+}
+
+static int pixel(cl_mem image, size_t x, size_t y) {
+    int value;
+    OK(clEnqueueReadImage(queue, image, CL_TRUE, (size_t[]){x, y, 0}, SINGLE, 0, 0, &value, 0, NULL, NULL));
+    return value;
+}
+
+static void images(void) {
+    int host[2][4] = {{1, 2, 3, -1}, {4, 5, 6, -1}}, color[4] = {9};
+    size_t whole[] = {3, 2, 1}, last[] = {2, 1, 0}, pitch;
+    cl_kernel kernel = clCreateKernel(built(SHIFT, NULL), "shift", NULL);
+    cl_mem rows = clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, sizeof host, host, NULL), plain = zeros(8);
+    /* Each image takes the place of the last in the table of descriptors, which the device may have cached. */
+    for (int i = 0; i < 3; i++) {
+        cl_mem_flags flags[] = {CL_MEM_COPY_HOST_PTR, CL_MEM_READ_ONLY, CL_MEM_USE_HOST_PTR};
+        cl_mem from = plane(flags[i], 3, sizeof *host, i == 1 ? NULL : host, i == 1 ? rows : NULL, NULL);
+        cl_mem to = plane(CL_MEM_WRITE_ONLY, 3, 0, NULL, NULL, NULL);
+        cl_sampler_properties modes[] = {CL_SAMPLER_NORMALIZED_COORDS, CL_FALSE, CL_SAMPLER_ADDRESSING_MODE,
+                                         i ? CL_ADDRESS_CLAMP_TO_EDGE : CL_ADDRESS_CLAMP, 0};
+        cl_sampler sampler = clCreateSamplerWithProperties(context, modes, NULL);
+        OK(clSetKernelArg(kernel, 0, sizeof to, &to));
+        OK(clSetKernelArg(kernel, 1, sizeof from, &from));
+        OK(clSetKernelArg(kernel, 2, sizeof sampler, &sampler));
+        OK(clEnqueueNDRangeKernel(queue, kernel, 2, NULL, whole, NULL, 0, NULL, NULL));
+        SAME(pixel(to, 1, 1), 6);
+        SAME(pixel(to, 2, 0), i ? 3 : 0);
+        OK(clEnqueueFillImage(queue, to, color, last, SINGLE, 0, NULL, NULL));
+        OK(clEnqueueCopyImage(queue, from, to, last, ORIGIN, SINGLE, 0, NULL, NULL));
+        OK(clEnqueueCopyImageToBuffer(queue, to, plain, ORIGIN, whole, 4, 0, NULL, NULL));
+        SAME(element(plain, 1), 6);
+        SAME(element(plain, 6), 9);
+        int *mapped = clEnqueueMapImage(queue, from, CL_TRUE, CL_MAP_READ, last, SINGLE, &pitch, NULL, 0, NULL, NULL, NULL);
+        SAME(*mapped, 6);
+        SAME(pitch, i ? 16 : 12);
+        SAME(mapped == &host[1][2], i == 2);
+        OK(clEnqueueUnmapMemObject(queue, from, mapped, 0, NULL, NULL));
+        OK(clEnqueueCopyBufferToImage(queue, rows, to, 4, ORIGIN, whole, 0, NULL, NULL));
+        OK(clEnqueueWriteImage(queue, to, CL_FALSE, last, SINGLE, 0, 0, color, 0, NULL, NULL));
+        SAME(pixel(to, 2, 0), -1);
+        SAME(pixel(to, 2, 1), 9);
+        OK(clReleaseSampler(sampler));
+        OK(clReleaseMemObject(from));
+        OK(clReleaseMemObject(to));
+    }
+}
+
+static void image_mistakes(void) {
+    int host[8];
+    cl_int status;
+    cl_mem buffer = zeros(8), image = plane(CL_MEM_READ_ONLY, 3, 0, NULL, NULL, NULL);
+    plane(0, 16385, 0, NULL, NULL, &status);
+    SAME(status, CL_INVALID_IMAGE_SIZE);
+    plane(0, 5, 0, NULL, buffer, &status);
+    SAME(status, CL_INVALID_IMAGE_SIZE);
+    plane(CL_MEM_USE_HOST_PTR, 3, 8, host, NULL, &status);
+    SAME(status, CL_INVALID_IMAGE_DESCRIPTOR);
+    clCreateImage(context, 0, NULL, NULL, NULL, &status);
+    SAME(status, CL_INVALID_IMAGE_FORMAT_DESCRIPTOR);
+    cl_image_desc line = {CL_MEM_OBJECT_IMAGE1D, 1};
+    clCreateImage(context, 0, &(cl_image_format){CL_DEPTH, CL_FLOAT}, &line, NULL, &status);
+    SAME(status, CL_IMAGE_FORMAT_NOT_SUPPORTED);
+    clCreateSamplerWithProperties(context, (cl_sampler_properties[]){CL_SAMPLER_FILTER_MODE, 7, 0}, &status);
+    SAME(status, CL_INVALID_VALUE);
+    SAME(clEnqueueReadImage(queue, image, CL_TRUE, (size_t[]){-1, 0, 0}, SINGLE, 0, 0, host, 0, NULL, NULL), CL_INVALID_VALUE);
+    SAME(clEnqueueReadImage(queue, buffer, CL_TRUE, ORIGIN, SINGLE, 0, 0, host, 0, NULL, NULL), CL_INVALID_MEM_OBJECT);
+    SAME(clEnqueueReadBuffer(queue, image, CL_TRUE, 0, 4, host, 0, NULL, NULL), CL_INVALID_MEM_OBJECT);
+    SAME(clEnqueueCopyImage(queue, image, image, ORIGIN, ORIGIN, SINGLE, 0, NULL, NULL), CL_MEM_COPY_OVERLAP);
+    cl_kernel kernel = clCreateKernel(built(SHIFT, NULL), "shift", NULL);
+    SAME(clSetKernelArg(kernel, 0, sizeof image, &image), CL_INVALID_ARG_VALUE);
+    SAME(clSetKernelArg(kernel, 1, sizeof buffer, &buffer), CL_INVALID_MEM_OBJECT);
+    SAME(clSetKernelArg(kernel, 2, sizeof image, &image), CL_INVALID_SAMPLER);
+    SAME(clSetKernelArg(kernel, 2, sizeof image, NULL), CL_INVALID_SAMPLER);
+}
+
 int main(int count, char **arguments) {
 #define SCENARIO(name) {#name, name}
     const struct { const char *name; void (*run)(void); } scenarios[] = {
@@ -518,7 +603,7 @@ int main(int count, char **arguments) {
         SCENARIO(shared_memory), SCENARIO(mistakes), SCENARIO(threads), SCENARIO(forking),
         SCENARIO(timing), SCENARIO(descriptions), SCENARIO(from_variables), SCENARIO(polling),
         SCENARIO(coherence), SCENARIO(rounds), SCENARIO(callbacks), SCENARIO(two_devices), SCENARIO(aliases),
-        SCENARIO(abrupt_end), SCENARIO(extensions)};
+        SCENARIO(abrupt_end), SCENARIO(extensions), SCENARIO(images), SCENARIO(image_mistakes)};
     cl_platform_id platform;
     cl_queue_properties profiled[] = {CL_QUEUE_PROPERTIES, CL_QUEUE_PROFILING_ENABLE, 0};
     sem_init(&called, 0, 0);

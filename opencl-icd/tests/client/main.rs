@@ -75,7 +75,9 @@ silent_scenarios!(
     polling,
     coherence,
     callbacks,
-    extensions
+    extensions,
+    images,
+    image_mistakes
 );
 
 #[test]

@@ -49,6 +49,7 @@ pub(super) fn describe(
             }
         };
         let element = element.or_else(|| Some((common_element(module, object)?, 0)));
+        let element = element.filter(|_| module.handle(ty).is_none());
         let alignments = [
             module.ty(object).ok().map(|it| it.alignment as u32),
             module.decoration(id, Decoration::Alignment),

@@ -140,7 +140,7 @@ impl<'c> Importer<'c> {
             if let Some(results) = self.imported_builtin(name, ty, operands)? {
                 return Ok(results);
             } else if name == "__translate_sampler_initializer" {
-                return Err(unsupported!("images (a sampler)"));
+                return Err(unsupported!("a sampler that is no constant"));
             } else if name.is_empty() || name.starts_with("llvm.") || name.contains("__spirv_") {
                 return Err(unsupported!(
                     "a call of `{name}`, which no file could define"

@@ -104,6 +104,12 @@ impl<'c> Importer<'c> {
         };
         let layout = self.module.ty(ty)?;
         match layout.kind {
+            _ if let Some(handle) = self.module.handle(ty) => {
+                code.output().builder().use_images();
+                let variable = add(handle.ty, None, layout.alignment);
+                let value = self.load_kernarg(Type::U64, handle.ty, variable, 0);
+                Ok((variable, self.typed(ty, vec![value])?))
+            }
             Kind::Pointer(StorageClass::Workgroup, _) => {
                 let variable = add(Type::U32, None, 4);
                 let offset = self.load_kernarg(Type::U32, Type::U32, variable, 0);

@@ -10,6 +10,7 @@ mod convert;
 mod declaration;
 mod extended;
 mod function;
+mod images;
 mod integer;
 mod kernel;
 mod mangled;
@@ -167,6 +168,7 @@ fn accesses_memory_unseen(op: Op) -> bool {
             | ExtInst
             | ControlBarrier
             | MemoryBarrier
+            | ImageWrite
             | GroupAsyncCopy
             | GroupWaitEvents
             | AtomicStore
@@ -212,6 +214,10 @@ impl<'c> Importer<'c> {
                 self.write_memory(instruction)?;
                 None
             }
+            ImageWrite => {
+                self.write_image(instruction)?;
+                None
+            }
             ControlBarrier | GroupWaitEvents | MemoryBarrier | AtomicStore | AtomicFlagClear => {
                 self.synchronize(instruction)?;
                 None
@@ -254,17 +260,14 @@ impl<'c> Importer<'c> {
             Self::composite,
             Self::read_memory,
             Self::cooperate,
+            Self::read_image,
         ];
         for kind in kinds {
             if let Some(results) = kind(self, instruction)? {
                 return Ok(results);
             }
         }
-        let name = format!("Op{:?}", instruction.op);
-        if name.contains("Image") || name.contains("Sampler") {
-            return Err(unsupported!("images ({name})"));
-        }
-        Err(unsupported!("the instruction {name}"))
+        Err(unsupported!("the instruction Op{:?}", instruction.op))
     }
 
     /// Says where the following code comes from. Without a location, it counts for the last one.

@@ -165,6 +165,7 @@ impl<'c> Importer<'c> {
             Op::ConstantTrue | Op::SpecConstantTrue => number(1)?,
             Op::Constant | Op::SpecConstant => number(reader::literal(global.from(2)))?,
             Op::ConstantComposite | Op::SpecConstantComposite => self.joined(global.from(2))?,
+            Op::ConstantSampler => vec![self.constant_sampler(global)?],
             Op::Variable => {
                 let pointer;
                 (pointer, within) = self.global_variable(id)?;

@@ -192,7 +192,8 @@ impl Variables {
                     self.lay_out(module, [variable, member, ty], offset + start, contents)?;
                 }
             }
-            Op::ConstantNull | Op::Undef | Op::ConstantSampler => {}
+            Op::ConstantNull | Op::Undef => {}
+            Op::ConstantSampler => return Err(unsupported!("a sampler inside a variable")),
             _ if let Ok(bits) = module.number(id) => {
                 let bytes = module.ty(ty)?.bytes as usize;
                 contents[offset as usize..][..bytes].copy_from_slice(&bits.to_le_bytes()[..bytes]);

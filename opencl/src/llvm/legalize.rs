@@ -18,6 +18,7 @@ pub(super) fn legalize(text: &str) -> String {
     // The width of the selector, while the cases of its switch are being read.
     let mut selector_bits = None;
     let mut switches = 0;
+    let mut samplers = 0;
     rewrite_lines(text, |line| {
         if let Some((bits, start)) = widen_switch(line, switches) {
             selector_bits = Some(bits);
@@ -28,6 +29,7 @@ pub(super) fn legalize(text: &str) -> String {
         } else {
             selector_bits = None;
             let legal = thaw(line).or_else(|| fix_fence_flags(line));
+            let legal = legal.or_else(|| cast_stored_sampler(line, &mut samplers));
             give_arrays_a_length(legal.as_deref().unwrap_or(line)).or(legal)
         }
     })
@@ -40,6 +42,19 @@ fn thaw(line: &str) -> Option<String> {
     let (operand, metadata) = split_metadata(rest);
     Some(format!(
         "  {result} = select i1 true, {operand}, {operand}{metadata}"
+    ))
+}
+
+/// With typed pointers, `llvm-spirv` gives a parameter another type of sampler than a variable, and
+/// then stops at a store of the one to the other. `count` is that of the stores so far.
+fn cast_stored_sampler(line: &str, count: &mut usize) -> Option<String> {
+    const SAMPLER: &str = "%opencl.sampler_t addrspace(2)*";
+    let operands = line.strip_prefix("  store ")?.strip_prefix(SAMPLER)?;
+    let (value, rest) = operands.strip_prefix(' ')?.split_once(", ")?;
+    *count += 1;
+    let cast = format!("%sampler.stored.{count}");
+    Some(format!(
+        "  {cast} = bitcast {SAMPLER} {value} to {SAMPLER}\n  store {SAMPLER} {cast}, {rest}"
     ))
 }
 

@@ -2,12 +2,15 @@
 
 mod constants;
 mod debug_info;
+mod handles;
 mod modes;
 mod types;
 
 use std::collections::BTreeMap;
 
 pub(crate) use debug_info::DebugScope;
+use handles::Handle;
+pub use handles::{CHANNEL_ORDERS, CHANNEL_TYPES};
 use rustc_hash::FxHashMap;
 use spirv::{Decoration, ExecutionModel, LinkageType, Op};
 pub(crate) use types::{Kind, Scalar, Type};
@@ -117,6 +120,8 @@ pub(crate) struct Module<'w> {
     groups: FxHashMap<Id, Vec<Id>>,
     /// A type that is not supported is an error only where it is used.
     types: FxHashMap<Id, Result<Type>>,
+    /// More about those of them that are images or samplers.
+    handles: FxHashMap<Id, Handle>,
 }
 
 impl<'w> Module<'w> {

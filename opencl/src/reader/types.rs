@@ -2,7 +2,7 @@
 
 use spirv::{Decoration, Op, StorageClass};
 
-use super::{Id, Instruction, Module};
+use super::{Handle, Id, Instruction, Module};
 use crate::error::Result;
 
 const MAX_DEPTH: u32 = 64;
@@ -178,7 +178,7 @@ impl Module<'_> {
         Ok(())
     }
 
-    fn read_type(&self, instruction: Instruction) -> Result<Option<Type>> {
+    fn read_type(&mut self, instruction: Instruction) -> Result<Option<Type>> {
         let pointer = |class: u32, target: Id| {
             let class = StorageClass::from_u32(class);
             let class = class.ok_or_else(|| invalid!("a pointer has no storage class"));
@@ -194,15 +194,16 @@ impl Module<'_> {
             }
             (
                 Op::TypeEvent
-                | Op::TypeImage
-                | Op::TypeSampler
-                | Op::TypeSampledImage
                 | Op::TypePipe
                 | Op::TypeQueue
                 | Op::TypeDeviceEvent
                 | Op::TypeReserveId,
                 _,
             ) => Type::scalar(Scalar::Integer(64)),
+            (Op::TypeImage, _) => self.handle_type(instruction, Handle::of_image(instruction)?)?,
+            (Op::TypeSampler, _) => self.handle_type(instruction, Handle::SAMPLER)?,
+            // An image and a sampler, whose handles are alike.
+            (Op::TypeSampledImage, &[image]) => self.repeated(Kind::Array(image, 2), image, 2)?,
             (Op::TypePointer, &[class, target]) => pointer(class, target)?,
             (Op::TypeForwardPointer, &[class]) => pointer(class, 0)?,
             (Op::TypeVector, &[element, count @ 1..=64])
@@ -230,6 +231,11 @@ impl Module<'_> {
             ));
         }
         Ok(Some(ty))
+    }
+
+    fn handle_type(&mut self, declaration: Instruction, handle: Handle) -> Result<Type> {
+        self.handles.insert(declaration.take::<1>()?[0], handle);
+        Ok(Type::scalar(Scalar::Integer(64)))
     }
 
     fn repeated(&self, kind: Kind, element: Id, count: u64) -> Result<Type> {

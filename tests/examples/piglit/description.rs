@@ -44,7 +44,7 @@ impl Description {
         Self { config, tests }
     }
 
-    /// Why it is no test of OpenCL 1.2 without images, if it is none.
+    /// Why it is no test of OpenCL 1.2 on buffers, if it is none.
     pub(crate) fn reason_to_skip(&self) -> Option<&'static str> {
         let too_large = |size: &str| {
             size.split_whitespace()

@@ -3,6 +3,7 @@
 mod checks;
 mod declarations;
 mod groups;
+mod images;
 mod language;
 mod linking;
 mod locations;
@@ -128,10 +129,6 @@ fn printf_formats_as_c_does() {
 #[ignore = "needs clang and llvm-spirv"]
 fn what_is_not_supported_is_named_with_its_line() {
     for (source, phrases) in [
-        (
-            "kernel void k(read_only image2d_t i, global int *o) {\n\n*o = get_image_width(i); }",
-            ["k.cl:3:", "images"],
-        ),
         (
             "\n\nint f(int n) { return n < 2 ? n : f(n - 1) * f(n - 2) + 1; }\nkernel void k(global int *o) { *o = f(*o); }",
             ["k.cl:3:", "recursion"],

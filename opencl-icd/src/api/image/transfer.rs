@@ -1,0 +1,286 @@
+//! Reading, writing, copying, filling and mapping images.
+
+use std::sync::Arc;
+
+use hsa_runtime::image::{Layout, Rows};
+
+use crate::api::command::Command;
+use crate::api::transfer::check_mapping;
+use crate::cl::*;
+use crate::ffi::{In, Out, call, create, put_if_wanted};
+use crate::handles::Handle;
+use crate::memory::{Pointer, Span};
+use crate::objects::Buffer;
+use crate::status::{Result, Status};
+
+/// Along each of an image's coordinates.
+type Triple = [usize; 3];
+
+/// A box of elements that lies inside its memory.
+#[derive(Clone, Copy)]
+pub(super) struct Elements {
+    memory: Span,
+    rows: Rows,
+}
+
+/// A part of an image, as a command names it.
+struct Region {
+    image: Arc<Buffer>,
+    layout: Layout,
+    origin: Triple,
+    size: Triple,
+    elements: Elements,
+}
+
+impl Elements {
+    pub(super) fn within(memory: Span, rows: Rows) -> Result<Self> {
+        CL_INVALID_VALUE.unless(rows.end().is_some_and(|end| end <= memory.bytes()))?;
+        Ok(Self { memory, rows })
+    }
+
+    pub(super) fn on_host(host: Pointer, rows: Rows) -> Result<Self> {
+        Self::within(host.span(rows.end().ok_or(CL_INVALID_VALUE)?)?, rows)
+    }
+
+    fn spans(self) -> impl Iterator<Item = Result<Span>> {
+        let Self { memory, rows } = self;
+        rows.offsets()
+            .map(move |offset| memory.part(offset, rows.row_bytes))
+    }
+
+    pub(super) fn copy_from(self, source: Self) -> Result {
+        for (to, from) in self.spans().zip(source.spans()) {
+            to?.copy_from(from?);
+        }
+        Ok(())
+    }
+}
+
+impl Region {
+    fn new(
+        command: &Command,
+        image: Handle,
+        origin: &In<Triple>,
+        size: &In<Triple>,
+    ) -> Result<Self> {
+        let image = command.memory_object(image)?;
+        let layout = *image.layout()?;
+        let (origin, size) = (origin.value()?, size.value()?);
+        CL_INVALID_VALUE.unless(!size.contains(&0))?;
+        let rows = layout.rows(origin, size).or(Err(CL_INVALID_VALUE))?;
+        Ok(Self {
+            elements: Elements::within(image.span, rows)?,
+            image,
+            layout,
+            origin,
+            size,
+        })
+    }
+
+    /// As many elements in the program's memory. A pitch of 0 stands for the least.
+    fn on_host(&self, host: Pointer, row_pitch: usize, slice_pitch: usize) -> Result<Elements> {
+        let rows = self
+            .layout
+            .rows_in_memory(self.size, row_pitch, slice_pitch);
+        let has_slices = self.layout.slice_pitch() != 0;
+        let least_slice = self.layout.rows_in_memory(self.size, row_pitch, 0);
+        let least_slice = least_slice.pitches[0].max(least_slice.pitches[1]);
+        CL_INVALID_VALUE.unless(row_pitch == 0 || row_pitch >= rows.row_bytes)?;
+        CL_INVALID_VALUE.unless(!has_slices || slice_pitch == 0 || slice_pitch >= least_slice)?;
+        Elements::on_host(host, rows)
+    }
+
+    /// As many elements in a buffer, without gaps.
+    fn in_buffer(&self, buffer: &Buffer, start: usize) -> Result<Elements> {
+        let rows = self.layout.rows_in_memory(self.size, 0, 0);
+        Elements::within(buffer.span, Rows { start, ..rows })
+    }
+
+    /// Both must have one size.
+    fn overlaps(&self, other: &Self) -> bool {
+        let meet = |axis: usize| self.origin[axis].abs_diff(other.origin[axis]) < self.size[axis];
+        Arc::ptr_eq(&self.image, &other.image) && (0..3).all(meet)
+    }
+}
+
+pub(crate) extern "C" fn enqueue_read_image(
+    queue: Handle,
+    image: Handle,
+    is_blocking: u32,
+    origin: In<Triple>,
+    size: In<Triple>,
+    row_pitch: usize,
+    slice_pitch: usize,
+    host: Pointer,
+    waits: u32,
+    wait_list: In<Handle>,
+    event: Out<Handle>,
+) -> Status {
+    call(|| {
+        let command = Command::new(queue, waits, &wait_list, event)?.blocking(is_blocking);
+        let region = Region::new(&command, image, &origin, &size)?;
+        let (to, from) = (
+            region.on_host(host, row_pitch, slice_pitch)?,
+            region.elements,
+        );
+        region.image.check_host_reads()?;
+        command.enqueue_on_host(CL_COMMAND_READ_IMAGE, [region.image], move || {
+            to.copy_from(from)
+        })
+    })
+}
+
+pub(crate) extern "C" fn enqueue_write_image(
+    queue: Handle,
+    image: Handle,
+    is_blocking: u32,
+    origin: In<Triple>,
+    size: In<Triple>,
+    row_pitch: usize,
+    slice_pitch: usize,
+    host: Pointer,
+    waits: u32,
+    wait_list: In<Handle>,
+    event: Out<Handle>,
+) -> Status {
+    call(|| {
+        let command = Command::new(queue, waits, &wait_list, event)?.blocking(is_blocking);
+        let region = Region::new(&command, image, &origin, &size)?;
+        let (to, from) = (
+            region.elements,
+            region.on_host(host, row_pitch, slice_pitch)?,
+        );
+        region.image.check_host_writes()?;
+        command.enqueue_on_host(CL_COMMAND_WRITE_IMAGE, [region.image], move || {
+            to.copy_from(from)
+        })
+    })
+}
+
+pub(crate) extern "C" fn enqueue_copy_image(
+    queue: Handle,
+    source: Handle,
+    target: Handle,
+    source_origin: In<Triple>,
+    target_origin: In<Triple>,
+    size: In<Triple>,
+    waits: u32,
+    wait_list: In<Handle>,
+    event: Out<Handle>,
+) -> Status {
+    call(|| {
+        let command = Command::new(queue, waits, &wait_list, event)?;
+        let source = Region::new(&command, source, &source_origin, &size)?;
+        let target = Region::new(&command, target, &target_origin, &size)?;
+        CL_IMAGE_FORMAT_MISMATCH.unless(source.layout.format() == target.layout.format())?;
+        CL_MEM_COPY_OVERLAP.unless(!source.overlaps(&target))?;
+        let (to, from) = (target.elements, source.elements);
+        let images = [source.image, target.image];
+        command.enqueue_on_host(CL_COMMAND_COPY_IMAGE, images, move || to.copy_from(from))
+    })
+}
+
+pub(crate) extern "C" fn enqueue_copy_image_to_buffer(
+    queue: Handle,
+    image: Handle,
+    buffer: Handle,
+    origin: In<Triple>,
+    size: In<Triple>,
+    offset: usize,
+    waits: u32,
+    wait_list: In<Handle>,
+    event: Out<Handle>,
+) -> Status {
+    call(|| {
+        let command = Command::new(queue, waits, &wait_list, event)?;
+        let buffer = command.buffer(buffer)?;
+        let region = Region::new(&command, image, &origin, &size)?;
+        let (to, from) = (region.in_buffer(&buffer, offset)?, region.elements);
+        let work = move || to.copy_from(from);
+        command.enqueue_on_host(
+            CL_COMMAND_COPY_IMAGE_TO_BUFFER,
+            [region.image, buffer],
+            work,
+        )
+    })
+}
+
+pub(crate) extern "C" fn enqueue_copy_buffer_to_image(
+    queue: Handle,
+    buffer: Handle,
+    image: Handle,
+    offset: usize,
+    origin: In<Triple>,
+    size: In<Triple>,
+    waits: u32,
+    wait_list: In<Handle>,
+    event: Out<Handle>,
+) -> Status {
+    call(|| {
+        let command = Command::new(queue, waits, &wait_list, event)?;
+        let buffer = command.buffer(buffer)?;
+        let region = Region::new(&command, image, &origin, &size)?;
+        let (to, from) = (region.elements, region.in_buffer(&buffer, offset)?);
+        let work = move || to.copy_from(from);
+        command.enqueue_on_host(
+            CL_COMMAND_COPY_BUFFER_TO_IMAGE,
+            [region.image, buffer],
+            work,
+        )
+    })
+}
+
+pub(crate) extern "C" fn enqueue_fill_image(
+    queue: Handle,
+    image: Handle,
+    color: In<[u32; 4]>,
+    origin: In<Triple>,
+    size: In<Triple>,
+    waits: u32,
+    wait_list: In<Handle>,
+    event: Out<Handle>,
+) -> Status {
+    call(|| {
+        let command = Command::new(queue, waits, &wait_list, event)?;
+        let region = Region::new(&command, image, &origin, &size)?;
+        let element = region.layout.format().encode_bits(color.value()?);
+        let elements = region.elements;
+        let work = move || elements.spans().try_for_each(|row| row?.fill(&element));
+        command.enqueue_on_host(CL_COMMAND_FILL_IMAGE, [region.image], work)
+    })
+}
+
+pub(crate) extern "C" fn enqueue_map_image(
+    queue: Handle,
+    image: Handle,
+    is_blocking: u32,
+    flags: u64,
+    origin: In<Triple>,
+    size: In<Triple>,
+    row_pitch: Out<usize>,
+    slice_pitch: Out<usize>,
+    waits: u32,
+    wait_list: In<Handle>,
+    event: Out<Handle>,
+    status: Out<Status>,
+) -> Pointer {
+    create(status, || {
+        let command = Command::new(queue, waits, &wait_list, event)?.blocking(is_blocking);
+        let Region {
+            image,
+            layout,
+            elements,
+            ..
+        } = Region::new(&command, image, &origin, &size)?;
+        if layout.slice_pitch() != 0 {
+            slice_pitch.check()?;
+        }
+        row_pitch.put(layout.row_pitch())?;
+        put_if_wanted(&slice_pitch, layout.slice_pitch());
+        check_mapping(&image, flags)?;
+        let mapped = image.span.part(elements.rows.start, 0)?.start();
+        command.enqueue_on_host(CL_COMMAND_MAP_IMAGE, [Arc::clone(&image)], || Ok(()))?;
+        image.add_mapping(mapped);
+        Ok(mapped)
+    })
+}
