@@ -9,6 +9,10 @@ use std::{env, fs};
 const CRATE: &str = env!("CARGO_MANIFEST_DIR");
 const POCL: &str = "/etc/OpenCL/vendors/pocl.icd";
 const LATENCY_RUNS: usize = 5;
+const PICTURES: [(&str, &str); 2] = [
+    ("A filter on images, ms", include_str!("pictures/filter.cl")),
+    ("A resize on images, ms", include_str!("pictures/resize.cl")),
+];
 
 /// Our time and PoCL's, in microseconds.
 type Pair = [f64; 2];
@@ -33,14 +37,14 @@ impl Bench {
         }
     }
 
-    fn run(&self, source: Option<&str>) -> Pair {
+    fn run(&self, arguments: &[&str]) -> Pair {
         self.drivers.each_ref().map(|driver| {
             let mut host = Command::new(&self.host);
-            host.args(source).env("OCL_ICD_VENDORS", driver);
+            host.args(arguments).env("OCL_ICD_VENDORS", driver);
             host.env("NYUZI_HSA_CACHE", self.caches.path().join("ours"));
             host.env("POCL_CACHE_DIR", self.caches.path().join("pocl"));
             let output = host.output().unwrap();
-            assert!(output.status.success(), "{source:?}: {output:?}");
+            assert!(output.status.success(), "{arguments:?}: {output:?}");
             let printed = String::from_utf8(output.stdout).unwrap();
             printed.trim().parse().unwrap()
         })
@@ -62,17 +66,20 @@ fn print_row(title: &str, pairs: &[Pair]) {
 
 fn main() {
     let bench = Bench::new();
-    let latencies = [(); LATENCY_RUNS].map(|()| bench.run(None));
+    let latencies = [(); LATENCY_RUNS].map(|()| bench.run(&[]));
     let mut cold = Vec::new();
     let mut warm = Vec::new();
     let in_milliseconds = |pair: Pair| pair.map(|time| time / 1e3);
     for file in fs::read_dir(format!("{CRATE}/../workloads/kernels/ordinary")).unwrap() {
         let source = fs::read_to_string(file.unwrap().path()).unwrap();
-        cold.push(in_milliseconds(bench.run(Some(&source))));
-        warm.push(in_milliseconds(bench.run(Some(&source))));
+        cold.push(in_milliseconds(bench.run(&[&source])));
+        warm.push(in_milliseconds(bench.run(&[&source])));
     }
     println!("| | Ours | PoCL | Ratio | Worst ratio |\n|---|---:|---:|---:|---:|");
     print_row("A launch, µs", &latencies);
     print_row("First result with a cold cache, ms", &cold);
     print_row("First result with a warm cache, ms", &warm);
+    for (title, source) in PICTURES {
+        print_row(title, &[in_milliseconds(bench.run(&["picture", source]))]);
+    }
 }

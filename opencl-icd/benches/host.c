@@ -90,7 +90,32 @@ static void latency(cl_mem buffer) {
     printf("%f\n", times[LAUNCHES / 2]);
 }
 
-/* With the source of a kernel it times the first result of that, and otherwise a launch. */
+/* The median time of a kernel that makes one RGBA8 picture from another, which is random. */
+static void picture(const char *source) {
+    enum { WIDTH = 1920, HEIGHT = 1080, RUNS = 9 };
+    static unsigned char bytes[WIDTH * HEIGHT * 4];
+    double times[RUNS];
+    size_t size[] = {WIDTH, HEIGHT};
+    cl_image_format format = {CL_RGBA, CL_UNORM_INT8};
+    cl_image_desc description = {CL_MEM_OBJECT_IMAGE2D, WIDTH, HEIGHT};
+    cl_kernel kernel = build(source);
+    for (size_t i = 0; i < sizeof bytes; i++) bytes[i] = rand();
+    for (cl_uint i = 0; i < 2; i++) {
+        cl_mem image = clCreateImage(context, CL_MEM_COPY_HOST_PTR, &format, &description, bytes, NULL);
+        OK(clSetKernelArg(kernel, i, sizeof image, &image));
+    }
+    for (int i = 0; i < RUNS; i++) {
+        double start = now();
+        cl_event event;
+        OK(clEnqueueNDRangeKernel(queue, kernel, 2, NULL, size, NULL, 0, NULL, &event));
+        OK(clWaitForEvents(1, &event));
+        times[i] = now() - start;
+    }
+    qsort(times, RUNS, sizeof *times, compare);
+    printf("%f\n", times[RUNS / 2]);
+}
+
+/* Times a launch; the first result of the source in an argument; or, after `picture`, that source's kernel. */
 int main(int count, char **arguments) {
     static char zeros[BUFFER_BYTES];
     cl_platform_id platform;
@@ -100,7 +125,9 @@ int main(int count, char **arguments) {
     context = clCreateContext(NULL, 1, &device, NULL, NULL, NULL);
     queue = clCreateCommandQueueWithProperties(context, device, NULL, NULL);
     cl_mem buffer = clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, sizeof zeros, zeros, NULL);
-    if (count == 2) {
+    if (count == 3) {
+        picture(arguments[2]);
+    } else if (count == 2) {
         first_result(arguments[1], buffer);
     } else {
         latency(buffer);
