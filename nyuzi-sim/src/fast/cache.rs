@@ -92,10 +92,6 @@ impl BlockCache {
         }
     }
 
-    pub(super) fn set_runs_alone(&mut self, runs_alone: bool) {
-        self.workspace.set_runs_alone(runs_alone);
-    }
-
     fn clear(&mut self) {
         self.shortcuts.fill(NO_SHORTCUT);
         self.blocks = FxHashMap::default();

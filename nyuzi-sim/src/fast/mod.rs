@@ -59,6 +59,7 @@ pub(crate) struct Turn<'a, B> {
 /// Runs hardware threads on one host thread.
 pub(crate) struct Engine {
     blocks: BlockCache,
+    runs_alone: bool,
 }
 
 impl Engine {
@@ -68,6 +69,7 @@ impl Engine {
         drop(iced_x86::Encoder::new(64));
         Self {
             blocks: BlockCache::new(fpu, SimdLevel::best(), Policy::new(jit_mode)),
+            runs_alone: false,
         }
     }
 
@@ -76,10 +78,10 @@ impl Engine {
         self.blocks.begin_epoch();
     }
 
-    /// Tells whether no other host thread runs any of the processor's threads meanwhile. A
-    /// `store_sync` is atomic only among those, so it then needs no lock on the host.
+    /// Tells whether no other host thread runs any of the processor's threads meanwhile.
+    /// `store_sync` and `membar` act only among those, so they then need no lock or fence.
     pub(crate) fn set_runs_alone(&mut self, runs_alone: bool) {
-        self.blocks.set_runs_alone(runs_alone);
+        self.runs_alone = runs_alone;
     }
 
     /// Runs about `budget` instructions, but stops after any that may have changed the
@@ -104,6 +106,7 @@ impl Engine {
     fn run_blocks<B: InlineIo>(&mut self, turn: &mut Turn<'_, B>, budget: u32) -> bool {
         let id = turn.thread.control.id();
         let mut frame = Frame::new(turn.view, turn.board, turn.reservations.summarise(id));
+        frame.runs_alone = self.runs_alone;
         let needs_step = self.blocks.run(turn.thread, &mut frame, budget);
         turn.reservations.update(id, &frame.reserved);
         let (counts, enabled_lanes) = frame.finish();

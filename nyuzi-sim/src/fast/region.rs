@@ -110,6 +110,7 @@ impl Region {
             budget,
             enabled_lanes: 0,
             reserved: frame.reserved,
+            runs_alone: frame.runs_alone,
         };
         let helper = &mut Helper {
             region: self,

@@ -259,8 +259,10 @@ action! {
 }
 
 action! {
-    Membar() |_, _, _, _| {
-        fence(Ordering::SeqCst);
+    Membar() |_, _, frame, _| {
+        if !frame.runs_alone {
+            fence(Ordering::SeqCst);
+        }
         Some(Flow::Next)
     }
 }

@@ -309,6 +309,8 @@ pub(in crate::fast) struct Frame<'a> {
     pub(in crate::fast) view: &'a MemoryView<'a>,
     pub(in crate::fast) io: &'a mut dyn InlineIo,
     pub(in crate::fast) reserved: Reserved,
+    /// See [`Engine::set_runs_alone`](crate::fast::Engine::set_runs_alone).
+    pub(in crate::fast) runs_alone: bool,
     /// What the blocks before the current one have run.
     pub(in crate::fast) counts: Counts,
     /// The enabled lanes so far, minus `wavefront_lanes` times the unmasked instructions so far.
@@ -328,6 +330,7 @@ impl<'a> Frame<'a> {
             view,
             io,
             reserved,
+            runs_alone: false,
             counts: Counts::default(),
             enabled_lanes: 0,
             wavefront_lanes,

@@ -6,17 +6,15 @@
 
 use std::mem;
 
-use iced_x86::Code::*;
-use iced_x86::Register::EAX;
-use nyuzi_isa::{CacheOperation, Fpu, Instruction, Opcode, Register as Guest, Scalar};
+use nyuzi_isa::{Fpu, Instruction, Opcode, Register as Guest, Scalar};
 
 use super::anchors::{StandingAnchors, plan_anchors};
 use super::assembler::{Assembler, Label};
 use super::deferred::Deferred;
 use super::locations::{Locations, Usage};
-use super::operands::{Transfer, destination, mask, scalar_destination, sources};
+use super::operands::{Transfer, destination, is_membar, mask, scalar_destination, sources};
 use super::plan::{Plan, plan};
-use super::run::{CallOut, Exit, field};
+use super::run::{CallOut, Exit};
 use super::strategy::{NEXT, Strategy};
 use super::{CompileError, Compiled, Site, Target};
 use crate::semantics::{Width, alu};
@@ -222,13 +220,7 @@ impl<'a> Compiler<'a> {
             Instruction::MoveHigh { dest, value } => {
                 self.set_scalar(dest, (alu::move_high(value) as i32).into());
             }
-            Instruction::Cache {
-                operation: CacheOperation::Membar,
-                ..
-            } => {
-                // An exchange with memory is a full fence.
-                self.asm.emit(Xchg_rm32_r32, (field!(values), EAX));
-            }
+            _ if is_membar(instruction) => self.membar(),
             _ => {}
         }
     }

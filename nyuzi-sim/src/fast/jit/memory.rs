@@ -195,6 +195,15 @@ impl Compiler<'_> {
         self.set_scalar(data, EAX.into());
     }
 
+    pub(super) fn membar(&mut self) {
+        let done = self.asm.label();
+        self.asm.emit(Cmp_rm8_imm8, (field!(runs_alone), 0));
+        self.asm.jump(Jne_rel32_64, done);
+        // An exchange with memory is a full fence.
+        self.asm.emit(Xchg_rm32_r32, (field!(values), EAX));
+        self.asm.bind(done);
+    }
+
     fn store_scalar(&mut self, mut memory: Arg, data: Scalar, access: Access) {
         let data = self.locations.scalar(data);
         if data.register().is_none() && memory.is_indexed_by(RAX) {

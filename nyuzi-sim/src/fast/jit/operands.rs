@@ -1,6 +1,6 @@
 //! The registers that an instruction reads and writes, and where control goes after it.
 
-use nyuzi_isa::{Access, Instruction, Kind, Operand, Register as Guest, Scalar};
+use nyuzi_isa::{Access, CacheOperation, Instruction, Kind, Operand, Register as Guest, Scalar};
 
 /// The register that an instruction writes.
 pub(super) fn destination(instruction: Instruction) -> Option<Guest> {
@@ -73,6 +73,10 @@ pub(super) fn always_jumps(instruction: Instruction) -> bool {
 
 pub(super) fn may_jump(instruction: Instruction) -> bool {
     instruction.branch_offset().is_some() || is_indirect(instruction)
+}
+
+pub(super) fn is_membar(instruction: Instruction) -> bool {
+    matches!(instruction, Instruction::Cache { operation, .. } if operation == CacheOperation::Membar)
 }
 
 /// A load or a store.

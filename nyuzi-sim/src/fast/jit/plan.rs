@@ -8,7 +8,9 @@ use nyuzi_isa::{Fpu, Instruction, Opcode, Register as Guest};
 use super::anchors::Addressing;
 use super::bundles::{Member, plan_bundles};
 use super::masks::logic;
-use super::operands::{always_jumps, destination, is_indirect, mask, scalar_destination, sources};
+use super::operands::{
+    always_jumps, destination, is_indirect, is_membar, mask, scalar_destination, sources,
+};
 use super::strategy::Strategy;
 use super::vector::float_predicate;
 use super::{CHECKPOINT_BYTES, Site};
@@ -104,7 +106,7 @@ fn join_calls(sites: &[Site], plans: &mut [Plan]) {
                 plans[joined].strategy = Strategy::Joined;
             }
             last_call = Some(index);
-        } else if !is_scalar_arithmetic {
+        } else if !is_scalar_arithmetic && !is_membar(site.instruction) {
             last_call = None;
         }
     }

@@ -44,6 +44,7 @@ pub(crate) struct Progress {
     /// It stops at the first checkpoint at which `counts` has this many instructions.
     pub(crate) budget: u32,
     pub(crate) reserved: Reserved,
+    pub(crate) runs_alone: bool,
     /// Those of the masked instructions that it has run itself.
     pub(crate) enabled_lanes: u64,
 }
@@ -169,10 +170,6 @@ impl Workspace {
         let preview = Preview::default();
         Box::new(Self { shared, preview })
     }
-
-    pub(crate) fn set_runs_alone(&mut self, runs_alone: bool) {
-        self.shared.runs_alone = runs_alone;
-    }
 }
 
 /// Takes the registers, the workspace, the page table and an entry. Returns the index of an exit.
@@ -268,6 +265,7 @@ impl Compiled {
         }
         shared.spans = self.spans.as_ptr();
         shared.reserved = progress.reserved;
+        shared.runs_alone = progress.runs_alone;
         let pointer = activation.registers;
         shared.activation = (&raw mut activation).cast();
         // SAFETY: the code begins with a `Function` for a `Target` that this host has, and `entry`

@@ -74,6 +74,7 @@ fn eager_engine(fpu: Fpu, simd: SimdLevel, target: Option<Target>) -> Engine {
     let is_eager = true;
     Engine {
         blocks: BlockCache::new(fpu, simd, Policy { target, is_eager }),
+        runs_alone: false,
     }
 }
 

@@ -239,9 +239,10 @@ impl Generator {
         let mut text = format!("move s27, {}\n", DEVICE as i32);
         for _ in 0..self.random.usize(1..5) {
             let [a, b] = [(); _].map(|()| self.scalar());
-            match self.random.u8(..3) {
+            match self.random.u8(..4) {
                 0 => writeln!(text, "load_32 {a}, (s27)"),
                 1 => writeln!(text, "store_32 {a}, (s27)"),
+                2 => writeln!(text, "membar"),
                 _ => writeln!(text, "add_i {a}, {a}, {b}"),
             }
             .unwrap();
