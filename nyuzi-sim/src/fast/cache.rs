@@ -92,6 +92,10 @@ impl BlockCache {
         }
     }
 
+    pub(super) fn forget_translations(&mut self) {
+        self.workspace.forget_spans();
+    }
+
     fn clear(&mut self) {
         self.shortcuts.fill(NO_SHORTCUT);
         self.blocks = FxHashMap::default();

@@ -78,6 +78,11 @@ impl Engine {
         self.blocks.begin_epoch();
     }
 
+    /// Has compiled code look at the page table anew, as it does with each new view.
+    pub(crate) fn forget_translations(&mut self) {
+        self.blocks.forget_translations();
+    }
+
     /// Tells whether no other host thread runs any of the processor's threads meanwhile.
     /// `store_sync` and `membar` act only among those, so they then need no lock or fence.
     pub(crate) fn set_runs_alone(&mut self, runs_alone: bool) {

@@ -140,6 +140,8 @@ impl Worker {
         view: &MemoryView<'_>,
         deadline: Instant,
     ) {
+        // The windows of an earlier command may have given their addresses to this one's.
+        engine.forget_translations();
         let mut translator = Translator::new(view);
         if self.stalled_slices >= 2 {
             self.wake_thread();

@@ -131,6 +131,8 @@ pub(super) use field;
 pub(crate) struct Workspace {
     shared: Shared,
     preview: Preview,
+    /// How often all spans have been forgotten.
+    generation: u64,
 }
 
 // SAFETY: its pointers are used only during `Compiled::run`, which sets them.
@@ -168,7 +170,15 @@ impl Workspace {
             pointers: [0; LANES],
         };
         let preview = Preview::default();
-        Box::new(Self { shared, preview })
+        Box::new(Self {
+            shared,
+            preview,
+            generation: 0,
+        })
+    }
+
+    pub(crate) fn forget_spans(&mut self) {
+        self.generation += 1;
     }
 }
 
@@ -186,8 +196,8 @@ pub(crate) struct Compiled {
     exits: Vec<Exit>,
     call_outs: Vec<CallOut>,
     spans: Vec<Cell<Span>>,
-    /// The serial number of the view in which the spans were made.
-    view: Cell<u64>,
+    /// The view's serial number and the workspace's generation, when the spans were made.
+    spans_made_in: Cell<(u64, u64)>,
 }
 
 /// One call of [`Compiled::run`], as its call-outs see it.
@@ -217,7 +227,7 @@ impl Compiled {
             exits,
             call_outs,
             spans: vec![Cell::default(); spans],
-            view: Cell::new(0),
+            spans_made_in: Cell::default(),
         })
     }
 
@@ -248,7 +258,13 @@ impl Compiled {
     ) -> Stop {
         let code = &self.memory[self.start..];
         let entry = &code[self.entries[site].expect("the site is an entry")..];
-        let Workspace { shared, preview } = workspace;
+        let present = (view.serial(), workspace.generation);
+        if self.spans_made_in.replace(present) != present {
+            self.spans.iter().for_each(|span| span.set(Span::default()));
+        }
+        let Workspace {
+            shared, preview, ..
+        } = workspace;
         let mut activation = Activation {
             code: self,
             registers: NonNull::from_mut(registers),
@@ -260,9 +276,6 @@ impl Compiled {
         shared.enabled_lanes = 0;
         shared.lane_counts = Lanes::default();
         shared.raw_vectors = 0;
-        if self.view.replace(view.serial()) != view.serial() {
-            self.spans.iter().for_each(|span| span.set(Span::default()));
-        }
         shared.spans = self.spans.as_ptr();
         shared.reserved = progress.reserved;
         shared.runs_alone = progress.runs_alone;

@@ -18,7 +18,7 @@ const GROWTH: i32 = 64;
 const PAGE_SHIFT: i32 = PAGE_BYTES.ilog2() as i32;
 const WORDS_SHIFT: i32 = PAGE_SHIFT - 2;
 
-/// It holds for as long as the view of memory in which it was made. The default is empty.
+/// It holds at most as long as the view of memory in which it was made. The default is empty.
 #[derive(Clone, Copy, Default)]
 #[repr(C)]
 pub(super) struct Span {

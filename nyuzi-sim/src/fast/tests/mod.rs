@@ -98,15 +98,22 @@ fn trace(
         fpu,
         blocks.is_some(),
         memory,
+        &memory.smmu().view(),
     )
 }
 
 /// Runs the program in `memory`, skipping each instruction that faults.
-fn run(engine: &mut Engine, fpu: Fpu, has_blocks: bool, memory: &Allocation) -> Trace {
+fn run(
+    engine: &mut Engine,
+    fpu: Fpu,
+    has_blocks: bool,
+    memory: &Allocation,
+    view: &MemoryView<'_>,
+) -> Trace {
     let mut turn = Turn {
         thread: &mut Thread::new(0),
         core: &mut Core::new(fpu),
-        view: &memory.smmu().view(),
+        view,
         reservations: &mut Reservations::default(),
         board: &mut TestBoard::default(),
         tally: &mut Tally::default(),

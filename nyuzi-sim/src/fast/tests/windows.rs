@@ -75,11 +75,17 @@ fn run_while_freeing(seed: u64, target: Option<Target>) -> Vec<(Outcome, Vec<u8>
     memory.write(TABLE as usize, bytemuck::cast_slice(&rows));
     let mut engine = eager_engine(Fpu::Ieee, SimdLevel::best(), target);
     let mut results = Vec::new();
+    let mut view = memory.smmu().view();
     while !windows.is_empty() {
-        let trace = run(&mut engine, Fpu::Ieee, target.is_some(), &memory);
+        let trace = run(&mut engine, Fpu::Ieee, target.is_some(), &memory, &view);
         assert_eq!(trace.compiled_instructions > 0, target.is_some());
         results.push((trace.outcome, windows.iter().flat_map(contents).collect()));
         windows.remove(0);
+        if seed.is_multiple_of(2) {
+            view = memory.smmu().view();
+        } else {
+            engine.forget_translations();
+        }
     }
     results
 }
