@@ -15,6 +15,7 @@ mod value_numbering;
 pub(crate) use canonical_loops::{canonicalize_loops, funnel};
 pub(crate) use if_conversion::convert_ifs;
 pub(crate) use load_reuse::reuse_loads;
+pub(crate) use params::remove_trivial_params;
 pub(crate) use pressure::relieve_pressure;
 pub(crate) use strength_reduction::reduce_strength;
 pub(crate) use unroll::unroll_loops;

@@ -22,7 +22,7 @@ pub(super) fn retain_params(
     }
 }
 
-pub(super) fn remove_trivial_params(function: &mut Function) {
+pub(crate) fn remove_trivial_params(function: &mut Function) {
     let order = Graph::order_of(function);
     let incoming = incoming_edges(function, &order);
     let mut aliases = Aliases::default();

@@ -48,6 +48,7 @@ pub(crate) fn loop_over_wavefronts(
     let mut source = function.clone();
     let phases = Phases::split(&mut source)?;
     let in_group = DivergenceAnalysis::in_group(&source).ok()?;
+    // Copying a phase may have hidden that an earlier fork is uniform.
     if phases.forks().any(|fork| in_group.diverges(fork)) {
         return None;
     }

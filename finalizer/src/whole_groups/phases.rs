@@ -5,9 +5,9 @@
 
 use cranelift_entity::SecondaryMap;
 
-use crate::analysis::Graph;
-use crate::ir::{Block, Edge, Function, Heat, Terminator};
-use crate::optimize::funnel;
+use crate::analysis::{DivergenceAnalysis, Graph};
+use crate::ir::{Block, Copier, Edge, Function, Heat, Terminator};
+use crate::optimize::{canonicalize_loops, funnel, remove_trivial_params};
 use crate::target;
 
 /// Each round finds one more level of forks, and looks at the whole function.
@@ -33,27 +33,34 @@ pub(super) struct Phases {
 type Starts = SecondaryMap<Block, bool>;
 
 impl Phases {
-    /// Removes the barriers, and adds the empty blocks. The loops stay canonical.
+    /// Removes the barriers, and adds the empty blocks. The loops stay canonical. Fails if work-items
+    /// may part at a fork.
     pub(super) fn split(function: &mut Function) -> Option<Self> {
-        let mut starts = Starts::new();
+        let most_instructions = 2 * function.size();
+        let mut cuts = Starts::new();
         let mut forks = Vec::new();
-        starts[Function::ENTRY] = true;
-        cut_at_barriers(function, &mut starts);
-        let exit = join_returns(function);
-        starts[exit] = true;
+        cuts[Function::ENTRY] = true;
+        cut_at_barriers(function, &mut cuts);
+        cuts[join_returns(function)] = true;
         for _ in 0..MAX_ROUNDS {
             let graph = Graph::of(function);
+            let mut starts = cuts.clone();
             let heads = find_heads(&graph, &mut starts);
             let mut found = find_forks(function, &graph, &starts);
             found.retain(|block| !forks.contains(block));
             if found.is_empty() {
                 return Self::enclose(function, &graph, &heads, forks);
             }
-            forks.extend(
-                found
-                    .iter()
-                    .map(|&it| isolate_fork(function, it, &mut starts)),
-            );
+            let analysis = DivergenceAnalysis::in_group(function).ok()?;
+            match found.iter().find(|&&fork| analysis.diverges(fork)) {
+                Some(_) if function.size() > most_instructions => return None,
+                Some(&fork) => copy_join(function, &graph, &heads, &cuts, heads[fork]?)?,
+                None => forks.extend(
+                    found
+                        .iter()
+                        .map(|&it| isolate_fork(function, it, &mut cuts)),
+                ),
+            }
         }
         None
     }
@@ -196,6 +203,47 @@ fn find_forks(function: &Function, graph: &Graph, starts: &Starts) -> Vec<Block>
         next[block] == Next::Several && ways.any(|it| matches!(through(&next, it), Next::One(_)))
     };
     graph.order().iter().copied().filter(is_fork).collect()
+}
+
+/// Gives the phase at `head` its own copy of the first phase that it shares with others. A compiler
+/// may have merged like code of two phases, so that an ordinary `if` looks like a fork.
+fn copy_join(
+    function: &mut Function,
+    graph: &Graph,
+    heads: &SecondaryMap<Block, Option<Block>>,
+    cuts: &Starts,
+    head: Block,
+) -> Option<()> {
+    let is_own = |block: &&Block| heads[**block] == Some(head);
+    let is_join = |&block: &Block| {
+        let sources = graph.predecessors(block);
+        let is_header = sources.iter().any(|&source| graph.dominates(block, source));
+        heads[block] == Some(block)
+            && !cuts[block]
+            && !is_header
+            && sources.iter().any(|it| is_own(&it))
+    };
+    let join = graph.order().iter().copied().find(is_join)?;
+    let region = graph.order().iter().filter(|&&it| heads[it] == Some(join));
+    let region: Vec<Block> = region.copied().collect();
+    let copier = Copier::new(
+        std::mem::take(function),
+        graph.order(),
+        [&region[..]].into_iter(),
+    );
+    let copy = copier.copy(&region, Heat::Hot)[&join];
+    for &source in graph.predecessors(join).iter().filter(is_own) {
+        copier.change_terminator(source, |terminator| {
+            let edges = terminator.edges_mut().iter_mut();
+            edges
+                .filter(|edge| edge.target == join)
+                .for_each(|edge| edge.target = copy);
+        });
+    }
+    *function = copier.builder.finish();
+    remove_trivial_params(function);
+    canonicalize_loops(function);
+    Some(())
 }
 
 /// Gives the branch of `block`, and each of its edges, a block of its own that is a start.

@@ -1,7 +1,9 @@
 //! Kernels that run through every layer: HSAIL, finalizer, queue, packet processor and Nyuzi.
 
 mod arithmetic;
+mod barriers;
 mod checks;
+mod combined_atomics;
 mod common;
 mod cooperation;
 mod faults;
@@ -14,6 +16,7 @@ mod machine_models;
 mod memory;
 mod opencl;
 mod random;
+mod records;
 mod routines;
 mod stencils;
 mod stream_cores;
