@@ -34,7 +34,7 @@ fn code_from_a_header_is_reported_with_its_file_and_its_caller() {
 #[test]
 fn a_profile_shows_each_modules_own_text_and_the_routines() {
     let header = |name| format!("module &{name}:1:0:$full:$large:$default;\n");
-    let divisions = "div_f64 $d0, 3.0, $d0; add_f64 $d0, $d0, 1.0;".repeat(20);
+    let divisions = "div_f64 $d0, 3.0, $d0; add_f64 $d0, $d0, 1.0;".repeat(100);
     let callee = header("callee")
         + "prog function &f(arg_f64 %y)(arg_f64 %x) { ld_arg_f64 $d0, [%x];\n"
         + &divisions
