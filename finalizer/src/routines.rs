@@ -117,7 +117,8 @@ impl<'a> Routines<'a> {
 fn behavior(function: &Function) -> Behavior {
     let tells_lanes_apart = |op: Op| match op {
         // A context may stand for several wavefronts, but not if it calls a varying routine.
-        Op::Query(query) => query.differs_among_lanes() || query == Query::ContextId,
+        Op::Query(Query::ContextId | Query::PrivateBase) => true,
+        Op::Query(query) => query.differs_among_lanes(),
         Op::Call(routine) => routine.behavior() == Behavior::Varying,
         Op::LaneId | Op::Active => true,
         _ => false,

@@ -37,6 +37,32 @@ fn a_flag_that_the_last_work_item_sets_is_seen_with_four_threads() {
     }
 }
 
+/// Ways in which a work-group waits while doing more than to look at the flag.
+const BUSY_WAITS: [&str; 3] = [
+    "do {
+        if (get_local_id(0) == 0) shared = atomic_add(flag, 0);
+        barrier(CLK_LOCAL_MEM_FENCE);
+        copy = shared;
+        barrier(CLK_LOCAL_MEM_FENCE);
+    } while (!copy);",
+    "do {
+        for (uint i = 0; i < get_work_dim(); i++) seen[i] = atomic_add(flag, 0);
+    } while (!seen[get_work_dim() / 2]);",
+    "copy = 0;
+    do { seen[0] = copy; copy = atomic_cmpxchg(flag, seen[0], seen[0]); } while (copy == seen[0] && !copy);",
+];
+
+#[test]
+#[ignore = "needs clang and llvm-spirv"]
+fn a_flag_that_the_last_work_group_sets_is_seen_by_busy_groups() {
+    for wait in BUSY_WAITS {
+        let before = "local uint shared; uint seen[3]; if (get_group_id(0) == 23) *flag = 1;";
+        let line = "run k.cl -g 384 --group 16 --platform ultrazed-1 -a zeros:u32:1 --timeout 60";
+        let printed = folder(before, wait).run(&format!("{line} --print flag"));
+        assert_eq!(printed, "1\n", "{wait}");
+    }
+}
+
 #[test]
 #[ignore = "needs clang and llvm-spirv"]
 fn a_flag_that_nothing_sets_is_a_deadlock() {

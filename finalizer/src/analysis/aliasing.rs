@@ -126,10 +126,12 @@ impl<'f> Aliasing<'f> {
         }
     }
 
-    /// Whether any load may give something else after `value` has run.
+    /// Whether no access may move past `value`, and any load may give something else after it.
     pub(crate) fn is_fence(&self, value: Value) -> bool {
         match self.function[value].op {
             Op::Load(access) | Op::Store(access) => access.is_volatile,
+            // What `stencil` and atomics leave reads memory that is not known here.
+            Op::BlockLoad(_) | Op::ScalarLoad(_) => true,
             Op::AllActive => false,
             op => op.effect() == Effect::Writes,
         }

@@ -69,6 +69,7 @@ impl Version {
 
     fn settings(self, source: Source<'_>, whole_groups: Option<WholeGroups>) -> Settings {
         let options = source.options;
+        let kernel = source.program.executable(source.kernel);
         let shape = match self {
             Self::Aligned => Shape::AlignedRow,
             // All wavefronts of a group lie in rows if its width is a multiple of 16.
@@ -92,19 +93,13 @@ impl Version {
             fpu: options.fpu,
             shape,
             pointer_alignment: pointer_alignment.filter(|_| options.offsets_stay_in_objects),
-            trusts_indices: has_declared_arguments(source),
+            trusts_indices: source_info::keeps_indices_in_bounds(kernel),
             restricted: restricted_arguments(source),
             goal,
             math_budget,
             whole_groups,
         }
     }
-}
-
-/// Only a kernel from OpenCL C has any.
-fn has_declared_arguments(source: Source<'_>) -> bool {
-    let kernel = source.program.executable(source.kernel);
-    source_info::arguments(kernel).iter().any(Option::is_some)
 }
 
 fn restricted_arguments(source: Source<'_>) -> Restricted {

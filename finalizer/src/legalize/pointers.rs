@@ -1,8 +1,8 @@
 //! Finds the 64-bit addresses whose device address can be computed alongside them.
 //!
 //! HSAIL has no pointer type. Any 64-bit kernel argument is taken for one, as is a variable's
-//! address, and stays one when an offset built from 32-bit values is added. In a kernel from
-//! OpenCL C it also stays one with any scaled index, as that language keeps an index inside its array.
+//! address, and stays one when an offset built from 32-bit values is added. If the kernel promises
+//! to keep its indices in bounds, it also stays one with any scaled value.
 
 use cranelift_entity::SecondaryMap;
 

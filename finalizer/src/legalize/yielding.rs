@@ -19,8 +19,8 @@ use cranelift_entity::SecondaryMap;
 use nyuzi_isa::convention::AtomicOperation;
 
 use crate::ir::{
-    Access, Block, Effect, Function, Graph, Inst, Location, Loop, Loops, Op, Order, Relation, Type,
-    Value,
+    Access, Block, Effect, Function, Graph, Inst, Location, Loop, Loops, Op, Order, Relation,
+    Terminator, Type, Value,
 };
 
 /// The function's loops must be canonical.
@@ -106,23 +106,52 @@ impl Body<'_> {
         if targets.all(|target| self.loops.contains(self.id, target)) {
             return true;
         }
+        let is_polled = self.polled_values();
+        let waits_at = |&block: &Block| {
+            let condition = self.function[block].terminator.condition();
+            condition.is_some_and(|it| is_polled[it] && !self.is_retry(block))
+        };
+        self.blocks.iter().any(waits_at)
+    }
+
+    /// The values that depend on an atomic operation or a volatile load, also by way of memory.
+    fn polled_values(&self) -> SecondaryMap<Value, bool> {
         let is_polled = self.values_from(|op| match op {
             Op::Load(access) => access.is_volatile,
             _ => op.effect() == Effect::Writes,
         });
-        let mut conditions = terminators().filter_map(|terminator| terminator.condition());
-        conditions.any(|condition| is_polled[condition] && !self.is_retry(condition))
+        let passes_on = |inst: &Inst| {
+            matches!(inst.op, Op::Store(_) | Op::Call(_))
+                && inst.args.iter().any(|&it| is_polled[it])
+        };
+        match self.insts().any(passes_on) {
+            true => self.values_read(),
+            false => is_polled,
+        }
     }
 
-    /// Whether `condition` tells if a compare-and-exchange has found what was last seen there. That
-    /// fails only when another work-item has got on, so it waits for nobody.
-    fn is_retry(&self, condition: Value) -> bool {
+    /// The values that depend on anything that the loop reads.
+    fn values_read(&self) -> SecondaryMap<Value, bool> {
+        // Looking an address up may fault, but it gives the same answer each time.
+        self.values_from(|op| op.effect() != Effect::Pure && !matches!(op, Op::Resolve(_)))
+    }
+
+    /// Whether the branch of `block` leaves its loop once a compare-and-exchange has found what was
+    /// last seen there. That fails only when another work-item has got on, so it waits for nobody.
+    fn is_retry(&self, block: Block) -> bool {
         let function = self.function;
-        let test = &function[condition];
-        let Op::Compare(Relation::Eq | Relation::Ne, Order::Signed | Order::Unsigned) = test.op
-        else {
+        let Terminator::Branch(condition, [if_true, if_false]) = &function[block].terminator else {
             return false;
         };
+        let test = &function[*condition];
+        let on_success = match test.op {
+            Op::Compare(Relation::Eq, Order::Signed | Order::Unsigned) => if_true,
+            Op::Compare(Relation::Ne, Order::Signed | Order::Unsigned) => if_false,
+            _ => return false,
+        };
+        if self.loops.left(block, on_success.target).next().is_none() {
+            return false;
+        }
         let address_of = |access: Value| {
             let address = function[access].args[0];
             match function[address].op {
@@ -195,9 +224,7 @@ impl Body<'_> {
     fn only_waits(&self) -> bool {
         let carries_values = !self.function[self.blocks[0]].params.is_empty();
         // An atomic operation on an address that the loop has read may move on to another word.
-        // Looking an address up may fault, but it gives the same answer each time.
-        let is_read =
-            self.values_from(|op| op.effect() != Effect::Pure && !matches!(op, Op::Resolve(_)));
+        let is_read = self.values_read();
         let moves_on = |inst: &Inst| match inst.op {
             Op::Atomic(operation, _) => operation != AtomicOperation::Load && is_read[inst.args[0]],
             _ => false,

@@ -27,12 +27,9 @@ impl<'b> Request<'b> {
         let as_one = || {
             let totals = self.running_totals(active.select(self.operand, neutral), neutral);
             let together = Self {
-                operand: totals,
-                ..self
-            };
-            let together = Self {
                 target,
-                ..together.of_lane(b.word(LANES as u32 - 1))
+                operand: in_lane(totals, b.word(LANES as u32 - 1)),
+                ..self
             };
             let earlier_lanes = Self {
                 operand: from_lower_lane(totals, 1, neutral),
@@ -92,14 +89,10 @@ impl<'b> Request<'b> {
     }
 
     fn of_lane(self, lane: Val<'b>) -> Self {
-        let read = |value: Val<'b>| {
-            let mut words = value.words().into_iter().map(|word| word.read_lane(lane));
-            Val::from_words(value.ty(), &mut words)
-        };
         Self {
-            target: read(self.target),
-            operand: read(self.operand),
-            expected: read(self.expected),
+            target: in_lane(self.target, lane),
+            operand: in_lane(self.operand, lane),
+            expected: in_lane(self.expected, lane),
             ..self
         }
     }
@@ -124,6 +117,11 @@ impl<'b> Request<'b> {
             AtomicOperation::WrapDecrement => (old - 1).min(operand, Order::Unsigned),
         }
     }
+}
+
+fn in_lane<'b>(value: Val<'b>, lane: Val<'b>) -> Val<'b> {
+    let mut words = value.words().into_iter().map(|word| word.read_lane(lane));
+    Val::from_words(value.ty(), &mut words)
 }
 
 /// What the lane `distance` below each has, or `otherwise` if there is none.

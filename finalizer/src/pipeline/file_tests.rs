@@ -9,7 +9,7 @@
 //! | `; level: words` | The level of the input; `words` unless it is given |
 //! | `; shape:`, `; fpu:`, `; budget:`, `; pointers:` | Settings, which default to `row`, `ieee`, 1000 and 1 |
 //! | `; groups: one row`, `; groups: any` | A context is to run whole work-groups of that kind |
-//! | `; language: OpenCL C` | What the kernel was written in |
+//! | `; indices: in bounds` | The kernel promises that |
 //! | `; restrict: 0 8` | The offsets of `restrict` arguments |
 //! | `; check:`, `; nextln:`, `; not:` | What the result must show, in the syntax of the `filecheck` crate |
 //! | `; unchanged` | The pass must leave this function alone |
@@ -86,7 +86,7 @@ impl TestFile {
                 other => panic!("{other} is no shape"),
             },
             pointer_alignment: self.setting("pointers").unwrap_or("1").parse().ok(),
-            trusts_indices: self.setting("language") == Some("OpenCL C"),
+            trusts_indices: self.setting("indices") == Some("in bounds"),
             restricted: self
                 .list("restrict")
                 .iter()

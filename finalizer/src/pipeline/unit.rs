@@ -40,7 +40,7 @@ pub(crate) struct Settings {
     /// What arguments that are taken for pointers are aligned to. If none are taken for pointers,
     /// each access looks its address up.
     pub(crate) pointer_alignment: Option<u8>,
-    /// Whether the source language keeps an index of 64 bits inside its array.
+    /// Whether the kernel promises to keep an index of 64 bits inside its array.
     pub(crate) trusts_indices: bool,
     pub(crate) restricted: Restricted,
     pub(crate) goal: Goal,

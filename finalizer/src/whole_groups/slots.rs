@@ -16,6 +16,28 @@ use crate::ir::{Block, Function, Value};
 /// The form of its contents, and its number among the slots of that size.
 type Slot = (Form, u32);
 
+/// The slots of one size.
+#[derive(Default)]
+struct Row {
+    count: u32,
+    /// The heads of phases, each with the number of a slot that is occupied at its end.
+    taken: FxHashSet<(Block, u32)>,
+}
+
+impl Row {
+    /// A slot that is free at the ends of these phases; if it can be, one of those `wished` for.
+    fn take(&mut self, heads: &[Block], wished: impl Iterator<Item = u32>) -> u32 {
+        let is_free = |&number: &u32| heads.iter().all(|&it| !self.taken.contains(&(it, number)));
+        let number = wished
+            .chain(0..self.count)
+            .find(is_free)
+            .unwrap_or(self.count);
+        self.taken.extend(heads.iter().map(|&head| (head, number)));
+        self.count = self.count.max(number + 1);
+        number
+    }
+}
+
 pub(super) struct Slots {
     slots: FxHashMap<Value, Slot>,
     /// By a phase's head, the saved values that are alive at its end.
@@ -49,41 +71,30 @@ impl Slots {
         }
 
         let mut slots: FxHashMap<Value, Slot> = FxHashMap::default();
-        let mut taken: FxHashSet<(Block, bool, u32)> = FxHashSet::default();
-        let mut counts = [0; 2];
+        let [mut words, mut vectors] = [(); 2].map(|()| Row::default());
         for &value in phases.straight().iter().flat_map(|it| &occupants[it.head]) {
             if slots.contains_key(&value) {
                 continue;
             }
             let form = plan.form(value);
-            let is_vector = form == Form::Vector;
-            let places = |number| {
-                alive_after[&value]
-                    .iter()
-                    .map(move |&it| (it, is_vector, number))
-            };
             let of_partners = partners.get(&value).into_iter().flatten();
             let of_partners = of_partners.filter_map(|partner| slots.get(partner));
             let wished = of_partners.filter(|slot| slot.0 == form).map(|slot| slot.1);
-            let is_free = |&number: &u32| places(number).all(|place| !taken.contains(&place));
-            let number = wished
-                .chain(0..)
-                .find(is_free)
-                .expect("there is no last slot");
-            taken.extend(places(number));
+            let row = match form {
+                Form::Vector => &mut vectors,
+                _ => &mut words,
+            };
+            let number = row.take(&alive_after[&value], wished);
             slots.insert(value, (form, number));
-            let count = &mut counts[usize::from(is_vector)];
-            *count = (number + 1).max(*count);
         }
-        let [words, vectors] = counts;
         let vectors_start = reserved_bytes.next_multiple_of(LINE_BYTES);
-        let words_start = vectors_start + vectors * LINE_BYTES;
+        let words_start = vectors_start + vectors.count * LINE_BYTES;
         Self {
             slots,
             occupants,
             vectors_start,
             words_start,
-            end: words_start + 4 * words,
+            end: words_start + 4 * words.count,
         }
     }
 

@@ -46,6 +46,8 @@ pub enum Fact {
     RelaxedMath,
     /// In a kernel or function: it relies on exact arithmetic, whatever the finalizer is told.
     ExactMath,
+    /// In a kernel: it adds nothing to a pointer but an index, which keeps it inside its object.
+    IndicesInBounds,
 }
 
 /// A kernel's argument as its source declares it.
@@ -174,6 +176,11 @@ pub fn arguments(kernel: &Executable) -> Vec<Option<Argument>> {
         }
     }
     kernel.inputs.iter().map(|id| known.remove(id)).collect()
+}
+
+/// Whether a kernel has [`Fact::IndicesInBounds`].
+pub fn keeps_indices_in_bounds(kernel: &Executable) -> bool {
+    facts(kernel).any(|fact| fact == Fact::IndicesInBounds)
 }
 
 /// Whether a kernel has [`Fact::UniformGroups`].

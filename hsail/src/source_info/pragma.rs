@@ -3,6 +3,7 @@
 //! ```text
 //! pragma "nyuzi.source.1", "argument", %in, "global", "real4*", "const restrict", "f32", 4, 16;
 //! pragma "nyuzi.source.1", "uniform_groups";
+//! pragma "nyuzi.source.1", "indices_in_bounds";
 //! pragma "nyuzi.source.1", "printf_buffer", &buffer;
 //! pragma "nyuzi.source.1", "copy";
 //! pragma "nyuzi.source.1", "volatile";
@@ -38,6 +39,7 @@ impl Fact {
                 operands.extend([string("argument"), variable(*id)]);
                 operands.extend(argument_operands(argument));
             }
+            Self::IndicesInBounds => operands.push(string("indices_in_bounds")),
             Self::UniformGroups => operands.push(string("uniform_groups")),
             Self::PrintfBuffer(id) => operands.extend([string("printf_buffer"), variable(*id)]),
             Self::Copy => operands.push(string("copy")),
@@ -68,6 +70,7 @@ impl Fact {
         }
         Some(match reader.string()? {
             "argument" => Self::Argument(reader.variable()?, reader.argument()?),
+            "indices_in_bounds" => Self::IndicesInBounds,
             "uniform_groups" => Self::UniformGroups,
             "printf_buffer" => Self::PrintfBuffer(reader.variable()?),
             "copy" => Self::Copy,

@@ -159,6 +159,8 @@ impl<'c> Importer<'c> {
         };
         let [ty, id, operand] = instruction.take()?;
         let to = self.element(ty)?;
+        self.sees_addresses
+            .update(|sees| sees || instruction.op == ConvertPtrToU);
         if instruction.op == Bitcast {
             return Ok(Some(regroup(&self.value(operand)?.parts, to)));
         }

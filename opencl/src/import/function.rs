@@ -17,6 +17,8 @@ pub(super) struct Callee {
     signature: Signature,
     /// See [`Importer::sees_groups`].
     sees_groups: bool,
+    /// See [`Importer::sees_addresses`].
+    sees_addresses: bool,
 }
 
 impl Program<'_> {
@@ -38,6 +40,7 @@ impl Program<'_> {
                 signature,
                 // Nothing is known about it.
                 sees_groups: true,
+                sees_addresses: true,
             }
         } else {
             self.callees.borrow_mut().insert(id, None);
@@ -119,6 +122,7 @@ impl<'c> Importer<'c> {
             id: self.code.finish_function(head, &results),
             signature,
             sees_groups: self.sees_groups.get(),
+            sees_addresses: self.sees_addresses.get(),
         })
     }
 
@@ -155,6 +159,8 @@ impl<'c> Importer<'c> {
             return Err(invalid!("the arguments of a call do not fit `{name}`"));
         }
         self.sees_groups.update(|sees| sees || callee.sees_groups);
+        self.sees_addresses
+            .update(|sees| sees || callee.sees_addresses);
         Ok(self
             .code
             .call_function(callee.id, &callee.signature, &arguments))

@@ -82,6 +82,9 @@ impl<'c> Importer<'c> {
         if self.sees_groups.get() {
             self.code.body().add_fact(&Fact::UniformGroups);
         }
+        if !self.sees_addresses.get() {
+            self.code.body().add_fact(&Fact::IndicesInBounds);
+        }
         self.spend(self.code.body().statement_count())?;
         self.code.finish(head);
         Ok(())

@@ -126,6 +126,7 @@ impl Program<'_> {
             name: "".into(),
             is_kernel: false,
             sees_groups: Cell::new(false),
+            sees_addresses: Cell::new(false),
             location: None,
             values: FxHashMap::default(),
             phis: FxHashMap::default(),
@@ -187,6 +188,8 @@ struct Importer<'c> {
     is_kernel: bool,
     /// Whether it, or a function that it calls, could tell how the grid is divided into work-groups.
     sees_groups: Cell<bool>,
+    /// Whether it, or a function that it calls, turns a pointer into an integer.
+    sees_addresses: Cell<bool>,
     location: Option<Location>,
     values: FxHashMap<Id, Value<'c>>,
     /// The registers of the phis that an edge has led to.

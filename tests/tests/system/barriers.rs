@@ -32,14 +32,14 @@ fn passed_round(grid: Grid) -> Vec<u32> {
     numbers
 }
 
-/// Gives the instructions that it took.
-fn pass_round(runtime: &Runtime, kernel: &Kernel, grid: Grid) -> u64 {
+/// Gives its cycles, in timed mode.
+fn pass_round(runtime: &Runtime, kernel: &Kernel, grid: Grid) -> Option<u64> {
     let expected = passed_round(grid);
     let out = Guarded::new(runtime, expected.len(), u32::MAX);
     let queue = runtime.agent().queue().unwrap();
     let statistics = queue.dispatch(kernel, grid, &args![out.argument(), ROUNDS]);
     out.assert_holds(&expected, &format!("{grid:?}"));
-    statistics.unwrap().instructions
+    statistics.unwrap().timing.map(|timing| timing.cycles())
 }
 
 fn kernel_without(runtime: &Runtime, passes: &[&str]) -> Kernel {
@@ -70,9 +70,10 @@ fn timed_mode_runs_whole_groups_only_if_they_fill_half_the_threads() {
     let [usual, parking] = [&[][..], &["whole-groups"]].map(|it| kernel_without(&runtime, it));
     let share_of_parking = |groups: u32| {
         let grid = Grid::new([256 * groups]).with_group([256]);
-        pass_round(&runtime, &usual, grid) as f64 / pass_round(&runtime, &parking, grid) as f64
+        let cycles = |kernel| pass_round(&runtime, kernel, grid).unwrap() as f64;
+        cycles(&usual) / cycles(&parking)
     };
-    assert!(share_of_parking(15) > 0.95);
+    assert!(share_of_parking(15) > 0.9);
     assert!(share_of_parking(16) < 0.75);
 }
 
@@ -105,4 +106,35 @@ fn a_fault_in_a_whole_group_names_its_work_item() {
             other => panic!("it should fault, but gave {other:?}"),
         }
     }
+}
+
+/// The function is large and is called often, so it becomes a routine.
+#[test]
+fn a_routine_knows_each_wavefronts_private_memory() {
+    let padding = "mul_u32 $s1, $s1, $s1; add_u32 $s1, $s1, 3;".repeat(100);
+    let call = "{ arg_u32 %found; arg_u32 %address; st_arg_u32 $s0, [%address];
+        call &is_private(%found)(%address); ld_arg_u32 $s1, [%found]; } add_u32 $s2, $s2, $s1;";
+    let calls = call.repeat(40);
+    let text = format!(
+        "module &m:1:0:$full:$small:$default;
+        function &is_private(arg_u32 %found)(arg_u32 %address) {{
+            ld_arg_u32 $s0, [%address]; segmentp_private_b1_u32 $c0, $s0; cvt_u32_b1 $s0, $c0;
+            mov_b32 $s1, 0; {padding} st_arg_u32 $s0, [%found]; ret; }};
+        prog kernel &k(kernarg_u32 %out) {{
+            private_u32 %own; lda_private_u32 $s0, [%own]; stof_private_u32_u32 $s0, $s0;
+            mov_b32 $s2, 0; barrier; {calls}
+            workitemabsid_u32 $s0, 0; ld_kernarg_u32 $s1, [%out]; mad_u32 $s0, $s0, 4, $s1;
+            st_global_u32 $s2, [$s0]; ret; }};"
+    );
+    let runtime = start("default");
+    let executable = runtime.agent().compile("m.hsail", text).unwrap();
+    let out = runtime.buffer::<u32>(64).unwrap();
+    let grid = Grid::new([64]).with_group([64]);
+    dispatch(
+        &runtime,
+        &executable.kernel("k").unwrap(),
+        grid,
+        &args![&out],
+    );
+    assert_eq!(out.to_vec(), [40; 64]);
 }

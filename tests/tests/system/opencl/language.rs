@@ -126,3 +126,28 @@ fn special_values_of_math_functions_are_exact() {
         }";
     assert_gives(source, [1; 4]);
 }
+
+#[test]
+#[ignore = "needs clang and llvm-spirv"]
+fn one_buffer_is_reached_from_another_by_a_scaled_difference() {
+    let bodies = [
+        "out[i] = (p + (q - p))[i];",
+        "kept[i] = q - p + i; out[i] = p[kept[i]];",
+        "kept[i] = words_between(p, q) + i; out[i] = p[kept[i]];",
+        "kept[i] = ((long)q - (long)p) / 4 + i; out[i] = *(global int *)((ulong)p + 4 * kept[i]);",
+    ];
+    let runtime = start("default");
+    let [p, q] = [1, 2].map(|value| runtime.buffer_from(&vec![value; 1 << 20]).unwrap());
+    let kept = runtime.buffer::<i64>(32).unwrap();
+    for body in bodies {
+        let source = format!(
+            "__attribute__((noinline)) long words_between(global int *p, global int *q) {{ return q - p; }}
+            kernel void k(global int *p, global int *q, volatile global long *kept, global int *out) {{
+                size_t i = get_global_id(0); {body} }}"
+        );
+        let out = runtime.buffer::<i32>(32).unwrap();
+        let kernel = compile(&runtime, &source).kernel("k").unwrap();
+        dispatch(&runtime, &kernel, 32, &args![&p, &q, &kept, &out]);
+        assert_eq!(out.to_vec(), [2; 32], "{body}");
+    }
+}
