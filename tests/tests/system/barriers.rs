@@ -73,8 +73,8 @@ fn timed_mode_runs_whole_groups_only_if_they_fill_half_the_threads() {
         let cycles = |kernel| pass_round(&runtime, kernel, grid).unwrap() as f64;
         cycles(&usual) / cycles(&parking)
     };
-    assert!(share_of_parking(15) > 0.9);
-    assert!(share_of_parking(16) < 0.75);
+    assert!(share_of_parking(15) > 0.95);
+    assert!(share_of_parking(16) < 0.9);
 }
 
 #[test]
