@@ -34,6 +34,25 @@ fn a_picture_goes_through_a_sampler_into_a_picture() {
 }
 
 #[test]
+fn infinite_values_blend() {
+    for (row, expected) in [("inf,inf", "inf inf\n"), ("inf,1", "inf 1.0\n")] {
+        let folder = folder().with("in.csv", format!("{row}\n{row}\n"));
+        let read = "--arg f32:text:in.csv --arg sampler:linear --print to";
+        assert_eq!(
+            folder.run(&format!("{RUN} --arg zeros:f32:1x2 {read}")),
+            expected
+        );
+    }
+}
+
+#[test]
+fn an_image_without_a_shape_has_one_row_on_a_grid_of_one_dimension() {
+    let line =
+        "run shift.hsail --grid 2 --arg zeros:u8 --arg picture:in.ppm --arg sampler: --print to";
+    assert_eq!(folder().run(line), "0 16 255 255\n64 32 255 255\n");
+}
+
+#[test]
 fn a_format_may_be_named() {
     let read = "--arg image:bgra:picture:in.ppm --arg sampler:nearest,clamp_to_border --print to";
     for (to, expected) in [

@@ -24,7 +24,9 @@ impl Image {
         let mut origin = offset.map(|it| it as usize);
         let mut size = range.map(|it| it as usize);
         // The header has the layer of a 1D array in z, and AMD's library and the suites in y.
-        if layout.geometry() == Geometry::OneDArray && (origin[2] > 0 || size[2] > 1) {
+        if layout.geometry() == Geometry::OneDArray
+            && (origin[2] > 0 || size[2] > 1 || size[1] == 0)
+        {
             size.swap(1, 2);
             origin.swap(1, 2);
         }

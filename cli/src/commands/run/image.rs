@@ -83,7 +83,12 @@ impl Properties {
         element: Element,
         parameter: &Parameter,
     ) -> Vec<usize> {
-        let format = self.format(self.geometry_for(parameter), element, 4);
+        let geometry = self.geometry_for(parameter);
+        // The channels must not be taken for a side that the grid lacks.
+        while grid.len() < geometry.coordinates() {
+            grid.insert(0, 1);
+        }
+        let format = self.format(geometry, element, 4);
         grid.push(format.map_or(4, |it| (it.element_bytes() / element.bytes).max(1)));
         grid
     }
@@ -170,6 +175,10 @@ fn usual_channel_type(element: Element) -> Option<ChannelType> {
 
 /// Adds a fourth channel, which reads as 1.
 fn with_alpha(array: &Array, format: Format) -> Result<Array> {
+    ensure!(
+        !matches!(format.order(), ChannelOrder::Argb | ChannelOrder::Abgr),
+        "an image of {format} begins with its alpha, so it needs four channels, but this is {array}"
+    );
     let element = array.element;
     let one = match format.channel_type() {
         ChannelType::UnormInt8 | ChannelType::UnormInt16 => vec![0xff; element.bytes],

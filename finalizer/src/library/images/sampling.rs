@@ -135,12 +135,27 @@ impl<'b> Sampler<'b> {
             let tap = self.tap(index, image.size(earlier.len()));
             self.blend(image, earlier, &[&[tap], chosen].concat(), load_tap)
         });
-        // In this form equal values stay as they are, so that an opaque image stays opaque.
-        array::from_fn(|component| {
-            let rise = single::subtract(second[component], first[component]);
-            single::add(first[component], single::multiply(weight, rise))
-        })
+        array::from_fn(|component| mix(first[component], second[component], weight))
     }
+}
+
+/// `(1 - weight) * first + weight * second`
+fn mix<'b>(first: Val<'b>, second: Val<'b>, weight: Val<'b>) -> Val<'b> {
+    let rise = single::subtract(second, first);
+    // In this form equal values stay as they are, so that an opaque image stays opaque.
+    let by_rise = || single::add(first, single::multiply(weight, rise));
+    let by_shares = || {
+        let rest = single::subtract(single::constant(weight, 1.0), weight);
+        let sum = single::add(
+            single::multiply(rest, first),
+            single::multiply(weight, second),
+        );
+        sum.unless(single::magnitude(weight).eq(0), first)
+    };
+    let has_no_rise = single::magnitude(rise).ge(f32::INFINITY.to_bits());
+    first
+        .builder()
+        .choose(has_no_rise, Heat::Cold, by_shares, by_rise)
 }
 
 /// The element whose centre is at or before a place, and the weight of the next.
