@@ -1,8 +1,9 @@
 //! Pointers that no argument gives away, and group memory under barriers.
 
 use std::num::Wrapping;
+use std::time::Duration;
 
-use hsa_runtime::{Grid, Kernel, Runtime, args};
+use hsa_runtime::{Condition, Grid, Kernel, Runtime, Signal, args};
 
 use crate::common::{Guarded, PLATFORMS, compile, dispatch, start};
 
@@ -116,4 +117,60 @@ pub(crate) fn check_reduction(runtime: &Runtime, kernel: &Kernel) {
         dispatch(runtime, kernel, grid, &args![&words, sums.argument()]);
         sums.assert_holds(&expected, &format!("{items} words in groups of {group}"));
     }
+}
+
+/// Gathers pairs of words in some lanes, round after round, until it is told to stop.
+const GATHER_PAIRS: &str = "module &m:1:0:$full:$large:$default;
+prog kernel &k(kernarg_u64 %page, kernarg_sig64 %rounds, kernarg_sig64 %stop) {
+    ld_kernarg_u64 $d0, [%page]; ld_kernarg_sig64 $d1, [%rounds]; ld_kernarg_sig64 $d2, [%stop];
+    workitemabsid_u32 $s0, 0; mov_b32 $s1, 0;
+@round: mov_b32 $s2, 1000;
+@step: mad_u32 $s0, $s0, 5, 1; and_b32 $s0, $s0, 511; cmp_lt_b1_u32 $c0, $s0, 100; cbr_b1 $c0, @next;
+    cvt_u64_u32 $d3, $s0; mad_u64 $d3, $d3, 8, $d0;
+    ld_v2_global_align(4)_u32 ($s3, $s4), [$d3]; mad_u32 $s1, $s3, $s4, $s1;
+@next: sub_u32 $s2, $s2, 1; cmp_ne_b1_u32 $c0, $s2, 0; cbr_b1 $c0, @step;
+    signalnoret_add_rlx_s64_sig64 $d1, 1;
+    signal_ld_rlx_s64_sig64 $d3, $d2; cmp_eq_b1_s64 $c0, $d3, 0; cbr_b1 $c0, @round;
+    st_global_u32 $s1, [$d0];
+    ret;
+};";
+
+#[test]
+#[allow(unsafe_code)]
+fn the_host_may_give_up_the_pages_beside_those_that_a_running_kernel_reads() {
+    const PAGE: usize = 4096;
+    let runtime = start("default");
+    // SAFETY: the kernel touches only the middle page of the mapping below, which outlives it.
+    unsafe { runtime.share_process_memory() }.unwrap();
+    let kernel = runtime
+        .agent()
+        .compile("pairs", GATHER_PAIRS)
+        .unwrap()
+        .kernel("k")
+        .unwrap();
+    let mut pages = memmap2::MmapMut::map_anon(3 * PAGE).unwrap();
+    let [below, middle, above] = [0, 1, 2].map(|page| pages.as_mut_ptr().wrapping_add(page * PAGE));
+    let (rounds, stop) = (Signal::new(0), Signal::new(0));
+    let queue = runtime.agent().queue().unwrap();
+    let running = queue
+        .enqueue(&kernel, 16, &args![middle as u64, &rounds, &stop])
+        .unwrap();
+    let let_it_run = || {
+        let enough = Condition::AtLeast(rounds.load() + 16 * 500);
+        rounds
+            .wait_timeout(enough, Duration::from_secs(60))
+            .expect("it goes on");
+    };
+
+    let_it_run();
+    for page in [below, above] {
+        // SAFETY: the page is of this test's own mapping, and nothing refers to it.
+        assert_eq!(
+            unsafe { libc::mprotect(page.cast(), PAGE, libc::PROT_NONE) },
+            0
+        );
+    }
+    let_it_run();
+    stop.store(1);
+    running.wait().unwrap();
 }

@@ -2,6 +2,7 @@
 
 use std::mem::offset_of;
 
+use axi::PAGE_BYTES;
 use iced_x86::Code::*;
 use iced_x86::Register::{self, EAX, RAX, RCX, XMM1, XMM2};
 use nyuzi_isa::{Scalar, Vector};
@@ -10,12 +11,15 @@ use super::assembler::{Arg, Label, at, indexed};
 use super::bundles::{self, Member, loaded_bytes, loaded_word};
 use super::compiler::Compiler;
 use super::lanes::{FinalOp, MOVE};
+use super::locations::WORKSPACE;
 use super::masks::SPARE_MASK;
 use super::operands::Transfer;
-use super::run::field;
+use super::run::{Shared, field};
 use super::spans::Span;
 use super::vector::{ADD, AND, ASHR_BY, OR, SHL_BY, SHR_BY, SUBTRACT};
 use crate::semantics::ALL_LANES;
+
+const PAGE_WORDS: u32 = PAGE_BYTES / 4;
 
 /// The constants of `vpcmpud` for `>=` and `>`.
 const NOT_BELOW: i32 = 5;
@@ -127,9 +131,16 @@ impl Compiler<'_> {
     }
 
     /// Stores the indices in `Shared::addresses`, if the span has so many `words` from each on.
-    /// A disabled lane gets the span's first ones.
+    ///
+    /// A span may cover memory that the host program frees meanwhile, so only pages that the kernel
+    /// asks for may be read. A disabled lane therefore gets an enabled one's index, and no lane's
+    /// words may reach into a second page.
     fn store_indices(&mut self, transfer: Transfer, words: usize, span: Arg, missed: Label) {
-        let [indices, highest, spare, _] = self.temporaries();
+        let [indices, highest, spare, stand_in] = self.temporaries();
+        if let Some(mask) = transfer.mask {
+            self.index_of_enabled_lane(transfer, mask, span, missed);
+            self.broadcast(stand_in, EAX.into());
+        }
         self.copy(EAX, span.plus(offset_of!(Span, words)));
         self.asm.emit(Sub_rm32_imm8, (EAX, words as i32));
         self.asm.jump(Jb_rel32_64, missed);
@@ -137,10 +148,20 @@ impl Compiler<'_> {
         for part in 0..self.target.parts() {
             self.word_indices(transfer, span, part);
             if let Some(mask) = transfer.mask {
+                self.apply(SUBTRACT, indices, indices, stand_in);
                 self.clear_disabled_lanes(indices, mask, part);
+                self.apply(ADD, indices, indices, stand_in);
             }
             let stored = field!(addresses).plus(part * self.target.part_bytes());
             self.put_part(stored, indices);
+            if words > 1 {
+                // The carry out of the page becomes the sign, which puts the index beyond any span.
+                self.apply_constant(AND, spare, indices, PAGE_WORDS - 1);
+                self.apply_constant(ADD, spare, spare, words as u32 - 1);
+                self.apply(SHR_BY, spare, spare, PAGE_WORDS.ilog2() as i32);
+                self.apply(SHL_BY, spare, spare, 31);
+                self.apply(OR, indices, indices, spare);
+            }
             if self.target.has_avx512 {
                 let compare = EVEX_Vpcmpud_kr_k1_zmm_zmmm512b32_imm8;
                 self.asm
@@ -153,6 +174,21 @@ impl Compiler<'_> {
             }
             self.asm.jump(Jne_rel32_64, missed);
         }
+    }
+
+    /// Puts in `eax` what [`Self::word_indices`] gives for the first enabled lane, if there is one.
+    fn index_of_enabled_lane(&mut self, transfer: Transfer, mask: Scalar, span: Arg, none: Label) {
+        self.put_vector(field!(addresses), transfer.vectors()[1]);
+        self.mask_as_number(EAX, mask);
+        self.asm.emit(Bsf_r32_rm32, (EAX, EAX));
+        self.asm.jump(Je_rel32_64, none);
+        self.copy(
+            EAX,
+            indexed(WORKSPACE, RAX, 4, offset_of!(Shared, addresses) as i32),
+        );
+        (self.asm).emit(Sub_r32_rm32, (EAX, span.plus(offset_of!(Span, start))));
+        self.asm.emit(Add_rm32_imm32, (EAX, transfer.offset));
+        self.asm.emit(Ror_rm32_imm8, (EAX, 2));
     }
 
     fn clear_disabled_lanes(&mut self, values: Register, mask: Scalar, part: usize) {

@@ -4,7 +4,6 @@ use std::mem::offset_of;
 
 use iced_x86::Code::*;
 use iced_x86::Register::{EAX, ECX, EDX, ESI, RAX, RCX, RDX, RSI};
-use nyuzi_isa::Access;
 
 use super::assembler::{Label, at, indexed};
 use super::compiler::Compiler;
@@ -29,11 +28,7 @@ impl Compiler<'_> {
             self.put_vector(field!(values), data);
         }
         match mask {
-            Some(mask) if self.target.has_avx512 => {
-                let mask = self.load_mask(mask);
-                self.asm.emit(VEX_Kmovw_r32_kr, (ECX, mask));
-            }
-            Some(mask) => self.extend_into(ECX, self.locations.scalar(mask), Access::U16),
+            Some(mask) => self.mask_as_number(ECX, mask),
             None => self.copy(ECX, i32::from(ALL_LANES).into()),
         }
         self.copy(EAX, offset.into());

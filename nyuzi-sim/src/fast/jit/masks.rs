@@ -5,7 +5,7 @@
 
 use iced_x86::Code::*;
 use iced_x86::Register::{self, K1, K7};
-use nyuzi_isa::{Instruction, Opcode, Operand, Register as Guest, Scalar};
+use nyuzi_isa::{Access, Instruction, Opcode, Operand, Register as Guest, Scalar};
 
 use super::assembler::Arg;
 use super::compiler::Compiler;
@@ -113,6 +113,16 @@ impl Compiler<'_> {
         };
         self.asm.emit(code, (register, location));
         register
+    }
+
+    /// Puts the 16 bits of `mask` in a general register.
+    pub(super) fn mask_as_number(&mut self, dest: Register, mask: Scalar) {
+        if self.target.has_avx512 {
+            let mask = self.load_mask(mask);
+            self.asm.emit(VEX_Kmovw_r32_kr, (dest, mask));
+        } else {
+            self.extend_into(dest, self.locations.scalar(mask), Access::U16);
+        }
     }
 
     /// A register that the caller will fill with the whole new value of `dest`.
