@@ -165,10 +165,8 @@ fn the_host_may_give_up_the_pages_beside_those_that_a_running_kernel_reads() {
     let_it_run();
     for page in [below, above] {
         // SAFETY: the page is of this test's own mapping, and nothing refers to it.
-        assert_eq!(
-            unsafe { libc::mprotect(page.cast(), PAGE, libc::PROT_NONE) },
-            0
-        );
+        let outcome = unsafe { libc::mprotect(page.cast(), PAGE, libc::PROT_NONE) };
+        assert_eq!(outcome, 0);
     }
     let_it_run();
     stop.store(1);
