@@ -130,7 +130,7 @@ prog kernel &k(kernarg_u64 %page, kernarg_sig64 %rounds, kernarg_sig64 %stop) {
     ld_v2_global_align(4)_u32 ($s3, $s4), [$d3]; mad_u32 $s1, $s3, $s4, $s1;
 @next: sub_u32 $s2, $s2, 1; cmp_ne_b1_u32 $c0, $s2, 0; cbr_b1 $c0, @step;
     signalnoret_add_rlx_s64_sig64 $d1, 1;
-    signal_ld_rlx_s64_sig64 $d3, $d2; cmp_eq_b1_s64 $c0, $d3, 0; cbr_b1 $c0, @round;
+    signal_ld_rlx_b64_sig64 $d3, $d2; cmp_eq_b1_s64 $c0, $d3, 0; cbr_b1 $c0, @round;
     st_global_u32 $s1, [$d0];
     ret;
 };";
