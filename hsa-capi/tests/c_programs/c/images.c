@@ -56,12 +56,12 @@ SCENARIO(the_tables_have_the_image_functions) {
 }
 
 SCENARIO(kernels_use_images_in_any_memory) {
-    void *(*allocators[])(size_t) = {allocate, malloc};
     for (int kinds = 0; kinds < 4; kinds++) {
         hsa_ext_image_data_info_t info;
         OK(hsa_ext_image_data_get_info_with_layout(agents[0], &plane, RO, LINEAR, 4 * PITCH, 0, &info));
         EQUAL(info.size, 4 * PITCH * HEIGHT);
-        uint32_t *source = allocators[kinds % 2](info.size), *target = allocators[kinds / 2](info.size);
+        uint32_t *source = kinds % 2 ? malloc(info.size) : allocate(info.size);
+        uint32_t *target = kinds / 2 ? malloc(info.size) : allocate(info.size);
         for (int i = 0; i < PITCH * HEIGHT; i++) source[i] = 0x01020304u * (i + kinds + 1);
         hsa_ext_image_t from, to = new_image(plane, target, WO);
         OK(hsa_ext_image_create_with_layout(agents[0], &plane, source, RO, LINEAR, 4 * PITCH, 0, &from));
