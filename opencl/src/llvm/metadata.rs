@@ -38,7 +38,8 @@ pub(crate) fn facts(text: &str) -> Vec<String> {
         }
     }
     let mut attributes = text.lines().filter(|it| it.starts_with("attributes #"));
-    if attributes.any(|it| it.contains(r#""unsafe-fp-math"="true""#)) {
+    // Clang 19 does not always say "unsafe-fp-math", but every version says this.
+    if attributes.any(|it| it.contains(r#""approx-func-fp-math"="true""#)) {
         facts.push(RELAXED_MATH.to_owned());
     }
     facts
