@@ -107,7 +107,7 @@ pub(crate) struct Destructors(Mutex<Vec<Callback>>);
 
 impl Destructors {
     pub(crate) fn add(&self, notify: Option<Notify>, object: Handle, user_data: Pointer) -> Result {
-        let notify = notify.ok_or(CL_INVALID_VALUE)?;
+        let notify = notify.ok_or_else(|| CL_INVALID_VALUE.because("`pfn_notify` is null"))?;
         (self.0.lock()).push(Box::new(move || notify(object, user_data)));
         Ok(())
     }

@@ -2,60 +2,74 @@
 
 use crate::status::Status;
 
-// Error codes.
-pub(crate) const CL_SUCCESS: Status = Status(0);
-pub(crate) const CL_DEVICE_NOT_FOUND: Status = Status(-1);
-pub(crate) const CL_DEVICE_NOT_AVAILABLE: Status = Status(-2);
-pub(crate) const CL_MEM_OBJECT_ALLOCATION_FAILURE: Status = Status(-4);
-pub(crate) const CL_OUT_OF_RESOURCES: Status = Status(-5);
-pub(crate) const CL_OUT_OF_HOST_MEMORY: Status = Status(-6);
-pub(crate) const CL_PROFILING_INFO_NOT_AVAILABLE: Status = Status(-7);
-pub(crate) const CL_MEM_COPY_OVERLAP: Status = Status(-8);
-pub(crate) const CL_IMAGE_FORMAT_MISMATCH: Status = Status(-9);
-pub(crate) const CL_IMAGE_FORMAT_NOT_SUPPORTED: Status = Status(-10);
-pub(crate) const CL_BUILD_PROGRAM_FAILURE: Status = Status(-11);
-pub(crate) const CL_MISALIGNED_SUB_BUFFER_OFFSET: Status = Status(-13);
-pub(crate) const CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST: Status = Status(-14);
-pub(crate) const CL_COMPILE_PROGRAM_FAILURE: Status = Status(-15);
-pub(crate) const CL_LINK_PROGRAM_FAILURE: Status = Status(-17);
-pub(crate) const CL_KERNEL_ARG_INFO_NOT_AVAILABLE: Status = Status(-19);
-pub(crate) const CL_INVALID_VALUE: Status = Status(-30);
-pub(crate) const CL_INVALID_DEVICE_TYPE: Status = Status(-31);
-pub(crate) const CL_INVALID_PLATFORM: Status = Status(-32);
-pub(crate) const CL_INVALID_DEVICE: Status = Status(-33);
-pub(crate) const CL_INVALID_CONTEXT: Status = Status(-34);
-pub(crate) const CL_INVALID_QUEUE_PROPERTIES: Status = Status(-35);
-pub(crate) const CL_INVALID_COMMAND_QUEUE: Status = Status(-36);
-pub(crate) const CL_INVALID_HOST_PTR: Status = Status(-37);
-pub(crate) const CL_INVALID_MEM_OBJECT: Status = Status(-38);
-pub(crate) const CL_INVALID_IMAGE_FORMAT_DESCRIPTOR: Status = Status(-39);
-pub(crate) const CL_INVALID_IMAGE_SIZE: Status = Status(-40);
-pub(crate) const CL_INVALID_SAMPLER: Status = Status(-41);
-pub(crate) const CL_INVALID_BINARY: Status = Status(-42);
-pub(crate) const CL_INVALID_BUILD_OPTIONS: Status = Status(-43);
-pub(crate) const CL_INVALID_PROGRAM: Status = Status(-44);
-pub(crate) const CL_INVALID_PROGRAM_EXECUTABLE: Status = Status(-45);
-pub(crate) const CL_INVALID_KERNEL_NAME: Status = Status(-46);
-pub(crate) const CL_INVALID_KERNEL_DEFINITION: Status = Status(-47);
-pub(crate) const CL_INVALID_KERNEL: Status = Status(-48);
-pub(crate) const CL_INVALID_ARG_INDEX: Status = Status(-49);
-pub(crate) const CL_INVALID_ARG_VALUE: Status = Status(-50);
-pub(crate) const CL_INVALID_ARG_SIZE: Status = Status(-51);
-pub(crate) const CL_INVALID_KERNEL_ARGS: Status = Status(-52);
-pub(crate) const CL_INVALID_WORK_DIMENSION: Status = Status(-53);
-pub(crate) const CL_INVALID_WORK_GROUP_SIZE: Status = Status(-54);
-pub(crate) const CL_INVALID_WORK_ITEM_SIZE: Status = Status(-55);
-pub(crate) const CL_INVALID_GLOBAL_OFFSET: Status = Status(-56);
-pub(crate) const CL_INVALID_EVENT_WAIT_LIST: Status = Status(-57);
-pub(crate) const CL_INVALID_EVENT: Status = Status(-58);
-pub(crate) const CL_INVALID_OPERATION: Status = Status(-59);
-pub(crate) const CL_INVALID_BUFFER_SIZE: Status = Status(-61);
-pub(crate) const CL_INVALID_GLOBAL_WORK_SIZE: Status = Status(-63);
-pub(crate) const CL_INVALID_PROPERTY: Status = Status(-64);
-pub(crate) const CL_INVALID_IMAGE_DESCRIPTOR: Status = Status(-65);
-pub(crate) const CL_INVALID_COMPILER_OPTIONS: Status = Status(-66);
-pub(crate) const CL_INVALID_LINKER_OPTIONS: Status = Status(-67);
-pub(crate) const CL_INVALID_SPEC_ID: Status = Status(-71);
+macro_rules! error_codes {
+    ($($name:ident = $value:literal,)*) => {
+        $(pub(crate) const $name: Status = Status($value);)*
+
+        pub(crate) fn status_name(status: Status) -> Option<&'static str> {
+            match status {
+                $($name => Some(stringify!($name)),)*
+                _ => None,
+            }
+        }
+    };
+}
+
+error_codes! {
+    CL_SUCCESS = 0,
+    CL_DEVICE_NOT_FOUND = -1,
+    CL_DEVICE_NOT_AVAILABLE = -2,
+    CL_MEM_OBJECT_ALLOCATION_FAILURE = -4,
+    CL_OUT_OF_RESOURCES = -5,
+    CL_OUT_OF_HOST_MEMORY = -6,
+    CL_PROFILING_INFO_NOT_AVAILABLE = -7,
+    CL_MEM_COPY_OVERLAP = -8,
+    CL_IMAGE_FORMAT_MISMATCH = -9,
+    CL_IMAGE_FORMAT_NOT_SUPPORTED = -10,
+    CL_BUILD_PROGRAM_FAILURE = -11,
+    CL_MISALIGNED_SUB_BUFFER_OFFSET = -13,
+    CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST = -14,
+    CL_COMPILE_PROGRAM_FAILURE = -15,
+    CL_LINK_PROGRAM_FAILURE = -17,
+    CL_KERNEL_ARG_INFO_NOT_AVAILABLE = -19,
+    CL_INVALID_VALUE = -30,
+    CL_INVALID_DEVICE_TYPE = -31,
+    CL_INVALID_PLATFORM = -32,
+    CL_INVALID_DEVICE = -33,
+    CL_INVALID_CONTEXT = -34,
+    CL_INVALID_QUEUE_PROPERTIES = -35,
+    CL_INVALID_COMMAND_QUEUE = -36,
+    CL_INVALID_HOST_PTR = -37,
+    CL_INVALID_MEM_OBJECT = -38,
+    CL_INVALID_IMAGE_FORMAT_DESCRIPTOR = -39,
+    CL_INVALID_IMAGE_SIZE = -40,
+    CL_INVALID_SAMPLER = -41,
+    CL_INVALID_BINARY = -42,
+    CL_INVALID_BUILD_OPTIONS = -43,
+    CL_INVALID_PROGRAM = -44,
+    CL_INVALID_PROGRAM_EXECUTABLE = -45,
+    CL_INVALID_KERNEL_NAME = -46,
+    CL_INVALID_KERNEL_DEFINITION = -47,
+    CL_INVALID_KERNEL = -48,
+    CL_INVALID_ARG_INDEX = -49,
+    CL_INVALID_ARG_VALUE = -50,
+    CL_INVALID_ARG_SIZE = -51,
+    CL_INVALID_KERNEL_ARGS = -52,
+    CL_INVALID_WORK_DIMENSION = -53,
+    CL_INVALID_WORK_GROUP_SIZE = -54,
+    CL_INVALID_WORK_ITEM_SIZE = -55,
+    CL_INVALID_GLOBAL_OFFSET = -56,
+    CL_INVALID_EVENT_WAIT_LIST = -57,
+    CL_INVALID_EVENT = -58,
+    CL_INVALID_OPERATION = -59,
+    CL_INVALID_BUFFER_SIZE = -61,
+    CL_INVALID_GLOBAL_WORK_SIZE = -63,
+    CL_INVALID_PROPERTY = -64,
+    CL_INVALID_IMAGE_DESCRIPTOR = -65,
+    CL_INVALID_COMPILER_OPTIONS = -66,
+    CL_INVALID_LINKER_OPTIONS = -67,
+    CL_INVALID_SPEC_ID = -71,
+}
 
 // The statuses of events and builds.
 pub(crate) const CL_BUILD_SUCCESS: i32 = 0;
@@ -69,6 +83,7 @@ pub(crate) const CL_QUEUED: i32 = 3;
 
 // The bits of bit fields.
 pub(crate) const CL_DEVICE_TYPE_DEFAULT: u64 = 1 << 0;
+pub(crate) const CL_DEVICE_TYPE_CPU: u64 = 1 << 1;
 pub(crate) const CL_DEVICE_TYPE_GPU: u64 = 1 << 2;
 pub(crate) const CL_DEVICE_TYPE_CUSTOM: u64 = 1 << 4;
 pub(crate) const CL_DEVICE_TYPE_ALL: u64 = 0xFFFFFFFF;

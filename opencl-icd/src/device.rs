@@ -7,7 +7,7 @@ use hsa_runtime::{Instruments, OnDeadlock};
 
 use crate::cl::*;
 use crate::handles::Handle;
-use crate::status::Result;
+use crate::status::{Result, ensure};
 
 /// What all buffers together may take.
 pub(crate) const GLOBAL_BYTES: usize = 2 << 30;
@@ -68,21 +68,36 @@ impl Platform {
 
     /// Null stands for this platform too.
     pub(crate) fn check(&self, handle: Handle) -> Result {
-        CL_INVALID_PLATFORM.unless(handle.is_null() || handle == self.handle)
+        ensure!(
+            handle.is_null() || handle == self.handle,
+            CL_INVALID_PLATFORM,
+            "`platform` is not this driver's platform"
+        );
+        Ok(())
     }
 
     pub(crate) fn devices_of_type(&self, wanted: u64) -> Result<&[Device]> {
         const TYPES: u64 = (CL_DEVICE_TYPE_CUSTOM << 1) - 1;
         // Some programs set all 64 bits.
         let is_all = wanted & CL_DEVICE_TYPE_ALL == CL_DEVICE_TYPE_ALL;
-        CL_INVALID_DEVICE_TYPE.unless(is_all || wanted != 0 && wanted & !TYPES == 0)?;
-        CL_DEVICE_NOT_FOUND.unless(!self.devices.is_empty())?;
+        ensure!(
+            is_all || wanted != 0 && wanted & !TYPES == 0,
+            CL_INVALID_DEVICE_TYPE,
+            "`device_type` is {wanted:#x}, which is no set of device types"
+        );
+        ensure!(
+            !self.devices.is_empty(),
+            CL_DEVICE_NOT_FOUND,
+            "the platform has no devices"
+        );
         if wanted & CL_DEVICE_TYPE_GPU != 0 {
             Ok(&self.devices)
         } else if wanted & CL_DEVICE_TYPE_DEFAULT != 0 {
             Ok(&self.devices[..1])
         } else {
-            Err(CL_DEVICE_NOT_FOUND)
+            Err(CL_DEVICE_NOT_FOUND.because(format_args!(
+                "`device_type` is {wanted:#x}, but all devices are GPUs"
+            )))
         }
     }
 }
@@ -90,7 +105,12 @@ impl Platform {
 impl Device {
     pub(crate) fn get(handle: Handle) -> Result<&'static Self> {
         let found = PLATFORM.devices.iter().find(|it| it.handle == handle);
-        found.ok_or(CL_INVALID_DEVICE)
+        found.ok_or_else(|| {
+            let found = handle.description();
+            CL_INVALID_DEVICE.because(format_args!(
+                "a device is needed, but what is given is {found}"
+            ))
+        })
     }
 }
 

@@ -5,6 +5,7 @@
 
 use std::any::Any;
 use std::collections::VecDeque;
+use std::fmt::Display;
 use std::sync::{Arc, Weak};
 
 use bytemuck::{Pod, Zeroable};
@@ -29,6 +30,8 @@ pub(crate) struct Identity(Handle);
 pub(crate) trait Object: Any + Send + Sync + Sized {
     /// The answer to a handle that is not one of these.
     const INVALID: Status;
+    /// What one is called, with its article.
+    const KIND: &str;
 
     fn identity(&self) -> &Identity;
 
@@ -57,6 +60,7 @@ struct Registry {
 struct Entry {
     /// Other objects and commands may keep it alive, and its handle valid, after its last release.
     object: Weak<dyn Any + Send + Sync>,
+    kind: &'static str,
     references: u32,
     /// There while the program has references.
     retained: Option<Arc<dyn Any + Send + Sync>>,
@@ -73,14 +77,37 @@ impl Handle {
         self.0 == 0
     }
 
-    pub(crate) fn get<T: Object>(self) -> Result<Arc<T>> {
+    /// The object that the parameter `name` stands for.
+    pub(crate) fn get<T: Object>(self, name: impl Display) -> Result<Arc<T>> {
         let registry = REGISTRY.get().lock();
         let object = registry
             .entries
             .get(&self)
             .and_then(|it| it.object.upgrade());
         drop(registry);
-        object.and_then(|it| it.downcast().ok()).ok_or(T::INVALID)
+        let object = object.and_then(|it| it.downcast().ok());
+        object.ok_or_else(|| {
+            let (found, wanted) = (self.description(), T::KIND);
+            T::INVALID.because(format_args!("`{name}` must be {wanted}, but is {found}"))
+        })
+    }
+
+    /// All the objects that a list stands for.
+    pub(crate) fn get_all<T: Object>(handles: &[Self], name: &str) -> Result<Vec<Arc<T>>> {
+        let get = |(index, handle): (usize, &Self)| handle.get(format_args!("{name}[{index}]"));
+        handles.iter().enumerate().map(get).collect()
+    }
+
+    /// What it is, for a program that has taken it for something else.
+    pub(crate) fn description(self) -> &'static str {
+        if self.is_null() {
+            return "null";
+        }
+        let registry = REGISTRY.get().lock();
+        match registry.entries.get(&self) {
+            Some(entry) if entry.object.strong_count() > 0 => entry.kind,
+            _ => "a released or unknown handle",
+        }
     }
 }
 
@@ -106,6 +133,7 @@ pub(crate) fn retain<T: Object>(object: &Arc<T>) -> Handle {
     let mut registry = REGISTRY.get().lock();
     let entry = registry.entries.entry(object.handle()).or_insert(Entry {
         object: Arc::<T>::downgrade(object),
+        kind: T::KIND,
         references: 0,
         retained: None,
     });
@@ -118,8 +146,13 @@ pub(crate) fn retain<T: Object>(object: &Arc<T>) -> Handle {
 pub(crate) fn release<T: Object>(object: &Arc<T>) -> Result {
     let mut registry = REGISTRY.get().lock();
     let entry = registry.entries.get_mut(&object.handle());
-    let entry = entry.ok_or(T::INVALID)?;
-    entry.references = entry.references.checked_sub(1).ok_or(T::INVALID)?;
+    let Some(entry) = entry.filter(|it| it.references > 0) else {
+        let kind = T::KIND;
+        return Err(T::INVALID.because(format_args!(
+            "{kind} is released more often than it was retained"
+        )));
+    };
+    entry.references -= 1;
     if entry.references == 0 {
         // The caller's reference outlives the lock.
         entry.retained = None;

@@ -11,12 +11,15 @@
 //     system      the runtime of the process
 //     worker      runs a device's commands
 //     aql_queue   dispatches its kernels, with the fences that they need
-//     device, callbacks, clock, handles, memory, ffi, status, cl
+//     ffi         the frame of a call, and the conventions of its arguments
+//     checks      reports the calls that fail
+//     device, callbacks, clock, handles, memory, pointers, status, cl
 
 mod api;
 mod aql_queue;
 mod build;
 mod callbacks;
+mod checks;
 mod cl;
 mod clock;
 mod device;
@@ -25,6 +28,7 @@ mod ffi;
 mod handles;
 mod memory;
 mod objects;
+mod pointers;
 mod status;
 mod system;
 mod worker;

@@ -11,7 +11,7 @@ use bytemuck::{Pod, Zeroable};
 use capi_support::memory::Block;
 
 use crate::cl::CL_INVALID_VALUE;
-use crate::status::Result;
+use crate::status::{Result, ensure};
 
 /// A `void *`.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Pod, Zeroable)]
@@ -35,11 +35,15 @@ impl Pointer {
         self.0 as u64
     }
 
-    /// As many bytes as the program says are there.
-    pub(crate) fn span(self, bytes: usize) -> Result<Span> {
+    /// As many bytes as the program says are at its parameter `name`.
+    pub(crate) fn span(self, bytes: usize, name: &str) -> Result<Span> {
         let end = self.0.checked_add(bytes);
-        CL_INVALID_VALUE
-            .unless(!self.is_null() && end.is_some_and(|it| it <= isize::MAX as usize))?;
+        ensure!(!self.is_null(), CL_INVALID_VALUE, "`{name}` is null");
+        ensure!(
+            end.is_some_and(|it| it <= isize::MAX as usize),
+            CL_INVALID_VALUE,
+            "{bytes} bytes at `{name}` reach beyond all memory"
+        );
         Ok(Span {
             start: self.0,
             bytes,
@@ -68,9 +72,14 @@ impl Span {
         self.start as u64..(self.start + self.bytes) as u64
     }
 
-    /// Fails unless the part lies inside.
-    pub(crate) fn part(self, offset: usize, bytes: usize) -> Result<Self> {
-        CL_INVALID_VALUE.unless(offset <= self.bytes && bytes <= self.bytes - offset)?;
+    /// Fails unless the part lies inside. The span is that of the parameter `name`.
+    pub(crate) fn part(self, offset: usize, bytes: usize, name: &str) -> Result<Self> {
+        ensure!(
+            offset <= self.bytes && bytes <= self.bytes - offset,
+            CL_INVALID_VALUE,
+            "{bytes} bytes at offset {offset} do not fit the {} bytes of `{name}`",
+            self.bytes
+        );
         Ok(Self {
             start: self.start + offset,
             bytes,
@@ -105,13 +114,13 @@ impl Span {
     }
 
     /// Repeats a pattern whose size divides the span's.
-    pub(crate) fn fill(self, pattern: &[u8]) -> Result {
+    pub(crate) fn fill(self, pattern: &[u8]) {
         const CHUNK_BYTES: usize = 16 << 10;
         let chunk = pattern.repeat(self.bytes.min(CHUNK_BYTES).div_ceil(pattern.len()).max(1));
         for offset in (0..self.bytes).step_by(chunk.len()) {
             let bytes = chunk.len().min(self.bytes - offset);
-            self.part(offset, bytes)?.write(&chunk[..bytes]);
+            let start = self.start + offset;
+            Self { start, bytes }.write(&chunk[..bytes]);
         }
-        Ok(())
     }
 }

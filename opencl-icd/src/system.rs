@@ -53,7 +53,8 @@ impl System {
         if let Some(system) = &*system {
             return Ok(Arc::clone(system));
         }
-        let started = Self::start().map_err(|reason| CL_DEVICE_NOT_AVAILABLE.because(reason))?;
+        let started =
+            Self::start().map_err(|reason| CL_DEVICE_NOT_AVAILABLE.because(reason).printed())?;
         ending::watch_exit(conclude_at_exit);
         Ok(Arc::clone(system.insert(Arc::new(started))))
     }
@@ -122,9 +123,13 @@ impl System {
 
     pub(crate) fn allocate(&self, bytes: usize) -> Result<Allocation> {
         let _share = self.global_memory.take(bytes);
-        let _share = _share.ok_or(CL_MEM_OBJECT_ALLOCATION_FAILURE)?;
+        let _share = _share.ok_or_else(|| {
+            CL_MEM_OBJECT_ALLOCATION_FAILURE.because(format_args!(
+                "fewer than {bytes} of the {GLOBAL_BYTES} bytes of global memory are free"
+            ))
+        })?;
         let block = self.allocator.allocate(&self.runtime, bytes);
-        let block = block.map_err(|_| CL_MEM_OBJECT_ALLOCATION_FAILURE)?;
+        let block = block.map_err(|error| CL_MEM_OBJECT_ALLOCATION_FAILURE.because(error))?;
         Ok(Allocation {
             span: Span::of_block(&block, bytes),
             block,

@@ -8,11 +8,11 @@ use super::program::devices_of;
 use crate::build::{self, Binary, Executable, Header, Kind, Options, Step};
 use crate::callbacks::{self, Notify};
 use crate::cl::*;
-use crate::ffi::{In, Out, call, optional_list, put_if_wanted, required_list};
+use crate::ffi::{In, Out, call, optional_list, required_list};
 use crate::handles::{self, Handle, Object};
 use crate::memory::Pointer;
 use crate::objects::{Build, Context, Origin, Program};
-use crate::status::{Result, Status};
+use crate::status::{Result, Status, ensure};
 
 /// A binary with the warnings that came with it, or else the reason why there is none.
 type Outcome = Result<(Binary, String), String>;
@@ -26,7 +26,11 @@ struct Request<'a> {
 
 impl<'a> Request<'a> {
     fn new(options: &'a In<c_char>, notify: Option<Notify>, user_data: Pointer) -> Result<Self> {
-        CL_INVALID_VALUE.unless(notify.is_some() || user_data.is_null())?;
+        ensure!(
+            notify.is_some() || user_data.is_null(),
+            CL_INVALID_VALUE,
+            "`user_data` is given without `pfn_notify`"
+        );
         Ok(Self {
             options: options.bytes().unwrap_or_default(),
             notify,
@@ -54,12 +58,18 @@ impl<'a> Request<'a> {
                 ..Build::new(CL_BUILD_ERROR, self.options)
             })
         })?;
+        // The callback may build again, so the log is read before it.
+        let outcome = if has_succeeded {
+            Ok(())
+        } else {
+            Err(failure.because(pointer_to_log(program, positions)))
+        };
         if let Some(notify) = self.notify {
             let handle = program.handle();
             let user_data = self.user_data;
             callbacks::run(move || notify(handle, user_data));
         }
-        failure.unless(has_succeeded)
+        outcome
     }
 
     fn finish(
@@ -85,9 +95,23 @@ impl<'a> Request<'a> {
     }
 }
 
+/// The first error of a build that has failed, and where the rest is.
+fn pointer_to_log(program: &Program, positions: &[usize]) -> String {
+    const POINTER: &str = "see CL_PROGRAM_BUILD_LOG of clGetProgramBuildInfo";
+    let builds = program.builds();
+    let mut chosen = positions.iter().map(|&at| &builds[at]);
+    let failed = chosen.find(|it| it.status == CL_BUILD_ERROR);
+    let log = failed.map_or("", |it| &it.log);
+    let error = log.lines().find(|it| it.contains("error:"));
+    match error.or_else(|| log.lines().next()) {
+        Some(line) => format!("{POINTER}, which has: {line}"),
+        None => POINTER.into(),
+    }
+}
+
 /// The positions of some of a program's devices, or of all if there is no list.
 fn positions(program: &Program, count: u32, devices: &In<Handle>) -> Result<Vec<usize>> {
-    match optional_list(count, devices)? {
+    match optional_list(count, devices, "device_list")? {
         [] => Ok((0..program.devices.len()).collect()),
         chosen => chosen.iter().map(|&it| program.position(it)).collect(),
     }
@@ -116,11 +140,15 @@ pub(crate) extern "C" fn build_program(
     notify: Option<Notify>,
     user_data: Pointer,
 ) -> Status {
-    call(|| {
-        let program = program.get::<Program>()?;
+    call("clBuildProgram", || {
+        let program = program.get::<Program>("program")?;
         let request = Request::new(&options, notify, user_data)?;
         let positions = positions(&program, count, &devices)?;
-        CL_INVALID_OPERATION.unless(!matches!(program.origin, Origin::Linker))?;
+        ensure!(
+            !matches!(program.origin, Origin::Linker),
+            CL_INVALID_OPERATION,
+            "a program that clLinkProgram has made cannot be built"
+        );
         let options = match Options::parse(request.options, Step::Build) {
             Ok(options) => options,
             Err(log) => {
@@ -141,18 +169,23 @@ pub(crate) extern "C" fn build_program(
 }
 
 fn headers(count: u32, programs: &In<Handle>, names: &In<In<c_char>>) -> Result<Vec<Header>> {
-    let header = |(program, name): (&Handle, &In<c_char>)| match &program.get::<Program>()?.origin {
-        Origin::Source(source) => Ok(Header {
-            name: name.get()?.into_owned(),
+    let programs = optional_list(count, programs, "input_headers")?;
+    let names = optional_list(count, names, "header_include_names")?;
+    let mut headers = Vec::new();
+    for (index, (program, name)) in programs.iter().zip(names).enumerate() {
+        let program = program.get::<Program>(format_args!("input_headers[{index}]"))?;
+        let Origin::Source(source) = &program.origin else {
+            return Err(CL_INVALID_OPERATION.because(format_args!(
+                "`input_headers[{index}]` was not made from source"
+            )));
+        };
+        let name = name.text(format_args!("header_include_names[{index}]"))?;
+        headers.push(Header {
+            name: name.into_owned(),
             source: source.clone(),
-        }),
-        _ => Err(CL_INVALID_OPERATION),
-    };
-    let programs = optional_list(count, programs)?.iter();
-    programs
-        .zip(optional_list(count, names)?)
-        .map(header)
-        .collect()
+        });
+    }
+    Ok(headers)
 }
 
 pub(crate) extern "C" fn compile_program(
@@ -166,15 +199,16 @@ pub(crate) extern "C" fn compile_program(
     notify: Option<Notify>,
     user_data: Pointer,
 ) -> Status {
-    call(|| {
-        let program = program.get::<Program>()?;
+    call("clCompileProgram", || {
+        let program = program.get::<Program>("program")?;
         let request = Request::new(&options, notify, user_data)?;
         let positions = positions(&program, count, &devices)?;
         let headers = headers(header_count, &header_programs, &header_names)?;
-        CL_INVALID_OPERATION.unless(matches!(
-            program.origin,
-            Origin::Source(_) | Origin::Spirv { .. }
-        ))?;
+        ensure!(
+            matches!(program.origin, Origin::Source(_) | Origin::Spirv { .. }),
+            CL_INVALID_OPERATION,
+            "the program was made neither from source nor from SPIR-V"
+        );
         let options = Options::parse(request.options, Step::Compile);
         let failure = match options {
             Ok(_) => CL_COMPILE_PROGRAM_FAILURE,
@@ -188,14 +222,21 @@ pub(crate) extern "C" fn compile_program(
 /// The modules of the inputs' objects and libraries for a device, unless none of them has one.
 fn modules_for(inputs: &[Arc<Program>], device: Handle) -> Result<Option<Vec<Vec<u8>>>> {
     let linkable = |input: &Arc<Program>| {
-        let build = input.builds().swap_remove(input.position(device).ok()?);
+        let position = input.devices.iter().position(|it| it.handle == device)?;
+        let build = input.builds().swap_remove(position);
         build.binary.filter(|it| it.kind != Kind::Executable)
     };
     let binaries = Vec::from_iter(inputs.iter().filter_map(linkable));
     if binaries.is_empty() {
         return Ok(None);
     }
-    CL_INVALID_OPERATION.unless(binaries.len() == inputs.len())?;
+    ensure!(
+        binaries.len() == inputs.len(),
+        CL_INVALID_OPERATION,
+        "only {} of the {} input programs are compiled objects or libraries for a device",
+        binaries.len(),
+        inputs.len()
+    );
     Ok(Some(
         binaries.iter().flat_map(|it| it.modules.clone()).collect(),
     ))
@@ -214,19 +255,18 @@ pub(crate) extern "C" fn link_program(
     status: Out<Status>,
 ) -> Handle {
     let mut linked = Handle::default();
-    let outcome = call(|| {
-        let context = context.get::<Context>()?;
+    let outcome = call("clLinkProgram", || {
+        let context = context.get::<Context>("context")?;
         let request = Request::new(&options, notify, user_data)?;
-        let devices = match optional_list(count, &devices)? {
+        let devices = match optional_list(count, &devices, "device_list")? {
             [] => context.devices.clone(),
             chosen => devices_of(&context, chosen)?,
         };
-        let inputs = required_list(input_count, &inputs)?
-            .iter()
-            .map(|it| it.get());
-        let inputs: Vec<Arc<Program>> = inputs.collect::<Result<_>>()?;
+        let inputs = required_list(input_count, &inputs, "input_programs")?;
+        let inputs = Handle::get_all::<Program>(inputs, "input_programs")?;
         let options = Options::parse(request.options, Step::Link);
-        let options = options.map_err(|reason| CL_INVALID_LINKER_OPTIONS.because(reason))?;
+        let options =
+            options.map_err(|reason| CL_INVALID_LINKER_OPTIONS.because(reason).printed())?;
         let kind = if options.creates_library {
             Kind::Library
         } else {
@@ -234,7 +274,11 @@ pub(crate) extern "C" fn link_program(
         };
         let modules = devices.iter().map(|it| modules_for(&inputs, it.handle));
         let modules: Vec<_> = modules.collect::<Result<_>>()?;
-        CL_INVALID_OPERATION.unless(modules.iter().any(Option::is_some))?;
+        ensure!(
+            modules.iter().any(Option::is_some),
+            CL_INVALID_OPERATION,
+            "no input program is a compiled object or a library for these devices"
+        );
         let positions = Vec::from_iter(0..devices.len());
         let program = Program::new(context, devices, Origin::Linker);
         linked = handles::retain(&program);
@@ -243,6 +287,6 @@ pub(crate) extern "C" fn link_program(
             Some(linked.map(|binary| (binary, String::new())))
         })
     });
-    put_if_wanted(&status, outcome);
+    status.put_if_wanted(outcome);
     linked
 }

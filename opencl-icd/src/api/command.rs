@@ -1,5 +1,6 @@
 //! What all `clEnqueue...` functions have in common.
 
+use std::fmt::Display;
 use std::sync::Arc;
 
 use crate::aql_queue::AqlQueue;
@@ -7,7 +8,7 @@ use crate::cl::*;
 use crate::ffi::{In, Out, optional_list};
 use crate::handles::{self, Handle};
 use crate::objects::{Buffer, Event, Order, Queue, Work};
-use crate::status::Result;
+use crate::status::{Failure, Result};
 
 /// A command whose queue and wait list are valid, and which is not enqueued yet.
 pub(super) struct Command {
@@ -25,15 +26,23 @@ impl Command {
         wait_list: &In<Handle>,
         event: Out<Handle>,
     ) -> Result<Self> {
-        let queue = queue.get::<Queue>()?;
-        let awaited = |handle: &Handle| {
-            let event = handle.get::<Event>().or(Err(CL_INVALID_EVENT_WAIT_LIST))?;
-            queue.context.check_same(&event.context)?;
+        let queue = queue.get::<Queue>("command_queue")?;
+        let in_wait_list = |failure: Failure| failure.with_status(CL_INVALID_EVENT_WAIT_LIST);
+        let awaited = |(index, handle): (usize, &Handle)| {
+            let name = format_args!("event_wait_list[{index}]");
+            let event = handle.get::<Event>(name).map_err(in_wait_list)?;
+            queue
+                .context
+                .check_same("command_queue", &event.context, name)?;
             Ok(event)
         };
-        let wait_list = optional_list(waits, wait_list).or(Err(CL_INVALID_EVENT_WAIT_LIST))?;
+        let wait_list = optional_list(waits, wait_list, "event_wait_list").map_err(in_wait_list)?;
         Ok(Self {
-            wait_list: wait_list.iter().map(awaited).collect::<Result<_>>()?,
+            wait_list: wait_list
+                .iter()
+                .enumerate()
+                .map(awaited)
+                .collect::<Result<_>>()?,
             queue,
             order: Order::default(),
             is_blocking: false,
@@ -48,16 +57,18 @@ impl Command {
     }
 
     /// A buffer of the queue's context.
-    pub(super) fn buffer(&self, handle: Handle) -> Result<Arc<Buffer>> {
-        let buffer = self.memory_object(handle)?;
-        CL_INVALID_MEM_OBJECT.unless(buffer.image.is_none())?;
+    pub(super) fn buffer(&self, handle: Handle, name: &str) -> Result<Arc<Buffer>> {
+        let buffer = self.memory_object(handle, name)?;
+        buffer.check_not_image(name)?;
         Ok(buffer)
     }
 
     /// A buffer or an image of the queue's context.
-    pub(super) fn memory_object(&self, handle: Handle) -> Result<Arc<Buffer>> {
-        let buffer = handle.get::<Buffer>()?;
-        self.queue.context.check_same(&buffer.context)?;
+    pub(super) fn memory_object(&self, handle: Handle, name: impl Display) -> Result<Arc<Buffer>> {
+        let buffer = handle.get::<Buffer>(&name)?;
+        self.queue
+            .context
+            .check_same("command_queue", &buffer.context, name)?;
         Ok(buffer)
     }
 
@@ -66,8 +77,8 @@ impl Command {
         if self.is_blocking {
             event.wait()?;
         }
-        if self.event.check().is_ok() {
-            self.event.put(handles::retain(&event))?;
+        if !self.event.is_null() {
+            self.event.put(handles::retain(&event), "event")?;
         }
         Ok(())
     }
@@ -87,7 +98,7 @@ impl Command {
         let work = move |aql: &mut AqlQueue| {
             let _buffers = buffers;
             let flush = aql.before_host_access();
-            let flush = flush.map_err(|error| CL_OUT_OF_RESOURCES.because(error))?;
+            let flush = flush.map_err(|error| CL_OUT_OF_RESOURCES.because(error).printed())?;
             if !only_reads.contains(&command_type) {
                 aql.note_host_write();
             }

@@ -3,11 +3,13 @@
 use crate::callbacks::Notify;
 use crate::cl::*;
 use crate::device::{Device, PLATFORM};
-use crate::ffi::{In, Out, Properties, call, create, list, query, required_list, value};
+use crate::ffi::{
+    In, Out, Properties, call, create, list, query, required_list, unknown_query, value,
+};
 use crate::handles::{self, Handle, Object};
 use crate::memory::Pointer;
 use crate::objects::{Context, ErrorCallback};
-use crate::status::{Result, Status};
+use crate::status::{Result, Status, ensure};
 
 fn new_context(
     properties: &In<u64>,
@@ -18,11 +20,23 @@ fn new_context(
     let known = [CL_CONTEXT_PLATFORM, CL_CONTEXT_INTEROP_USER_SYNC];
     let properties = Properties::read(properties, &known, CL_INVALID_PROPERTY)?;
     if let Some(platform) = properties.get(CL_CONTEXT_PLATFORM) {
-        CL_INVALID_PLATFORM.unless(platform == bytemuck::cast::<_, u64>(PLATFORM.handle))?;
+        ensure!(
+            platform == bytemuck::cast::<_, u64>(PLATFORM.handle),
+            CL_INVALID_PLATFORM,
+            "CL_CONTEXT_PLATFORM is not this driver's platform"
+        );
     }
-    let user_sync = properties.get(CL_CONTEXT_INTEROP_USER_SYNC);
-    CL_INVALID_PROPERTY.unless(user_sync.is_none_or(|it| it <= 1))?;
-    CL_INVALID_VALUE.unless(on_error.is_some() || user_data.is_null())?;
+    let user_sync = properties.get(CL_CONTEXT_INTEROP_USER_SYNC).unwrap_or(0);
+    ensure!(
+        user_sync <= 1,
+        CL_INVALID_PROPERTY,
+        "CL_CONTEXT_INTEROP_USER_SYNC is {user_sync}, but must be 0 or 1"
+    );
+    ensure!(
+        on_error.is_some() || user_data.is_null(),
+        CL_INVALID_VALUE,
+        "`user_data` is given without `pfn_notify`"
+    );
     let context = Context::new(devices()?, properties, on_error.map(|it| (it, user_data)))?;
     Ok(handles::retain(&context))
 }
@@ -37,7 +51,7 @@ pub(crate) extern "C" fn create_context(
 ) -> Handle {
     let distinct = || {
         let mut distinct = Vec::new();
-        for &handle in required_list(count, &devices)? {
+        for &handle in required_list(count, &devices, "devices")? {
             let device = Device::get(handle)?;
             if !distinct.contains(&device) {
                 distinct.push(device);
@@ -45,7 +59,7 @@ pub(crate) extern "C" fn create_context(
         }
         Ok(distinct)
     };
-    create(status, || {
+    create("clCreateContext", status, || {
         new_context(&properties, on_error, user_data, distinct)
     })
 }
@@ -58,7 +72,7 @@ pub(crate) extern "C" fn create_context_from_type(
     status: Out<Status>,
 ) -> Handle {
     let devices = || Ok(PLATFORM.devices_of_type(wanted)?.iter().collect());
-    create(status, || {
+    create("clCreateContextFromType", status, || {
         new_context(&properties, on_error, user_data, devices)
     })
 }
@@ -70,14 +84,14 @@ pub(crate) extern "C" fn get_context_info(
     out: Pointer,
     size: Out<usize>,
 ) -> Status {
-    query(room, out, size, || {
-        let context = context.get::<Context>()?;
+    query("clGetContextInfo", room, out, size, || {
+        let context = context.get::<Context>("context")?;
         Ok(match name {
             CL_CONTEXT_REFERENCE_COUNT => value(context.references()),
             CL_CONTEXT_NUM_DEVICES => value(context.devices.len() as u32),
             CL_CONTEXT_DEVICES => device_handles(&context.devices),
             CL_CONTEXT_PROPERTIES => list(&context.properties.0),
-            _ => return Err(CL_INVALID_VALUE),
+            _ => return Err(unknown_query(name)),
         })
     })
 }
@@ -91,5 +105,7 @@ pub(crate) extern "C" fn set_context_destructor_callback(
     notify: Option<Notify>,
     user_data: Pointer,
 ) -> Status {
-    call(|| (context.get::<Context>()?.destructors).add(notify, context, user_data))
+    call("clSetContextDestructorCallback", || {
+        (context.get::<Context>("context")?.destructors).add(notify, context, user_data)
+    })
 }

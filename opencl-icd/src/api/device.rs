@@ -8,7 +8,7 @@ use super::platform::{self, version, with_versions};
 use crate::build::{self, BUILD_ID, FEATURES};
 use crate::cl::*;
 use crate::device::{BASE_ALIGNMENT, Device, GLOBAL_BYTES, MAX_BUFFER_BYTES, PLATFORM};
-use crate::ffi::{Out, boolean, call, give_handles, list, query, text, value};
+use crate::ffi::{Out, boolean, call, give_handles, list, query, text, unknown_query, value};
 use crate::handles::Handle;
 use crate::memory::Pointer;
 use crate::status::Status;
@@ -33,21 +33,26 @@ pub(crate) extern "C" fn get_device_ids(
     out: Pointer,
     count: Out<u32>,
 ) -> Status {
-    call(|| {
+    // The loader ocl-icd counts every platform's CPUs as it starts. That is no call of the program's,
+    // so it is not reported.
+    let counts_cpus = wanted == CL_DEVICE_TYPE_CPU && out.is_null() && !count.is_null();
+    if counts_cpus && platform == PLATFORM.handle {
+        count.put_if_wanted(0);
+        return CL_DEVICE_NOT_FOUND;
+    }
+    call("clGetDeviceIDs", || {
         PLATFORM.check(platform)?;
         let found = PLATFORM.devices_of_type(wanted);
-        if matches!(found, Err(CL_DEVICE_NOT_FOUND)) {
-            give_handles(&[], room, out, count)?;
-            return Err(CL_DEVICE_NOT_FOUND);
+        if found
+            .as_ref()
+            .is_err_and(|it| it.status() == CL_DEVICE_NOT_FOUND)
+        {
+            give_handles(&[], "devices", room, out, count)?;
+            return found.map(drop);
         }
         let handles = Vec::from_iter(found?.iter().map(|it| it.handle));
-        give_handles(&handles, room, out, count)
+        give_handles(&handles, "devices", room, out, count)
     })
-}
-
-/// Root devices have no reference count.
-pub(crate) extern "C" fn retain_or_release_device(device: Handle) -> Status {
-    call(|| Device::get(device).map(drop))
 }
 
 /// The host and the devices have one clock, which is that of events' profiles.
@@ -56,18 +61,18 @@ pub(crate) extern "C" fn get_device_and_host_timer(
     device_time: Out<u64>,
     host_time: Out<u64>,
 ) -> Status {
-    call(|| {
+    call("clGetDeviceAndHostTimer", || {
         Device::get(device)?;
         let now = System::get()?.clock.now();
-        device_time.put(now)?;
-        host_time.put(now)
+        device_time.put(now, "device_timestamp")?;
+        host_time.put(now, "host_timestamp")
     })
 }
 
 pub(crate) extern "C" fn get_host_timer(device: Handle, time: Out<u64>) -> Status {
-    call(|| {
+    call("clGetHostTimer", || {
         Device::get(device)?;
-        time.put(System::get()?.clock.now())
+        time.put(System::get()?.clock.now(), "host_timestamp")
     })
 }
 
@@ -78,14 +83,14 @@ pub(crate) extern "C" fn get_device_info(
     out: Pointer,
     size: Out<usize>,
 ) -> Status {
-    query(room, out, size, || {
+    query("clGetDeviceInfo", room, out, size, || {
         let device = Device::get(device)?;
         identity(device, name)
             .or_else(|| capacity(device, name))
             .or_else(|| language(device, name))
             .or_else(|| images(name))
             .or_else(|| absence(name))
-            .ok_or(CL_INVALID_VALUE)
+            .ok_or_else(|| unknown_query(name))
     })
 }
 

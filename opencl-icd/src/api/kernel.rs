@@ -1,26 +1,29 @@
-//! Kernel objects and their arguments.
+//! Kernel objects, and what they tell of themselves.
 
 use std::ffi::c_char;
-use std::sync::{Arc, Weak};
 
-use hsa_runtime::{AddressSpace, Declaration, Parameter};
+use hsa_runtime::{AddressSpace, Declaration};
 use nyuzi_isa::LANES;
 use nyuzi_isa::convention::MAX_GROUP_ITEMS;
 
+use super::argument::image_access;
 use crate::cl::*;
-use crate::ffi::{In, Out, call, create, list, put_if_wanted, query, text, value};
+use crate::ffi::{In, Out, call, create, list, query, text, unknown_query, value};
 use crate::handles::{self, Handle, Object};
 use crate::memory::Pointer;
-use crate::objects::{Buffer, Kernel, Program, Sampler, Value, address_space};
-use crate::status::{Result, Status};
+use crate::objects::{Kernel, Program};
+use crate::status::{Status, ensure};
 
 pub(crate) extern "C" fn create_kernel(
     program: Handle,
     name: In<c_char>,
     status: Out<Status>,
 ) -> Handle {
-    create(status, || {
-        let kernel = Kernel::new(&program.get::<Program>()?, &name.get()?)?;
+    create("clCreateKernel", status, || {
+        let kernel = Kernel::new(
+            &program.get::<Program>("program")?,
+            &name.text("kernel_name")?,
+        )?;
         Ok(handles::retain(&kernel))
     })
 }
@@ -31,131 +34,32 @@ pub(crate) extern "C" fn create_kernels_in_program(
     out: Pointer,
     count: Out<u32>,
 ) -> Status {
-    call(|| {
-        let program = program.get::<Program>()?;
+    call("clCreateKernelsInProgram", || {
+        let program = program.get::<Program>("program")?;
         let executable = program.any_executable()?;
         // Those that differ between devices are left out.
         let names = executable.kernel_names().into_iter();
         let kernels = Vec::from_iter(names.filter_map(|name| Kernel::new(&program, name).ok()));
         if !out.is_null() {
-            CL_INVALID_VALUE.unless(room as usize >= kernels.len())?;
+            ensure!(
+                room as usize >= kernels.len(),
+                CL_INVALID_VALUE,
+                "the program has {} kernels, but `num_kernels` is {room}",
+                kernels.len()
+            );
             let handles = list(&Vec::from_iter(kernels.iter().map(handles::retain)));
-            out.span(handles.len())?.write(&handles);
+            out.span(handles.len(), "kernels")?.write(&handles);
         }
-        put_if_wanted(&count, kernels.len() as u32);
+        count.put_if_wanted(kernels.len() as u32);
         Ok(())
     })
 }
 
 pub(crate) extern "C" fn clone_kernel(kernel: Handle, status: Out<Status>) -> Handle {
-    create(status, || {
-        Ok(handles::retain(&kernel.get::<Kernel>()?.duplicate()))
-    })
-}
-
-fn buffer_argument(kernel: &Kernel, bytes: usize, source: Pointer) -> Result<Value<Weak<Buffer>>> {
-    CL_INVALID_ARG_SIZE.unless(bytes == size_of::<Handle>())?;
-    let mut handle = Handle::default();
-    if !source.is_null() {
-        handle = bytemuck::pod_read_unaligned(&source.span(bytes)?.to_vec());
-    }
-    if handle.is_null() {
-        return Ok(Value::Bytes(value(Pointer::default())));
-    }
-    let buffer = handle.get::<Buffer>()?;
-    let is_own = Arc::ptr_eq(&buffer.context, &kernel.program.context);
-    CL_INVALID_MEM_OBJECT.unless(is_own && buffer.image.is_none())?;
-    Ok(Value::Buffer(Arc::downgrade(&buffer)))
-}
-
-/// The object whose handle an argument is. `if_null` is the error if there is no argument.
-fn object_at<T: Object>(bytes: usize, source: Pointer, if_null: Status) -> Result<Arc<T>> {
-    CL_INVALID_ARG_SIZE.unless(bytes == size_of::<Handle>())?;
-    let handle = source.span(bytes).or(Err(if_null))?.to_vec();
-    bytemuck::pod_read_unaligned::<Handle>(&handle).get()
-}
-
-fn image_argument(
-    kernel: &Kernel,
-    access: u32,
-    bytes: usize,
-    source: Pointer,
-) -> Result<Value<Weak<Buffer>>> {
-    let image = object_at::<Buffer>(bytes, source, CL_INVALID_ARG_VALUE)?;
-    let is_own = Arc::ptr_eq(&image.context, &kernel.program.context);
-    CL_INVALID_MEM_OBJECT.unless(is_own && image.image.is_some())?;
-    let forbidding = match access {
-        CL_KERNEL_ARG_ACCESS_READ_ONLY => CL_MEM_WRITE_ONLY,
-        CL_KERNEL_ARG_ACCESS_WRITE_ONLY => CL_MEM_READ_ONLY,
-        _ => CL_MEM_READ_ONLY | CL_MEM_WRITE_ONLY,
-    };
-    CL_INVALID_ARG_VALUE.unless(image.flags & forbidding == 0)?;
-    Ok(Value::Buffer(Arc::downgrade(&image)))
-}
-
-/// What a kernel may do with a parameter that is an image.
-fn image_access(parameter: &Parameter) -> Option<u32> {
-    match parameter.type_name() {
-        "roimg" => Some(CL_KERNEL_ARG_ACCESS_READ_ONLY),
-        "woimg" => Some(CL_KERNEL_ARG_ACCESS_WRITE_ONLY),
-        "rwimg" => Some(CL_KERNEL_ARG_ACCESS_READ_WRITE),
-        _ => None,
-    }
-}
-
-pub(crate) extern "C" fn set_kernel_arg(
-    kernel: Handle,
-    index: u32,
-    bytes: usize,
-    source: Pointer,
-) -> Status {
-    call(|| {
-        let kernel = kernel.get::<Kernel>()?;
-        let parameter = kernel.parameter(index)?;
-        let argument = match address_space(parameter) {
-            _ if let Some(access) = image_access(parameter) => {
-                image_argument(&kernel, access, bytes, source)?
-            }
-            _ if parameter.type_name() == "samp" => {
-                let sampler = object_at::<Sampler>(bytes, source, CL_INVALID_SAMPLER)?;
-                CL_INVALID_SAMPLER
-                    .unless(Arc::ptr_eq(&sampler.context, &kernel.program.context))?;
-                Value::Bytes(value(sampler.value))
-            }
-            AddressSpace::Global | AddressSpace::Constant => {
-                buffer_argument(&kernel, bytes, source)?
-            }
-            AddressSpace::Local => {
-                CL_INVALID_ARG_VALUE.unless(source.is_null())?;
-                CL_INVALID_ARG_SIZE.unless(bytes != 0)?;
-                Value::LocalMemory(bytes)
-            }
-            _ => {
-                CL_INVALID_ARG_VALUE.unless(!source.is_null())?;
-                CL_INVALID_ARG_SIZE.unless(bytes == parameter.bytes())?;
-                Value::Bytes(source.span(bytes)?.to_vec())
-            }
-        };
-        kernel.arguments.lock()[index as usize] = Some(argument);
-        Ok(())
-    })
-}
-
-pub(crate) extern "C" fn set_kernel_arg_svm_pointer(
-    kernel: Handle,
-    index: u32,
-    pointer: Pointer,
-) -> Status {
-    call(|| {
-        let kernel = kernel.get::<Kernel>()?;
-        let space = address_space(kernel.parameter(index)?);
-        CL_INVALID_ARG_VALUE.unless(matches!(
-            space,
-            AddressSpace::Global | AddressSpace::Constant
-        ))?;
-        kernel.program.context.note_shared_memory();
-        kernel.arguments.lock()[index as usize] = Some(Value::Bytes(value(pointer)));
-        Ok(())
+    create("clCloneKernel", status, || {
+        Ok(handles::retain(
+            &kernel.get::<Kernel>("kernel")?.duplicate(),
+        ))
     })
 }
 
@@ -166,14 +70,32 @@ pub(crate) extern "C" fn set_kernel_exec_info(
     bytes: usize,
     source: Pointer,
 ) -> Status {
-    call(|| {
-        kernel.get::<Kernel>()?.program.context.note_shared_memory();
-        CL_INVALID_VALUE.unless(match name {
+    call("clSetKernelExecInfo", || {
+        kernel
+            .get::<Kernel>("kernel")?
+            .program
+            .context
+            .note_shared_memory();
+        let suits = match name {
             CL_KERNEL_EXEC_INFO_SVM_PTRS => bytes.is_multiple_of(size_of::<Pointer>()),
             CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM => bytes == size_of::<u32>(),
-            _ => false,
-        })?;
-        CL_INVALID_VALUE.unless(bytes == 0 || !source.is_null())
+            _ => {
+                return Err(CL_INVALID_VALUE.because(format_args!(
+                    "`param_name` is {name:#x}, which is no setting of a kernel"
+                )));
+            }
+        };
+        ensure!(
+            suits,
+            CL_INVALID_VALUE,
+            "`param_value_size` is {bytes}, which does not suit the setting {name:#x}"
+        );
+        ensure!(
+            bytes == 0 || !source.is_null(),
+            CL_INVALID_VALUE,
+            "`param_value` is null"
+        );
+        Ok(())
     })
 }
 
@@ -184,8 +106,8 @@ pub(crate) extern "C" fn get_kernel_info(
     out: Pointer,
     size: Out<usize>,
 ) -> Status {
-    query(room, out, size, || {
-        let kernel = kernel.get::<Kernel>()?;
+    query("clGetKernelInfo", room, out, size, || {
+        let kernel = kernel.get::<Kernel>("kernel")?;
         Ok(match name {
             CL_KERNEL_FUNCTION_NAME => text(kernel.name()),
             CL_KERNEL_NUM_ARGS => value(kernel.signature().parameters().len() as u32),
@@ -193,7 +115,7 @@ pub(crate) extern "C" fn get_kernel_info(
             CL_KERNEL_CONTEXT => value(kernel.program.context.handle()),
             CL_KERNEL_PROGRAM => value(kernel.program.handle()),
             CL_KERNEL_ATTRIBUTES => text(kernel.attributes()),
-            _ => return Err(CL_INVALID_VALUE),
+            _ => return Err(unknown_query(name)),
         })
     })
 }
@@ -206,13 +128,15 @@ pub(crate) extern "C" fn get_kernel_work_group_info(
     out: Pointer,
     size: Out<usize>,
 ) -> Status {
-    query(room, out, size, || {
-        let kernel = kernel.get::<Kernel>()?;
+    query("clGetKernelWorkGroupInfo", room, out, size, || {
+        let kernel = kernel.get::<Kernel>("kernel")?;
         let device = match kernel.program.devices[..] {
             [only] if device.is_null() => only,
             _ => kernel.program.context.device(device)?,
         };
-        let (_, code) = kernel.code_on(device).or(Err(CL_INVALID_DEVICE))?;
+        let (_, code) = kernel
+            .code_on(device)
+            .map_err(|it| it.with_status(CL_INVALID_DEVICE))?;
         let required = code.required_group().unwrap_or_default();
         Ok(match name {
             CL_KERNEL_WORK_GROUP_SIZE => value(MAX_GROUP_ITEMS as usize),
@@ -224,7 +148,7 @@ pub(crate) extern "C" fn get_kernel_work_group_info(
                     .saturating_add(code.group_bytes().into()),
             ),
             CL_KERNEL_PRIVATE_MEM_SIZE => value(u64::from(code.private_bytes())),
-            _ => return Err(CL_INVALID_VALUE),
+            _ => return Err(unknown_query(name)),
         })
     })
 }
@@ -247,14 +171,23 @@ pub(crate) extern "C" fn get_kernel_arg_info(
     out: Pointer,
     size: Out<usize>,
 ) -> Status {
-    query(room, out, size, || {
-        let kernel = kernel.get::<Kernel>()?;
+    query("clGetKernelArgInfo", room, out, size, || {
+        let kernel = kernel.get::<Kernel>("kernel")?;
         let parameter = kernel.parameter(index)?;
-        CL_KERNEL_ARG_INFO_NOT_AVAILABLE.unless(!kernel.program.hides_arguments())?;
+        ensure!(
+            !kernel.program.hides_arguments(),
+            CL_KERNEL_ARG_INFO_NOT_AVAILABLE,
+            "the program was built without -cl-kernel-arg-info"
+        );
         let declared = parameter
             .declaration()
             .filter(|it| !it.type_name.is_empty());
-        let declared = declared.ok_or(CL_KERNEL_ARG_INFO_NOT_AVAILABLE)?;
+        let declared = declared.ok_or_else(|| {
+            let argument = kernel.describe_argument(index as usize);
+            CL_KERNEL_ARG_INFO_NOT_AVAILABLE.because(format_args!(
+                "the program does not record the type of {argument}"
+            ))
+        })?;
         Ok(match name {
             CL_KERNEL_ARG_ADDRESS_QUALIFIER => value(match declared.address_space {
                 _ if image_access(parameter).is_some() => CL_KERNEL_ARG_ADDRESS_GLOBAL,
@@ -269,7 +202,7 @@ pub(crate) extern "C" fn get_kernel_arg_info(
             CL_KERNEL_ARG_TYPE_NAME => text(&declared.type_name),
             CL_KERNEL_ARG_TYPE_QUALIFIER => value(type_qualifiers(declared)),
             CL_KERNEL_ARG_NAME => text(parameter.name().trim_start_matches('%')),
-            _ => return Err(CL_INVALID_VALUE),
+            _ => return Err(unknown_query(name)),
         })
     })
 }

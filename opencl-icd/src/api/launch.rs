@@ -8,11 +8,11 @@ use nyuzi_isa::convention::MAX_GROUP_ITEMS;
 use super::command::Command;
 use crate::aql_queue::AqlQueue;
 use crate::cl::*;
-use crate::ffi::{In, Out, call, is_null, list};
+use crate::ffi::{In, Out, call, list};
 use crate::handles::Handle;
 use crate::memory::Pointer;
 use crate::objects::{Kernel, Queue};
-use crate::status::{Result, Status};
+use crate::status::{Result, Status, ensure};
 
 /// The arguments of `clEnqueueNDRangeKernel` that may be left out, or have a size for each dimension.
 struct Range<'a> {
@@ -21,34 +21,69 @@ struct Range<'a> {
     local: Option<&'a [usize]>,
 }
 
+/// Fails unless the grid's work-group suits the device, the grid and the kernel.
+fn check_group(grid: Grid, code: &hsa_runtime::Kernel) -> Result {
+    let group = code.group_size_for(grid);
+    let items = group.into_iter().fold(1, u32::saturating_mul);
+    ensure!(
+        (1..=MAX_GROUP_ITEMS).contains(&items),
+        CL_INVALID_WORK_GROUP_SIZE,
+        "a work-group of {group:?} has {items} work-items, but must have 1 to {MAX_GROUP_ITEMS}"
+    );
+    for (axis, (global, local)) in grid.size().into_iter().zip(group).enumerate() {
+        ensure!(
+            global.is_multiple_of(local),
+            CL_INVALID_WORK_GROUP_SIZE,
+            "in dimension {axis}, the local size {local} does not divide the global size {global}"
+        );
+    }
+    if let Some(required) = code.required_group() {
+        ensure!(
+            required == group,
+            CL_INVALID_WORK_GROUP_SIZE,
+            "kernel `{}` requires work-groups of {required:?}, not {group:?}",
+            code.name().trim_start_matches('&')
+        );
+    }
+    Ok(())
+}
+
 impl Range<'_> {
     fn grid(&self, code: &hsa_runtime::Kernel) -> Result<Grid> {
-        let narrow = |sizes: &[usize], refusal: Status| -> Result<Vec<u32>> {
-            sizes
-                .iter()
-                .map(|&it| u32::try_from(it).or(Err(refusal)))
-                .collect()
+        let narrow = |sizes: &[usize], name: &str, most: u32, refusal: Status| {
+            let mut narrowed = Vec::with_capacity(sizes.len());
+            for (axis, &size) in sizes.iter().enumerate() {
+                ensure!(
+                    size <= most as usize,
+                    refusal,
+                    "`{name}[{axis}]` is {size}, but the most is {most}"
+                );
+                narrowed.push(size as u32);
+            }
+            Ok(narrowed)
         };
         // Without a size it has no work-items, and only its event happens.
         let Some(global) = self.global.filter(|it| !it.contains(&0)) else {
             return Ok(Grid::new([0; 3]));
         };
-        let mut grid = Grid::new(narrow(global, CL_INVALID_GLOBAL_WORK_SIZE)?);
+        let mut grid = Grid::new(narrow(
+            global,
+            "global_work_size",
+            u32::MAX,
+            CL_INVALID_GLOBAL_WORK_SIZE,
+        )?);
         if let Some(local) = self.local {
-            let local = narrow(local, CL_INVALID_WORK_ITEM_SIZE)?;
-            CL_INVALID_WORK_ITEM_SIZE.unless(local.iter().all(|&it| it <= MAX_GROUP_ITEMS))?;
+            let local = narrow(
+                local,
+                "local_work_size",
+                MAX_GROUP_ITEMS,
+                CL_INVALID_WORK_ITEM_SIZE,
+            )?;
             grid = grid.with_group(local);
         } else if code.required_group().is_none() {
             return Ok(grid);
         }
-        let group = code.group_size_for(grid);
-        let items = group.into_iter().fold(1, u32::saturating_mul);
-        let mut sides = grid.size().into_iter().zip(group);
-        CL_INVALID_WORK_GROUP_SIZE.unless(
-            (1..=MAX_GROUP_ITEMS).contains(&items)
-                && sides.all(|(grid, group)| grid.is_multiple_of(group))
-                && code.required_group().is_none_or(|it| it == group),
-        )?;
+        check_group(grid, code)?;
         Ok(grid)
     }
 
@@ -62,7 +97,11 @@ impl Range<'_> {
             .zip(sizes)
             .enumerate()
         {
-            CL_INVALID_GLOBAL_OFFSET.unless(start.checked_add(size).is_some())?;
+            ensure!(
+                start.checked_add(size).is_some(),
+                CL_INVALID_GLOBAL_OFFSET,
+                "in dimension {axis}, the offset {start} plus the global size {size} overflows"
+            );
             offset[axis] = start as u64;
         }
         Ok(offset)
@@ -72,21 +111,21 @@ impl Range<'_> {
 fn enqueue(command: Command, command_type: u32, kernel: &Kernel, range: &Range) -> Result {
     let context = Arc::clone(&command.queue.context);
     let device = command.queue.device;
-    context.check_same(&kernel.program.context)?;
+    context.check_same("command_queue", &kernel.program.context, "kernel")?;
     let grid = range.grid(kernel.code_on(device)?.1)?;
     let launch = kernel.launch(device, grid, range.global_offset()?)?;
     let work = move |aql: &mut AqlQueue| {
         launch.run(&context, aql).map_err(|error| {
             context.report(&error.to_string());
-            CL_OUT_OF_RESOURCES
+            CL_OUT_OF_RESOURCES.because(error)
         })
     };
     command.enqueue(command_type, Box::new(work))
 }
 
-fn sizes(sizes: &In<usize>, dimensions: u32) -> Result<Option<&[usize]>> {
-    (!is_null(sizes))
-        .then(|| sizes.slice(dimensions as usize))
+fn sizes<'a>(sizes: &'a In<usize>, dimensions: u32, name: &str) -> Result<Option<&'a [usize]>> {
+    (!sizes.is_null())
+        .then(|| sizes.slice(dimensions as usize, name))
         .transpose()
 }
 
@@ -101,14 +140,18 @@ pub(crate) extern "C" fn enqueue_nd_range_kernel(
     wait_list: In<Handle>,
     event: Out<Handle>,
 ) -> Status {
-    call(|| {
+    call("clEnqueueNDRangeKernel", || {
         let command = Command::new(queue, waits, &wait_list, event)?;
-        let kernel = kernel.get::<Kernel>()?;
-        CL_INVALID_WORK_DIMENSION.unless((1..=3).contains(&dimensions))?;
+        let kernel = kernel.get::<Kernel>("kernel")?;
+        ensure!(
+            (1..=3).contains(&dimensions),
+            CL_INVALID_WORK_DIMENSION,
+            "`work_dim` is {dimensions}, but must be 1, 2 or 3"
+        );
         let range = Range {
-            offset: sizes(&offset, dimensions)?,
-            global: sizes(&global, dimensions)?,
-            local: sizes(&local, dimensions)?,
+            offset: sizes(&offset, dimensions, "global_work_offset")?,
+            global: sizes(&global, dimensions, "global_work_size")?,
+            local: sizes(&local, dimensions, "local_work_size")?,
         };
         enqueue(command, CL_COMMAND_NDRANGE_KERNEL, &kernel, &range)
     })
@@ -123,23 +166,35 @@ pub(crate) extern "C" fn get_kernel_suggested_local_work_size(
     global: In<usize>,
     suggested: Pointer,
 ) -> Status {
-    call(|| {
-        let queue = queue.get::<Queue>()?;
-        let kernel = kernel.get::<Kernel>()?;
-        queue.context.check_same(&kernel.program.context)?;
-        CL_INVALID_WORK_DIMENSION.unless((1..=3).contains(&dimensions))?;
+    call("clGetKernelSuggestedLocalWorkSizeKHR", || {
+        let queue = queue.get::<Queue>("command_queue")?;
+        let kernel = kernel.get::<Kernel>("kernel")?;
+        queue
+            .context
+            .check_same("command_queue", &kernel.program.context, "kernel")?;
+        ensure!(
+            (1..=3).contains(&dimensions),
+            CL_INVALID_WORK_DIMENSION,
+            "`work_dim` is {dimensions}, but must be 1, 2 or 3"
+        );
         let range = Range {
-            offset: sizes(&offset, dimensions)?,
-            global: sizes(&global, dimensions)?,
+            offset: sizes(&offset, dimensions, "global_work_offset")?,
+            global: sizes(&global, dimensions, "global_work_size")?,
             local: None,
         };
-        CL_INVALID_GLOBAL_WORK_SIZE.unless(range.global.is_some_and(|it| !it.contains(&0)))?;
+        ensure!(
+            range.global.is_some_and(|it| !it.contains(&0)),
+            CL_INVALID_GLOBAL_WORK_SIZE,
+            "`global_work_size` is null or has a 0"
+        );
         range.global_offset()?;
-        CL_INVALID_KERNEL_ARGS.unless(kernel.arguments.lock().iter().all(Option::is_some))?;
+        kernel.check_arguments_are_set()?;
         let (_, code) = kernel.code_on(queue.device)?;
         let group = code.group_size_for(range.grid(code)?).map(|it| it as usize);
         let sides = list(&group[..dimensions as usize]);
-        suggested.span(sides.len())?.write(&sides);
+        suggested
+            .span(sides.len(), "suggested_local_work_size")?
+            .write(&sides);
         Ok(())
     })
 }
@@ -151,13 +206,18 @@ pub(crate) extern "C" fn enqueue_task(
     wait_list: In<Handle>,
     event: Out<Handle>,
 ) -> Status {
-    call(|| {
+    call("clEnqueueTask", || {
         let command = Command::new(queue, waits, &wait_list, event)?;
         let range = Range {
             offset: None,
             global: Some(&[1]),
             local: Some(&[1]),
         };
-        enqueue(command, CL_COMMAND_TASK, &*kernel.get::<Kernel>()?, &range)
+        enqueue(
+            command,
+            CL_COMMAND_TASK,
+            &*kernel.get::<Kernel>("kernel")?,
+            &range,
+        )
     })
 }

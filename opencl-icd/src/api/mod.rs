@@ -2,6 +2,7 @@
 #![allow(clippy::too_many_arguments, reason = "OpenCL fixes the signatures")]
 
 pub(crate) mod absent;
+pub(crate) mod argument;
 pub(crate) mod buffer;
 pub(crate) mod building;
 mod command;
@@ -15,21 +16,7 @@ pub(crate) mod platform;
 pub(crate) mod program;
 pub(crate) mod queue;
 pub(crate) mod rectangle;
+pub(crate) mod references;
 pub(crate) mod sampler;
 pub(crate) mod svm;
 pub(crate) mod transfer;
-
-use crate::ffi::call;
-use crate::handles::{self, Handle, Object};
-use crate::status::Status;
-
-pub(crate) extern "C" fn retain<T: Object>(object: Handle) -> Status {
-    call(|| {
-        handles::retain(&object.get::<T>()?);
-        Ok(())
-    })
-}
-
-pub(crate) extern "C" fn release<T: Object>(object: Handle) -> Status {
-    call(|| handles::release(&object.get::<T>()?))
-}

@@ -5,10 +5,10 @@ use bytemuck::{Pod, Zeroable};
 use crate::build::EXTENSIONS;
 use crate::cl::*;
 use crate::device::PLATFORM;
-use crate::ffi::{Out, call, give_handles, list, query, text, value};
+use crate::ffi::{Out, call, give_handles, list, query, text, unknown_query, value};
 use crate::handles::Handle;
 use crate::memory::Pointer;
-use crate::status::Status;
+use crate::status::{Status, ensure};
 
 pub(super) const NAME: &str = "nyuzi-hsa";
 pub(super) const PROFILE: &str = "FULL_PROFILE";
@@ -56,7 +56,19 @@ pub(super) fn extensions_with_versions() -> Vec<u8> {
 }
 
 pub(crate) extern "C" fn get_platform_ids(room: u32, out: Pointer, count: Out<u32>) -> Status {
-    call(|| give_handles(&[PLATFORM.handle], room, out, count))
+    call("clGetPlatformIDs", || {
+        give_handles(&[PLATFORM.handle], "platforms", room, out, count)
+    })
+}
+
+pub(crate) extern "C" fn icd_get_platform_ids_khr(
+    room: u32,
+    out: Pointer,
+    count: Out<u32>,
+) -> Status {
+    call("clIcdGetPlatformIDsKHR", || {
+        give_handles(&[PLATFORM.handle], "platforms", room, out, count)
+    })
 }
 
 pub(crate) extern "C" fn get_platform_info(
@@ -66,7 +78,7 @@ pub(crate) extern "C" fn get_platform_info(
     out: Pointer,
     size: Out<usize>,
 ) -> Status {
-    query(room, out, size, || {
+    query("clGetPlatformInfo", room, out, size, || {
         PLATFORM.check(platform)?;
         Ok(match name {
             CL_PLATFORM_PROFILE => text(PROFILE),
@@ -77,7 +89,7 @@ pub(crate) extern "C" fn get_platform_info(
             CL_PLATFORM_EXTENSIONS_WITH_VERSION => extensions_with_versions(),
             CL_PLATFORM_HOST_TIMER_RESOLUTION => value(1_u64),
             CL_PLATFORM_ICD_SUFFIX_KHR => text("NYUZI"),
-            _ => return Err(CL_INVALID_VALUE),
+            _ => return Err(unknown_query(name)),
         })
     })
 }
@@ -88,5 +100,12 @@ pub(crate) extern "C" fn unload_compiler() -> Status {
 }
 
 pub(crate) extern "C" fn unload_platform_compiler(platform: Handle) -> Status {
-    call(|| CL_INVALID_PLATFORM.unless(platform == PLATFORM.handle))
+    call("clUnloadPlatformCompiler", || {
+        ensure!(
+            !platform.is_null(),
+            CL_INVALID_PLATFORM,
+            "`platform` is null"
+        );
+        PLATFORM.check(platform)
+    })
 }

@@ -11,12 +11,13 @@ use crate::build::Binary;
 use crate::cl::*;
 use crate::device::Device;
 use crate::ffi::{
-    In, Out, boolean, call, create, is_null, list, put_if_wanted, query, required_list, text, value,
+    In, Out, boolean, call, check_room, create, list, query, required_list, text, unknown_query,
+    value,
 };
 use crate::handles::{self, Handle, Object};
 use crate::memory::Pointer;
 use crate::objects::{Context, Origin, Program};
-use crate::status::{Result, Status};
+use crate::status::{Failure, Result, Status, ensure};
 
 fn for_all_devices(context: Arc<Context>, origin: Origin) -> Handle {
     let devices = context.devices.clone();
@@ -34,14 +35,23 @@ pub(crate) extern "C" fn create_program_with_source(
     lengths: In<usize>,
     status: Out<Status>,
 ) -> Handle {
-    create(status, || {
-        let context = context.get::<Context>()?;
-        let lengths = lengths.slice(if is_null(&lengths) { 0 } else { count as usize })?;
+    create("clCreateProgramWithSource", status, || {
+        let context = context.get::<Context>("context")?;
+        let lengths = lengths.slice(
+            if lengths.is_null() { 0 } else { count as usize },
+            "lengths",
+        )?;
         let mut source = Vec::new();
-        for (index, string) in required_list(count, &strings)?.iter().enumerate() {
+        for (index, string) in required_list(count, &strings, "strings")?
+            .iter()
+            .enumerate()
+        {
+            let name = format_args!("strings[{index}]");
             let bytes = match lengths.get(index) {
-                None | Some(0) => string.bytes().ok_or(CL_INVALID_VALUE)?,
-                Some(&length) => bytemuck::cast_slice(string.slice(length)?),
+                None | Some(0) => string
+                    .bytes()
+                    .ok_or_else(|| CL_INVALID_VALUE.because(format_args!("`{name}` is null")))?,
+                Some(&length) => bytemuck::cast_slice(string.slice(length, name)?),
             };
             // Many programs count the terminator, or give the size of a larger array.
             source.extend(bytes.iter().take_while(|&&byte| byte != 0));
@@ -56,10 +66,19 @@ pub(crate) extern "C" fn create_program_with_il(
     bytes: usize,
     status: Out<Status>,
 ) -> Handle {
-    create(status, || {
-        let context = context.get::<Context>()?;
-        let module = module.slice(bytes)?;
-        CL_INVALID_VALUE.unless(opencl::is_spirv(module) && bytes.is_multiple_of(4))?;
+    create("clCreateProgramWithIL", status, || {
+        let context = context.get::<Context>("context")?;
+        let module = module.slice(bytes, "il")?;
+        ensure!(
+            opencl::is_spirv(module),
+            CL_INVALID_VALUE,
+            "the {bytes} bytes at `il` are not SPIR-V"
+        );
+        ensure!(
+            bytes.is_multiple_of(4),
+            CL_INVALID_VALUE,
+            "`length` is {bytes}, but SPIR-V has words of 4 bytes"
+        );
         let origin = Origin::Spirv {
             given: module.to_vec(),
             specialized: Mutex::new(module.to_vec()),
@@ -77,20 +96,30 @@ pub(crate) extern "C" fn create_program_with_binary(
     statuses: Pointer,
     status: Out<Status>,
 ) -> Handle {
-    create(status, || {
-        let context = context.get::<Context>()?;
-        let devices = devices_of(&context, required_list(count, &devices)?)?;
-        let open = |(binary, &bytes): (&In<u8>, &usize)| {
-            CL_INVALID_VALUE.unless(bytes != 0)?;
-            let binary = Binary::from_bytes(binary.slice(bytes)?);
-            binary.map(Arc::new).ok_or(CL_INVALID_BINARY)
+    create("clCreateProgramWithBinary", status, || {
+        let context = context.get::<Context>("context")?;
+        let devices = devices_of(&context, required_list(count, &devices, "device_list")?)?;
+        let open = |(index, (binary, &bytes)): (usize, (&In<u8>, &usize))| {
+            ensure!(bytes != 0, CL_INVALID_VALUE, "`lengths[{index}]` is 0");
+            let binary =
+                Binary::from_bytes(binary.slice(bytes, format_args!("binaries[{index}]"))?);
+            binary.map(Arc::new).ok_or_else(|| {
+                CL_INVALID_BINARY.because(format_args!(
+                    "`binaries[{index}]` is damaged, or not from this version of the driver"
+                ))
+            })
         };
-        let given = required_list(count, &binaries)?.iter();
-        let opened = Vec::from_iter(given.zip(required_list(count, &lengths)?).map(open));
+        let given = required_list(count, &binaries, "binaries")?.iter();
+        let opened = Vec::from_iter(
+            given
+                .zip(required_list(count, &lengths, "lengths")?)
+                .enumerate()
+                .map(open),
+        );
         if !statuses.is_null() {
-            let code = |it: &Result<_>| it.as_ref().err().unwrap_or(&CL_SUCCESS).0;
+            let code = |it: &Result<_>| it.as_ref().err().map_or(CL_SUCCESS, Failure::status).0;
             let codes = list(&Vec::from_iter(opened.iter().map(code)));
-            statuses.span(codes.len())?.write(&codes);
+            statuses.span(codes.len(), "binary_status")?.write(&codes);
         }
         let origin = Origin::Binaries(opened.into_iter().collect::<Result<_>>()?);
         Ok(handles::retain(&Program::new(context, devices, origin)))
@@ -105,9 +134,12 @@ pub(crate) extern "C" fn create_program_with_built_in_kernels(
     _names: In<c_char>,
     status: Out<Status>,
 ) -> Handle {
-    create(status, || {
-        devices_of(&*context.get::<Context>()?, required_list(count, &devices)?)?;
-        Err(CL_INVALID_VALUE)
+    create("clCreateProgramWithBuiltInKernels", status, || {
+        devices_of(
+            &*context.get::<Context>("context")?,
+            required_list(count, &devices, "device_list")?,
+        )?;
+        Err(CL_INVALID_VALUE.because("the devices have no built-in kernels"))
     })
 }
 
@@ -117,16 +149,22 @@ pub(crate) extern "C" fn set_program_specialization_constant(
     bytes: usize,
     value: In<u8>,
 ) -> Status {
-    call(|| {
-        let program = program.get::<Program>()?;
+    call("clSetProgramSpecializationConstant", || {
+        let program = program.get::<Program>("program")?;
         let Origin::Spirv { specialized, .. } = &program.origin else {
-            return Err(CL_INVALID_PROGRAM);
+            return Err(CL_INVALID_PROGRAM.because("the program was not made from SPIR-V"));
         };
         let mut module = specialized.lock();
         *module =
-            specialize(&module, id, value.slice(bytes)?).map_err(|refusal| match refusal {
-                Refusal::UnknownId => CL_INVALID_SPEC_ID,
-                Refusal::WrongSize => CL_INVALID_VALUE,
+            specialize(&module, id, value.slice(bytes, "spec_value")?).map_err(|refusal| {
+                match refusal {
+                    Refusal::UnknownId => CL_INVALID_SPEC_ID.because(format_args!(
+                        "the program has no specialization constant {id}"
+                    )),
+                    Refusal::WrongSize => CL_INVALID_VALUE.because(format_args!(
+                        "specialization constant {id} does not have {bytes} bytes"
+                    )),
+                }
             })?;
         Ok(())
     })
@@ -144,16 +182,16 @@ fn binaries(program: &Program) -> Vec<Vec<u8>> {
 fn give_binaries(program: &Program, room: usize, out: Pointer, size: Out<usize>) -> Result {
     let bytes = program.devices.len() * size_of::<Pointer>();
     if !out.is_null() {
-        CL_INVALID_VALUE.unless(room >= bytes)?;
-        let targets = out.span(bytes)?.to_vec();
+        check_room(room, bytes)?;
+        let targets = out.span(bytes, "param_value")?.to_vec();
         for (target, binary) in targets.chunks(size_of::<Pointer>()).zip(binaries(program)) {
             let target: Pointer = bytemuck::pod_read_unaligned(target);
             if !target.is_null() {
-                target.span(binary.len())?.write(&binary);
+                target.span(binary.len(), "*param_value")?.write(&binary);
             }
         }
     }
-    put_if_wanted(&size, bytes);
+    size.put_if_wanted(bytes);
     Ok(())
 }
 
@@ -165,10 +203,12 @@ pub(crate) extern "C" fn get_program_info(
     size: Out<usize>,
 ) -> Status {
     if name == CL_PROGRAM_BINARIES {
-        return call(|| give_binaries(&*program.get::<Program>()?, room, out, size));
+        return call("clGetProgramInfo", || {
+            give_binaries(&*program.get::<Program>("program")?, room, out, size)
+        });
     }
-    query(room, out, size, || {
-        let program = program.get::<Program>()?;
+    query("clGetProgramInfo", room, out, size, || {
+        let program = program.get::<Program>("program")?;
         Ok(match (name, &program.origin) {
             (CL_PROGRAM_REFERENCE_COUNT, _) => value(program.references()),
             (CL_PROGRAM_CONTEXT, _) => value(program.context.handle()),
@@ -188,7 +228,7 @@ pub(crate) extern "C" fn get_program_info(
             (CL_PROGRAM_SCOPE_GLOBAL_CTORS_PRESENT | CL_PROGRAM_SCOPE_GLOBAL_DTORS_PRESENT, _) => {
                 boolean(false)
             }
-            _ => return Err(CL_INVALID_VALUE),
+            _ => return Err(unknown_query(name)),
         })
     })
 }
@@ -201,8 +241,8 @@ pub(crate) extern "C" fn get_program_build_info(
     out: Pointer,
     size: Out<usize>,
 ) -> Status {
-    query(room, out, size, || {
-        let program = program.get::<Program>()?;
+    query("clGetProgramBuildInfo", room, out, size, || {
+        let program = program.get::<Program>("program")?;
         let build = program.builds().swap_remove(program.position(device)?);
         Ok(match name {
             CL_PROGRAM_BUILD_STATUS => value(build.status),
@@ -214,7 +254,7 @@ pub(crate) extern "C" fn get_program_build_info(
                     .map_or(CL_PROGRAM_BINARY_TYPE_NONE, |it| it.kind as u32),
             ),
             CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE => value(0_usize),
-            _ => return Err(CL_INVALID_VALUE),
+            _ => return Err(unknown_query(name)),
         })
     })
 }

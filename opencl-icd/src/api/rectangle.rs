@@ -7,7 +7,7 @@ use crate::cl::*;
 use crate::ffi::{In, Out, call};
 use crate::handles::Handle;
 use crate::memory::{Pointer, Span};
-use crate::status::{Result, Status};
+use crate::status::{Result, Status, ensure};
 
 /// Bytes, rows and slices.
 type Triple = [usize; 3];
@@ -30,57 +30,68 @@ struct Rectangle {
 }
 
 impl Layout {
-    /// A pitch of 0 stands for the least.
+    /// A pitch of 0 stands for the least. The names of the parameters begin with `side`.
     fn new(
+        side: &str,
         origin: &In<Triple>,
         region: &In<Triple>,
         row_pitch: usize,
         slice_pitch: usize,
     ) -> Result<Self> {
-        let layout = Self::checked(
-            origin.slice(1)?[0],
-            region.slice(1)?[0],
-            row_pitch,
-            slice_pitch,
+        let origin = origin.slice(1, format_args!("{side}_origin"))?[0];
+        let region = region.value("region")?;
+        ensure!(
+            !region.contains(&0),
+            CL_INVALID_VALUE,
+            "`region` is {region:?}, which is empty"
         );
-        layout.ok_or(CL_INVALID_VALUE)
-    }
-
-    fn checked(
-        origin: Triple,
-        region: Triple,
-        row_pitch: usize,
-        slice_pitch: usize,
-    ) -> Option<Self> {
-        let pitch = |given: usize, least: usize| match given {
-            0 => Some(least),
-            _ => (given >= least).then_some(given),
+        let too_far = || {
+            CL_INVALID_VALUE.because(format_args!(
+                "a region of {region:?} at `{side}_origin` {origin:?} reaches beyond all memory"
+            ))
+        };
+        let pitch = |unit: &str, given: usize, least: usize| {
+            ensure!(
+                given == 0 || given >= least,
+                CL_INVALID_VALUE,
+                "`{side}_{unit}_pitch` is {given}, but a {unit} has {least} bytes"
+            );
+            Ok(given.max(least))
         };
         let [width, height, depth] = region;
-        let last = [width, height.checked_sub(1)?, depth.checked_sub(1)?];
-        let row_pitch = pitch(row_pitch, width)?;
-        let slice_pitch = pitch(slice_pitch, height.checked_mul(row_pitch)?)?;
-        if width == 0 || !slice_pitch.is_multiple_of(row_pitch) {
-            return None;
-        }
+        let row_pitch = pitch("row", row_pitch, width)?;
+        let slice_bytes = height.checked_mul(row_pitch).ok_or_else(too_far)?;
+        let slice_pitch = pitch("slice", slice_pitch, slice_bytes)?;
+        ensure!(
+            slice_pitch.is_multiple_of(row_pitch),
+            CL_INVALID_VALUE,
+            "`{side}_slice_pitch` is {slice_pitch}, which is no multiple of the row pitch {row_pitch}"
+        );
         let offset = |[x, y, z]: Triple| {
             let rows = y.checked_mul(row_pitch)?;
             z.checked_mul(slice_pitch)?
                 .checked_add(rows)?
                 .checked_add(x)
         };
-        let start = offset(origin)?;
-        Some(Self {
+        let start = offset(origin).ok_or_else(too_far)?;
+        let bytes = offset([width, height - 1, depth - 1]).ok_or_else(too_far)?;
+        Ok(Self {
             region,
             row_pitch,
             slice_pitch,
             start,
-            end: start.checked_add(offset(last)?)?,
+            end: start.checked_add(bytes).ok_or_else(too_far)?,
         })
     }
 
-    fn within(self, memory: Span) -> Result<Rectangle> {
-        CL_INVALID_VALUE.unless(self.end <= memory.bytes())?;
+    /// The memory is that of the parameter `name`.
+    fn within(self, memory: Span, name: &str) -> Result<Rectangle> {
+        let (end, bytes) = (self.end, memory.bytes());
+        ensure!(
+            end <= bytes,
+            CL_INVALID_VALUE,
+            "the region ends at byte {end}, but `{name}` has {bytes}"
+        );
         Ok(Rectangle {
             layout: self,
             memory,
@@ -95,7 +106,9 @@ impl Rectangle {
         let [width, height, depth] = layout.region;
         let row = move |y: usize, z: usize| {
             let offset = layout.start + z * layout.slice_pitch + y * layout.row_pitch;
-            self.memory.part(offset, width).expect("it lies inside")
+            self.memory
+                .part(offset, width, "region")
+                .expect("it lies inside")
         };
         (0..depth).flat_map(move |z| (0..height).map(move |y| row(y, z)))
     }
@@ -138,18 +151,25 @@ pub(crate) extern "C" fn enqueue_read_buffer_rect(
     wait_list: In<Handle>,
     event: Out<Handle>,
 ) -> Status {
-    call(|| {
+    call("clEnqueueReadBufferRect", || {
         let command = Command::new(queue, waits, &wait_list, event)?.blocking(is_blocking);
-        let buffer = command.buffer(buffer)?;
+        let buffer = command.buffer(buffer, "buffer")?;
         let in_buffer = Layout::new(
+            "buffer",
             &buffer_origin,
             &region,
             buffer_row_pitch,
             buffer_slice_pitch,
         )?;
-        let in_buffer = in_buffer.within(buffer.span)?;
-        let on_host = Layout::new(&host_origin, &region, host_row_pitch, host_slice_pitch)?;
-        let on_host = on_host.within(host.span(on_host.end)?)?;
+        let in_buffer = in_buffer.within(buffer.span, "buffer")?;
+        let on_host = Layout::new(
+            "host",
+            &host_origin,
+            &region,
+            host_row_pitch,
+            host_slice_pitch,
+        )?;
+        let on_host = on_host.within(host.span(on_host.end, "ptr")?, "ptr")?;
         buffer.check_host_reads()?;
         command.enqueue_on_host(
             CL_COMMAND_READ_BUFFER_RECT,
@@ -175,18 +195,25 @@ pub(crate) extern "C" fn enqueue_write_buffer_rect(
     wait_list: In<Handle>,
     event: Out<Handle>,
 ) -> Status {
-    call(|| {
+    call("clEnqueueWriteBufferRect", || {
         let command = Command::new(queue, waits, &wait_list, event)?.blocking(is_blocking);
-        let buffer = command.buffer(buffer)?;
+        let buffer = command.buffer(buffer, "buffer")?;
         let in_buffer = Layout::new(
+            "buffer",
             &buffer_origin,
             &region,
             buffer_row_pitch,
             buffer_slice_pitch,
         )?;
-        let in_buffer = in_buffer.within(buffer.span)?;
-        let on_host = Layout::new(&host_origin, &region, host_row_pitch, host_slice_pitch)?;
-        let on_host = on_host.within(host.span(on_host.end)?)?;
+        let in_buffer = in_buffer.within(buffer.span, "buffer")?;
+        let on_host = Layout::new(
+            "host",
+            &host_origin,
+            &region,
+            host_row_pitch,
+            host_slice_pitch,
+        )?;
+        let on_host = on_host.within(host.span(on_host.end, "ptr")?, "ptr")?;
         buffer.check_host_writes()?;
         command.enqueue_on_host(
             CL_COMMAND_WRITE_BUFFER_RECT,
@@ -211,27 +238,44 @@ pub(crate) extern "C" fn enqueue_copy_buffer_rect(
     wait_list: In<Handle>,
     event: Out<Handle>,
 ) -> Status {
-    call(|| {
+    call("clEnqueueCopyBufferRect", || {
         let command = Command::new(queue, waits, &wait_list, event)?;
-        let source = command.buffer(source)?;
-        let target = command.buffer(target)?;
+        let source = command.buffer(source, "src_buffer")?;
+        let target = command.buffer(target, "dst_buffer")?;
         let from = Layout::new(
+            "src",
             &source_origin,
             &region,
             source_row_pitch,
             source_slice_pitch,
         )?;
         let to = Layout::new(
+            "dst",
             &target_origin,
             &region,
             target_row_pitch,
             target_slice_pitch,
         )?;
         let shares_a_pitch = from.row_pitch == to.row_pitch || from.slice_pitch == to.slice_pitch;
-        CL_INVALID_VALUE.unless(shares_a_pitch || !Arc::ptr_eq(&source, &target))?;
-        let from = from.within(source.span)?;
-        let to = to.within(target.span)?;
-        CL_MEM_COPY_OVERLAP.unless(!from.overlaps(to))?;
+        ensure!(
+            shares_a_pitch || !Arc::ptr_eq(&source, &target),
+            CL_INVALID_VALUE,
+            "a copy within one buffer has different row pitches, {} and {}, and slice pitches, {} and {}",
+            from.row_pitch,
+            to.row_pitch,
+            from.slice_pitch,
+            to.slice_pitch
+        );
+        let from = from.within(source.span, "src_buffer")?;
+        let to = to.within(target.span, "dst_buffer")?;
+        ensure!(
+            !from.overlaps(to),
+            CL_MEM_COPY_OVERLAP,
+            "the regions of {:?} at the offsets {} and {} overlap",
+            from.layout.region,
+            from.layout.start,
+            to.layout.start
+        );
         command.enqueue_on_host(
             CL_COMMAND_COPY_BUFFER_RECT,
             [source, target],

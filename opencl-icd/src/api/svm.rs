@@ -11,7 +11,7 @@ use crate::ffi::{In, Out, call, create, optional_list, required_list};
 use crate::handles::{Handle, Object};
 use crate::memory::Pointer;
 use crate::objects::{Context, KERNEL_ACCESS};
-use crate::status::Status;
+use crate::status::{Status, ensure};
 
 /// Allocations begin on a page.
 const MAX_ALIGNMENT: u32 = 4096;
@@ -25,11 +25,19 @@ pub(crate) extern "C" fn svm_alloc(
     bytes: usize,
     alignment: u32,
 ) -> Pointer {
-    create(Out::null(), || {
-        let context = context.get::<Context>()?;
+    create("clSVMAlloc", Out::null(), || {
+        let context = context.get::<Context>("context")?;
         check_flags(flags, KERNEL_ACCESS | CL_MEM_SVM_FINE_GRAIN_BUFFER)?;
-        CL_INVALID_VALUE.unless((1..=MAX_BUFFER_BYTES).contains(&bytes))?;
-        CL_INVALID_VALUE.unless(alignment.count_ones() <= 1 && alignment <= MAX_ALIGNMENT)?;
+        ensure!(
+            (1..=MAX_BUFFER_BYTES).contains(&bytes),
+            CL_INVALID_VALUE,
+            "`size` is {bytes}, but must be from 1 to {MAX_BUFFER_BYTES}"
+        );
+        ensure!(
+            alignment.count_ones() <= 1 && alignment <= MAX_ALIGNMENT,
+            CL_INVALID_VALUE,
+            "`alignment` is {alignment}, but must be 0 or a power of two up to {MAX_ALIGNMENT}"
+        );
         let allocation = context.system.allocate(bytes)?;
         context.note_shared_memory();
         let start = allocation.span.start();
@@ -39,9 +47,9 @@ pub(crate) extern "C" fn svm_alloc(
 }
 
 pub(crate) extern "C" fn svm_free(context: Handle, pointer: Pointer) {
-    call(|| {
+    call("clSVMFree", || {
         context
-            .get::<Context>()
+            .get::<Context>("context")
             .map(|it| it.free_shared_memory(pointer))
     });
 }
@@ -56,9 +64,9 @@ pub(crate) extern "C" fn enqueue_svm_free(
     wait_list: In<Handle>,
     event: Out<Handle>,
 ) -> Status {
-    call(|| {
+    call("clEnqueueSVMFree", || {
         let command = Command::new(queue, waits, &wait_list, event)?;
-        let mut pointers = optional_list(count, &pointers)?.to_vec();
+        let mut pointers = optional_list(count, &pointers, "svm_pointers")?.to_vec();
         let queue = Arc::clone(&command.queue);
         command.enqueue_on_host(CL_COMMAND_SVM_FREE, [], move || {
             match free {
@@ -85,11 +93,15 @@ pub(crate) extern "C" fn enqueue_svm_memcpy(
     wait_list: In<Handle>,
     event: Out<Handle>,
 ) -> Status {
-    call(|| {
+    call("clEnqueueSVMMemcpy", || {
         let command = Command::new(queue, waits, &wait_list, event)?.blocking(is_blocking);
-        let target = target.span(bytes)?;
-        let source = source.span(bytes)?;
-        CL_MEM_COPY_OVERLAP.unless(!source.overlaps(target))?;
+        let target = target.span(bytes, "dst_ptr")?;
+        let source = source.span(bytes, "src_ptr")?;
+        ensure!(
+            !source.overlaps(target),
+            CL_MEM_COPY_OVERLAP,
+            "the {bytes} bytes at `src_ptr` and those at `dst_ptr` overlap"
+        );
         command.enqueue_on_host(CL_COMMAND_SVM_MEMCPY, [], copying(target, source))
     })
 }
@@ -104,10 +116,14 @@ pub(crate) extern "C" fn enqueue_svm_mem_fill(
     wait_list: In<Handle>,
     event: Out<Handle>,
 ) -> Status {
-    call(|| {
+    call("clEnqueueSVMMemFill", || {
         let command = Command::new(queue, waits, &wait_list, event)?;
-        let work = filling(target.span(bytes)?, pattern, pattern_bytes)?;
-        CL_INVALID_VALUE.unless(target.address().is_multiple_of(pattern_bytes as u64))?;
+        let work = filling(target.span(bytes, "svm_ptr")?, pattern, pattern_bytes)?;
+        ensure!(
+            target.address().is_multiple_of(pattern_bytes as u64),
+            CL_INVALID_VALUE,
+            "`svm_ptr` is not aligned to the pattern's {pattern_bytes} bytes"
+        );
         command.enqueue_on_host(CL_COMMAND_SVM_MEMFILL, [], work)
     })
 }
@@ -122,10 +138,11 @@ pub(crate) extern "C" fn enqueue_svm_map(
     wait_list: In<Handle>,
     event: Out<Handle>,
 ) -> Status {
-    call(|| {
+    call("clEnqueueSVMMap", || {
         let command = Command::new(queue, waits, &wait_list, event)?.blocking(is_blocking);
         check_map_flags(flags)?;
-        CL_INVALID_VALUE.unless(!pointer.is_null() && bytes != 0)?;
+        ensure!(!pointer.is_null(), CL_INVALID_VALUE, "`svm_ptr` is null");
+        ensure!(bytes != 0, CL_INVALID_VALUE, "`size` is 0");
         command.enqueue_idle(CL_COMMAND_SVM_MAP)
     })
 }
@@ -137,9 +154,9 @@ pub(crate) extern "C" fn enqueue_svm_unmap(
     wait_list: In<Handle>,
     event: Out<Handle>,
 ) -> Status {
-    call(|| {
+    call("clEnqueueSVMUnmap", || {
         let command = Command::new(queue, waits, &wait_list, event)?;
-        CL_INVALID_VALUE.unless(!pointer.is_null())?;
+        ensure!(!pointer.is_null(), CL_INVALID_VALUE, "`svm_ptr` is null");
         command.enqueue_idle(CL_COMMAND_SVM_UNMAP)
     })
 }
@@ -154,10 +171,16 @@ pub(crate) extern "C" fn enqueue_svm_migrate_mem(
     wait_list: In<Handle>,
     event: Out<Handle>,
 ) -> Status {
-    call(|| {
+    call("clEnqueueSVMMigrateMem", || {
         let command = Command::new(queue, waits, &wait_list, event)?;
-        let pointers = required_list(count, &pointers)?;
-        CL_INVALID_VALUE.unless(pointers.iter().all(|it| !it.is_null()))?;
+        let pointers = required_list(count, &pointers, "svm_pointers")?;
+        for (index, pointer) in pointers.iter().enumerate() {
+            ensure!(
+                !pointer.is_null(),
+                CL_INVALID_VALUE,
+                "`svm_pointers[{index}]` is null"
+            );
+        }
         check_migration_flags(flags)?;
         command.enqueue_idle(CL_COMMAND_SVM_MIGRATE_MEM)
     })

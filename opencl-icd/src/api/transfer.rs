@@ -9,7 +9,7 @@ use crate::ffi::{In, Out, call, create, required_list};
 use crate::handles::Handle;
 use crate::memory::{Pointer, Span};
 use crate::objects::Buffer;
-use crate::status::{Result, Status};
+use crate::status::{Result, Status, ensure};
 
 /// The work of copying one span to another that is as long.
 pub(super) fn copying(target: Span, source: Span) -> impl FnOnce() -> Result {
@@ -26,14 +26,32 @@ pub(super) fn filling(
     pattern_bytes: usize,
 ) -> Result<impl FnOnce() -> Result> {
     let is_a_types_size = pattern_bytes.is_power_of_two() && pattern_bytes <= BASE_ALIGNMENT;
-    CL_INVALID_VALUE.unless(is_a_types_size && target.bytes().is_multiple_of(pattern_bytes))?;
-    let pattern = pattern.span(pattern_bytes)?.to_vec();
-    Ok(move || target.fill(&pattern))
+    ensure!(
+        is_a_types_size,
+        CL_INVALID_VALUE,
+        "`pattern_size` is {pattern_bytes}, but must be a power of two up to {BASE_ALIGNMENT}"
+    );
+    ensure!(
+        target.bytes().is_multiple_of(pattern_bytes),
+        CL_INVALID_VALUE,
+        "`size` is {}, which is no multiple of the pattern's {pattern_bytes} bytes",
+        target.bytes()
+    );
+    let pattern = pattern.span(pattern_bytes, "pattern")?.to_vec();
+    Ok(move || {
+        target.fill(&pattern);
+        Ok(())
+    })
 }
 
 pub(super) fn check_map_flags(flags: u64) -> Result {
     let is_plain = flags & !(CL_MAP_READ | CL_MAP_WRITE) == 0;
-    CL_INVALID_VALUE.unless(is_plain || flags == CL_MAP_WRITE_INVALIDATE_REGION)
+    ensure!(
+        is_plain || flags == CL_MAP_WRITE_INVALIDATE_REGION,
+        CL_INVALID_VALUE,
+        "the map flags {flags:#x} have unknown bits, or CL_MAP_WRITE_INVALIDATE_REGION with others"
+    );
+    Ok(())
 }
 
 /// Fails unless the host may do with a buffer or an image what the flags say.
@@ -50,7 +68,13 @@ pub(super) fn check_mapping(buffer: &Buffer, flags: u64) -> Result {
 
 pub(super) fn check_migration_flags(flags: u64) -> Result {
     let known = CL_MIGRATE_MEM_OBJECT_HOST | CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED;
-    CL_INVALID_VALUE.unless(flags & !known == 0)
+    ensure!(
+        flags & !known == 0,
+        CL_INVALID_VALUE,
+        "`flags` has the unknown bits {:#x}",
+        flags & !known
+    );
+    Ok(())
 }
 
 pub(crate) extern "C" fn enqueue_read_buffer(
@@ -64,10 +88,13 @@ pub(crate) extern "C" fn enqueue_read_buffer(
     wait_list: In<Handle>,
     event: Out<Handle>,
 ) -> Status {
-    call(|| {
+    call("clEnqueueReadBuffer", || {
         let command = Command::new(queue, waits, &wait_list, event)?.blocking(is_blocking);
-        let buffer = command.buffer(buffer)?;
-        let work = copying(host.span(bytes)?, buffer.span.part(offset, bytes)?);
+        let buffer = command.buffer(buffer, "buffer")?;
+        let work = copying(
+            host.span(bytes, "ptr")?,
+            buffer.span.part(offset, bytes, "buffer")?,
+        );
         buffer.check_host_reads()?;
         command.enqueue_on_host(CL_COMMAND_READ_BUFFER, [buffer], work)
     })
@@ -84,10 +111,13 @@ pub(crate) extern "C" fn enqueue_write_buffer(
     wait_list: In<Handle>,
     event: Out<Handle>,
 ) -> Status {
-    call(|| {
+    call("clEnqueueWriteBuffer", || {
         let command = Command::new(queue, waits, &wait_list, event)?.blocking(is_blocking);
-        let buffer = command.buffer(buffer)?;
-        let work = copying(buffer.span.part(offset, bytes)?, host.span(bytes)?);
+        let buffer = command.buffer(buffer, "buffer")?;
+        let work = copying(
+            buffer.span.part(offset, bytes, "buffer")?,
+            host.span(bytes, "ptr")?,
+        );
         buffer.check_host_writes()?;
         command.enqueue_on_host(CL_COMMAND_WRITE_BUFFER, [buffer], work)
     })
@@ -104,13 +134,17 @@ pub(crate) extern "C" fn enqueue_copy_buffer(
     wait_list: In<Handle>,
     event: Out<Handle>,
 ) -> Status {
-    call(|| {
+    call("clEnqueueCopyBuffer", || {
         let command = Command::new(queue, waits, &wait_list, event)?;
-        let source = command.buffer(source)?;
-        let target = command.buffer(target)?;
-        let from = source.span.part(source_offset, bytes)?;
-        let to = target.span.part(target_offset, bytes)?;
-        CL_MEM_COPY_OVERLAP.unless(!from.overlaps(to))?;
+        let source = command.buffer(source, "src_buffer")?;
+        let target = command.buffer(target, "dst_buffer")?;
+        let from = source.span.part(source_offset, bytes, "src_buffer")?;
+        let to = target.span.part(target_offset, bytes, "dst_buffer")?;
+        ensure!(
+            !from.overlaps(to),
+            CL_MEM_COPY_OVERLAP,
+            "the {bytes} bytes at `src_offset` {source_offset} and those at `dst_offset` {target_offset} overlap"
+        );
         command.enqueue_on_host(CL_COMMAND_COPY_BUFFER, [source, target], copying(to, from))
     })
 }
@@ -126,11 +160,19 @@ pub(crate) extern "C" fn enqueue_fill_buffer(
     wait_list: In<Handle>,
     event: Out<Handle>,
 ) -> Status {
-    call(|| {
+    call("clEnqueueFillBuffer", || {
         let command = Command::new(queue, waits, &wait_list, event)?;
-        let buffer = command.buffer(buffer)?;
-        let work = filling(buffer.span.part(offset, bytes)?, pattern, pattern_bytes)?;
-        CL_INVALID_VALUE.unless(offset.is_multiple_of(pattern_bytes))?;
+        let buffer = command.buffer(buffer, "buffer")?;
+        let work = filling(
+            buffer.span.part(offset, bytes, "buffer")?,
+            pattern,
+            pattern_bytes,
+        )?;
+        ensure!(
+            offset.is_multiple_of(pattern_bytes),
+            CL_INVALID_VALUE,
+            "`offset` is {offset}, which is no multiple of the pattern's {pattern_bytes} bytes"
+        );
         command.enqueue_on_host(CL_COMMAND_FILL_BUFFER, [buffer], work)
     })
 }
@@ -147,11 +189,11 @@ pub(crate) extern "C" fn enqueue_map_buffer(
     event: Out<Handle>,
     status: Out<Status>,
 ) -> Pointer {
-    create(status, || {
+    create("clEnqueueMapBuffer", status, || {
         let command = Command::new(queue, waits, &wait_list, event)?.blocking(is_blocking);
-        let buffer = command.buffer(buffer)?;
-        CL_INVALID_VALUE.unless(bytes != 0)?;
-        let mapped = buffer.span.part(offset, bytes)?.start();
+        let buffer = command.buffer(buffer, "buffer")?;
+        ensure!(bytes != 0, CL_INVALID_VALUE, "`size` is 0");
+        let mapped = buffer.span.part(offset, bytes, "buffer")?.start();
         check_mapping(&buffer, flags)?;
         command.enqueue_on_host(CL_COMMAND_MAP_BUFFER, [Arc::clone(&buffer)], || Ok(()))?;
         buffer.add_mapping(mapped);
@@ -167,12 +209,16 @@ pub(crate) extern "C" fn enqueue_unmap_mem_object(
     wait_list: In<Handle>,
     event: Out<Handle>,
 ) -> Status {
-    call(|| {
+    call("clEnqueueUnmapMemObject", || {
         let command = Command::new(queue, waits, &wait_list, event)?;
-        let buffer = command.memory_object(buffer)?;
+        let buffer = command.memory_object(buffer, "memobj")?;
         let mut mappings = buffer.mappings.lock();
         let position = mappings.iter().rposition(|it| it.start == mapped);
-        mappings.swap_remove(position.ok_or(CL_INVALID_VALUE)?);
+        let position = position.ok_or_else(|| {
+            CL_INVALID_VALUE
+                .because("`mapped_ptr` is not from a map of `memobj`, or has been unmapped")
+        })?;
+        mappings.swap_remove(position);
         drop(mappings);
         command.enqueue_on_host(CL_COMMAND_UNMAP_MEM_OBJECT, [buffer], || Ok(()))
     })
@@ -188,10 +234,11 @@ pub(crate) extern "C" fn enqueue_migrate_mem_objects(
     wait_list: In<Handle>,
     event: Out<Handle>,
 ) -> Status {
-    call(|| {
+    call("clEnqueueMigrateMemObjects", || {
         let command = Command::new(queue, waits, &wait_list, event)?;
-        for &buffer in required_list(count, &buffers)? {
-            command.memory_object(buffer)?;
+        let buffers = required_list(count, &buffers, "mem_objects")?;
+        for (index, &buffer) in buffers.iter().enumerate() {
+            command.memory_object(buffer, format_args!("mem_objects[{index}]"))?;
         }
         check_migration_flags(flags)?;
         command.enqueue_idle(CL_COMMAND_MIGRATE_MEM_OBJECTS)

@@ -7,20 +7,15 @@ use hsa_runtime::Argument;
 use hsa_runtime::image::Layout;
 
 use super::Context;
+use super::flags::flag_names;
 use super::image::Image;
 use crate::callbacks::Destructors;
 use crate::cl::*;
 use crate::ffi::Properties;
 use crate::handles::Identity;
 use crate::memory::{Pointer, Span};
-use crate::status::Result;
+use crate::status::{Result, ensure};
 use crate::system::Allocation;
-
-pub(crate) const KERNEL_ACCESS: u64 = CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY;
-pub(crate) const HOST_ACCESS: u64 =
-    CL_MEM_HOST_WRITE_ONLY | CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_NO_ACCESS;
-pub(crate) const HOST_POINTER: u64 =
-    CL_MEM_USE_HOST_PTR | CL_MEM_ALLOC_HOST_PTR | CL_MEM_COPY_HOST_PTR;
 
 pub(crate) struct Buffer {
     pub(super) identity: Identity,
@@ -56,7 +51,7 @@ enum Storage {
 impl Storage {
     fn new(context: &Context, flags: u64, bytes: usize, host: Pointer) -> Result<(Span, Self)> {
         if flags & CL_MEM_USE_HOST_PTR != 0 {
-            return Ok((host.span(bytes)?, Self::Host));
+            return Ok((host.span(bytes, "host_ptr")?, Self::Host));
         }
         let allocation = context.system.allocate(bytes)?;
         Ok((allocation.span, Self::Own(allocation)))
@@ -74,7 +69,7 @@ impl Buffer {
     ) -> Result<Arc<Self>> {
         let (span, storage) = Storage::new(&context, flags, bytes, host)?;
         if flags & CL_MEM_COPY_HOST_PTR != 0 {
-            span.copy_from(host.span(bytes)?);
+            span.copy_from(host.span(bytes, "host_ptr")?);
         }
         Ok(Self::with(context, flags, properties, span, None, storage))
     }
@@ -168,9 +163,12 @@ impl Buffer {
         matches!(whole.storage, Storage::Host) || Arc::strong_count(&whole.mapping_count) > 1
     }
 
-    /// Fails unless it is an image.
-    pub(crate) fn layout(&self) -> Result<&Layout> {
-        let image = self.image.as_ref().ok_or(CL_INVALID_MEM_OBJECT)?;
+    /// Fails unless it is an image, as the parameter `name` must be.
+    pub(crate) fn layout(&self, name: &str) -> Result<&Layout> {
+        let image = self.image.as_ref().ok_or_else(|| {
+            CL_INVALID_MEM_OBJECT
+                .because(format_args!("`{name}` must be an image, but is a buffer"))
+        })?;
         Ok(image.layout())
     }
 
@@ -186,14 +184,33 @@ impl Buffer {
         }
     }
 
+    /// Fails if it is an image, which the parameter `name` must not be.
+    pub(crate) fn check_not_image(&self, name: &str) -> Result {
+        ensure!(
+            self.image.is_none(),
+            CL_INVALID_MEM_OBJECT,
+            "`{name}` must be a buffer, but is an image"
+        );
+        Ok(())
+    }
+
     pub(crate) fn check_host_reads(&self) -> Result {
-        let forbidding = CL_MEM_HOST_WRITE_ONLY | CL_MEM_HOST_NO_ACCESS;
-        CL_INVALID_OPERATION.unless(self.flags & forbidding == 0)
+        self.check_host_may("read", CL_MEM_HOST_WRITE_ONLY | CL_MEM_HOST_NO_ACCESS)
     }
 
     pub(crate) fn check_host_writes(&self) -> Result {
-        let forbidding = CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_NO_ACCESS;
-        CL_INVALID_OPERATION.unless(self.flags & forbidding == 0)
+        self.check_host_may("write", CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_NO_ACCESS)
+    }
+
+    fn check_host_may(&self, access: &str, forbidding: u64) -> Result {
+        let forbidden = self.flags & forbidding;
+        ensure!(
+            forbidden == 0,
+            CL_INVALID_OPERATION,
+            "the host may not {access} a memory object that has {}",
+            flag_names(forbidden)
+        );
+        Ok(())
     }
 }
 

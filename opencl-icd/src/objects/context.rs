@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ffi::c_char;
+use std::fmt::Display;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
@@ -13,7 +14,7 @@ use crate::device::Device;
 use crate::ffi::{Properties, text};
 use crate::handles::{Handle, Identity};
 use crate::memory::Pointer;
-use crate::status::Result;
+use crate::status::{Result, ensure};
 use crate::system::{Allocation, System};
 
 pub(crate) type ErrorCallback =
@@ -50,12 +51,23 @@ impl Context {
     /// One of its devices.
     pub(crate) fn device(&self, handle: Handle) -> Result<&'static Device> {
         let found = self.devices.iter().find(|it| it.handle == handle);
-        found.copied().ok_or(CL_INVALID_DEVICE)
+        if let Some(device) = found {
+            return Ok(device);
+        }
+        let index = Device::get(handle)?.index;
+        Err(CL_INVALID_DEVICE.because(format_args!(
+            "device nyuzi{index} is not one of the context's"
+        )))
     }
 
-    /// Fails unless another object's context is this one.
-    pub(crate) fn check_same(&self, other: &Self) -> Result {
-        CL_INVALID_CONTEXT.unless(std::ptr::eq(self, other))
+    /// Fails unless the parameter `name`, whose context is `other`, is of this one, which is `owner`'s.
+    pub(crate) fn check_same(&self, owner: &str, other: &Self, name: impl Display) -> Result {
+        ensure!(
+            std::ptr::eq(self, other),
+            CL_INVALID_CONTEXT,
+            "`{name}` and `{owner}` belong to different contexts"
+        );
+        Ok(())
     }
 
     /// Tells the user and the program why a command has failed.

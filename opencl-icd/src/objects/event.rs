@@ -7,7 +7,7 @@ use host::Mutex;
 use super::{Context, Queue};
 use crate::cl::*;
 use crate::handles::Identity;
-use crate::status::Result;
+use crate::status::{Result, Status, ensure};
 
 /// Is given the status that it waited for, or an error, and the time of that.
 type Watcher = Box<dyn FnOnce(i32, u64) + Send>;
@@ -124,7 +124,24 @@ impl Event {
         let state = (self.has_settled).wait_while(self.state.lock(), |it| !it.is_settled);
         drop(state.unwrap_or_else(PoisonError::into_inner));
         self.context.system.callbacks.catch_up();
-        CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST.unless(self.status() == CL_COMPLETE)
+        let status = self.status();
+        ensure!(
+            status == CL_COMPLETE,
+            CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST,
+            "{}",
+            self.how_it_failed(Status(status))
+        );
+        Ok(())
+    }
+
+    fn how_it_failed(&self, status: Status) -> String {
+        if self.queue.is_none() {
+            format!("the user event was set to {}", status.0)
+        } else if status == CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST {
+            "the command has not run, since an event of its wait list has failed".into()
+        } else {
+            format!("the command has ended with {status}")
+        }
     }
 }
 

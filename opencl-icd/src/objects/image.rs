@@ -11,7 +11,7 @@ use crate::cl::*;
 use crate::ffi::Properties;
 use crate::handles::Identity;
 use crate::memory::Span;
-use crate::status::{Result, Status};
+use crate::status::Result;
 
 pub(crate) struct Image {
     handle: image::Handle,
@@ -34,8 +34,8 @@ impl Image {
         let runtime = &context.system.runtime;
         let handle = runtime.image_at(span.start().address(), layout, Access::ReadWrite);
         let handle = handle.map_err(|error| match error {
-            Error::Image(ImageError::Data(_)) => CL_INVALID_HOST_PTR.because(error),
-            _ => CL_OUT_OF_RESOURCES.because(error),
+            Error::Image(ImageError::Data(_)) => CL_INVALID_HOST_PTR.because(error).printed(),
+            _ => CL_OUT_OF_RESOURCES.because(error).printed(),
         })?;
         let is_unused = AtomicBool::new(true);
         Ok(Self { handle, is_unused })
@@ -66,9 +66,18 @@ impl Sampler {
         use image::{Addressing, Coordinates, Filter};
         let [is_normalized, addressing, filter] = modes;
         let coordinates = Coordinates::ALL.get(is_normalized as usize);
-        let coordinates = *coordinates.ok_or(CL_INVALID_VALUE)?;
-        let addressing = *enumerated(Addressing::ALL, CL_ADDRESS_NONE, addressing)?;
-        let filter = *enumerated(Filter::ALL, CL_FILTER_NEAREST, filter)?;
+        let coordinates = *coordinates.ok_or_else(|| {
+            CL_INVALID_VALUE.because(format_args!(
+                "the choice of normalized coordinates is {is_normalized}, but must be 0 or 1"
+            ))
+        })?;
+        let addressing = *enumerated(
+            Addressing::ALL,
+            CL_ADDRESS_NONE,
+            addressing,
+            "addressing mode",
+        )?;
+        let filter = *enumerated(Filter::ALL, CL_FILTER_NEAREST, filter, "filter mode")?;
         // OpenCL leaves it undefined to repeat without normalized coordinates.
         let sampler = image::Sampler::new(coordinates, filter, addressing)
             .or_else(|_| image::Sampler::new(coordinates, filter, Addressing::Undefined));
@@ -77,13 +86,22 @@ impl Sampler {
             context,
             modes,
             properties,
-            value: sampler.or(Err(CL_INVALID_VALUE))?.handle(),
+            value: sampler
+                .map_err(|error| CL_INVALID_VALUE.because(error))?
+                .handle(),
         })
     }
 }
 
 /// One of `values`, which OpenCL numbers from `first` on.
-pub(crate) fn enumerated<T>(values: &[T], first: u32, code: u32) -> Result<&T, Status> {
+pub(crate) fn enumerated<'a, T>(
+    values: &'a [T],
+    first: u32,
+    code: u32,
+    kind: &str,
+) -> Result<&'a T> {
     let index = code.wrapping_sub(first) as usize;
-    values.get(index).ok_or(CL_INVALID_VALUE)
+    values
+        .get(index)
+        .ok_or_else(|| CL_INVALID_VALUE.because(format_args!("{code:#x} is no {kind}")))
 }

@@ -14,7 +14,7 @@ use crate::build::{self, Executable};
 use crate::cl::*;
 use crate::device::Device;
 use crate::handles::Identity;
-use crate::status::Result;
+use crate::status::{Failure, Result, ensure};
 
 pub(crate) struct Kernel {
     pub(super) identity: Identity,
@@ -63,12 +63,27 @@ impl Kernel {
             }
         }
         let Some((_, _, first)) = code.first() else {
-            program.any_executable()?;
-            return Err(CL_INVALID_KERNEL_NAME);
+            let known = program.any_executable()?.kernel_names().join("`, `");
+            let others = if known.is_empty() {
+                "nor any other".into()
+            } else {
+                format!("only `{known}`")
+            };
+            return Err(CL_INVALID_KERNEL_NAME
+                .because(format_args!("the program has no kernel `{name}`, {others}")));
         };
         let parameters = first.parameters();
         let is_alike = code.iter().all(|it| it.2.parameters() == parameters);
-        CL_INVALID_KERNEL_DEFINITION.unless(is_alike && !is_missing_somewhere)?;
+        ensure!(
+            is_alike,
+            CL_INVALID_KERNEL_DEFINITION,
+            "the parameters of kernel `{name}` differ between devices"
+        );
+        ensure!(
+            !is_missing_somewhere,
+            CL_INVALID_KERNEL_DEFINITION,
+            "kernel `{name}` is missing from the build for one device"
+        );
         Ok(Arc::new(Self {
             identity: Identity::new(),
             program: Arc::clone(program),
@@ -104,8 +119,33 @@ impl Kernel {
     }
 
     pub(crate) fn parameter(&self, index: u32) -> Result<&Parameter> {
-        let found = self.signature().parameters().get(index as usize);
-        found.ok_or(CL_INVALID_ARG_INDEX)
+        let parameters = self.signature().parameters();
+        parameters.get(index as usize).ok_or_else(|| {
+            let (name, count) = (self.name(), parameters.len());
+            CL_INVALID_ARG_INDEX.because(format_args!(
+                "kernel `{name}` has no argument {index}, as it takes {count}"
+            ))
+        })
+    }
+
+    /// What a reason calls one of its arguments.
+    pub(crate) fn describe_argument(&self, index: usize) -> String {
+        let name = self.signature().parameters()[index]
+            .name()
+            .trim_start_matches('%');
+        format!("argument {index} (`{name}`) of kernel `{}`", self.name())
+    }
+
+    fn unset_argument(&self, index: usize) -> Failure {
+        let argument = self.describe_argument(index);
+        CL_INVALID_KERNEL_ARGS.because(format_args!("{argument} has not been set"))
+    }
+
+    pub(crate) fn check_arguments_are_set(&self) -> Result {
+        match self.arguments.lock().iter().position(Option::is_none) {
+            Some(index) => Err(self.unset_argument(index)),
+            None => Ok(()),
+        }
     }
 
     pub(crate) fn code_on(
@@ -113,7 +153,12 @@ impl Kernel {
         device: &Device,
     ) -> Result<(&Arc<Executable>, &hsa_runtime::Kernel)> {
         let found = self.code.iter().find(|it| it.0 == device);
-        let (_, executable, code) = found.ok_or(CL_INVALID_PROGRAM_EXECUTABLE)?;
+        let (_, executable, code) = found.ok_or_else(|| {
+            let (name, index) = (self.name(), device.index);
+            CL_INVALID_PROGRAM_EXECUTABLE.because(format_args!(
+                "kernel `{name}` has not been built for device nyuzi{index}"
+            ))
+        })?;
         Ok((executable, code))
     }
 
@@ -134,10 +179,16 @@ impl Kernel {
         global_offset: [u64; 3],
     ) -> Result<Launch> {
         let (executable, code) = self.code_on(device)?;
-        let hold = |argument: Option<Value<Weak<Buffer>>>| {
-            Ok(match argument.ok_or(CL_INVALID_KERNEL_ARGS)? {
+        let released = |index: usize| {
+            let argument = self.describe_argument(index);
+            CL_INVALID_MEM_OBJECT.because(format_args!(
+                "{argument} is a memory object that has been released"
+            ))
+        };
+        let hold = |(index, argument): (usize, Option<Value<Weak<Buffer>>>)| {
+            Ok(match argument.ok_or_else(|| self.unset_argument(index))? {
                 Value::Bytes(bytes) => Value::Bytes(bytes),
-                Value::Buffer(it) => Value::Buffer(it.upgrade().ok_or(CL_INVALID_MEM_OBJECT)?),
+                Value::Buffer(it) => Value::Buffer(it.upgrade().ok_or_else(|| released(index))?),
                 Value::LocalMemory(bytes) => Value::LocalMemory(bytes),
             })
         };
@@ -145,14 +196,18 @@ impl Kernel {
         let launch = Launch {
             executable: Arc::clone(executable),
             code: code.clone(),
-            arguments: arguments.into_iter().map(hold).collect::<Result<_>>()?,
+            arguments: arguments
+                .into_iter()
+                .enumerate()
+                .map(hold)
+                .collect::<Result<_>>()?,
             grid,
             global_offset,
         };
         // What the device has no room for is refused now, when the program looks at the status.
         if let Err(error) = code.prepare(grid, &launch.arguments()) {
             self.program.context.report(&error.to_string());
-            return Err(CL_OUT_OF_RESOURCES);
+            return Err(CL_OUT_OF_RESOURCES.because(error));
         }
         Ok(launch)
     }

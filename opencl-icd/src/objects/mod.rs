@@ -3,14 +3,16 @@
 mod buffer;
 mod context;
 mod event;
+mod flags;
 mod image;
 mod kernel;
 mod program;
 mod queue;
 
-pub(crate) use buffer::{Buffer, HOST_ACCESS, HOST_POINTER, KERNEL_ACCESS};
+pub(crate) use buffer::Buffer;
 pub(crate) use context::{Context, ErrorCallback};
 pub(crate) use event::Event;
+pub(crate) use flags::{HOST_ACCESS, HOST_POINTER, KERNEL_ACCESS, flag_names};
 pub(crate) use image::{Sampler, enumerated};
 pub(crate) use kernel::{Kernel, Value, address_space};
 pub(crate) use program::{Build, Origin, Program};
@@ -21,9 +23,10 @@ use crate::handles::{Identity, Object};
 use crate::status::Status;
 
 macro_rules! objects {
-    ($($object:ty: $invalid:expr),*) => {$(
+    ($($object:ty: $invalid:expr, $kind:literal;)*) => {$(
         impl Object for $object {
             const INVALID: Status = $invalid;
+            const KIND: &str = $kind;
 
             fn identity(&self) -> &Identity {
                 &self.identity
@@ -32,12 +35,12 @@ macro_rules! objects {
     )*};
 }
 
-objects!(
-    Buffer: CL_INVALID_MEM_OBJECT,
-    Context: CL_INVALID_CONTEXT,
-    Event: CL_INVALID_EVENT,
-    Kernel: CL_INVALID_KERNEL,
-    Program: CL_INVALID_PROGRAM,
-    Queue: CL_INVALID_COMMAND_QUEUE,
-    Sampler: CL_INVALID_SAMPLER
-);
+objects! {
+    Buffer: CL_INVALID_MEM_OBJECT, "a memory object";
+    Context: CL_INVALID_CONTEXT, "a context";
+    Event: CL_INVALID_EVENT, "an event";
+    Kernel: CL_INVALID_KERNEL, "a kernel";
+    Program: CL_INVALID_PROGRAM, "a program";
+    Queue: CL_INVALID_COMMAND_QUEUE, "a command queue";
+    Sampler: CL_INVALID_SAMPLER, "a sampler";
+}

@@ -9,7 +9,7 @@ use crate::build::{Binary, Executable, Options, Step};
 use crate::cl::*;
 use crate::device::Device;
 use crate::handles::{Handle, Identity};
-use crate::status::Result;
+use crate::status::{Result, ensure, guard};
 
 pub(crate) struct Program {
     pub(super) identity: Identity,
@@ -80,7 +80,13 @@ impl Program {
     /// Where a device is among its own.
     pub(crate) fn position(&self, device: Handle) -> Result<usize> {
         let position = self.devices.iter().position(|it| it.handle == device);
-        position.ok_or(CL_INVALID_DEVICE)
+        if let Some(position) = position {
+            return Ok(position);
+        }
+        let index = Device::get(device)?.index;
+        Err(CL_INVALID_DEVICE.because(format_args!(
+            "device nyuzi{index} is not one of the program's"
+        )))
     }
 
     pub(crate) fn builds(&self) -> Vec<Build> {
@@ -99,7 +105,14 @@ impl Program {
     pub(crate) fn any_executable(&self) -> Result<Arc<Executable>> {
         let builds = self.builds.lock();
         let found = builds.iter().find_map(|it| it.executable.clone());
-        found.ok_or(CL_INVALID_PROGRAM_EXECUTABLE)
+        found.ok_or_else(|| {
+            let has_failed = builds.iter().any(|it| it.status == CL_BUILD_ERROR);
+            CL_INVALID_PROGRAM_EXECUTABLE.because(if has_failed {
+                "the program's last build has failed"
+            } else {
+                "the program has not been built into an executable"
+            })
+        })
     }
 
     /// Replaces the builds at some positions by what `build` makes, which runs under no lock.
@@ -113,14 +126,23 @@ impl Program {
         let mut builds = self.builds.lock();
         let is_idle = |&at: &usize| builds[at].status != CL_BUILD_IN_PROGRESS;
         let has_kernels = Arc::strong_count(&self.kernel_count) > 1;
-        CL_INVALID_OPERATION.unless(!has_kernels && positions.iter().all(is_idle))?;
+        ensure!(
+            !has_kernels,
+            CL_INVALID_OPERATION,
+            "the program still has kernel objects"
+        );
+        ensure!(
+            positions.iter().all(is_idle),
+            CL_INVALID_OPERATION,
+            "another build of the program has not ended"
+        );
         for &position in positions {
             builds[position] = Build::new(CL_BUILD_IN_PROGRESS, options);
         }
         drop(builds);
         let mut all_succeeded = true;
         for &position in positions {
-            let built: Result<Build> = capi_support::guard(|| Ok(build(position)));
+            let built = guard(|| Ok(build(position)));
             let built = built.unwrap_or_else(|_| Build::new(CL_BUILD_ERROR, options));
             all_succeeded &= built.status != CL_BUILD_ERROR;
             self.builds.lock()[position] = built;

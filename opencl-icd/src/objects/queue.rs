@@ -13,7 +13,7 @@ use crate::cl::*;
 use crate::device::Device;
 use crate::ffi::Properties;
 use crate::handles::Identity;
-use crate::status::Result;
+use crate::status::{Result, guard};
 use crate::worker::Worker;
 
 /// What a command does, given its device's AQL queue. If that takes simulated time, it says how much.
@@ -172,16 +172,20 @@ impl Command {
         // Either way its buffers are let go before anybody hears of its end.
         let outcome = if self.wait_list_has_failed.load(Ordering::Relaxed) {
             drop(work);
-            Err(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST)
+            Err(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST
+                .because("an event of its wait list has failed"))
         } else {
             self.advance(CL_RUNNING, time);
-            capi_support::guard(|| work(aql))
+            guard(|| work(aql))
         };
         if let Ok(Some(timing)) = &outcome {
             time += timing.total().picoseconds() / 1000;
         }
         aql.free_at = time;
-        self.advance(outcome.map_or_else(|error| error.0, |_| CL_COMPLETE), time);
+        self.advance(
+            outcome.map_or_else(|failure| failure.status().0, |_| CL_COMPLETE),
+            time,
+        );
         let mut backlog = self.queue.backlog.lock();
         backlog.events.remove(&self.number);
         backlog.last_end = time;

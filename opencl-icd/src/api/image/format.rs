@@ -5,11 +5,11 @@ use opencl::unstable::{CHANNEL_ORDERS, CHANNEL_TYPES};
 
 use crate::api::buffer::check_flags;
 use crate::cl::*;
-use crate::ffi::{In, Out, call, list, put_if_wanted};
+use crate::ffi::{In, Out, call, list};
 use crate::handles::Handle;
 use crate::memory::Pointer;
 use crate::objects::{Context, HOST_ACCESS, HOST_POINTER, KERNEL_ACCESS, enumerated};
-use crate::status::{Result, Status};
+use crate::status::{Failure, Result, Status, ensure};
 
 /// A `cl_image_format`: the channel order and the channel type.
 pub(crate) type RawFormat = [u32; 2];
@@ -25,7 +25,13 @@ const GEOMETRIES: [Geometry; 6] = [
 ];
 
 pub(super) fn geometry(object_type: u32) -> Result<Geometry> {
-    enumerated(&GEOMETRIES, CL_MEM_OBJECT_IMAGE2D, object_type).copied()
+    enumerated(
+        &GEOMETRIES,
+        CL_MEM_OBJECT_IMAGE2D,
+        object_type,
+        "image type",
+    )
+    .copied()
 }
 
 pub(crate) fn object_type(geometry: Geometry) -> u32 {
@@ -53,16 +59,23 @@ pub(super) fn raw_format(format: Format) -> RawFormat {
 
 pub(super) fn read_format(raw: &In<RawFormat>) -> Result<Format> {
     let read = || {
-        let [order, channel_type] = raw.value()?;
-        let order = *enumerated(&CHANNEL_ORDERS, CL_R, order)?;
+        let [order, channel_type] = raw.value("image_format")?;
+        let order = *enumerated(&CHANNEL_ORDERS, CL_R, order, "channel order")?;
         Ok((
             order,
-            *enumerated(&CHANNEL_TYPES, CL_SNORM_INT8, channel_type)?,
+            *enumerated(&CHANNEL_TYPES, CL_SNORM_INT8, channel_type, "channel type")?,
         ))
     };
-    let (order, channel_type) = read().map_err(|_: Status| CL_INVALID_IMAGE_FORMAT_DESCRIPTOR)?;
-    let format = Format::new(order, channel_type).ok().filter(is_offered);
-    format.ok_or(CL_IMAGE_FORMAT_NOT_SUPPORTED)
+    let (order, channel_type) =
+        read().map_err(|it: Failure| it.with_status(CL_INVALID_IMAGE_FORMAT_DESCRIPTOR))?;
+    let format = Format::new(order, channel_type);
+    let format = format.map_err(|error| CL_IMAGE_FORMAT_NOT_SUPPORTED.because(error))?;
+    ensure!(
+        is_offered(&format),
+        CL_IMAGE_FORMAT_NOT_SUPPORTED,
+        "the devices do not support the format {format}"
+    );
+    Ok(format)
 }
 
 pub(crate) extern "C" fn get_supported_image_formats(
@@ -73,21 +86,25 @@ pub(crate) extern "C" fn get_supported_image_formats(
     out: Pointer,
     count: Out<u32>,
 ) -> Status {
-    call(|| {
-        context.get::<Context>()?;
+    call("clGetSupportedImageFormats", || {
+        context.get::<Context>("context")?;
         let known = KERNEL_ACCESS | HOST_ACCESS | HOST_POINTER | CL_MEM_KERNEL_READ_AND_WRITE;
         check_flags(flags, known)?;
         geometry(image_type)?;
-        CL_INVALID_VALUE.unless(room != 0 || out.is_null())?;
+        ensure!(
+            room != 0 || out.is_null(),
+            CL_INVALID_VALUE,
+            "`image_formats` is not null, but `num_entries` is 0"
+        );
         // No kernel can both read and write one image.
         let is_possible = flags & CL_MEM_KERNEL_READ_AND_WRITE == 0;
         let offered = Format::all().filter(|it| is_possible && is_offered(it));
         let formats = Vec::from_iter(offered.map(raw_format));
         if !out.is_null() {
             let given = list(&formats[..formats.len().min(room as usize)]);
-            out.span(given.len())?.write(&given);
+            out.span(given.len(), "image_formats")?.write(&given);
         }
-        put_if_wanted(&count, formats.len() as u32);
+        count.put_if_wanted(formats.len() as u32);
         Ok(())
     })
 }

@@ -7,14 +7,14 @@ use std::sync::Arc;
 
 use hsa_runtime::image::{Format, Geometry, ImageError, Layout};
 
-use super::buffer::{check_flags, sub_buffer_flags};
+use super::buffer::{check_flags, check_host_pointer, sub_buffer_flags};
 use crate::cl::*;
 use crate::device::MAX_BUFFER_BYTES;
-use crate::ffi::{In, Out, Properties, create, query, value};
+use crate::ffi::{In, Out, Properties, create, query, unknown_query, value};
 use crate::handles::{self, Handle, Object};
 use crate::memory::Pointer;
 use crate::objects::{Buffer, Context, HOST_ACCESS, HOST_POINTER, KERNEL_ACCESS};
-use crate::status::{Result, Status};
+use crate::status::{Failure, Result, Status, ensure};
 use format::{RawFormat, geometry, raw_format, read_format};
 use transfer::Elements;
 
@@ -36,17 +36,25 @@ pub(crate) struct Description {
 impl Description {
     /// Its layout without gaps, and that with its pitches. What the type lacks is ignored.
     fn layouts(&self, format: Format) -> Result<(Layout, Layout)> {
-        let geometry = geometry(self.object_type).or(Err(CL_INVALID_IMAGE_DESCRIPTOR))?;
-        CL_INVALID_IMAGE_DESCRIPTOR.unless(self.mip_levels == 0 && self.samples == 0)?;
+        let geometry =
+            geometry(self.object_type).map_err(|it| it.with_status(CL_INVALID_IMAGE_DESCRIPTOR))?;
+        ensure!(
+            self.mip_levels == 0 && self.samples == 0,
+            CL_INVALID_IMAGE_DESCRIPTOR,
+            "`num_mip_levels` is {} and `num_samples` is {}, but both must be 0",
+            self.mip_levels,
+            self.samples
+        );
         let mut size = self.sides[..geometry.dimensions()].to_vec();
         size.resize(geometry.coordinates(), self.layers);
-        let tight = Layout::new(geometry, &size, format).or(Err(CL_INVALID_IMAGE_SIZE))?;
+        let tight = Layout::new(geometry, &size, format)
+            .map_err(|error| CL_INVALID_IMAGE_SIZE.because(error))?;
         let has_slices = tight.slice_pitch() != 0;
         let slice_pitch = if has_slices { self.slice_pitch } else { 0 };
         match tight.with_pitches(self.row_pitch, slice_pitch) {
             Ok(given) => Ok((tight, given)),
-            Err(ImageError::Pitch(_)) => Err(CL_INVALID_IMAGE_DESCRIPTOR),
-            Err(_) => Err(CL_INVALID_IMAGE_SIZE),
+            Err(error @ ImageError::Pitch(_)) => Err(CL_INVALID_IMAGE_DESCRIPTOR.because(error)),
+            Err(error) => Err(CL_INVALID_IMAGE_SIZE.because(error)),
         }
     }
 }
@@ -61,15 +69,25 @@ fn new_image(
 ) -> Result<Handle> {
     check_flags(flags, KERNEL_ACCESS | HOST_ACCESS | HOST_POINTER)?;
     let (tight, given) = description.layouts(read_format(format)?)?;
-    let needs_pointer = flags & (CL_MEM_USE_HOST_PTR | CL_MEM_COPY_HOST_PTR) != 0;
-    CL_INVALID_HOST_PTR.unless(needs_pointer != host.is_null())?;
+    check_host_pointer(flags, host)?;
     if !description.buffer.is_null() || given.geometry() == Geometry::OneDBuffer {
         let image = image_in_buffer(&context, properties, flags, description.buffer, given)?;
         return Ok(handles::retain(&image));
     }
     let has_pitches = description.row_pitch != 0 || description.slice_pitch != 0;
-    CL_INVALID_IMAGE_DESCRIPTOR.unless(needs_pointer || !has_pitches)?;
-    CL_MEM_OBJECT_ALLOCATION_FAILURE.unless(tight.bytes() <= MAX_BUFFER_BYTES)?;
+    ensure!(
+        !host.is_null() || !has_pitches,
+        CL_INVALID_IMAGE_DESCRIPTOR,
+        "the pitches are {} and {}, but must be 0 without `host_ptr`",
+        description.row_pitch,
+        description.slice_pitch
+    );
+    ensure!(
+        tight.bytes() <= MAX_BUFFER_BYTES,
+        CL_MEM_OBJECT_ALLOCATION_FAILURE,
+        "the image has {} bytes, but the most is {MAX_BUFFER_BYTES}",
+        tight.bytes()
+    );
     let flags = if flags == 0 { CL_MEM_READ_WRITE } else { flags };
     let layout = if flags & CL_MEM_USE_HOST_PTR != 0 {
         given
@@ -78,8 +96,8 @@ fn new_image(
     };
     let image = Buffer::new_image(context, flags, properties, layout, host)?;
     if flags & CL_MEM_COPY_HOST_PTR != 0 {
-        let source = Elements::on_host(host, given.all_rows())?;
-        Elements::within(image.span, tight.all_rows())?.copy_from(source)?;
+        let source = Elements::on_host(host, given.all_rows(), "host_ptr")?;
+        Elements::within(image.span, tight.all_rows(), "image")?.copy_from(source)?;
     }
     Ok(handles::retain(&image))
 }
@@ -91,19 +109,40 @@ fn image_in_buffer(
     buffer: Handle,
     layout: Layout,
 ) -> Result<Arc<Buffer>> {
-    let can_share = matches!(layout.geometry(), Geometry::OneDBuffer | Geometry::TwoD);
-    let suits =
-        |it: &Arc<Buffer>| can_share && it.image.is_none() && Arc::ptr_eq(&it.context, context);
-    let buffer = buffer.get::<Buffer>().ok().filter(suits);
-    let buffer = buffer.ok_or(CL_INVALID_IMAGE_DESCRIPTOR)?;
+    const NAME: &str = "image_desc->buffer";
+    let geometry = layout.geometry();
+    ensure!(
+        matches!(geometry, Geometry::OneDBuffer | Geometry::TwoD),
+        CL_INVALID_IMAGE_DESCRIPTOR,
+        "`{NAME}` is not null, but a {geometry} image cannot lie in a buffer"
+    );
+    let suitable = || {
+        let buffer = buffer.get::<Buffer>(NAME)?;
+        buffer.check_not_image(NAME)?;
+        context.check_same("context", &buffer.context, NAME)?;
+        Ok(buffer)
+    };
+    let buffer = suitable().map_err(|it: Failure| it.with_status(CL_INVALID_IMAGE_DESCRIPTOR))?;
     let flags = sub_buffer_flags(flags, buffer.flags)?;
-    let span = buffer.span.part(0, layout.bytes());
-    buffer.into_image(
-        flags,
-        properties,
-        span.or(Err(CL_INVALID_IMAGE_SIZE))?,
-        layout,
-    )
+    let span = buffer.span.part(0, layout.bytes(), NAME);
+    let span = span.map_err(|it| it.with_status(CL_INVALID_IMAGE_SIZE))?;
+    buffer.into_image(flags, properties, span, layout)
+}
+
+fn new_described_image(
+    context: Handle,
+    properties: &In<u64>,
+    flags: u64,
+    format: &In<RawFormat>,
+    description: &In<Description>,
+    host: Pointer,
+) -> Result<Handle> {
+    let context = context.get::<Context>("context")?;
+    let properties = Properties::read(properties, &[], CL_INVALID_PROPERTY)?;
+    read_format(format)?;
+    let description = description.value("image_desc");
+    let description = description.map_err(|it| it.with_status(CL_INVALID_IMAGE_DESCRIPTOR))?;
+    new_image(context, properties, flags, format, description, host)
 }
 
 pub(crate) extern "C" fn create_image(
@@ -114,15 +153,9 @@ pub(crate) extern "C" fn create_image(
     host: Pointer,
     status: Out<Status>,
 ) -> Handle {
-    create_image_with_properties(
-        context,
-        In::null(),
-        flags,
-        format,
-        description,
-        host,
-        status,
-    )
+    create("clCreateImage", status, || {
+        new_described_image(context, &In::null(), flags, &format, &description, host)
+    })
 }
 
 pub(crate) extern "C" fn create_image_with_properties(
@@ -134,12 +167,8 @@ pub(crate) extern "C" fn create_image_with_properties(
     host: Pointer,
     status: Out<Status>,
 ) -> Handle {
-    create(status, || {
-        let context = context.get::<Context>()?;
-        let properties = Properties::read(&properties, &[], CL_INVALID_PROPERTY)?;
-        read_format(&format)?;
-        let description = description.value().or(Err(CL_INVALID_IMAGE_DESCRIPTOR))?;
-        new_image(context, properties, flags, &format, description, host)
+    create("clCreateImageWithProperties", status, || {
+        new_described_image(context, &properties, flags, &format, &description, host)
     })
 }
 
@@ -152,16 +181,16 @@ fn new_old_image(
     host: Pointer,
 ) -> Result<Handle> {
     let image = new_image(
-        context.get()?,
+        context.get("context")?,
         Properties::default(),
         flags,
         format,
         description,
         host,
     );
-    image.map_err(|status| match status {
-        CL_INVALID_IMAGE_DESCRIPTOR => CL_INVALID_IMAGE_SIZE,
-        other => other,
+    image.map_err(|failure| match failure.status() {
+        CL_INVALID_IMAGE_DESCRIPTOR => failure.with_status(CL_INVALID_IMAGE_SIZE),
+        _ => failure,
     })
 }
 
@@ -181,7 +210,7 @@ pub(crate) extern "C" fn create_image_2d(
         row_pitch,
         ..Description::default()
     };
-    create(status, || {
+    create("clCreateImage2D", status, || {
         new_old_image(context, flags, &format, description, host)
     })
 }
@@ -206,8 +235,14 @@ pub(crate) extern "C" fn create_image_3d(
         slice_pitch,
         ..Description::default()
     };
-    create(status, || {
-        new_old_image(context, flags, &format, description, host)
+    create("clCreateImage3D", status, || {
+        let image = new_old_image(context, flags, &format, description, host);
+        image.map_err(|failure| match failure.status() {
+            CL_INVALID_IMAGE_SIZE if depth == 1 => {
+                CL_INVALID_IMAGE_SIZE.because("`image_depth` is 1, but must be at least 2")
+            }
+            _ => failure,
+        })
     })
 }
 
@@ -218,9 +253,9 @@ pub(crate) extern "C" fn get_image_info(
     out: Pointer,
     size: Out<usize>,
 ) -> Status {
-    query(room, out, size, || {
-        let image = image.get::<Buffer>()?;
-        let layout = image.layout()?;
+    query("clGetImageInfo", room, out, size, || {
+        let image = image.get::<Buffer>("image")?;
+        let layout = image.layout("image")?;
         let (sides, layers) = layout.size().split_at(layout.geometry().dimensions());
         let or_zero = |side: Option<&usize>| value(side.copied().unwrap_or(0));
         Ok(match name {
@@ -232,7 +267,7 @@ pub(crate) extern "C" fn get_image_info(
             CL_IMAGE_ARRAY_SIZE => or_zero(layers.first()),
             CL_IMAGE_BUFFER => value(image.parent().map(|it| it.0.handle()).unwrap_or_default()),
             CL_IMAGE_NUM_MIP_LEVELS | CL_IMAGE_NUM_SAMPLES => value(0_u32),
-            _ => return Err(CL_INVALID_VALUE),
+            _ => return Err(unknown_query(name)),
         })
     })
 }

@@ -7,11 +7,11 @@ use hsa_runtime::image::{Layout, Rows};
 use crate::api::command::Command;
 use crate::api::transfer::check_mapping;
 use crate::cl::*;
-use crate::ffi::{In, Out, call, create, put_if_wanted};
+use crate::ffi::{In, Out, call, create};
 use crate::handles::Handle;
 use crate::memory::{Pointer, Span};
 use crate::objects::Buffer;
-use crate::status::{Result, Status};
+use crate::status::{Result, Status, ensure};
 
 /// Along each of an image's coordinates.
 type Triple = [usize; 3];
@@ -32,20 +32,41 @@ struct Region {
     elements: Elements,
 }
 
+/// The parameters that give a region's image and its origin.
+type Names = [&'static str; 2];
+
+const ONLY: Names = ["image", "origin"];
+const SOURCE: Names = ["src_image", "src_origin"];
+const TARGET: Names = ["dst_image", "dst_origin"];
+
+fn end_of(rows: Rows, name: &str) -> Result<usize> {
+    rows.end().ok_or_else(|| {
+        CL_INVALID_VALUE.because(format_args!(
+            "the region in `{name}` reaches beyond all memory"
+        ))
+    })
+}
+
 impl Elements {
-    pub(super) fn within(memory: Span, rows: Rows) -> Result<Self> {
-        CL_INVALID_VALUE.unless(rows.end().is_some_and(|end| end <= memory.bytes()))?;
+    /// The memory is that of the parameter `name`.
+    pub(super) fn within(memory: Span, rows: Rows, name: &str) -> Result<Self> {
+        let (end, bytes) = (end_of(rows, name)?, memory.bytes());
+        ensure!(
+            end <= bytes,
+            CL_INVALID_VALUE,
+            "the region ends at byte {end}, but `{name}` has {bytes}"
+        );
         Ok(Self { memory, rows })
     }
 
-    pub(super) fn on_host(host: Pointer, rows: Rows) -> Result<Self> {
-        Self::within(host.span(rows.end().ok_or(CL_INVALID_VALUE)?)?, rows)
+    pub(super) fn on_host(host: Pointer, rows: Rows, name: &str) -> Result<Self> {
+        Self::within(host.span(end_of(rows, name)?, name)?, rows, name)
     }
 
     fn spans(self) -> impl Iterator<Item = Result<Span>> {
         let Self { memory, rows } = self;
         rows.offsets()
-            .map(move |offset| memory.part(offset, rows.row_bytes))
+            .map(move |offset| memory.part(offset, rows.row_bytes, "image"))
     }
 
     pub(super) fn copy_from(self, source: Self) -> Result {
@@ -62,14 +83,21 @@ impl Region {
         image: Handle,
         origin: &In<Triple>,
         size: &In<Triple>,
+        [image_name, origin_name]: Names,
     ) -> Result<Self> {
-        let image = command.memory_object(image)?;
-        let layout = *image.layout()?;
-        let (origin, size) = (origin.value()?, size.value()?);
-        CL_INVALID_VALUE.unless(!size.contains(&0))?;
-        let rows = layout.rows(origin, size).or(Err(CL_INVALID_VALUE))?;
+        let image = command.memory_object(image, image_name)?;
+        let layout = *image.layout(image_name)?;
+        let (origin, size) = (origin.value(origin_name)?, size.value("region")?);
+        ensure!(
+            !size.contains(&0),
+            CL_INVALID_VALUE,
+            "`region` is {size:?}, which is empty"
+        );
+        let rows = layout
+            .rows(origin, size)
+            .map_err(|error| CL_INVALID_VALUE.because(format_args!("`{image_name}`: {error}")))?;
         Ok(Self {
-            elements: Elements::within(image.span, rows)?,
+            elements: Elements::within(image.span, rows, image_name)?,
             image,
             layout,
             origin,
@@ -85,15 +113,24 @@ impl Region {
         let has_slices = self.layout.slice_pitch() != 0;
         let least_slice = self.layout.rows_in_memory(self.size, row_pitch, 0);
         let least_slice = least_slice.pitches[0].max(least_slice.pitches[1]);
-        CL_INVALID_VALUE.unless(row_pitch == 0 || row_pitch >= rows.row_bytes)?;
-        CL_INVALID_VALUE.unless(!has_slices || slice_pitch == 0 || slice_pitch >= least_slice)?;
-        Elements::on_host(host, rows)
+        ensure!(
+            row_pitch == 0 || row_pitch >= rows.row_bytes,
+            CL_INVALID_VALUE,
+            "the row pitch is {row_pitch}, but a row has {} bytes",
+            rows.row_bytes
+        );
+        ensure!(
+            !has_slices || slice_pitch == 0 || slice_pitch >= least_slice,
+            CL_INVALID_VALUE,
+            "the slice pitch is {slice_pitch}, but a slice has {least_slice} bytes"
+        );
+        Elements::on_host(host, rows, "ptr")
     }
 
     /// As many elements in a buffer, without gaps.
-    fn in_buffer(&self, buffer: &Buffer, start: usize) -> Result<Elements> {
+    fn in_buffer(&self, buffer: &Buffer, start: usize, name: &str) -> Result<Elements> {
         let rows = self.layout.rows_in_memory(self.size, 0, 0);
-        Elements::within(buffer.span, Rows { start, ..rows })
+        Elements::within(buffer.span, Rows { start, ..rows }, name)
     }
 
     /// Both must have one size.
@@ -116,9 +153,9 @@ pub(crate) extern "C" fn enqueue_read_image(
     wait_list: In<Handle>,
     event: Out<Handle>,
 ) -> Status {
-    call(|| {
+    call("clEnqueueReadImage", || {
         let command = Command::new(queue, waits, &wait_list, event)?.blocking(is_blocking);
-        let region = Region::new(&command, image, &origin, &size)?;
+        let region = Region::new(&command, image, &origin, &size, ONLY)?;
         let (to, from) = (
             region.on_host(host, row_pitch, slice_pitch)?,
             region.elements,
@@ -143,9 +180,9 @@ pub(crate) extern "C" fn enqueue_write_image(
     wait_list: In<Handle>,
     event: Out<Handle>,
 ) -> Status {
-    call(|| {
+    call("clEnqueueWriteImage", || {
         let command = Command::new(queue, waits, &wait_list, event)?.blocking(is_blocking);
-        let region = Region::new(&command, image, &origin, &size)?;
+        let region = Region::new(&command, image, &origin, &size, ONLY)?;
         let (to, from) = (
             region.elements,
             region.on_host(host, row_pitch, slice_pitch)?,
@@ -168,12 +205,25 @@ pub(crate) extern "C" fn enqueue_copy_image(
     wait_list: In<Handle>,
     event: Out<Handle>,
 ) -> Status {
-    call(|| {
+    call("clEnqueueCopyImage", || {
         let command = Command::new(queue, waits, &wait_list, event)?;
-        let source = Region::new(&command, source, &source_origin, &size)?;
-        let target = Region::new(&command, target, &target_origin, &size)?;
-        CL_IMAGE_FORMAT_MISMATCH.unless(source.layout.format() == target.layout.format())?;
-        CL_MEM_COPY_OVERLAP.unless(!source.overlaps(&target))?;
+        let source = Region::new(&command, source, &source_origin, &size, SOURCE)?;
+        let target = Region::new(&command, target, &target_origin, &size, TARGET)?;
+        ensure!(
+            source.layout.format() == target.layout.format(),
+            CL_IMAGE_FORMAT_MISMATCH,
+            "`src_image` is {}, but `dst_image` is {}",
+            source.layout.format(),
+            target.layout.format()
+        );
+        ensure!(
+            !source.overlaps(&target),
+            CL_MEM_COPY_OVERLAP,
+            "the regions of {:?} at {:?} and at {:?} overlap",
+            source.size,
+            source.origin,
+            target.origin
+        );
         let (to, from) = (target.elements, source.elements);
         let images = [source.image, target.image];
         command.enqueue_on_host(CL_COMMAND_COPY_IMAGE, images, move || to.copy_from(from))
@@ -191,11 +241,14 @@ pub(crate) extern "C" fn enqueue_copy_image_to_buffer(
     wait_list: In<Handle>,
     event: Out<Handle>,
 ) -> Status {
-    call(|| {
+    call("clEnqueueCopyImageToBuffer", || {
         let command = Command::new(queue, waits, &wait_list, event)?;
-        let buffer = command.buffer(buffer)?;
-        let region = Region::new(&command, image, &origin, &size)?;
-        let (to, from) = (region.in_buffer(&buffer, offset)?, region.elements);
+        let buffer = command.buffer(buffer, "dst_buffer")?;
+        let region = Region::new(&command, image, &origin, &size, SOURCE)?;
+        let (to, from) = (
+            region.in_buffer(&buffer, offset, "dst_buffer")?,
+            region.elements,
+        );
         let work = move || to.copy_from(from);
         command.enqueue_on_host(
             CL_COMMAND_COPY_IMAGE_TO_BUFFER,
@@ -216,11 +269,14 @@ pub(crate) extern "C" fn enqueue_copy_buffer_to_image(
     wait_list: In<Handle>,
     event: Out<Handle>,
 ) -> Status {
-    call(|| {
+    call("clEnqueueCopyBufferToImage", || {
         let command = Command::new(queue, waits, &wait_list, event)?;
-        let buffer = command.buffer(buffer)?;
-        let region = Region::new(&command, image, &origin, &size)?;
-        let (to, from) = (region.elements, region.in_buffer(&buffer, offset)?);
+        let buffer = command.buffer(buffer, "src_buffer")?;
+        let region = Region::new(&command, image, &origin, &size, TARGET)?;
+        let (to, from) = (
+            region.elements,
+            region.in_buffer(&buffer, offset, "src_buffer")?,
+        );
         let work = move || to.copy_from(from);
         command.enqueue_on_host(
             CL_COMMAND_COPY_BUFFER_TO_IMAGE,
@@ -240,12 +296,19 @@ pub(crate) extern "C" fn enqueue_fill_image(
     wait_list: In<Handle>,
     event: Out<Handle>,
 ) -> Status {
-    call(|| {
+    call("clEnqueueFillImage", || {
         let command = Command::new(queue, waits, &wait_list, event)?;
-        let region = Region::new(&command, image, &origin, &size)?;
-        let element = region.layout.format().encode_bits(color.value()?);
+        let region = Region::new(&command, image, &origin, &size, ONLY)?;
+        let element = region
+            .layout
+            .format()
+            .encode_bits(color.value("fill_color")?);
         let elements = region.elements;
-        let work = move || elements.spans().try_for_each(|row| row?.fill(&element));
+        let work = move || {
+            elements
+                .spans()
+                .try_for_each(|row| row.map(|it| it.fill(&element)))
+        };
         command.enqueue_on_host(CL_COMMAND_FILL_IMAGE, [region.image], work)
     })
 }
@@ -264,21 +327,23 @@ pub(crate) extern "C" fn enqueue_map_image(
     event: Out<Handle>,
     status: Out<Status>,
 ) -> Pointer {
-    create(status, || {
+    create("clEnqueueMapImage", status, || {
         let command = Command::new(queue, waits, &wait_list, event)?.blocking(is_blocking);
         let Region {
             image,
             layout,
             elements,
             ..
-        } = Region::new(&command, image, &origin, &size)?;
-        if layout.slice_pitch() != 0 {
-            slice_pitch.check()?;
-        }
-        row_pitch.put(layout.row_pitch())?;
-        put_if_wanted(&slice_pitch, layout.slice_pitch());
+        } = Region::new(&command, image, &origin, &size, ONLY)?;
+        ensure!(
+            layout.slice_pitch() == 0 || !slice_pitch.is_null(),
+            CL_INVALID_VALUE,
+            "`image_slice_pitch` is null, but the image has slices"
+        );
+        row_pitch.put(layout.row_pitch(), "image_row_pitch")?;
+        slice_pitch.put_if_wanted(layout.slice_pitch());
         check_mapping(&image, flags)?;
-        let mapped = image.span.part(elements.rows.start, 0)?.start();
+        let mapped = image.span.part(elements.rows.start, 0, "image")?.start();
         command.enqueue_on_host(CL_COMMAND_MAP_IMAGE, [Arc::clone(&image)], || Ok(()))?;
         image.add_mapping(mapped);
         Ok(mapped)
