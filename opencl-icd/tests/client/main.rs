@@ -1,33 +1,38 @@
 //! Runs the scenarios of `client.c` on the driver, through the system's ICD loader.
 
 mod cache;
+mod failing_calls;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 use std::sync::LazyLock;
 use std::{env, fs};
 
-static CLIENT: LazyLock<PathBuf> = LazyLock::new(|| {
-    let client = Path::new(env!("CARGO_TARGET_TMPDIR")).join("opencl-client");
-    let mut cc = Command::new("cc");
-    cc.args([
-        "-Wall",
-        "-Werror",
-        "-pthread",
-        "tests/client/client.c",
-        "-lOpenCL",
-    ]);
-    assert!(cc.arg("-o").arg(&client).status().unwrap().success());
-    client
-});
+static CLIENT: LazyLock<PathBuf> = LazyLock::new(|| compiled("client"));
 
-/// Runs a scenario with a cache in `folder`, which is also its current one.
+/// The program of a C file beside this one.
+fn compiled(name: &str) -> PathBuf {
+    let program = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("opencl-{name}"));
+    let source = format!("tests/client/{name}.c");
+    let mut cc = Command::new("cc");
+    cc.args(["-Wall", "-Werror", "-pthread", &source, "-lOpenCL"]);
+    assert!(cc.arg("-o").arg(&program).status().unwrap().success());
+    program
+}
+
 fn client(scenario: &str, folder: &Path) -> Command {
+    let mut command = on_driver(&CLIENT, folder);
+    command.arg(scenario);
+    command
+}
+
+/// Runs a program with a cache in `folder`, which is also its current one.
+fn on_driver(program: &Path, folder: &Path) -> Command {
     let driver = env::current_exe()
         .unwrap()
         .with_file_name("libnyuzi_opencl.so");
     let mut command = Command::new("timeout");
-    command.arg("300").arg(&*CLIENT).arg(scenario);
+    command.arg("300").arg(program);
     command.env("OCL_ICD_VENDORS", driver);
     command.env("NYUZI_HSA_CACHE", "cache").current_dir(folder);
     command
