@@ -6,6 +6,10 @@ use rustc_hash::FxHashMap;
 #[derive(Clone, Copy)]
 pub(crate) struct Arrival {
     pub(crate) probe: u32,
+    /// Stands for the iterations and the calls in which they reach it.
+    pub(crate) round: u32,
+    /// The memory that their flags leave out.
+    pub(crate) skipped_memory: u32,
     /// The flattened id of lane 0.
     pub(crate) first_item: u32,
     pub(crate) lanes: u16,
@@ -29,7 +33,7 @@ impl Arrival {
 pub(crate) enum BarrierOutcome {
     /// All are at the same one.
     Converged,
-    /// These are at different barriers.
+    /// These are at different barriers, or in different rounds.
     Diverged(Arrival, Arrival),
     /// Only so many are there, and the work-item with this flattened id is not.
     Incomplete {
@@ -52,8 +56,9 @@ impl Barriers {
         self.arrivals.push(arrival);
     }
 
-    /// For the first wavefront that goes on from a barrier, tells how the group's `items` met there.
-    pub(crate) fn pass(&mut self, first_item: u32, items: u32) -> Option<BarrierOutcome> {
+    /// For the first wavefront that goes on from a barrier, tells how the group's `items` met there,
+    /// and which memory any of them leaves out.
+    pub(crate) fn pass(&mut self, first_item: u32, items: u32) -> Option<(BarrierOutcome, u32)> {
         let passed = self.passed_by.entry(first_item).or_default();
         *passed += 1;
         if *passed <= self.passed {
@@ -61,14 +66,17 @@ impl Barriers {
         }
         self.passed = *passed;
         let outcome = self.outcome(items);
-        self.arrivals.clear();
-        outcome
+        let arrivals = self.arrivals.drain(..);
+        let skipped_memory = arrivals.fold(0, |all, it| all | it.skipped_memory);
+        Some((outcome?, skipped_memory))
     }
 
     fn outcome(&self, items: u32) -> Option<BarrierOutcome> {
         let arrivals = || self.arrivals.iter().copied();
         let present = arrivals().next()?;
-        if let Some(other) = arrivals().find(|it| it.probe != present.probe) {
+        if let Some(other) =
+            arrivals().find(|it| (it.probe, it.round) != (present.probe, present.round))
+        {
             return Some(BarrierOutcome::Diverged(present, other));
         }
         let count = arrivals().map(|it| it.lanes.count_ones()).sum();

@@ -11,7 +11,7 @@ pub enum Kind {
     Bounds,
     /// An access to a buffer that has been freed.
     Freed,
-    /// A read of group or private memory that nothing has written.
+    /// A value that nothing has written, where it matters.
     Uninitialized,
     /// Two accesses by different work-items, one of them a write, that nothing orders.
     Race,
@@ -21,10 +21,22 @@ pub enum Kind {
     Acquire,
     /// A write that the host needs, with no system-scope release after it.
     Release,
+    /// An access at an address that its type does not allow.
+    Alignment,
+    /// An async copy that work-items do not make alike, or do not wait for.
+    Async,
+    /// A kernel's access that the flags of an OpenCL buffer forbid.
+    Flags,
+    /// An access to an OpenCL buffer while the host has it mapped.
+    Mapped,
+    /// Accesses by two OpenCL commands, one of them a write, that nothing orders.
+    Order,
+    /// A call of OpenCL that fails. This is only a warning, as programs may try what is not there.
+    Api,
 }
 
 impl Kind {
-    const ALL: [Self; 7] = [
+    const ALL: [Self; 13] = [
         Self::Bounds,
         Self::Freed,
         Self::Uninitialized,
@@ -32,6 +44,12 @@ impl Kind {
         Self::Barrier,
         Self::Acquire,
         Self::Release,
+        Self::Alignment,
+        Self::Async,
+        Self::Flags,
+        Self::Mapped,
+        Self::Order,
+        Self::Api,
     ];
 
     /// The word that turns it on or off.
@@ -48,7 +66,29 @@ impl Kind {
             Self::Barrier => ["barrier", "divergent barrier"],
             Self::Acquire => ["acquire", "missing acquire fence"],
             Self::Release => ["release", "missing release fence"],
+            Self::Alignment => ["alignment", "misaligned access"],
+            Self::Async => ["async", "misused async copy"],
+            Self::Flags => ["flags", "access against a buffer's flags"],
+            Self::Mapped => ["mapped", "access to a mapped buffer"],
+            Self::Order => ["order", "race between commands"],
+            Self::Api => ["api", "failing call"],
         }
+    }
+}
+
+/// From its [name](Kind::name).
+impl<'de> serde::Deserialize<'de> for Kind {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let word = String::deserialize(deserializer)?.replace("uninitialised", "uninitialized");
+        Self::ALL
+            .into_iter()
+            .find(|it| it.name() == word)
+            .ok_or_else(|| {
+                let names = Self::ALL.map(Self::name).join(", ");
+                serde::de::Error::custom(format!(
+                    "`{word}` is no kind of finding; there are {names}"
+                ))
+            })
     }
 }
 
@@ -87,7 +127,7 @@ impl Checks {
     }
 }
 
-/// Why a choice of checks or of work-items to trace was not understood.
+/// Why a choice of checks, of suppressions or of work-items to trace was not understood.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]
 pub struct ParseError(pub(crate) String);

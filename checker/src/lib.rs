@@ -5,11 +5,17 @@
 //! HSAIL says, whatever the code that was made of it.
 
 mod barriers;
+mod commands;
+mod contents;
+mod copies;
 mod finding;
+mod findings;
 mod kind;
 mod order;
 mod regions;
+mod setup;
 mod shadow;
+mod suppressions;
 mod trace;
 mod visibility;
 mod watch;
@@ -22,13 +28,25 @@ use host::Mutex;
 use nyuzi_isa::convention::Probe;
 use rustc_hash::FxHashMap;
 
-use finding::Findings;
+use commands::Commands;
+use contents::Unwritten;
 pub use finding::{Finding, Place};
+use findings::{Findings, Reporting};
 pub use kind::{Checks, Kind, ParseError};
 use regions::Regions;
+use setup::{Setup, Terms};
+pub use suppressions::{FindingPattern, Suppressions};
 pub use trace::Traced;
-use visibility::Cache;
+use visibility::{Cache, with_consequence};
 pub use watch::Watch;
+
+/// Plumbing between this workspace's crates, which is unstable.
+#[doc(hidden)]
+pub mod unstable {
+    pub use crate::commands::{Command, Footprint, Past};
+    pub use crate::findings::Reporting;
+    pub use crate::setup::{Grant, Setup, Terms};
+}
 
 /// What is known of a system from one dispatch to the next.
 pub struct Checker {
@@ -38,9 +56,12 @@ pub struct Checker {
     shared: Mutex<Shared>,
 }
 
-#[derive(Default)]
 struct Shared {
     regions: Regions,
+    unwritten: Unwritten,
+    commands: Commands,
+    /// By the address of the dispatch's arguments.
+    terms: FxHashMap<u64, Terms>,
     /// By agent.
     caches: FxHashMap<usize, Cache>,
     findings: Findings,
@@ -66,12 +87,43 @@ pub struct Launch {
 impl Checker {
     /// A checker for the memory behind `smmu`. Findings and the trace go to standard error.
     pub fn new(checks: Checks, traced: Option<Traced>, smmu: Arc<Smmu>) -> Arc<Self> {
+        Self::with_reporting(checks, traced, smmu, Reporting::default())
+    }
+
+    /// The same, with suppressions or a log. It is unstable.
+    #[doc(hidden)]
+    pub fn with_reporting(
+        checks: Checks,
+        traced: Option<Traced>,
+        smmu: Arc<Smmu>,
+        reporting: Reporting,
+    ) -> Arc<Self> {
+        let shared = Mutex::new(Shared {
+            regions: Regions::default(),
+            unwritten: Unwritten::default(),
+            commands: Commands::default(),
+            terms: FxHashMap::default(),
+            caches: FxHashMap::default(),
+            findings: Findings::new(reporting),
+        });
         Arc::new(Self {
             checks,
             traced,
             smmu,
-            shared: Mutex::default(),
+            shared,
         })
+    }
+
+    /// Changes the terms of the dispatches whose arguments lie at `kernarg`. It is unstable.
+    #[doc(hidden)]
+    pub fn change_terms(&self, kernarg: u64, change: impl FnOnce(&mut Terms)) {
+        change(self.shared.lock().terms.entry(kernarg).or_default());
+    }
+
+    /// No dispatch has its arguments there any more. It is unstable.
+    #[doc(hidden)]
+    pub fn drop_terms(&self, kernarg: u64) {
+        self.shared.lock().terms.remove(&kernarg);
     }
 
     /// Notes a buffer, or a variable if it has a name. It counts as freed once nobody else holds it.
@@ -91,10 +143,29 @@ impl Checker {
         command: &ExecutionCommand,
         launch: Option<Launch>,
     ) -> Watch {
+        self.begin_with(agent, command, launch.map(Setup::from))
+    }
+
+    /// The same with more knowledge of the kernel. It is unstable.
+    #[doc(hidden)]
+    pub fn begin_with(
+        self: &Arc<Self>,
+        agent: usize,
+        command: &ExecutionCommand,
+        setup: Option<Setup>,
+    ) -> Watch {
+        let mut shared = self.shared.lock();
         if command.acquire == FenceScope::System {
-            self.shared.lock().acquire(agent);
+            shared.acquire(agent);
         }
-        Watch::new(Arc::clone(self), agent, command, launch)
+        let terms = shared.terms.get(&command.kernarg).cloned();
+        Watch::new(
+            Arc::clone(self),
+            agent,
+            command,
+            setup,
+            terms.unwrap_or_default(),
+        )
     }
 
     /// Notes that the host reads these addresses.
@@ -103,7 +174,10 @@ impl Checker {
             caches, findings, ..
         } = &mut *self.shared.lock();
         for writer in caches.values().filter_map(|it| it.unreleased(&addresses)) {
-            findings.add(writer.finding("and the host reads it before any system-scope release"));
+            findings.add(with_consequence(
+                writer,
+                "and the host reads it before any system-scope release",
+            ));
         }
     }
 
@@ -113,7 +187,10 @@ impl Checker {
             caches, findings, ..
         } = &mut *self.shared.lock();
         for writer in caches.values_mut().flat_map(Cache::take_writers) {
-            findings.add(writer.finding("and no system-scope release ever shows that to the host"));
+            findings.add(with_consequence(
+                &writer,
+                "and no system-scope release ever shows that to the host",
+            ));
         }
     }
 

@@ -1,14 +1,15 @@
 //! The happens-before relation among the accesses of a dispatch.
 //!
-//! An *epoch* is what one wavefront does between two synchronizations. Barriers order epochs
-//! exactly. Vector clocks for millions of work-items would be too slow, so fences order them by a
+//! An *epoch* is what one wavefront does between two synchronizations, or one async copy. Barriers
+//! order epochs exactly, in the memory that their flags name. Vector clocks for millions of work-items would be too slow, so fences order them by a
 //! rule that would rather miss a race than invent one: an epoch that was released happens before a
 //! later acquire of enough scope, if the two work-groups are connected by the atomics and signals
 //! that they use. A union-find structure holds those connections.
 
 use axi::Wavefront;
 use nyuzi_isa::LANES;
-use nyuzi_isa::convention::Scope;
+use nyuzi_isa::convention::site::{SKIPS_GLOBAL_MEMORY, SKIPS_GROUP_MEMORY};
+use nyuzi_isa::convention::{Scope, Space};
 use rustc_hash::FxHashMap;
 
 /// Who made an access, and when: a lane in an epoch. The default is nobody.
@@ -35,8 +36,13 @@ const MAX_EPOCHS: usize = (u32::MAX as usize + 1) / LANES;
 #[derive(Clone, Copy, Default)]
 struct Epoch {
     group: u32,
+    /// That of its wavefront, or else [`PENDING_COPY`] or [`COMPLETE_COPY`].
     first_item: u32,
 }
+
+/// An async copy that its group has not waited for. No barrier orders it.
+const PENDING_COPY: u32 = u32::MAX;
+const COMPLETE_COPY: u32 = u32::MAX - 1;
 
 struct GroupRecord {
     origin: [u32; 3],
@@ -59,6 +65,11 @@ pub(crate) struct GroupOrder {
     pub(crate) has_communicated: bool,
     /// Its epochs with a lower index lie before its last barrier.
     floor: u32,
+    /// The same for the last barriers that order group memory and global memory.
+    memory_floors: [u32; 2],
+    /// When it passed its last barrier.
+    barrier_time: u64,
+    is_single: bool,
     /// Epochs that the group knows of, and that the agent does not.
     unreleased: Vec<u32>,
     acquired_from_agent: Option<u64>,
@@ -81,11 +92,22 @@ pub(crate) struct Viewpoint {
     own: Epoch,
     epoch: Option<u32>,
     group_floor: u32,
+    barrier_time: u64,
     wavefront_floor: u32,
     acquired: Fenced,
+    /// Whether its group has one work-item, whose accesses are then in order with its copies' starts.
+    is_single: bool,
 }
 
 impl Viewpoint {
+    /// That of the group's async copy with this epoch.
+    pub(crate) fn of_copy(mut self, epoch: Option<u32>) -> Self {
+        if !self.is_single {
+            self.own.first_item = PENDING_COPY;
+        }
+        Self { epoch, ..self }
+    }
+
     pub(crate) fn actor(&self, lane: usize) -> Actor {
         Actor(self.epoch.map_or(0, |it| it * LANES as u32 + lane as u32))
     }
@@ -126,6 +148,9 @@ impl Order {
             index,
             has_communicated: false,
             floor: 0,
+            memory_floors: [0; 2],
+            barrier_time: 0,
+            is_single: wavefront.group_size == [1; 3],
             unreleased: Vec::new(),
             acquired_from_agent: None,
             wavefronts: FxHashMap::default(),
@@ -133,7 +158,12 @@ impl Order {
     }
 
     /// Begins an epoch if the wavefront has none.
-    pub(crate) fn viewpoint(&mut self, group: &mut GroupOrder, first_item: u32) -> Viewpoint {
+    pub(crate) fn viewpoint(
+        &mut self,
+        group: &mut GroupOrder,
+        first_item: u32,
+        space: Space,
+    ) -> Viewpoint {
         let own = Epoch {
             group: group.index,
             first_item,
@@ -149,31 +179,63 @@ impl Order {
         Viewpoint {
             own,
             epoch: wavefront.epoch,
-            group_floor: group.floor,
+            group_floor: group.memory_floors[usize::from(space == Space::Global)],
+            barrier_time: group.barrier_time,
+            is_single: group.is_single,
             wavefront_floor: wavefront.floor,
             acquired: wavefront.acquired,
         }
     }
 
+    /// Gives the epoch of a new async copy.
+    pub(crate) fn add_copy(&mut self, group: &GroupOrder) -> Option<u32> {
+        (self.epochs.len() < MAX_EPOCHS).then(|| {
+            self.epochs.push(Epoch {
+                group: group.index,
+                first_item: PENDING_COPY,
+            });
+            self.epochs.len() as u32 - 1
+        })
+    }
+
+    /// Notes that a group has waited for an async copy.
+    pub(crate) fn complete_copy(&mut self, group: &mut GroupOrder, epoch: u32) {
+        self.epochs[epoch as usize].first_item = COMPLETE_COPY;
+        group.unreleased.extend(self.may_release.then_some(epoch));
+    }
+
+    #[inline]
     pub(crate) fn happens_before(&self, earlier: Actor, view: &Viewpoint, lane: usize) -> bool {
         let number = earlier.epoch();
         let epoch = self.epoch_of(earlier);
-        let is_acquired = |acquired: Option<u64>, time_of: fn(&Fenced) -> Option<u64>| {
-            acquired.is_some_and(|acquired| {
+        let is_released_before = |time: Option<u64>, time_of: fn(&Fenced) -> Option<u64>| {
+            time.filter(|_| self.may_release).is_some_and(|time| {
                 let released = self.released.get(&number).and_then(time_of);
-                released.is_some_and(|released| released < acquired)
+                released.is_some_and(|released| released < time)
             })
         };
         if epoch.group != view.own.group {
-            return is_acquired(view.acquired.in_agent, |it| it.in_agent)
+            return is_released_before(view.acquired.in_agent, |it| it.in_agent)
                 && self.representative(epoch.group) == self.representative(view.own.group);
+        }
+        match epoch.first_item {
+            PENDING_COPY => return view.epoch == Some(number),
+            COMPLETE_COPY => return true,
+            _ => {}
         }
         let is_in_step = earlier.lane() == lane as u32 || number < view.wavefront_floor;
         (epoch.first_item == view.own.first_item && is_in_step)
             || number < view.group_floor
-            || is_acquired(view.acquired.in_group, |it| it.in_group)
+            // A fence before a barrier makes up for a flag that the barrier lacks.
+            || is_released_before(view.acquired.in_group.max(Some(view.barrier_time)), |it| it.in_group)
     }
 
+    /// Whether a running group has passed any barrier since one of its own accesses.
+    pub(crate) fn lies_before_a_barrier(&self, actor: Actor, group: &GroupOrder) -> bool {
+        actor.epoch() < group.floor
+    }
+
+    #[inline]
     fn epoch_of(&self, actor: Actor) -> Epoch {
         self.epochs[actor.epoch() as usize]
     }
@@ -185,7 +247,10 @@ impl Order {
     pub(crate) fn work_item(&self, actor: Actor) -> [u32; 3] {
         let Epoch { group, first_item } = self.epoch_of(actor);
         let GroupRecord { origin, size, .. } = self.groups[group as usize];
-        Wavefront::absolute_id(origin, size, first_item + actor.lane())
+        match first_item {
+            PENDING_COPY | COMPLETE_COPY => origin,
+            _ => Wavefront::absolute_id(origin, size, first_item + actor.lane()),
+        }
     }
 
     pub(crate) fn release(&mut self, group: &mut GroupOrder, first_item: u32, scope: Scope) {
@@ -229,8 +294,16 @@ impl Order {
     }
 
     /// Notes that all of a group has reached a barrier, and none of it has gone on.
-    pub(crate) fn pass_barrier(&self, group: &mut GroupOrder) {
+    pub(crate) fn pass_barrier(&mut self, group: &mut GroupOrder, skipped_memory: u32) {
+        self.time += 1;
+        group.barrier_time = self.time;
         group.floor = self.epochs.len() as u32;
+        let floors = group.memory_floors.iter_mut();
+        for (floor, flag) in floors.zip([SKIPS_GROUP_MEMORY, SKIPS_GLOBAL_MEMORY]) {
+            if skipped_memory & flag == 0 {
+                *floor = group.floor;
+            }
+        }
         for wavefront in group.wavefronts.values_mut() {
             wavefront.epoch = None;
             wavefront.acquired.in_agent = group.acquired_from_agent;

@@ -100,6 +100,14 @@ impl Regions {
         (host < end.next_multiple_of(PAGE_BYTES.into())).then_some(region)
     }
 
+    /// The buffer, variable or registered object that an access is in, or runs just off.
+    pub(crate) fn object_at(&self, bytes: &Range<u64>) -> Option<Range<u64>> {
+        let registered = || Some(self.registered_at(bytes)?.0);
+        self.around(bytes.start)
+            .map(Region::bytes)
+            .or_else(registered)
+    }
+
     /// The host address of a device address, going by the nearest region.
     pub(crate) fn host_address(&self, device: u32) -> Option<u64> {
         let below = self.hosts.range(..=device).next_back();

@@ -4,7 +4,7 @@ use std::fmt::Write;
 use std::str::FromStr;
 
 use axi::Event;
-use nyuzi_isa::convention::{Notation, Probe, Subject};
+use nyuzi_isa::convention::{Notation, Subject};
 
 use crate::finding::id_text;
 use crate::kind::ParseError;
@@ -52,7 +52,7 @@ impl Traced {
     }
 
     /// Appends the line for an event, if it has one.
-    pub(crate) fn write(self, text: &mut String, probe: &Probe, event: &Event<'_>) {
+    pub(crate) fn write(self, text: &mut String, line: u32, subject: &Subject, event: &Event<'_>) {
         let mut lanes = event
             .active_lanes()
             .filter(|&it| self.shows(event, it))
@@ -60,7 +60,7 @@ impl Traced {
         let Some(&first) = lanes.peek() else {
             return;
         };
-        match &probe.subject {
+        match subject {
             Subject::Instruction(instruction) => {
                 let lane = if matches!(self, Self::Item(_)) {
                     first
@@ -69,7 +69,7 @@ impl Traced {
                 };
                 let id = id_text(event.wavefront.work_item(lane));
                 let mask = event.lanes;
-                _ = writeln!(text, "{id} {mask:04x} {:>5}  {instruction}", probe.line);
+                _ = writeln!(text, "{id} {mask:04x} {line:>5}  {instruction}");
             }
             Subject::Value(name, notation) => {
                 let mut values: Vec<_> = lanes

@@ -6,11 +6,9 @@
 use std::ops::Range;
 
 use axi::Smmu;
-use nyuzi_isa::code_object::SourceTrace;
 use rustc_hash::FxHashMap;
 
-use crate::finding::{Finding, Place};
-use crate::kind::Kind;
+use crate::finding::Finding;
 
 pub(crate) const PAGE_BYTES: u64 = axi::PAGE_BYTES as u64;
 
@@ -33,28 +31,13 @@ impl Flags {
     }
 }
 
-/// The first write to a page since the last release.
-pub(crate) struct Writer {
-    pub(crate) kernel: String,
-    pub(crate) place: Place,
-    pub(crate) buffer: Option<String>,
-    pub(crate) details: String,
-    pub(crate) trace: SourceTrace,
-}
+/// The first write to a page since the last release, as a finding that lacks its consequence.
+type Writer = Finding;
 
-impl Writer {
-    pub(crate) fn finding(&self, consequence: &str) -> Finding {
-        Finding {
-            kind: Kind::Release,
-            kernel: self.kernel.clone(),
-            place: self.place,
-            other: None,
-            trace: self.trace.clone(),
-            other_trace: SourceTrace::default(),
-            buffer: self.buffer.clone(),
-            details: format!("{},\n{consequence}", self.details),
-            count: 1,
-        }
+pub(crate) fn with_consequence(writer: &Writer, consequence: &str) -> Finding {
+    Finding {
+        details: format!("{},\n{consequence}", writer.details),
+        ..writer.clone()
     }
 }
 

@@ -14,10 +14,20 @@ use crate::{files, report};
 #[derive(Args)]
 #[command(next_help_heading = "Checks and profiles")]
 pub(crate) struct InstrumentOptions {
-    /// Find bad accesses, races and divergent barriers. KINDS are bounds, freed, uninitialized, race,
-    /// barrier, acquire and release; no-race turns one off
+    /// Find bad accesses, races, uninitialized values and other mistakes. KINDS are bounds, freed,
+    /// alignment, uninitialized, race, barrier, async, acquire, release, flags, mapped, order and api;
+    /// no-race turns one off
     #[arg(long, value_name = "KINDS", num_args = 0..=1, require_equals = true, default_missing_value = "all")]
     check: Option<Spelled<Checks>>,
+    /// Let work-items write the same value to one place. This and the next two imply --check
+    #[arg(long)]
+    allow_equal_writes: bool,
+    /// Ignore the findings that a TOML file describes
+    #[arg(long, value_name = "FILE")]
+    suppressions: Option<PathBuf>,
+    /// Also write each finding to a file, as a line of JSON
+    #[arg(long, value_name = "FILE")]
+    findings: Option<PathBuf>,
     /// Stop a kernel after so much host time, and say what it was waiting for
     #[arg(long, value_name = "SECONDS", value_parser = Instruments::parse_seconds)]
     timeout: Option<Duration>,
@@ -36,6 +46,26 @@ pub(crate) struct InstrumentOptions {
     /// Write a page that says where the time went
     #[arg(long, value_name = "FILE")]
     report: Option<PathBuf>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Checks and profiles")]
+pub(crate) struct DebugOption {
+    /// Stop before the first line of a kernel, and take commands as gdb does; `help` lists them
+    #[arg(long)]
+    debug: bool,
+}
+
+impl DebugOption {
+    pub(crate) fn apply(&self, chosen: &mut Chosen) {
+        chosen.instruments.debugs |= self.debug;
+    }
+
+    pub(crate) fn export(&self, command: &mut Command) {
+        if self.debug {
+            command.env("NYUZI_HSA_DEBUG", "1");
+        }
+    }
 }
 
 /// An option's value with its text, which a variable can pass on.
@@ -76,6 +106,12 @@ impl Gathered {
         self.profile.append(later.profile);
     }
 
+    /// The findings as JSON, unless there is none.
+    pub(crate) fn findings_to_json(&self) -> Option<serde_json::Value> {
+        let parse = |it: &Finding| serde_json::from_str::<serde_json::Value>(&it.to_json()).ok();
+        (!self.findings.is_empty()).then(|| self.findings.iter().map(parse).collect())
+    }
+
     /// Fails if anything has been found.
     pub(crate) fn verdict(&self) -> Result<()> {
         match Finding::summary(&self.findings) {
@@ -89,6 +125,7 @@ impl Gathered {
 pub(crate) struct Chosen {
     pub(crate) instruments: Instruments,
     prints_profile: bool,
+    findings: Option<PathBuf>,
     trace: Option<PathBuf>,
     report: Option<PathBuf>,
 }
@@ -98,6 +135,11 @@ impl InstrumentOptions {
     pub(crate) fn export(&self, command: &mut Command) -> Result<()> {
         if let Some(checks) = &self.check {
             command.env("NYUZI_HSA_CHECK", &checks.text);
+        } else if self.implies_checks()? {
+            command.env("NYUZI_HSA_CHECK", "all");
+        }
+        if self.allow_equal_writes {
+            command.env("NYUZI_HSA_ALLOW_EQUAL_WRITES", "1");
         }
         if let Some(traced) = &self.trace_instructions {
             command.env("NYUZI_HSA_TRACE_INSTRUCTIONS", &traced.text);
@@ -112,6 +154,12 @@ impl InstrumentOptions {
             command.env("NYUZI_HSA_PROFILE", "1");
         }
         // The program may change its folder.
+        if let Some(path) = &self.suppressions {
+            command.env("NYUZI_HSA_SUPPRESSIONS", std::path::absolute(path)?);
+        }
+        if let Some(path) = &self.findings {
+            command.env("NYUZI_HSA_FINDINGS", std::path::absolute(path)?);
+        }
         if let Some(path) = &self.trace {
             command.env("NYUZI_HSA_TRACE", std::path::absolute(path)?);
         }
@@ -121,6 +169,13 @@ impl InstrumentOptions {
         Ok(())
     }
 
+    /// Whether an option needs checks, and nothing has chosen any.
+    fn implies_checks(&self) -> Result<bool> {
+        let needs =
+            self.allow_equal_writes || self.suppressions.is_some() || self.findings.is_some();
+        Ok(needs && self.check.is_none() && Instruments::from_env()?.checks == Checks::NONE)
+    }
+
     /// The options, and the environment's choices where there are none.
     pub(crate) fn choose(&self) -> Result<Chosen> {
         let mut instruments = Instruments::from_env()?;
@@ -128,6 +183,15 @@ impl InstrumentOptions {
             .check
             .as_ref()
             .map_or(instruments.checks, |it| it.value);
+        if self.implies_checks()? {
+            instruments.checks = Checks::ALL;
+        }
+        instruments.allows_equal_writes |= self.allow_equal_writes;
+        if let Some(path) = &self.suppressions {
+            files::protect(path)?;
+            instruments.suppressions = Instruments::read_suppressions(path)?;
+        }
+        instruments.findings_log = self.findings.clone().or(instruments.findings_log);
         instruments.traced = self
             .trace_instructions
             .as_ref()
@@ -145,6 +209,7 @@ impl InstrumentOptions {
         Ok(Chosen {
             instruments,
             prints_profile,
+            findings: self.findings.clone(),
             trace,
             report,
         })
@@ -154,6 +219,17 @@ impl InstrumentOptions {
 impl Chosen {
     pub(crate) fn paths(&self) -> impl Iterator<Item = &PathBuf> {
         self.trace.iter().chain(&self.report)
+    }
+
+    /// Fails unless its outputs can be written, and none replaces an input.
+    pub(crate) fn check_outputs(&self, inputs: &[PathBuf]) -> Result<()> {
+        files::check_outputs(self.paths().chain(&self.findings), inputs)
+    }
+
+    /// Empties the file for findings, as those are appended when they happen.
+    pub(crate) fn clear_findings(&self) -> Result<()> {
+        let empty = self.findings.as_deref().map(|path| (path, b""));
+        files::write_all(empty.as_slice())
     }
 
     /// Writes the profile. Its text goes to standard error if standard output is spoken for.

@@ -29,6 +29,13 @@ pub(crate) fn watch<'a, E: From<hsa_runtime::Error>>(
 ) -> Result<Finished, E> {
     let start = Instant::now();
     let dispatch = submit()?;
+    // The debugger has the terminal and Ctrl-C to itself.
+    if runtime.debugs() {
+        return Ok(Finished {
+            statistics: dispatch.wait()?,
+            elapsed: start.elapsed(),
+        });
+    }
     let interrupt = interrupt::Listener::new(runtime);
     let mut bar = None;
     log::info!("waiting for {title}");

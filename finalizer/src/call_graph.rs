@@ -78,7 +78,12 @@ pub(crate) struct CallGraph {
 }
 
 impl CallGraph {
-    pub(crate) fn of(program: &Program<'_>, kernel: ExecutableRef, allows_routines: bool) -> Self {
+    /// `allows_routine` tells whether a function may be one.
+    pub(crate) fn of(
+        program: &Program<'_>,
+        kernel: ExecutableRef,
+        allows_routine: impl Fn(ExecutableRef) -> bool,
+    ) -> Self {
         let (nodes, found) = discover(program, kernel);
         let groups = components(&found, |caller| nodes[&caller].callees.iter().copied());
         let is_recursive = |members: &Vec<ExecutableRef>| {
@@ -93,7 +98,7 @@ impl CallGraph {
             has_dynamic_stack: allocates || recursive.contains(&true),
         };
         // A routine's frame has a fixed offset.
-        let allows_routines = allows_routines && !graph.has_dynamic_stack;
+        let allows_routines = !graph.has_dynamic_stack;
         for (component, members) in groups.iter().enumerate() {
             let traits = graph.traits_of(program, members);
             for &member in members {
@@ -106,7 +111,8 @@ impl CallGraph {
                 node.kind = if recursive[component] {
                     CallKind::SharedBody
                 } else {
-                    node.choose_kind(allows_routines && fits_registers(program, member))
+                    let is_allowed = allows_routines && allows_routine(member);
+                    node.choose_kind(is_allowed && fits_registers(program, member))
                 };
             }
         }
@@ -145,6 +151,10 @@ impl CallGraph {
 
     pub(crate) fn kind(&self, function: ExecutableRef) -> CallKind {
         self.nodes[&function].kind
+    }
+
+    pub(crate) fn is_inlined(&self, function: ExecutableRef) -> bool {
+        self.kind(function) == CallKind::Inline
     }
 
     /// Callees first.

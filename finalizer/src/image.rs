@@ -30,10 +30,12 @@ struct CompiledKernel {
     code: Code,
 }
 
+/// `note` is shown each kernel before it is compiled.
 pub(crate) fn build(
     program: &Program<'_>,
     options: &Options,
     probes: Option<&Probes>,
+    mut note: impl FnMut(Source<'_>),
 ) -> Result<CodeObject, Error> {
     let pipeline = Pipeline::new(&options.skipped_passes)
         .map_err(|name| Error::UnknownPass(name.to_owned()))?;
@@ -41,7 +43,10 @@ pub(crate) fn build(
     let locations = Locations::default();
     let mut kernels = Vec::new();
     for id in program.kernels() {
-        let calls = CallGraph::of(program, id, options.vectorizes);
+        // A routine's arguments come in registers, without their shadows.
+        let allows_routine =
+            |it| options.vectorizes && (probes.is_none() || program.is_library(it));
+        let calls = CallGraph::of(program, id, allows_routine);
         let mut segments =
             Segments::of(program, &calls, id).map_err(|why| refuse(program, id, why))?;
         segments.is_interleaved &= options.vectorizes;
@@ -54,6 +59,7 @@ pub(crate) fn build(
             probes,
             locations: &locations,
         };
+        note(source);
         let code = compile(source, &pipeline, &mut routines)?;
         kernels.push(CompiledKernel { id, segments, code });
     }

@@ -10,6 +10,8 @@ mod idioms;
 mod image;
 #[doc(hidden)]
 pub mod image_table;
+#[doc(hidden)]
+pub mod instrument;
 mod ir;
 mod kernel;
 mod legalize;
@@ -29,6 +31,7 @@ mod whole_groups;
 use nyuzi_isa::Fpu;
 use nyuzi_isa::code_object::CodeObject;
 use nyuzi_isa::convention::Probe;
+use nyuzi_isa::convention::site::Site;
 
 /// What code is generated for, and what it may assume.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -112,7 +115,7 @@ pub fn check_linkage(modules: &[hsail::Module]) -> Result<(), Error> {
 /// `hsail` crate parses and reads are.
 pub fn finalize(modules: &[hsail::Module], options: &Options) -> Result<CodeObject, Error> {
     let _floats = host::DefaultFloats::enter();
-    image::build(&program::Program::link(modules)?, options, None)
+    image::build(&program::Program::link(modules)?, options, None, |_| {})
 }
 
 /// What probes are for.
@@ -131,10 +134,14 @@ pub fn finalize_with_probes(
     options: &Options,
     probing: Probing,
 ) -> Result<(CodeObject, Vec<Probe>), Error> {
-    let _floats = host::DefaultFloats::enter();
-    let probes = lift::Probes::new(probing);
-    let mut code = image::build(&program::Program::link(modules)?, options, Some(&probes))?;
-    let (probes, positions) = probes.into_lists();
-    code.metadata.source_map.probes = positions;
-    Ok((code, probes))
+    let plan = instrument::Plan {
+        checks: probing.checks,
+        traces: probing.traces,
+        is_basic: true,
+        ..instrument::Plan::default()
+    };
+    let instrument::Instrumented { code, sites, .. } =
+        instrument::instrument(modules, options, plan)?;
+    let probe = |site: &Site| site.to_probe().expect("the plan allows no other site");
+    Ok((code, sites.iter().map(probe).collect()))
 }

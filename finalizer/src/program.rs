@@ -202,6 +202,12 @@ impl<'m> Program<'m> {
             })
     }
 
+    /// Whether a function is one of the front end's own, such as that for `sin`.
+    pub(crate) fn is_library(&self, function: ExecutableRef) -> bool {
+        let name = &self.executable(function).name;
+        name.starts_with(hsail::source_info::LIBRARY_PREFIX)
+    }
+
     /// The definition of a function, if there is one.
     pub(crate) fn resolve_function(&self, place: ExecutableRef) -> ExecutableRef {
         let function = self.executable(place);

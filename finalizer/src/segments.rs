@@ -128,6 +128,25 @@ impl Segments {
         self.offsets.get(&variable).copied()
     }
 
+    /// The variables that lie at one offset in their segment whichever calls are under way.
+    pub(crate) fn fixed_offsets(
+        &self,
+        program: &Program<'_>,
+        kernel: ExecutableRef,
+    ) -> Vec<(VariableRef, u32)> {
+        let all = self.offsets.iter().map(|(&place, &offset)| (place, offset));
+        let mut fixed = Vec::from_iter(all.filter(|it| !is_in_frame(program.variable(it.0))));
+        for statement in &program.executable(kernel).body {
+            if let &Statement::Variable(id) = statement
+                && program.variable(kernel.sibling(id)).segment == Segment::Private
+            {
+                let offset = self.frame_offset(kernel) + self.offsets[&kernel.sibling(id)];
+                fixed.push((kernel.sibling(id), offset));
+            }
+        }
+        fixed
+    }
+
     /// Of the kernel or of a routine. Any other function's frame follows its caller's.
     pub(crate) fn frame_offset(&self, owner: ExecutableRef) -> u32 {
         self.frame_offsets[&owner]

@@ -6,6 +6,7 @@
 
 mod floats;
 mod fork;
+mod interrupt;
 mod mutex;
 mod thread;
 
@@ -15,6 +16,7 @@ use std::os::fd::AsFd;
 
 pub use floats::{DefaultFloats, with_callers_floats};
 pub use fork::{FORKED, PerProcess, Process};
+pub use interrupt::{Interrupts, exit_now};
 pub use mutex::{Mutex, MutexGuard};
 pub use thread::{ThreadId, spawn, spawn_scoped};
 

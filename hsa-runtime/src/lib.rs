@@ -46,7 +46,12 @@ pub use axi::{
     Time, Timing,
 };
 pub use bytemuck::Pod;
-pub use checker::{Checks, Finding, Kind as Check, ParseError as ChoiceError, Place, Traced};
+#[doc(hidden)]
+pub use checker::{Checker, unstable as checking};
+pub use checker::{
+    Checks, Finding, FindingPattern, Kind as Check, ParseError as ChoiceError, Place, Suppressions,
+    Traced,
+};
 #[doc(hidden)]
 pub use code::linker;
 pub use code::{Executable, IndirectFunction, Kernel, Parameter, Program};

@@ -28,6 +28,10 @@ pub use trap::TrapCause;
 #[doc(hidden)]
 pub mod internal {
     pub use crate::instruction::{PerOpcode, specialise};
+
+    /// The controller's register that reads as the mask of the lanes that the last event has an
+    /// answer for. A row's `PROBE_WORD` then reads as its word of the lane in `PROBE_LANE`.
+    pub const PROBE_ANSWERED: u32 = 0x408;
 }
 
 /// Lanes in a vector register, and so work-items in a wavefront.

@@ -13,6 +13,7 @@ use hsa_runtime::{Agent, Checks, Runtime};
 
 use crate::aql_queue::AqlQueue;
 use crate::callbacks::CallbackThread;
+use crate::checks::HostOrder;
 use crate::cl::*;
 use crate::clock::Clock;
 use crate::device::{Device, GLOBAL_BYTES, PLATFORM};
@@ -28,6 +29,7 @@ static SYSTEM: PerProcess<Mutex<Option<Arc<System>>>> = PerProcess::new();
 pub(crate) struct System {
     pub(crate) runtime: Runtime,
     pub(crate) clock: Clock,
+    pub(crate) host_order: HostOrder,
     pub(crate) callbacks: &'static CallbackThread,
     /// The ends of the buffers in the program's own memory, by their starts.
     host_objects: Mutex<BTreeMap<u64, Vec<u64>>>,
@@ -76,6 +78,7 @@ impl System {
         Ok(Self {
             clock: Clock::new(runtime.mode()),
             runtime,
+            host_order: HostOrder::default(),
             callbacks,
             host_objects: Mutex::default(),
             allocator: Allocator::with_margins(if has_checks { 0 } else { MARGIN_PAGES }),

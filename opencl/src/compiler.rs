@@ -9,9 +9,9 @@ use std::{fs, io};
 use crate::link::Exports;
 use crate::toolchain::Toolchain;
 use crate::unit::{Form, Unit, temporary_file_error};
-use crate::{Error, has_extension, is_spirv, tool};
+use crate::{Error, has_extension, is_spirv, llvm, tool};
 
-const LANGUAGE_OPTIONS: [&str; 11] = [
+const LANGUAGE_OPTIONS: [&str; 10] = [
     "-cl-std=CL1.2",
     "-D__OPENCL_VERSION__=120",
     "-D__IMAGE_SUPPORT__=1",
@@ -21,7 +21,6 @@ const LANGUAGE_OPTIONS: [&str; 11] = [
     "-disable-llvm-passes",
     // An `inline` function keeps its body, even if a call of it remains.
     "-fgnu89-inline",
-    "-gline-tables-only",
     "-fdebug-compilation-dir=.",
     "-Xclang",
     "-cl-ext=-all,+cl_khr_fp16,+cl_khr_fp64,+cl_khr_byte_addressable_store,+cl_khr_3d_image_writes,\
@@ -36,6 +35,7 @@ const LANGUAGE_OPTIONS: [&str; 11] = [
 pub struct Compiler {
     pub(crate) options: Vec<OsString>,
     is_for_checks: bool,
+    pub(crate) disables_optimiser: bool,
     pub(crate) exported: BTreeSet<String>,
     pub(crate) has_global_offset: bool,
 }
@@ -59,7 +59,7 @@ impl Compiler {
     }
 
     /// Turns the optimiser off, since it removes some of a kernel's mistakes and adds loads of its own.
-    /// The checks then see what the source says.
+    /// The checks and the debugger then see what the source says, and know its variables and its text.
     pub fn for_checks(&mut self, is_for_checks: bool) -> &mut Self {
         self.is_for_checks = is_for_checks;
         self
@@ -122,6 +122,10 @@ impl Compiler {
             .collect()
     }
 
+    fn optimises(&self) -> bool {
+        !self.is_for_checks && !self.disables_optimiser
+    }
+
     fn exports(&self) -> Exports {
         if self.exported.is_empty() {
             Exports::Usual
@@ -149,14 +153,19 @@ impl Compiler {
         let clang = self.clang(&toolchain, file_name, source, folder.path());
         let mut clang = clang.map_err(temporary_file_error)?;
         let warnings = tool::run(&mut clang, &output, file_name)?;
-        let text = fs::read_to_string(output).map_err(temporary_file_error)?;
+        let mut text = fs::read_to_string(output).map_err(temporary_file_error)?;
+        let folder = format!("{}/", folder.path().display());
+        if self.is_for_checks {
+            text = llvm::with_texts(text, (file_name, source), &folder);
+        }
         Ok(Unit {
             file_name: file_name.to_owned(),
             form: Form::Llvm {
                 // Without the folder's random name, the same source gives the same code.
-                text: text.replace(&format!("{}/", folder.path().display()), ""),
+                text: text.replace(&folder, ""),
                 toolchain,
-                optimises: !self.is_for_checks,
+                optimises: self.optimises(),
+                is_for_checks: self.is_for_checks,
             },
             warnings,
             has_global_offset: self.has_global_offset,
@@ -173,7 +182,12 @@ impl Compiler {
     ) -> io::Result<Command> {
         let own_folder = Path::new(".").join(file_name).with_file_name("");
         let mut clang = toolchain.clang();
-        clang.arg(if self.is_for_checks { "-O0" } else { "-O2" });
+        clang.arg(if self.optimises() { "-O2" } else { "-O0" });
+        clang.arg(if self.is_for_checks {
+            "-g"
+        } else {
+            "-gline-tables-only"
+        });
         clang.args(LANGUAGE_OPTIONS).args(&self.options);
         clang.arg("-iquote").arg(own_folder).args(["-x", "cl"]);
         clang.arg(path_for_clang(file_name, source, folder)?);

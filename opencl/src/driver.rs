@@ -17,6 +17,11 @@ pub fn add_clang_option(compiler: &mut Compiler, option: impl Into<OsString>) {
     compiler.options.push(option.into());
 }
 
+/// As `-cl-opt-disable` asks.
+pub fn disable_optimiser(compiler: &mut Compiler) {
+    compiler.disables_optimiser = true;
+}
+
 /// Has grids start at [`GLOBAL_OFFSET`] rather than at 0.
 pub fn use_global_offset(compiler: &mut Compiler) {
     compiler.has_global_offset = true;

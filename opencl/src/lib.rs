@@ -48,8 +48,8 @@ pub use error::Error;
 #[doc(hidden)]
 pub mod unstable {
     pub use crate::driver::{
-        GLOBAL_OFFSET, Parsed, add_clang_option, kernel_attributes, toolchain_identity,
-        unique_functions, use_global_offset,
+        GLOBAL_OFFSET, Parsed, add_clang_option, disable_optimiser, kernel_attributes,
+        toolchain_identity, unique_functions, use_global_offset,
     };
     pub use crate::link::Linker;
     pub use crate::reader::{CHANNEL_ORDERS, CHANNEL_TYPES};

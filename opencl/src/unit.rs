@@ -35,6 +35,7 @@ pub(crate) enum Form {
         text: String,
         toolchain: Toolchain,
         optimises: bool,
+        is_for_checks: bool,
     },
     Spirv(Vec<u8>),
 }
@@ -105,6 +106,7 @@ impl Unit {
                 text,
                 toolchain,
                 optimises,
+                ..
             } => (text, toolchain, *optimises),
             Form::Spirv(spirv) => return self.import(spirv.clone(), exports),
         };
@@ -163,7 +165,15 @@ impl Unit {
     ) -> Result<Vec<u8>, Error> {
         let [input, bitcode, output] =
             ["out.ll", "out.bc", "out.spv"].map(|name| folder.join(name));
-        fs::write(&input, llvm::before_llvm_spirv(text)).map_err(temporary_file_error)?;
+        let is_for_checks = matches!(
+            self.form,
+            Form::Llvm {
+                is_for_checks: true,
+                ..
+            }
+        );
+        let legal = llvm::before_llvm_spirv(text, is_for_checks);
+        fs::write(&input, legal).map_err(temporary_file_error)?;
         let mut clang = toolchain.clang();
         clang.args(["-c", "-Xclang", "-disable-llvm-passes"]);
         tool::run(clang.arg(input), &bitcode, &self.file_name)?;
@@ -171,7 +181,7 @@ impl Unit {
         llvm_spirv.args(LLVM_SPIRV_OPTIONS).arg(bitcode);
         tool::run(&mut llvm_spirv, &output, &self.file_name)?;
         let spirv = fs::read(output).map_err(temporary_file_error)?;
-        Ok(with_strings(&spirv, &llvm::facts(text)).unwrap_or(spirv))
+        Ok(with_strings(&spirv, &llvm::facts(text, is_for_checks)).unwrap_or(spirv))
     }
 }
 

@@ -2,10 +2,12 @@
 //! when it has ended. None of it exists in hardware.
 
 mod report;
+mod rows;
 mod sideband;
 mod timing;
 
 pub use report::{Address, Fault, FaultKind, Outcome, Report, Statistics};
+pub use rows::Rows;
 pub use sideband::{
     Attachment, Cost, Event, Observer, Recording, Stint, Survey, Traffic, Wavefront, WavefrontState,
 };

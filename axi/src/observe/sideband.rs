@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::AddAssign;
 use std::sync::Arc;
 
-use super::ThreadCycles;
+use super::{Rows, ThreadCycles};
 use crate::time::Time;
 
 /// The tools that follow one command.
@@ -21,6 +21,14 @@ pub struct Attachment {
 pub trait Observer: Send + Sync {
     /// A wavefront has passed a probe.
     fn observe(&self, event: &Event<'_>);
+
+    /// The same, with the event's further rows. It gives the lanes that it has put an answer for
+    /// into those.
+    #[doc(hidden)]
+    fn exchange(&self, event: &Event<'_>, _rows: &mut Rows) -> u16 {
+        self.observe(event);
+        0
+    }
 }
 
 /// Some lanes of a wavefront at a probe in their code.

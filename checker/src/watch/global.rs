@@ -5,47 +5,100 @@ use std::ops::Range;
 use nyuzi_isa::convention::{AccessKind, Scope};
 
 use super::EventCheck;
-use super::access::{LaneAccess, Location};
+use super::access::LaneAccess;
+use super::naming::MAX_DISTANCE;
+use crate::commands::overlap;
 use crate::kind::Kind;
-use crate::order::Viewpoint;
-use crate::regions::{Region, distance};
-use crate::visibility::{PAGE_BYTES, Writer};
+use crate::visibility::PAGE_BYTES;
 
-/// An address further than this from every argument has nothing to do with them.
-const MAX_DISTANCE: u64 = 1 << 32;
+fn holds(object: &Range<u64>, bytes: &Range<u64>) -> bool {
+    object.start <= bytes.start && bytes.end <= object.end
+}
 
 impl EventCheck<'_> {
-    pub(super) fn check_global(&mut self, mut lane_access: LaneAccess<'_>, view: &Viewpoint) {
-        let start = self.host_address(lane_access.bytes.start);
-        lane_access.bytes = start..start.saturating_add(lane_access.access.bytes.into());
-        match self.memory_error(&lane_access.bytes) {
-            Some(Kind::Freed) => {
-                return self.report_access(Kind::Freed, &lane_access, ",\nwhich has been freed");
+    /// Gives an access its host addresses, and tells whether it lies inside a buffer. `permitted`
+    /// remembers for the next lane where such an access is known to be right.
+    #[inline]
+    pub(super) fn check_global(
+        &mut self,
+        lane_access: &mut LaneAccess<'_>,
+        permitted: &mut Range<u64>,
+    ) -> bool {
+        let access = lane_access.access;
+        let start = self.namer().host_address(lane_access.bytes.start);
+        lane_access.bytes = start..start.saturating_add(access.bytes.into());
+        if !holds(permitted, &lane_access.bytes) {
+            match self.permit(lane_access) {
+                Some(addresses) => *permitted = addresses,
+                None => return false,
             }
-            Some(kind) => return self.report_access(kind, &lane_access, ""),
-            None => {}
         }
-        if self.checks(Kind::Race) {
-            if lane_access.access.atomic_scope.is_some() {
-                self.order.connect_through(&self.group.order, start);
-            }
-            self.stamp(&lane_access, view);
+        if access.atomic_scope.is_some() {
+            self.state.order.connect_through(&self.group.order, start);
         }
         // These go past the caches.
-        if lane_access.access.atomic_scope != Some(Scope::System) {
-            self.pass_through_cache(&lane_access);
+        if access.atomic_scope != Some(Scope::System) {
+            self.pass_through_cache(lane_access);
         }
+        true
     }
 
-    fn host_address(&self, address: u64) -> u64 {
-        if self.launch.is_large {
-            address
-        } else {
-            self.shared
-                .regions
-                .host_address(address as u32)
-                .unwrap_or(address)
+    /// Reports what is wrong with where an access goes. If it lies inside a buffer, this gives the
+    /// addresses around it at which nothing would be.
+    fn permit(&mut self, lane_access: &LaneAccess<'_>) -> Option<Range<u64>> {
+        let bytes = &lane_access.bytes;
+        if let Some(kind) = self.memory_error(bytes) {
+            let rest = if kind == Kind::Freed {
+                ",\nwhich has been freed"
+            } else {
+                ""
+            };
+            self.report_access(kind, lane_access, rest);
+            return None;
         }
+        let object = self
+            .shared
+            .regions
+            .object_at(bytes)
+            .filter(|it| holds(it, bytes));
+        let mut permitted = object.unwrap_or_default();
+        let kind = lane_access.access.kind;
+        let (reads, writes) = (kind != AccessKind::Write, kind != AccessKind::Read);
+
+        let grants = &self.watch.terms.grants;
+        let mut own = grants
+            .iter()
+            .filter(|it| holds(&it.addresses, bytes))
+            .peekable();
+        if let Some(&first) = own.peek() {
+            let allowing = own.find(|it| (it.may_read || !reads) && (it.may_write || !writes));
+            permitted = allowing.map(|it| it.addresses.clone()).unwrap_or_default();
+            if allowing.is_none() {
+                let rest = match first.may_read {
+                    true => ",\nwhose buffer has CL_MEM_READ_ONLY",
+                    false => ",\nwhose buffer has CL_MEM_WRITE_ONLY",
+                };
+                self.report_access(Kind::Flags, lane_access, rest);
+            }
+        } else if grants.iter().any(|it| holds(&permitted, &it.addresses)) {
+            // The kernel has only a part of this buffer.
+            self.report_access(Kind::Bounds, lane_access, "");
+            return None;
+        }
+
+        let commands = &self.shared.commands;
+        if commands
+            .mappings
+            .iter()
+            .any(|it| overlap(&it.addresses, &permitted))
+        {
+            permitted = 0..0;
+        }
+        if let Some(mapping) = commands.forbidding(bytes, writes) {
+            let rest = format!(",\n{}", mapping.describe());
+            self.report_access(Kind::Mapped, lane_access, &rest);
+        }
+        Some(permitted)
     }
 
     fn memory_error(&self, bytes: &Range<u64>) -> Option<Kind> {
@@ -56,7 +109,7 @@ impl EventCheck<'_> {
         }
         let is_inside = match regions.registered_at(bytes) {
             // What lies beside a registered object may be another, which an argument points to.
-            Some((object, false)) => self.pointers().any(|(_, pointer)| {
+            Some((object, false)) => self.namer().pointers().any(|(_, pointer)| {
                 !object.contains(&pointer)
                     && (pointer < object.start) == (bytes.start < object.start)
                     && bytes.start.wrapping_sub(pointer) < self.object_reach(pointer, &object)
@@ -81,31 +134,29 @@ impl EventCheck<'_> {
     }
 
     fn is_mapped(&self, host: u64) -> bool {
-        self.touched.contains(&(host / PAGE_BYTES))
+        self.state.touched.contains(&(host / PAGE_BYTES))
             || axi::unstable::Pins::new(&self.watch.checker.smmu)
                 .lookup(host)
                 .is_some()
     }
 
-    fn pointers(&self) -> impl Iterator<Item = (&str, u64)> {
-        let pointers = self
-            .launch
-            .pointers
-            .iter()
-            .filter(|&&(_, value)| value >= PAGE_BYTES);
-        pointers.map(|(name, value)| (name.as_str(), self.host_address(*value)))
+    #[inline]
+    fn pass_through_cache(&mut self, lane_access: &LaneAccess<'_>) {
+        let watch = self.watch;
+        let bytes = &lane_access.bytes;
+        let page = bytes.start / PAGE_BYTES;
+        let is_first_touch =
+            self.state.last_touched.replace(page) != Some(page) && self.state.touched.insert(page);
+        if !watch.acquires || !watch.releases || is_first_touch {
+            self.follow_cache(lane_access, is_first_touch);
+        }
     }
 
-    fn pass_through_cache(&mut self, lane_access: &LaneAccess<'_>) {
+    fn follow_cache(&mut self, lane_access: &LaneAccess<'_>, is_first_touch: bool) {
         let watch = self.watch;
         let bytes = &lane_access.bytes;
         let kind = lane_access.access.kind;
         let page = bytes.start / PAGE_BYTES;
-        let is_first_touch =
-            self.last_touched.replace(page) != Some(page) && self.touched.insert(page);
-        if watch.acquires && watch.releases && !is_first_touch {
-            return;
-        }
         let region = self.shared.regions.around(bytes.start);
         // Loading an executable makes its variables visible.
         let is_variable = region.is_some_and(|region| region.variable.is_some());
@@ -128,67 +179,9 @@ impl EventCheck<'_> {
             let mut cache = self.shared.caches.remove(&watch.agent).unwrap_or_default();
             cache.note_unreleased(bytes, || {
                 let (buffer, details) = self.describe(lane_access);
-                Writer {
-                    trace: self.watch.trace(Some(self.place(lane_access.lane))),
-                    kernel: self.launch.kernel.clone(),
-                    place: self.place(lane_access.lane),
-                    buffer,
-                    details,
-                }
+                self.finding(Kind::Release, self.place(lane_access.lane), buffer, details)
             });
             self.shared.caches.insert(watch.agent, cache);
-        }
-    }
-
-    /// Names the object that an access is in, or else the argument that it is nearest to.
-    pub(super) fn locate(&self, bytes: &Range<u64>) -> Location {
-        let regions = &self.shared.regions;
-        let address = bytes.start;
-        let object_at = |bytes: &Range<u64>| {
-            let registered = || Some(regions.registered_at(bytes)?.0);
-            regions
-                .around(bytes.start)
-                .map(Region::bytes)
-                .or_else(registered)
-        };
-        let within = |name: String, object: Range<u64>| {
-            Location::within(
-                name,
-                address.wrapping_sub(object.start) as i64,
-                object.end - object.start,
-            )
-        };
-        let arguments = self.pointers().map(|(name, pointer)| {
-            let object = object_at(&(pointer..pointer.saturating_add(1)));
-            let extent = object.clone().unwrap_or(pointer..pointer);
-            // Several arguments may point into one buffer.
-            let nearness = (distance(&extent, address), address.wrapping_sub(pointer));
-            (nearness, name, pointer, object)
-        });
-        let nearest = arguments.min_by_key(|&(nearness, ..)| nearness);
-        let own = object_at(bytes);
-        let nearest = nearest.filter(|((distance, _), _, _, object)| match own {
-            Some(_) => *object == own,
-            None => *distance < MAX_DISTANCE,
-        });
-        let variable = regions.around(address).and_then(|it| it.variable.clone());
-        match (nearest, own) {
-            (Some((_, name, _, Some(object))), _) => within(name.into(), object),
-            (Some((_, name, pointer, None)), _) => Location {
-                buffer: Some(name.into()),
-                words: format!(
-                    "at offset {} from {name}",
-                    address.wrapping_sub(pointer) as i64
-                ),
-            },
-            (None, Some(object)) => {
-                let unnamed = || format!("the buffer at {:#x}", object.start);
-                within(variable.unwrap_or_else(unnamed), object)
-            }
-            (None, None) => Location {
-                buffer: None,
-                words: format!("at address {address:#x}"),
-            },
         }
     }
 }

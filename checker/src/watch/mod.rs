@@ -2,24 +2,35 @@
 
 mod access;
 mod global;
+mod naming;
+mod synchronization;
+mod values;
 
 use std::sync::Arc;
 
+use axi::unstable::Rows;
 use axi::{Event, ExecutionCommand, FenceScope, Observer, Wavefront};
 use host::Mutex;
-use nyuzi_isa::code_object::{CodeObject, SourceTrace};
-use nyuzi_isa::convention::{Probe, Scope, Subject};
+use nyuzi_isa::convention::site::{Action, row};
+use nyuzi_isa::convention::{Scope, Subject};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::barriers::{Arrival, BarrierOutcome, Barriers};
-use crate::finding::{Finding, Place, id_text};
+use crate::barriers::Barriers;
+use crate::commands::{Footprint, Spot};
+use crate::contents::Contents;
+use crate::copies::Copies;
+use crate::finding::{Finding, Place};
 use crate::kind::{Checks, Kind};
 use crate::order::{GroupOrder, Order};
-use crate::shadow::Shadow;
-use crate::{Checker, Launch, Shared};
+use crate::setup::{Setup, Terms};
+use crate::shadow::{Class, Shadow};
+use crate::{Checker, Shared};
+use naming::Namer;
 
 /// The trace is written in pieces of about this size.
 const TRACE_BUFFER_BYTES: usize = 1 << 16;
+/// Of a footprint with more runs of bytes, the rest is left out.
+const MAX_FOOTPRINT_RUNS: usize = 1 << 14;
 
 /// Checks and traces one command, from [`Checker::begin`] to [`Self::end`].
 pub struct Watch {
@@ -27,54 +38,74 @@ pub struct Watch {
     agent: usize,
     acquires: bool,
     releases: bool,
-    launch: Option<Launch>,
-    code: Option<Arc<CodeObject>>,
-    state: Mutex<State>,
+    /// Whether a check needs to know who has accessed what.
+    keeps_stamps: bool,
+    setup: Option<Setup>,
+    terms: Terms,
+    running: Mutex<Running>,
 }
 
+struct Running {
+    state: State,
+    /// The running work-groups, by id.
+    groups: FxHashMap<[u32; 3], Box<Group>>,
+    trace: String,
+}
+
+/// What is known of the whole dispatch.
 struct State {
     order: Order,
-    /// The running work-groups, by id.
-    groups: FxHashMap<[u32; 3], Group>,
     global: Shadow,
     /// The pages that it has touched, and the last of them.
     touched: FxHashSet<u64>,
     last_touched: Option<u64>,
-    trace: String,
+    /// The work-item of the first finding that is new since [`Watch::take_news`].
+    news: Option<[u32; 3]>,
 }
 
 struct Group {
     order: GroupOrder,
     barriers: Barriers,
+    copies: Copies,
     memory: Shadow,
-    /// For each wavefront and byte of private memory, the lanes that have written it.
-    private: FxHashMap<u32, Vec<u16>>,
+    contents: Contents,
+    /// By the flattened id of a wavefront's first work-item.
+    private: FxHashMap<u32, [Contents; 16]>,
+    /// By probe and work-item, who last met uninitialized memory there, and at which address.
+    unset_reads: FxHashMap<(u32, u32), (u32, u64)>,
+    /// By work-item, the probes of its calls that are under way and were not inlined.
+    calls: FxHashMap<u32, Vec<u32>>,
     finished_items: u32,
 }
 
 /// One event, and all that judging it takes.
 struct EventCheck<'a> {
     watch: &'a Watch,
-    launch: &'a Launch,
-    probe: &'a Probe,
+    setup: &'a Setup,
     event: &'a Event<'a>,
+    rows: &'a mut Rows,
+    /// The lanes that have an answer in `rows`.
+    answered: u16,
+    /// Whether anything has been found, be it new or not.
+    has_found: bool,
     shared: &'a mut Shared,
-    order: &'a mut Order,
+    state: &'a mut State,
     group: &'a mut Group,
-    global: &'a mut Shadow,
-    touched: &'a mut FxHashSet<u64>,
-    last_touched: &'a mut Option<u64>,
 }
 
-impl State {
-    fn new(launch: Option<&Launch>) -> Self {
-        let mut probes = launch.into_iter().flat_map(|launch| launch.probes.iter());
+impl Running {
+    fn new(setup: Option<&Setup>) -> Self {
+        let mut sites = setup.into_iter().flat_map(|setup| setup.sites.iter());
+        let may_release = sites.any(|it| matches!(it.action, Action::Basic(Subject::Release(_))));
         Self {
-            order: Order::new(probes.any(|it| matches!(it.subject, Subject::Release(_)))),
+            state: State {
+                order: Order::new(may_release),
+                global: Shadow::default(),
+                touched: FxHashSet::default(),
+                last_touched: None,
+                news: None,
+            },
             groups: FxHashMap::default(),
-            global: Shadow::default(),
-            touched: FxHashSet::default(),
-            last_touched: None,
             trace: String::new(),
         }
     }
@@ -84,191 +115,224 @@ impl State {
     }
 }
 
+impl Group {
+    fn new(order: GroupOrder) -> Box<Self> {
+        Box::new(Self {
+            order,
+            barriers: Barriers::default(),
+            copies: Copies::default(),
+            memory: Shadow::default(),
+            contents: Contents::default(),
+            private: FxHashMap::default(),
+            unset_reads: FxHashMap::default(),
+            calls: FxHashMap::default(),
+            finished_items: 0,
+        })
+    }
+}
+
 impl Watch {
     pub(crate) fn new(
         checker: Arc<Checker>,
         agent: usize,
         command: &ExecutionCommand,
-        launch: Option<Launch>,
+        setup: Option<Setup>,
+        terms: Terms,
     ) -> Self {
-        if let Some((launch, _)) = launch.as_ref().zip(checker.traced) {
-            host::print_error(&format!("trace of kernel {}\n", launch.kernel));
+        if let Some((setup, _)) = setup.as_ref().zip(checker.traced) {
+            host::print_error(&format!("trace of kernel {}\n", setup.launch.kernel));
         }
         Self {
+            keeps_stamps: checker.checks.contains(Kind::Race) || terms.footprint.is_some(),
             checker,
             agent,
             acquires: command.acquire == FenceScope::System,
             releases: command.release == FenceScope::System,
-            state: Mutex::new(State::new(launch.as_ref())),
-            launch,
-            code: None,
+            running: Mutex::new(Running::new(setup.as_ref())),
+            setup,
+            terms,
         }
     }
 
-    /// Lets findings name files and calls, from the source map of the code that has the probes.
-    pub fn with_code(mut self, code: Option<Arc<CodeObject>>) -> Self {
-        self.code = code;
-        self
-    }
-
-    fn trace(&self, place: Option<Place>) -> SourceTrace {
-        let (Some(code), Some(place)) = (&self.code, place) else {
-            return SourceTrace::default();
-        };
-        let map = &code.metadata.source_map;
-        map.trace(map.probes.get(place.probe as usize).copied().flatten())
+    /// The work-item of a finding, if one has been printed since the last call. It is unstable.
+    #[doc(hidden)]
+    pub fn take_news(&self) -> Option<[u32; 3]> {
+        self.running.lock().state.news.take()
     }
 
     /// Notes that the command has ended, its release fence included.
     pub fn end(&self) {
-        let mut state = self.state.lock();
-        state.flush_trace();
-        let touched = std::mem::take(&mut state.touched);
-        *state = State::new(None);
+        let mut running = std::mem::replace(&mut *self.running.lock(), Running::new(None));
+        running.flush_trace();
         let mut shared = self.checker.shared.lock();
+        if let (Some(footprint), Some(setup)) = (&self.terms.footprint, &self.setup) {
+            *footprint.lock() = self.footprint(setup, &running.state, &shared);
+        }
         let cache = shared.caches.entry(self.agent).or_default();
         if self.releases {
             cache.release();
         }
-        cache.copy_pages(touched.into_iter(), &self.checker.smmu);
+        cache.copy_pages(running.state.touched.into_iter(), &self.checker.smmu);
+    }
+
+    fn footprint(&self, setup: &Setup, state: &State, shared: &Shared) -> Footprint {
+        let namer = Namer { setup, shared };
+        let mut footprint = Footprint::default();
+        let mut spots = FxHashMap::default();
+        for (bytes, class, stamp) in state.global.runs(MAX_FOOTPRINT_RUNS) {
+            let probe = stamp.probe;
+            let object = shared.regions.object_at(&bytes).map(|it| it.start);
+            let spot = spots.entry((probe, object)).or_insert_with(|| {
+                Arc::new(Spot {
+                    place: Place {
+                        work_item: state.order.work_item(stamp.actor),
+                        line: setup.sites[probe as usize].line,
+                        probe,
+                    },
+                    trace: setup.trace(probe),
+                    source_line: setup.source_line(probe),
+                    buffer: namer.locate(&bytes).buffer,
+                    is_atomic: matches!(class, Class::AtomicRead | Class::AtomicWrite),
+                })
+            });
+            let list = match class.writes() {
+                true => &mut footprint.writes,
+                false => &mut footprint.reads,
+            };
+            list.push((bytes, Some(Arc::clone(spot))));
+        }
+        footprint
     }
 }
 
 impl Observer for Watch {
     fn observe(&self, event: &Event<'_>) {
-        let Some(launch) = &self.launch else {
-            return;
+        self.exchange(event, &mut Rows::default());
+    }
+
+    fn exchange(&self, event: &Event<'_>, rows: &mut Rows) -> u16 {
+        let Some(setup) = self.setup.as_ref().filter(|_| event.lanes != 0) else {
+            return 0;
         };
-        let Some(probe) = launch.probes.get(event.probe as usize) else {
-            return;
+        let Some(site) = setup.sites.get(event.probe as usize) else {
+            return 0;
         };
-        let state = &mut *self.state.lock();
-        let is_traced = matches!(probe.subject, Subject::Instruction(_) | Subject::Value(..));
-        if let Some(traced) = self.checker.traced.filter(|_| is_traced) {
-            traced.write(&mut state.trace, probe, event);
-            // A finding then follows the instruction that it concerns.
-            if state.trace.len() > TRACE_BUFFER_BYTES || self.checker.checks != Checks::NONE {
-                state.flush_trace();
+        let running = &mut *self.running.lock();
+        if let Action::Basic(subject @ (Subject::Instruction(_) | Subject::Value(..))) =
+            &site.action
+        {
+            if let Some(traced) = self.checker.traced {
+                traced.write(&mut running.trace, site.line, subject, event);
+                // A finding then follows the instruction that it concerns.
+                if running.trace.len() > TRACE_BUFFER_BYTES || self.checker.checks != Checks::NONE {
+                    running.flush_trace();
+                }
             }
-            return;
+            return 0;
         }
         let wavefront = &event.wavefront;
-        let group = state
-            .groups
-            .entry(wavefront.group_id)
-            .or_insert_with(|| Group {
-                order: state.order.add_group(wavefront),
-                barriers: Barriers::default(),
-                memory: Shadow::default(),
-                private: FxHashMap::default(),
-                finished_items: 0,
-            });
+        let group = (running.groups.entry(wavefront.group_id))
+            .or_insert_with(|| Group::new(running.state.order.add_group(wavefront)));
         let mut check = EventCheck {
             watch: self,
-            launch,
-            probe,
+            setup,
             event,
+            rows,
+            answered: 0,
+            has_found: false,
             shared: &mut self.checker.shared.lock(),
-            order: &mut state.order,
+            state: &mut running.state,
             group,
-            global: &mut state.global,
-            touched: &mut state.touched,
-            last_touched: &mut state.last_touched,
         };
-        check.judge();
+        check.judge(&site.action);
+        let answered = check.answered;
         if check.group.finished_items >= wavefront.group_size.iter().product() {
-            state.groups.remove(&wavefront.group_id);
+            running.groups.remove(&wavefront.group_id);
         }
+        answered
     }
 }
 
 impl EventCheck<'_> {
-    fn judge(&mut self) {
+    fn judge(&mut self, action: &Action) {
+        match action {
+            Action::Basic(subject) => self.judge_basic(subject),
+            Action::Access(access, manner) => self.access(access, *manner),
+            Action::OutsideObject(access) => self.report_outside_object(access),
+            &Action::Use(purpose) => self.report_use(purpose),
+            Action::GroupArgument => {
+                let start = self.event.values[self.event.lanes.trailing_zeros() as usize];
+                let bytes = self.group_argument_bytes(start as u32);
+                self.rows.answer(row::BYTES, 0, bytes);
+            }
+            &Action::Declare(bytes) => self.declare(bytes),
+            &Action::CopyArgument(position) => self.note_copy_argument(position),
+            Action::Copy => self.begin_copy(),
+            Action::Await => self.note_awaited(),
+            Action::Call | Action::Return => {
+                for lane in self.event.active_lanes() {
+                    let item = self.item(lane);
+                    let calls = self.group.calls.entry(item).or_default();
+                    match action {
+                        Action::Call => calls.push(self.event.probe),
+                        _ => drop(calls.pop()),
+                    }
+                }
+            }
+            // These are the debugger's, or have no events.
+            Action::Line
+            | Action::LineAfterCall
+            | Action::Variable { .. }
+            | Action::GroupBase
+            | Action::Stored(..)
+            | Action::Origin { .. }
+            | Action::Object(_) => {}
+        }
+    }
+
+    fn judge_basic(&mut self, subject: &Subject) {
         let event = self.event;
-        let probe = self.probe;
         let agent = self.watch.agent;
         let first_item = event.wavefront.first_item;
-        match &probe.subject {
-            Subject::Access(access) => self.access(access),
+        let order = &mut self.state.order;
+        match subject {
             Subject::OutsideVariable(access, bytes) => self.report_outside_variable(access, *bytes),
             &Subject::Release(scope) => {
-                self.order.release(&mut self.group.order, first_item, scope);
+                order.release(&mut self.group.order, first_item, scope);
                 if scope == Scope::System {
                     self.shared.caches.entry(agent).or_default().release();
                 }
             }
             &Subject::Acquire(scope) => {
-                self.order.acquire(&mut self.group.order, first_item, scope);
+                order.acquire(&mut self.group.order, first_item, scope);
                 if scope == Scope::System {
                     self.shared.acquire(agent);
-                    self.touched.clear();
-                    *self.last_touched = None;
+                    self.state.touched.clear();
+                    self.state.last_touched = None;
                 }
             }
             Subject::Meeting => self.group.order.has_communicated = true,
             Subject::Signal => {
                 self.group.order.has_communicated = true;
                 for lane in event.active_lanes() {
-                    self.order
-                        .connect_through(&self.group.order, event.values[lane]);
+                    order.connect_through(&self.group.order, event.values[lane]);
                 }
             }
-            Subject::BarrierReached => self.group.barriers.arrive(Arrival {
-                probe: event.probe,
-                first_item,
-                lanes: event.lanes,
-            }),
+            Subject::BarrierReached => self.reach_barrier(),
             Subject::BarrierPassed => self.pass_barrier(),
-            Subject::End => {
-                self.group.finished_items += event.lanes.count_ones();
-                self.group.private.remove(&first_item);
-            }
-            Subject::Instruction(_) | Subject::Value(..) => {}
+            Subject::End => self.end_items(),
+            Subject::Access(_) | Subject::Instruction(_) | Subject::Value(..) => {}
         }
     }
 
-    fn pass_barrier(&mut self) {
-        let wavefront = self.event.wavefront;
-        let items = wavefront.group_size.iter().product();
-        let Some(outcome) = self.group.barriers.pass(wavefront.first_item, items) else {
-            return;
-        };
-        self.order.pass_barrier(&mut self.group.order);
-        let id = |item| Wavefront::absolute_id(wavefront.group_origin, wavefront.group_size, item);
-        let place = |arrival: Arrival| Place {
-            work_item: id(arrival.item()),
-            line: self.launch.probes[arrival.probe as usize].line,
-            probe: arrival.probe,
-        };
-        let (place, other, rest) = match outcome {
-            BarrierOutcome::Converged => return,
-            BarrierOutcome::Diverged(first, second) => {
-                let other = place(second);
-                let item = id_text(other.work_item);
-                let line = other.line;
-                let rest = format!("work-item {item} reaches the one on line {line} instead");
-                (place(first), Some(other), rest)
-            }
-            BarrierOutcome::Incomplete {
-                present,
-                count,
-                absent,
-            } => {
-                let item = id_text(id(absent));
-                let group = id_text(wavefront.group_id);
-                let share = format!("{count} of the {items} in work-group {group} do");
-                (
-                    place(present),
-                    None,
-                    format!("work-item {item} does not; {share}"),
-                )
-            }
-        };
-        let details = format!(
-            "work-item {} reaches this barrier\n{rest}",
-            id_text(place.work_item)
-        );
-        self.report(Kind::Barrier, place, other, |_| (None, details));
+    /// The size of the argument's group memory that begins at `start`. A packet that the program has
+    /// written itself does not say, so then it has all the rest.
+    fn group_argument_bytes(&self, start: u32) -> u32 {
+        let arguments = self.watch.terms.group_arguments.iter();
+        let own = arguments
+            .filter(|it| it.1.start == start)
+            .map(|it| it.1.len() as u32);
+        (own.max()).unwrap_or(self.setup.launch.group_bytes.saturating_sub(start))
     }
 
     /// `describe` gives the buffer and the details, and is called only for what is new.
@@ -279,38 +343,84 @@ impl EventCheck<'_> {
         other: Option<Place>,
         describe: impl FnOnce(&Self) -> (Option<String>, String),
     ) {
-        let kernel = &self.launch.kernel;
-        let other_line = other.map(|it| it.line);
-        if !self.checks(kind)
-            || self
-                .shared
-                .findings
-                .repeats(kind, kernel, place.line, other_line)
-        {
+        let setup = self.setup;
+        let kernel = &setup.launch.kernel;
+        self.has_found = true;
+        let line = setup.line_key(place.probe);
+        let other_line = other.map(|it| setup.line_key(it.probe));
+        if !self.checks(kind) || self.shared.findings.repeats(kind, kernel, line, other_line) {
             return;
         }
         let (buffer, details) = describe(self);
-        self.shared.findings.add(Finding {
-            kind,
-            kernel: kernel.clone(),
+        let mut finding = self.finding(kind, place, buffer, details);
+        if let Some(other) = other {
+            finding.other = Some(other);
+            finding.other_trace = self.trace_of(other);
+            finding.other_source_line = setup.source_line(other.probe);
+        }
+        if self.shared.findings.add(finding) {
+            // An uninitialized read has been made earlier, and the use is what happens now.
+            let present = other
+                .filter(|_| kind == Kind::Uninitialized)
+                .unwrap_or(place);
+            self.state.news.get_or_insert(present.work_item);
+        }
+    }
+
+    fn finding(
+        &self,
+        kind: Kind,
+        place: Place,
+        buffer: Option<String>,
+        details: String,
+    ) -> Finding {
+        Finding {
             place,
-            other,
-            trace: self.watch.trace(Some(place)),
-            other_trace: self.watch.trace(other),
+            trace: self.trace_of(place),
+            source_line: self.setup.source_line(place.probe),
             buffer,
-            details,
-            count: 1,
-        });
+            ..Finding::of_host(kind, &self.setup.launch.kernel, details)
+        }
+    }
+
+    /// The calls that were not inlined are only known for the present event.
+    fn trace_of(&self, place: Place) -> nyuzi_isa::code_object::SourceTrace {
+        let mut trace = self.setup.trace(place.probe);
+        let lane = self
+            .event
+            .active_lanes()
+            .find(|&it| self.place(it) == place);
+        let calls = lane.and_then(|lane| self.group.calls.get(&self.item(lane)));
+        for &call in calls.into_iter().flatten().rev() {
+            trace.frames.extend(self.setup.trace(call).frames);
+        }
+        trace
     }
 
     fn checks(&self, kind: Kind) -> bool {
         self.watch.checker.checks.contains(kind)
     }
 
+    /// Whether any lane so far has had a finding or an answer.
+    fn is_eventful(&self) -> bool {
+        self.has_found || self.answered != 0
+    }
+
+    /// The flattened id of a lane's work-item.
+    fn item(&self, lane: usize) -> u32 {
+        self.event.wavefront.first_item + lane as u32
+    }
+
+    /// The absolute id of the group's work-item with a flattened id.
+    fn work_item(&self, item: u32) -> [u32; 3] {
+        let wavefront = self.event.wavefront;
+        Wavefront::absolute_id(wavefront.group_origin, wavefront.group_size, item)
+    }
+
     fn place(&self, lane: usize) -> Place {
         Place {
             work_item: self.event.wavefront.work_item(lane),
-            line: self.probe.line,
+            line: self.setup.sites[self.event.probe as usize].line,
             probe: self.event.probe,
         }
     }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 use clap::Args;
-use hsa_runtime::{Checks, CodeObject, Platform, Program};
+use hsa_runtime::{CodeObject, Platform, Program};
 use hsail::{Annotation, Statement};
 
 use super::compile::Preprocessor;
@@ -35,7 +35,7 @@ impl Finalize {
     pub(crate) fn execute(self) -> Result<()> {
         files::check_outputs([&self.output], &self.sources.files)?;
         self.sources.protect_includes()?;
-        let code = self.sources.compile(&self.platform.load()?, Checks::NONE)?;
+        let code = self.sources.compile(&self.platform.load()?, false)?;
         files::write_all(&[(&self.output, code.to_elf())])
     }
 }
@@ -80,10 +80,10 @@ impl Sources {
     }
 
     /// Code for the platform's first accelerator.
-    pub(super) fn compile(&self, platform: &Platform, checks: Checks) -> Result<CodeObject> {
+    pub(super) fn compile(&self, platform: &Platform, is_for_checks: bool) -> Result<CodeObject> {
         let mut program = Program::new();
         let mut compiler = self.preprocessor.compiler();
-        compiler.for_checks(checks != Checks::NONE);
+        compiler.for_checks(is_for_checks);
         program.set_opencl_compiler(compiler);
         for path in &self.files {
             let input = Input::read(path)?;

@@ -240,8 +240,14 @@ pub(crate) enum Op {
     RaiseFlags,
     /// `flags`
     ClearFlags,
-    /// `value`, optionally: tells the checker that the active lanes are at the probe of this number.
+    /// `lanes` and optionally `value`: tells the observer that these lanes are at the probe of this number.
     Probe(u32),
+    /// `words`, or `lane` and its `word`: gives this row for the next probe.
+    ProbeRow(u8),
+    /// The mask of the lanes that the last probe has an answer for.
+    ProbeAnswered,
+    /// `lane`: its word in this row of that answer.
+    ProbeAnswer(u8),
 
     // What the floating-point unit does, flaws included.
     FloatAdd,
@@ -383,6 +389,9 @@ impl Op {
             | Self::RaiseFlags
             | Self::ClearFlags
             | Self::Probe(_)
+            | Self::ProbeRow(_)
+            | Self::ProbeAnswered
+            | Self::ProbeAnswer(_)
             | Self::Output(_)
             | Self::IoRead(_)
             | Self::IoWrite(_)
@@ -422,7 +431,10 @@ impl Op {
             | Self::ReadFlags
             | Self::RaiseFlags
             | Self::ClearFlags
-            | Self::Probe(_) => Lifted..=Lifted,
+            | Self::Probe(_)
+            | Self::ProbeRow(_)
+            | Self::ProbeAnswered
+            | Self::ProbeAnswer(_) => Lifted..=Lifted,
             Self::Pair
             | Self::Low
             | Self::High

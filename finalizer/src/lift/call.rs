@@ -7,6 +7,7 @@ use hsail::{Instruction, Opcode, Operand, Segment, VariableId};
 use rustc_hash::FxHashMap;
 
 use super::frame::{Frame, Offset};
+use super::probes::BodyProbes;
 use super::registers::Registers;
 use super::{Lifted, Lifter, Refusal};
 use crate::call_graph::{CallKind, targets, without_repeats};
@@ -92,6 +93,7 @@ impl<'b> Lifter<'b> {
             labels: super::declare_labels(b, self.source, function),
             frame: Frame::new(b, self.source, function, base, arguments),
             end: Some(b.block(Heat::Hot)),
+            body_probes: BodyProbes::new(b, self.source, function),
             ..*self
         }
     }
@@ -168,7 +170,10 @@ impl<'b> Lifter<'b> {
             b.switch_to(blocks[&function]);
             b.set_location(location);
             match function {
-                Some(function) => self.call(function, outputs, inputs)?,
+                Some(function) => {
+                    let call = || self.call(function, outputs, inputs);
+                    self.probe_call(function, [outputs, inputs], call)?;
+                }
                 None => self.abort_if(b.truth(true), Abort::BadCall),
             }
             b.jump(join);

@@ -23,11 +23,19 @@ pub(super) fn integer_of(ty: hsail::Type) -> Integer {
 
 impl<'b> Lifter<'b> {
     pub(super) fn lift_integer(&self, instruction: &Instruction) -> Lifted<Val<'b>> {
+        let read = |index: usize, ty| self.registers.read(&instruction.operands[index], ty);
+        self.lift_integer_from(instruction, read)
+    }
+
+    /// `read` gives the operand at an index, as a value of a type.
+    pub(super) fn lift_integer_from(
+        &self,
+        instruction: &Instruction,
+        read: impl Fn(usize, hsail::Type) -> Val<'b>,
+    ) -> Lifted<Val<'b>> {
         use Opcode::*;
         let ty = instruction.ty;
         let is_signed = ty.is_signed();
-        let read =
-            |index: usize, ty: hsail::Type| self.registers.read(&instruction.operands[index], ty);
         let source = |index: usize| read(index, ty);
         let count = |index: usize| read(index, hsail::Type::U32);
         let scanned = || read(1, instruction.source_type);

@@ -15,7 +15,6 @@ mod fbarrier;
 mod float;
 mod frame;
 mod ids;
-mod image_probes;
 mod images;
 mod integer;
 mod lanes;
@@ -41,6 +40,7 @@ use exceptions::Policies;
 use frame::{Frame, Offset};
 use memory::PromotedWords;
 pub(crate) use probes::Probes;
+use probes::{BodyProbes, KernelProbes};
 use registers::Registers;
 
 /// A kernel, and all that it is compiled against.
@@ -92,6 +92,8 @@ struct Lifter<'b> {
     policies: Policies,
     shared: &'b SharedFunctions,
     promoted: &'b PromotedWords,
+    kernel_probes: &'b KernelProbes,
+    body_probes: BodyProbes,
     /// The executable whose body is being lifted.
     owner: ExecutableRef,
     relaxes_math: bool,
@@ -138,6 +140,8 @@ fn lift(
         shared: &SharedFunctions::new(b),
         policies: Policies::of(source),
         promoted: &PromotedWords::default(),
+        kernel_probes: &KernelProbes::new(b, source, kind),
+        body_probes: BodyProbes::new(b, source, owner),
         owner,
         relaxes_math: source.relaxes_math(owner),
         family: Family::default(),
@@ -179,6 +183,7 @@ impl<'b> Lifter<'b> {
         // To the user of a compiler, the lines of HSAIL that it has added mean nothing.
         let mut located = self.kernel_has_locs.then_some(call);
         self.enter_frame();
+        self.probe_entry();
         for (index, statement) in executable.body.iter().enumerate() {
             match statement {
                 Statement::Instruction(instruction) => {
@@ -187,13 +192,14 @@ impl<'b> Lifter<'b> {
                         locations.of_hsail(self.owner.module, name, instruction.line, call)
                     }));
                     let marks = AccessMarks::of(&executable.body, index);
-                    self.probe_before(instruction, marks);
-                    self.lift_instruction(instruction, marks)
+                    let lift = || self.lift_instruction(instruction, marks);
+                    self.probe_instruction(index, instruction, marks, lift)
                         .map_err(|why| self.explain(why, instruction, last_loc.as_ref()))?;
-                    self.probe_after(instruction);
                 }
                 Statement::Annotation(annotation) => {
-                    if let Some(loc) = tracker.advance(annotation) {
+                    let loc = tracker.advance(annotation);
+                    self.probe_annotation(annotation, loc.as_ref());
+                    if let Some(loc) = loc {
                         located = Some(locations.of_source(&loc, call));
                         last_loc = Some(loc);
                     }
@@ -201,7 +207,9 @@ impl<'b> Lifter<'b> {
                 Statement::Label(label) => {
                     b.jump(self.labels[label.index()]);
                     b.switch_to(self.labels[label.index()]);
+                    self.probe_label(index);
                 }
+                &Statement::Variable(id) => self.probe_definition(id),
                 _ => {}
             }
         }

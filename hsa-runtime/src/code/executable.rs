@@ -32,7 +32,7 @@ pub struct Executable {
 /// What the kernels of an executable share.
 pub(crate) struct Loaded {
     pub(crate) memory: Arc<Memory>,
-    monitor: Arc<Monitor>,
+    pub(crate) monitor: Arc<Monitor>,
     pub(crate) limits: Limits,
     pub(crate) fpu: Fpu,
     _fpu_claim: Option<FpuClaim>,

@@ -3,7 +3,6 @@
 use std::borrow::Cow;
 
 use bytemuck::Pod;
-use checker::Checks;
 use nyuzi_isa::code_object::CodeObject;
 use opencl::Compiler as OpenClCompiler;
 
@@ -29,7 +28,7 @@ impl Agent {
         } else {
             let mut program = Program::new();
             let mut compiler = OpenClCompiler::new();
-            compiler.for_checks(self.monitor.instruments.checks != Checks::NONE);
+            compiler.for_checks(self.monitor.instruments.needs_source());
             program.set_opencl_compiler(compiler);
             program.add_module(file_name, contents)?;
             program.finalize(&self.finalize_options())?

@@ -165,6 +165,8 @@ impl Resources {
         let mut buffers = Vec::new();
         let mut images = Vec::new();
         let mut signals = Vec::new();
+        let checker = kernel.loaded().monitor.checker.as_ref();
+        let mut group_arguments = Vec::new();
         for (index, (Argument(value), parameter)) in
             arguments.iter().zip(kernel.parameters()).enumerate()
         {
@@ -196,11 +198,21 @@ impl Resources {
                     let alignment = GROUP_ARGUMENT_ALIGNMENT.max(declared.into());
                     let start = group_bytes.next_multiple_of(alignment);
                     *group_bytes = start + u64::from(bytes);
+                    if checker.is_some() {
+                        let name = parameter.name().trim_start_matches('%').to_owned();
+                        group_arguments.push((name, start as u32..*group_bytes as u32));
+                    }
                     &start.to_le_bytes()
                 }
             };
             let size = parameter.bytes();
             contents[parameter.offset()..][..size].copy_from_slice(&bytes[..size]);
+        }
+        let kernarg = kernel.loaded().memory.kernarg(&contents)?;
+        if let Some(checker) = checker {
+            checker.change_terms(kernarg.host_address(), |it| {
+                it.group_arguments = group_arguments
+            });
         }
         Ok(Self {
             kernel: kernel.clone(),
@@ -208,7 +220,7 @@ impl Resources {
             _images: images,
             _signals: signals,
             has_segments: *group_bytes > 0 || kernel.private_bytes() > 0,
-            kernarg: kernel.loaded().memory.kernarg(&contents)?,
+            kernarg,
             fpu_claim: None,
         })
     }
@@ -220,6 +232,18 @@ impl Resources {
             allocation,
         });
         arguments.chain(self.kernel.loaded().regions())
+    }
+}
+
+impl Drop for Resources {
+    fn drop(&mut self) {
+        let loaded = self.kernel.loaded();
+        // In the child of a `fork`, another thread may have held the checker's lock.
+        if let Some(checker) = &loaded.monitor.checker
+            && loaded.memory.check_process().is_ok()
+        {
+            checker.drop_terms(self.kernarg.host_address());
+        }
     }
 }
 

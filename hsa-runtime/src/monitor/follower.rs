@@ -1,10 +1,12 @@
-//! Follows the packets of one queue for the checker and the profiler.
+//! Follows the packets of one queue for the checker, the debugger and the profiler.
 
 use std::sync::Arc;
 
-use axi::unstable::Pins;
-use axi::{Attachment, ExecutionCommand, Report, Smmu};
+use axi::unstable::{Pins, Rows};
+use axi::{Attachment, Event, ExecutionCommand, Observer, Outcome, Report, Smmu};
+use checker::unstable::Setup;
 use checker::{Launch, Watch};
+use debugger::Session;
 use nyuzi_isa::code_object::{AddressSpace, Argument, Kernel};
 use nyuzi_isa::convention::MAX_PRIVATE_BYTES;
 
@@ -21,13 +23,34 @@ struct Followed {
     queue: u64,
     command: ExecutionCommand,
     listing: Option<Arc<Listing>>,
-    watch: Option<Arc<Watch>>,
+    listeners: Arc<Listeners>,
+}
+
+/// Those who hear a command's probes.
+struct Listeners {
+    watch: Option<Watch>,
+    session: Option<Session>,
+}
+
+impl Observer for Listeners {
+    fn observe(&self, event: &Event<'_>) {
+        self.exchange(event, &mut Rows::default());
+    }
+
+    fn exchange(&self, event: &Event<'_>, rows: &mut Rows) -> u16 {
+        let watch = self.watch.as_ref();
+        let answered = watch.map_or(0, |it| it.exchange(event, rows));
+        if let Some(session) = &self.session {
+            session.observe(event, rows, watch.and_then(Watch::take_news));
+        }
+        answered
+    }
 }
 
 impl Follower {
-    /// None if nothing is checked, traced or profiled.
+    /// None if nothing is checked, traced, debugged or profiled.
     pub(crate) fn new(monitor: &Arc<Monitor>, smmu: &Arc<Smmu>, agent: usize) -> Option<Self> {
-        (monitor.checker.is_some() || monitor.profile.is_some()).then(|| Self {
+        (monitor.listens() || monitor.profile.is_some()).then(|| Self {
             monitor: Arc::clone(monitor),
             smmu: Arc::clone(smmu),
             agent,
@@ -41,20 +64,23 @@ impl Follower {
         let listing =
             listing.filter(|it| !command.is_empty() && it.kernel(command.kernel).is_some());
         let watch = monitor.checker.as_ref().map(|checker| {
-            let launch = listing
+            let setup = listing
                 .as_deref()
-                .and_then(|it| launch(it, command, &self.smmu));
-            let code = listing.as_ref().map(|it| Arc::clone(&it.code));
-            Arc::new(checker.begin(self.agent, command, launch).with_code(code))
+                .and_then(|it| setup(it, command, &self.smmu));
+            checker.begin_with(self.agent, command, setup)
         });
+        let program = listing.as_ref().and_then(|it| it.debugged.clone());
+        let session = (monitor.debugger.as_ref().zip(program))
+            .map(|(it, program)| it.begin(program, command));
+        let listeners = Arc::new(Listeners { watch, session });
         let mut attachment = Attachment::default();
-        attachment.observer = watch.clone().map(|watch| watch as _);
+        attachment.observer = monitor.listens().then(|| Arc::clone(&listeners) as _);
         attachment.records = monitor.profile.is_some();
         self.running.push(Followed {
             queue,
             command: *command,
             listing,
-            watch,
+            listeners,
         });
         attachment
     }
@@ -68,10 +94,16 @@ impl Follower {
             queue,
             command,
             listing,
-            watch,
+            listeners,
         } = self.running.swap_remove(index);
-        if let Some(watch) = watch {
+        if let Some(watch) = &listeners.watch {
             watch.end();
+        }
+        if let Some(session) = &listeners.session {
+            session.end(match &report.outcome {
+                Outcome::Failed(fault) => Some(fault),
+                _ => None,
+            });
         }
         let monitor = &self.monitor;
         let (Some(profile), Some(names)) = (&monitor.profile, monitor.names.get()) else {
@@ -95,12 +127,13 @@ impl Follower {
     }
 }
 
-fn launch(listing: &Listing, command: &ExecutionCommand, smmu: &Smmu) -> Option<Launch> {
+fn setup(listing: &Listing, command: &ExecutionCommand, smmu: &Smmu) -> Option<Setup> {
     let kernel = listing.kernel(command.kernel)?;
     let is_large = listing.code.metadata.large_model;
-    Some(Launch {
+    let index = listing.code.metadata.kernels.element_offset(kernel)?;
+    let launch = Launch {
         kernel: kernel.symbol.name.clone(),
-        probes: Arc::clone(&listing.probes),
+        probes: Arc::default(),
         is_large,
         pointers: pointers(kernel, command.kernarg, if is_large { 8 } else { 4 }, smmu),
         group_bytes: command.group_bytes.max(kernel.group_bytes),
@@ -110,6 +143,12 @@ fn launch(listing: &Listing, command: &ExecutionCommand, smmu: &Smmu) -> Option<
         } else {
             command.private_bytes.max(kernel.private_bytes)
         },
+    };
+    Some(Setup {
+        launch,
+        sites: Arc::clone(&listing.sites),
+        code: Arc::clone(&listing.code),
+        layout: listing.layouts.get(index).cloned().unwrap_or_default(),
     })
 }
 
@@ -136,7 +175,15 @@ fn pointers(kernel: &Kernel, kernarg: u64, bytes: u32, smmu: &Smmu) -> Vec<(Stri
         let at = pins.lookup(kernarg.checked_add(argument.offset.into())?)?;
         let mut value = [0; 8];
         view.read(at.device, &mut value[..bytes as usize]).ok()?;
-        Some((argument.name.clone(), u64::from_le_bytes(value)))
+        // The `%` is HSAIL's, and no part of the name in another language.
+        let name = argument
+            .name
+            .strip_prefix('%')
+            .filter(|_| argument.declaration.is_some());
+        Some((
+            name.unwrap_or(&argument.name).to_owned(),
+            u64::from_le_bytes(value),
+        ))
     });
     values.collect()
 }

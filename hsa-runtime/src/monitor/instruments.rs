@@ -2,10 +2,11 @@
 
 use std::ffi::OsString;
 use std::fmt::Display;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use checker::{Checks, Traced};
+use checker::unstable::Reporting;
+use checker::{Checks, Suppressions, Traced};
 
 use crate::error::{Error, Result};
 
@@ -15,6 +16,15 @@ use crate::error::{Error, Result};
 pub struct Instruments {
     /// What to check. Findings go to standard error and to [`Runtime::findings`](crate::Runtime::findings).
     pub checks: Checks,
+    /// Whether work-items that write the same value to one place are free of a race.
+    pub allows_equal_writes: bool,
+    /// The findings to ignore.
+    pub suppressions: Suppressions,
+    /// A file to which each finding is appended as a line of JSON.
+    pub findings_log: Option<PathBuf>,
+    /// Whether to stop before the first kernel's first line, and take a debugger's commands from
+    /// standard input. This needs fast mode.
+    pub debugs: bool,
     /// Whose HSAIL instructions to print to standard error.
     pub traced: Option<Traced>,
     /// The host time after which a packet that runs, or waits for signals, fails.
@@ -55,14 +65,21 @@ pub struct ProfileOutputs {
 }
 
 impl Instruments {
-    /// What `NYUZI_HSA_CHECK`, `NYUZI_HSA_TRACE_INSTRUCTIONS`, `NYUZI_HSA_TIMEOUT`,
+    /// What `NYUZI_HSA_CHECK`, `NYUZI_HSA_ALLOW_EQUAL_WRITES`, `NYUZI_HSA_SUPPRESSIONS`,
+    /// `NYUZI_HSA_FINDINGS`, `NYUZI_HSA_DEBUG`, `NYUZI_HSA_TRACE_INSTRUCTIONS`, `NYUZI_HSA_TIMEOUT`,
     /// `NYUZI_HSA_MAX_INSTRUCTIONS`, `NYUZI_HSA_PROFILE`, `NYUZI_HSA_TRACE` and `NYUZI_HSA_REPORT` ask for.
     pub fn from_env() -> Result<Self> {
         let checks = parsed("NYUZI_HSA_CHECK", str::parse)?.unwrap_or_default();
         let time_limit = parsed("NYUZI_HSA_TIMEOUT", Self::parse_seconds)?;
         let is_off = |value: &OsString| ["0", "off", "no", "false"].iter().any(|it| value == it);
+        let is_on = |name| variable(name).is_some_and(|it| !is_off(&it));
+        let suppressions = variable("NYUZI_HSA_SUPPRESSIONS").map(Self::read_suppressions);
         Ok(Self {
             checks,
+            allows_equal_writes: is_on("NYUZI_HSA_ALLOW_EQUAL_WRITES"),
+            suppressions: suppressions.transpose()?.unwrap_or_default(),
+            findings_log: variable("NYUZI_HSA_FINDINGS").map(PathBuf::from),
+            debugs: is_on("NYUZI_HSA_DEBUG"),
             traced: parsed("NYUZI_HSA_TRACE_INSTRUCTIONS", str::parse)?,
             time_limit,
             instruction_limit: parsed("NYUZI_HSA_MAX_INSTRUCTIONS", Self::parse_count)?,
@@ -73,11 +90,38 @@ impl Instruments {
             },
             profiles: false,
             outputs: ProfileOutputs {
-                text: variable("NYUZI_HSA_PROFILE").is_some_and(|it| !is_off(&it)),
+                text: is_on("NYUZI_HSA_PROFILE"),
                 timeline: variable("NYUZI_HSA_TRACE").map(PathBuf::from),
                 report: variable("NYUZI_HSA_REPORT").map(PathBuf::from),
             },
         })
+    }
+
+    /// Reads a file of suppressions.
+    pub fn read_suppressions(path: impl AsRef<Path>) -> Result<Suppressions> {
+        let path = path.as_ref();
+        let text = crate::platform::read_text(path).map_err(|error| error.to_string());
+        let parsed = text.and_then(|text| text.parse().map_err(|error| format!("{error}")));
+        parsed.map_err(|reason| {
+            Error::Instruments(format!(
+                "cannot use the suppressions in {}: {reason}",
+                path.display()
+            ))
+        })
+    }
+
+    /// Whether OpenCL C should be [compiled for checks](crate::OpenClCompiler::for_checks).
+    pub fn needs_source(&self) -> bool {
+        self.checks != Checks::NONE || self.debugs
+    }
+
+    /// What becomes of findings. It is unstable.
+    #[doc(hidden)]
+    pub fn reporting(&self) -> Reporting {
+        Reporting {
+            suppressions: self.suppressions.clone(),
+            log: self.findings_log.clone(),
+        }
     }
 
     /// Reads a time limit, such as `2.5`.

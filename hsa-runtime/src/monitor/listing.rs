@@ -6,10 +6,12 @@ use std::sync::{Arc, Weak};
 
 use axi::Allocation;
 use checker::Checks;
-use finalizer::{Options as FinalizeOptions, Probing};
+use finalizer::Options as FinalizeOptions;
+use finalizer::instrument::{Plan, instrument};
 use host::Mutex;
 use nyuzi_isa::code_object::{CodeObject, Kernel, Metadata, SourceTrace};
-use nyuzi_isa::convention::{KernelDescriptor, Probe};
+use nyuzi_isa::convention::KernelDescriptor;
+use nyuzi_isa::convention::site::{Placed, Site};
 
 use super::{Monitor, sources};
 use crate::error::{Error, Result};
@@ -17,9 +19,20 @@ use crate::error::{Error, Result};
 pub(crate) struct Listing {
     /// Without a profile, this has only the kernels, and where their code comes from.
     pub(super) code: Arc<CodeObject>,
-    pub(super) probes: Arc<[Probe]>,
+    pub(super) sites: Arc<[Site]>,
+    /// For each kernel with probes.
+    pub(super) layouts: Vec<Arc<[Placed]>>,
+    pub(super) debugged: Option<Arc<debugger::Program>>,
     host_address: u64,
     pub(super) device_address: u32,
+}
+
+/// What the finalizer has said of code with probes, and the modules that it is made of.
+#[derive(Default)]
+pub(crate) struct Probes {
+    sites: Vec<Site>,
+    layouts: Vec<Vec<Placed>>,
+    modules: Vec<hsail::Module>,
 }
 
 impl Listing {
@@ -97,28 +110,38 @@ impl Monitor {
     pub(crate) fn instrument<'a>(
         &self,
         code: &'a CodeObject,
-    ) -> Result<(Cow<'a, CodeObject>, Vec<Probe>)> {
-        if self.checker.is_none() {
-            return Ok((Cow::Borrowed(code), Vec::new()));
+    ) -> Result<(Cow<'a, CodeObject>, Probes)> {
+        if !self.listens() {
+            return Ok((Cow::Borrowed(code), Probes::default()));
         }
         let (modules, options) = recover_program(code)?;
-        let probing = Probing {
-            checks: self.instruments.checks != Checks::NONE,
-            traces: self.instruments.traced.is_some(),
+        let instruments = &self.instruments;
+        let plan = Plan {
+            checks: instruments.checks != Checks::NONE,
+            compares_writes: instruments.allows_equal_writes,
+            traces: instruments.traced.is_some(),
+            steps: instruments.debugs,
+            is_basic: false,
         };
-        let (probed, probes) = finalizer::finalize_with_probes(&modules, &options, probing)?;
+        let mut probed = instrument(&modules, &options, plan)?;
         let sizes = |it: &Metadata| (it.kernels.len(), it.variables.len());
-        if sizes(&probed.metadata) != sizes(&code.metadata) {
+        if sizes(&probed.code.metadata) != sizes(&code.metadata) {
             let problem = "it cannot be checked or traced, as its BRIG is not that of its kernels";
             return Err(Error::InvalidCodeObject(problem.into()));
         }
-        Ok((Cow::Owned(probed), probes))
+        sources::load_missing(&mut probed.code.metadata.source_map, code);
+        let probes = Probes {
+            sites: probed.sites,
+            layouts: probed.layouts,
+            modules,
+        };
+        Ok((Cow::Owned(probed.code), probes))
     }
 
     pub(crate) fn list(
         &self,
         code: &CodeObject,
-        probes: Vec<Probe>,
+        probes: Probes,
         image: &Allocation,
     ) -> Arc<Listing> {
         let mut kept = CodeObject::default();
@@ -134,9 +157,15 @@ impl Monitor {
                 .source_map
                 .clone_from(&code.metadata.source_map);
         }
+        let code = Arc::new(kept);
+        let sites: Arc<[Site]> = probes.sites.into();
+        let debugged =
+            || debugger::Program::new(&probes.modules, Arc::clone(&sites), Arc::clone(&code));
         let listing = Arc::new(Listing {
-            code: Arc::new(kept),
-            probes: probes.into(),
+            debugged: self.debugger.is_some().then(|| Arc::new(debugged())),
+            code,
+            sites,
+            layouts: probes.layouts.into_iter().map(Arc::from).collect(),
             host_address: image.host_address(),
             device_address: image.device_address(),
         });

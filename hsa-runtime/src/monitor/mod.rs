@@ -13,6 +13,7 @@ use std::sync::{Arc, OnceLock};
 
 use axi::Smmu;
 use checker::{Checker, Checks};
+use debugger::Debugger;
 use host::{Mutex, print_error};
 use profiler::Profile;
 
@@ -24,6 +25,7 @@ pub(crate) use watchdog::Watchdog;
 pub(crate) struct Monitor {
     pub(crate) instruments: Instruments,
     pub(crate) checker: Option<Arc<Checker>>,
+    debugger: Option<Arc<Debugger>>,
     pub(crate) listings: Listings,
     pub(crate) profile: Option<Mutex<Profile>>,
     pub(crate) names: OnceLock<Names>,
@@ -40,13 +42,21 @@ impl Monitor {
         let Instruments { checks, traced, .. } = instruments;
         let has_probes = checks != Checks::NONE || traced.is_some();
         Self {
-            checker: has_probes.then(|| Checker::new(checks, traced, Arc::clone(smmu))),
+            checker: has_probes.then(|| {
+                Checker::with_reporting(checks, traced, Arc::clone(smmu), instruments.reporting())
+            }),
+            debugger: instruments.debugs.then(|| Debugger::new(Arc::clone(smmu))),
             listings: Listings::default(),
             profile: instruments.needs_timed_mode().then(Mutex::default),
             names: OnceLock::new(),
             is_finished: AtomicBool::new(false),
             instruments,
         }
+    }
+
+    /// Whether kernels get probes.
+    fn listens(&self) -> bool {
+        self.checker.is_some() || self.debugger.is_some()
     }
 
     fn agent_name(&self, agent: usize) -> &str {

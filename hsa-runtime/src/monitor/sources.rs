@@ -1,6 +1,6 @@
 //! Finds the text of the source that a profile shows.
 
-use nyuzi_isa::code_object::{CodeObject, SourceFile};
+use nyuzi_isa::code_object::{CodeObject, SourceFile, SourceMap};
 
 /// The most that is read of a file that a `loc` names.
 const MAX_SOURCE_BYTES: u64 = 16 << 20;
@@ -13,6 +13,13 @@ pub(super) fn load(code: &mut CodeObject) {
     } else {
         let files = code.metadata.source_map.files.iter();
         code.metadata.source_map.texts = files.map(|file| text(code, file)).collect();
+    }
+}
+
+/// Fills in those texts of `map` that the modules of `code` did not hold themselves.
+pub(super) fn load_missing(map: &mut SourceMap, code: &CodeObject) {
+    for (file, known) in map.files.iter().zip(&mut map.texts) {
+        *known = known.take().or_else(|| text(code, file));
     }
 }
 

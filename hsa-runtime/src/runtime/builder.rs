@@ -87,7 +87,14 @@ impl RuntimeBuilder {
 
 /// The mode to run in, if `chosen` goes with the instruments.
 fn mode_for(instruments: &Instruments, chosen: Option<Mode>) -> Result<Mode> {
-    if !instruments.needs_timed_mode() {
+    if instruments.debugs {
+        let mode = chosen.map_or_else(Mode::from_env, Ok)?;
+        if mode == Mode::Timed || instruments.needs_timed_mode() {
+            let problem = "the debugger needs fast mode, as it cannot see into timed mode's caches";
+            return Err(Error::Instruments(problem.into()));
+        }
+        return Ok(mode);
+    } else if !instruments.needs_timed_mode() {
         return chosen.map_or_else(Mode::from_env, Ok);
     }
     let problem = if chosen == Some(Mode::Fast) {

@@ -17,6 +17,18 @@ impl Runtime {
         checker.map_or_else(Vec::new, |checker| checker.findings())
     }
 
+    /// Its checker, if it has checks. It is unstable.
+    #[doc(hidden)]
+    pub fn checker(&self) -> Option<&checker::Checker> {
+        let checker = self.monitor.checker.as_deref();
+        checker.filter(|_| self.monitor.instruments.checks != checker::Checks::NONE)
+    }
+
+    /// Whether it has a [debugger](crate::Instruments::debugs).
+    pub fn debugs(&self) -> bool {
+        self.monitor.instruments.debugs
+    }
+
     /// The cycles of the packets that have ended, if it [profiles](crate::Instruments::profiles).
     pub fn profile(&self) -> Option<Profile> {
         Some(self.monitor.profile.as_ref()?.lock().clone())

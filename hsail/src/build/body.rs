@@ -1,7 +1,7 @@
 //! The code of a kernel or function, before it has real registers.
 
 use super::Mnemonic;
-use crate::source_info::{AccessMarks, Fact, Location};
+use crate::source_info::{AccessMarks, Fact, Location, Role};
 use crate::table::control_operands;
 use crate::{
     Constant, Control, ControlKind, ExecutableId, RegisterKind, Statement, Type, VariableId,
@@ -79,6 +79,7 @@ pub struct Operation {
     pub(super) sources: Vec<Operand>,
     pub(super) is_pure: bool,
     pub(super) marks: AccessMarks,
+    pub(super) role: Option<Box<Role>>,
 }
 
 impl Operation {
@@ -112,6 +113,7 @@ impl Operation {
             sources,
             is_pure: false,
             marks: AccessMarks::default(),
+            role: None,
         }
     }
 
@@ -120,6 +122,13 @@ impl Operation {
     pub fn marked(mut self, marks: AccessMarks) -> Self {
         self.is_pure &= !marks.is_volatile;
         self.marks = marks;
+        self
+    }
+
+    /// Marks a `mov` for the checks.
+    #[must_use]
+    pub fn with_role(mut self, role: Role) -> Self {
+        self.role = Some(Box::new(role));
         self
     }
 
@@ -145,6 +154,7 @@ pub(super) enum Entry {
     Operation(Operation),
     Label(Label),
     Location(Location),
+    Fact(Box<Fact>),
     /// With the `arg` variables of its call.
     ArgBlockStart(Vec<VariableId>),
     ArgBlockEnd,
@@ -176,6 +186,11 @@ impl Body {
     pub fn add_fact(&mut self, fact: &Fact) {
         self.directives
             .push(Statement::Annotation(fact.to_annotation()));
+    }
+
+    /// States a fact about this place in the code.
+    pub fn state(&mut self, fact: Fact) {
+        self.entries.push(Entry::Fact(Box::new(fact)));
     }
 
     /// Defines a variable, which is visible in all of the code.

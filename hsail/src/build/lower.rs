@@ -63,6 +63,7 @@ impl Lowering<'_> {
                 self.push(Statement::Label(id));
             }
             Entry::Location(location) => self.locate(location),
+            Entry::Fact(fact) => self.state(&fact),
             Entry::ArgBlockStart(variables) => {
                 self.push(Statement::ArgBlockStart);
                 let definitions = variables.into_iter().map(Statement::Variable);
@@ -122,6 +123,15 @@ impl Lowering<'_> {
         }
         if operation.marks.is_volatile {
             self.state(&Fact::Volatile);
+        }
+        if operation.marks.is_async {
+            self.state(&Fact::Async);
+        }
+        if operation.marks.alignment != 0 {
+            self.state(&Fact::Aligned(operation.marks.alignment));
+        }
+        if let Some(role) = operation.role {
+            self.state(&Fact::Role(*role));
         }
         self.push(Statement::Instruction(instruction));
         for (register, slot) in results {

@@ -18,10 +18,16 @@
 //! ```
 
 mod pragma;
+mod variables;
 
 use std::sync::Arc;
 
+pub use variables::{Declarations, Member, Shape, SourceType, SourceVariable};
+
 use crate::{Annotation, Executable, Item, Module, Statement, Type, VariableId};
+
+/// How the names of the front end's own functions begin, such as that for `sin`.
+pub const LIBRARY_PREFIX: &str = "&__opencl_";
 
 /// The name by which the `printf` buffer is known in modules that have no [`Fact::PrintfBuffer`].
 pub const PRINTF_BUFFER_NAME: &str = "&__opencl_printf_1";
@@ -48,6 +54,44 @@ pub enum Fact {
     ExactMath,
     /// In a kernel: it adds nothing to a pointer but an index, which keeps it inside its object.
     IndicesInBounds,
+    /// In a body that follows its source without optimisation: the parameters have their values.
+    PrologueEnd,
+    /// In a body, a variable of the source is declared here. At module scope, it is always there.
+    Declared(VariableId, SourceVariable),
+    /// At module scope: the type with this number.
+    Type(u32, SourceType),
+    /// At module scope: the text of a file that `loc`s name.
+    Text {
+        /// Its name.
+        file: String,
+        /// Its contents.
+        text: String,
+    },
+    /// The next instruction is a load or store of an async copy.
+    Async,
+    /// The next instruction is the first load or store of an object that needs this alignment.
+    Aligned(u32),
+    /// The next instruction is a `mov` that shows a value to the checks.
+    Role(Role),
+}
+
+/// What the value of a marked `mov` is.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// The address of an object with this name and size. A null pointer has neither.
+    Object(String, u32),
+    /// The address of the group memory that the kernel's argument with this name is given.
+    GroupArgument(String),
+    /// The flags of the next barrier: 1 if it orders group memory, and 2 if it orders global memory.
+    BarrierFlags,
+    /// The destination (0), source (1), length (2) or stride (3) of the next async copy.
+    CopyArgument(u8),
+    /// The event that the next async copy is given. The result is the one that it gives.
+    CopyEvent,
+    /// An event that the next barrier waits for.
+    AwaitedEvent,
+    /// A member of a struct that has been copied to global memory.
+    CopiedMember,
 }
 
 /// A kernel's argument as its source declares it.
@@ -150,6 +194,22 @@ pub struct AccessMarks {
     pub is_copy: bool,
     /// See [`Fact::Volatile`].
     pub is_volatile: bool,
+    /// See [`Fact::Async`].
+    pub is_async: bool,
+    /// See [`Fact::Aligned`]. It is 0 without that.
+    pub alignment: u32,
+}
+
+impl Role {
+    /// That of `body[index]`.
+    pub fn of(body: &[Statement], index: usize) -> Option<Self> {
+        let marks = body[..index].iter().rev().map_while(annotation);
+        let mut facts = marks.filter_map(Fact::from_annotation);
+        facts.find_map(|fact| match fact {
+            Fact::Role(role) => Some(role),
+            _ => None,
+        })
+    }
 }
 
 impl AccessMarks {
@@ -160,6 +220,8 @@ impl AccessMarks {
             match Fact::from_annotation(annotation) {
                 Some(Fact::Copy) => marks.is_copy = true,
                 Some(Fact::Volatile) => marks.is_volatile = true,
+                Some(Fact::Async) => marks.is_async = true,
+                Some(Fact::Aligned(bytes)) => marks.alignment = bytes,
                 _ => {}
             }
         }
@@ -181,6 +243,11 @@ pub fn arguments(kernel: &Executable) -> Vec<Option<Argument>> {
 /// Whether a kernel has [`Fact::IndicesInBounds`].
 pub fn keeps_indices_in_bounds(kernel: &Executable) -> bool {
     facts(kernel).any(|fact| fact == Fact::IndicesInBounds)
+}
+
+/// Whether a body has [`Fact::PrologueEnd`].
+pub fn is_unoptimised(executable: &Executable) -> bool {
+    facts(executable).any(|fact| fact == Fact::PrologueEnd)
 }
 
 /// Whether a kernel has [`Fact::UniformGroups`].

@@ -19,6 +19,8 @@ mod atomic;
 mod descriptor;
 mod probe;
 pub mod register;
+#[doc(hidden)]
+pub mod site;
 
 pub use atomic::{Atomic, AtomicOperation, AtomicTarget};
 pub use descriptor::{FaultSite, KernelDescriptor, Shape, VariableSlot};

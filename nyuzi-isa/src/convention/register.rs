@@ -130,7 +130,7 @@ pub const ACQUIRE: u32 = 0x1a4;
 /// the old value.
 pub const ATOMIC: u32 = 0x200;
 
-// Probes. These are only written, and each event clears them.
+// Probes. Each event clears what has been written to these.
 
 /// The mask of the lanes at a [`Probe`](super::Probe).
 pub const PROBE_LANES: u32 = 0x400;
@@ -144,5 +144,5 @@ pub const PROBE_STRIDE: u32 = 0x4;
 pub const PROBE_LANE: u32 = 0x8;
 /// The word of that lane.
 pub const PROBE_WORD: u32 = 0xc;
-/// From the registers for low words to those for high words.
+/// From the registers for low words to those for high words, and from there to each further row.
 pub const PROBE_HIGH: u32 = 0x10;

@@ -167,6 +167,7 @@ impl Port<'_, '_> {
                 fence(Ordering::SeqCst);
                 0
             }
+            PROBE_LANES.. => self.state.probe.as_ref()?.read(offset)?,
             ATOMIC.. => {
                 let old = self
                     .state
@@ -187,19 +188,20 @@ impl Port<'_, '_> {
     /// A write of [`PROBE`] sends the observer what the probes' other registers hold.
     #[cold]
     fn write_probe(&mut self, offset: u32, value: u32) -> Option<()> {
-        let registers = self.state.probe.get_or_insert_default();
         if offset != PROBE {
-            return registers.write(offset, value);
+            return (self.state.probe.get_or_insert_default()).write(offset, value);
         }
-        let (lanes, values) = registers.take();
-        if let Some(observer) = &self.dispatch.observer {
-            observer.observe(&Event {
-                probe: value,
-                lanes,
-                values: &values,
-                wavefront: self.scheduler.identify(self.work()?),
-            });
-        }
+        let wavefront = self.scheduler.identify(self.work()?);
+        let registers = self.state.probe.get_or_insert_default();
+        let event = Event {
+            probe: value,
+            lanes: registers.lanes,
+            values: &registers.values(),
+            wavefront,
+        };
+        let observer = self.dispatch.observer.as_ref();
+        let answered = observer.map_or(0, |it| it.exchange(&event, &mut registers.rows));
+        registers.end_event(answered);
         Some(())
     }
 

@@ -4,6 +4,7 @@ use std::fmt::Display;
 use std::sync::Arc;
 
 use crate::aql_queue::AqlQueue;
+use crate::checks::Mover;
 use crate::cl::*;
 use crate::ffi::{In, Out, optional_list};
 use crate::handles::{self, Handle};
@@ -88,27 +89,54 @@ impl Command {
         self,
         command_type: u32,
         buffers: [Arc<Buffer>; N],
-        work: impl FnOnce() -> Result + Send + 'static,
+        work: impl FnOnce(&mut Mover) -> Result + Send + 'static,
     ) -> Result {
         let only_reads = [
             CL_COMMAND_READ_BUFFER,
             CL_COMMAND_READ_BUFFER_RECT,
             CL_COMMAND_READ_IMAGE,
         ];
-        let work = move |aql: &mut AqlQueue| {
-            let _buffers = buffers;
+        let system = Arc::clone(&self.queue.context.system);
+        let work = move |aql: &mut AqlQueue, standing| {
             let flush = aql.before_host_access();
             let flush = flush.map_err(|error| CL_OUT_OF_RESOURCES.because(error).printed())?;
             if !only_reads.contains(&command_type) {
                 aql.note_host_write();
             }
-            work().map(|()| flush)
+            let mut mover = Mover::new(system.runtime.checker(), &buffers);
+            let outcome = work(&mut mover);
+            mover.finish(function_of(command_type), standing);
+            system.announce_findings();
+            outcome.map(|()| flush)
         };
         self.enqueue(command_type, Box::new(work))
     }
 
     /// For a command that only has its place in the order of events.
     pub(super) fn enqueue_idle(self, command_type: u32) -> Result {
-        self.enqueue(command_type, Box::new(|_| Ok(None)))
+        self.enqueue(command_type, Box::new(|_, _| Ok(None)))
+    }
+}
+
+/// The function that enqueues a command of the host, as the checks name it.
+fn function_of(command_type: u32) -> &'static str {
+    match command_type {
+        CL_COMMAND_READ_BUFFER => "clEnqueueReadBuffer",
+        CL_COMMAND_WRITE_BUFFER => "clEnqueueWriteBuffer",
+        CL_COMMAND_COPY_BUFFER => "clEnqueueCopyBuffer",
+        CL_COMMAND_FILL_BUFFER => "clEnqueueFillBuffer",
+        CL_COMMAND_MAP_BUFFER => "clEnqueueMapBuffer",
+        CL_COMMAND_READ_BUFFER_RECT => "clEnqueueReadBufferRect",
+        CL_COMMAND_WRITE_BUFFER_RECT => "clEnqueueWriteBufferRect",
+        CL_COMMAND_COPY_BUFFER_RECT => "clEnqueueCopyBufferRect",
+        CL_COMMAND_READ_IMAGE => "clEnqueueReadImage",
+        CL_COMMAND_WRITE_IMAGE => "clEnqueueWriteImage",
+        CL_COMMAND_COPY_IMAGE => "clEnqueueCopyImage",
+        CL_COMMAND_FILL_IMAGE => "clEnqueueFillImage",
+        CL_COMMAND_MAP_IMAGE => "clEnqueueMapImage",
+        CL_COMMAND_COPY_IMAGE_TO_BUFFER => "clEnqueueCopyImageToBuffer",
+        CL_COMMAND_COPY_BUFFER_TO_IMAGE => "clEnqueueCopyBufferToImage",
+        CL_COMMAND_UNMAP_MEM_OBJECT => "clEnqueueUnmapMemObject",
+        _ => "a command on shared virtual memory",
     }
 }

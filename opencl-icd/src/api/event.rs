@@ -58,6 +58,7 @@ pub(crate) extern "C" fn set_user_event_status(event: Handle, status: i32) -> St
             "`execution_status` is {status}, but must be CL_COMPLETE or negative"
         );
         let system = &event.context.system;
+        event.follow(system.host_order.known());
         let is_first = event.advance(status, system.clock.now());
         ensure!(
             is_first,
@@ -86,6 +87,9 @@ pub(crate) extern "C" fn set_event_callback(
         // The event's handle is valid in the callback, even if the program has released it.
         let held = Arc::clone(&event);
         event.watch(awaited, move |status, _| {
+            if awaited == CL_COMPLETE {
+                held.context.system.host_order.learn(held.past());
+            }
             callbacks::run(move || notify(held.handle(), status, user_data));
         });
         Ok(())

@@ -114,8 +114,8 @@ fn enqueue(command: Command, command_type: u32, kernel: &Kernel, range: &Range) 
     context.check_same("command_queue", &kernel.program.context, "kernel")?;
     let grid = range.grid(kernel.code_on(device)?.1)?;
     let launch = kernel.launch(device, grid, range.global_offset()?)?;
-    let work = move |aql: &mut AqlQueue| {
-        launch.run(&context, aql).map_err(|error| {
+    let work = move |aql: &mut AqlQueue, standing| {
+        launch.run(&context, aql, standing).map_err(|error| {
             context.report(&error.to_string());
             CL_OUT_OF_RESOURCES.because(error)
         })

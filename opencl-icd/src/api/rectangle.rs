@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::command::Command;
+use crate::checks::Mover;
 use crate::cl::*;
 use crate::ffi::{In, Out, call};
 use crate::handles::Handle;
@@ -126,10 +127,10 @@ impl Rectangle {
     }
 }
 
-fn copying(target: Rectangle, source: Rectangle) -> impl FnOnce() -> Result {
-    move || {
+fn copying(target: Rectangle, source: Rectangle) -> impl FnOnce(&mut Mover) -> Result {
+    move |mover| {
         for (to, from) in target.rows().zip(source.rows()) {
-            to.copy_from(from);
+            mover.copy(to, from);
         }
         Ok(())
     }

@@ -68,7 +68,7 @@ pub(crate) extern "C" fn enqueue_svm_free(
         let command = Command::new(queue, waits, &wait_list, event)?;
         let mut pointers = optional_list(count, &pointers, "svm_pointers")?.to_vec();
         let queue = Arc::clone(&command.queue);
-        command.enqueue_on_host(CL_COMMAND_SVM_FREE, [], move || {
+        command.enqueue_on_host(CL_COMMAND_SVM_FREE, [], move |_| {
             match free {
                 // The callback is the command's work, so it must be done before the event completes.
                 Some(free) => host::with_callers_floats(|| {

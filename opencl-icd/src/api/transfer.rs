@@ -3,18 +3,19 @@
 use std::sync::Arc;
 
 use super::command::Command;
+use crate::checks::Mover;
 use crate::cl::*;
 use crate::device::BASE_ALIGNMENT;
 use crate::ffi::{In, Out, call, create, required_list};
 use crate::handles::Handle;
 use crate::memory::{Pointer, Span};
-use crate::objects::Buffer;
+use crate::objects::{Buffer, Mapping};
 use crate::status::{Result, Status, ensure};
 
 /// The work of copying one span to another that is as long.
-pub(super) fn copying(target: Span, source: Span) -> impl FnOnce() -> Result {
-    move || {
-        target.copy_from(source);
+pub(super) fn copying(target: Span, source: Span) -> impl FnOnce(&mut Mover) -> Result {
+    move |mover| {
+        mover.copy(target, source);
         Ok(())
     }
 }
@@ -24,7 +25,7 @@ pub(super) fn filling(
     target: Span,
     pattern: Pointer,
     pattern_bytes: usize,
-) -> Result<impl FnOnce() -> Result> {
+) -> Result<impl FnOnce(&mut Mover) -> Result> {
     let is_a_types_size = pattern_bytes.is_power_of_two() && pattern_bytes <= BASE_ALIGNMENT;
     ensure!(
         is_a_types_size,
@@ -38,8 +39,8 @@ pub(super) fn filling(
         target.bytes()
     );
     let pattern = pattern.span(pattern_bytes, "pattern")?.to_vec();
-    Ok(move || {
-        target.fill(&pattern);
+    Ok(move |mover: &mut Mover| {
+        mover.fill(target, &pattern);
         Ok(())
     })
 }
@@ -55,7 +56,7 @@ pub(super) fn check_map_flags(flags: u64) -> Result {
 }
 
 /// Fails unless the host may do with a buffer or an image what the flags say.
-pub(super) fn check_mapping(buffer: &Buffer, flags: u64) -> Result {
+fn check_mapping(buffer: &Buffer, flags: u64) -> Result {
     check_map_flags(flags)?;
     if flags & CL_MAP_READ != 0 {
         buffer.check_host_reads()?;
@@ -64,6 +65,33 @@ pub(super) fn check_mapping(buffer: &Buffer, flags: u64) -> Result {
         buffer.check_host_writes()?;
     }
     Ok(())
+}
+
+/// Enqueues a map of a buffer or an image. It gives `start`, which lets the host reach `rows`.
+pub(super) fn map(
+    command: Command,
+    command_type: u32,
+    buffer: Arc<Buffer>,
+    flags: u64,
+    (start, rows): (Pointer, Vec<Span>),
+) -> Result<Pointer> {
+    check_mapping(&buffer, flags)?;
+    let mapping = buffer.new_mapping(start, rows, flags != CL_MAP_READ);
+    let work = noting(&mapping, false);
+    command.enqueue_on_host(command_type, [Arc::clone(&buffer)], work)?;
+    buffer.mappings.lock().push(mapping);
+    Ok(start)
+}
+
+/// The work of a map or of its end, which only the checks have.
+fn noting(mapping: &Mapping, is_end: bool) -> impl FnOnce(&mut Mover) -> Result + use<> {
+    let (rows, is_for_writing) = (mapping.rows.clone(), mapping.is_for_writing);
+    move |mover| {
+        for row in rows {
+            mover.map(row.addresses(), is_for_writing, is_end);
+        }
+        Ok(())
+    }
 }
 
 pub(super) fn check_migration_flags(flags: u64) -> Result {
@@ -193,11 +221,14 @@ pub(crate) extern "C" fn enqueue_map_buffer(
         let command = Command::new(queue, waits, &wait_list, event)?.blocking(is_blocking);
         let buffer = command.buffer(buffer, "buffer")?;
         ensure!(bytes != 0, CL_INVALID_VALUE, "`size` is 0");
-        let mapped = buffer.span.part(offset, bytes, "buffer")?.start();
-        check_mapping(&buffer, flags)?;
-        command.enqueue_on_host(CL_COMMAND_MAP_BUFFER, [Arc::clone(&buffer)], || Ok(()))?;
-        buffer.add_mapping(mapped);
-        Ok(mapped)
+        let mapped = buffer.span.part(offset, bytes, "buffer")?;
+        map(
+            command,
+            CL_COMMAND_MAP_BUFFER,
+            buffer,
+            flags,
+            (mapped.start(), vec![mapped]),
+        )
     })
 }
 
@@ -218,9 +249,9 @@ pub(crate) extern "C" fn enqueue_unmap_mem_object(
             CL_INVALID_VALUE
                 .because("`mapped_ptr` is not from a map of `memobj`, or has been unmapped")
         })?;
-        mappings.swap_remove(position);
+        let work = noting(&mappings.swap_remove(position), true);
         drop(mappings);
-        command.enqueue_on_host(CL_COMMAND_UNMAP_MEM_OBJECT, [buffer], || Ok(()))
+        command.enqueue_on_host(CL_COMMAND_UNMAP_MEM_OBJECT, [buffer], work)
     })
 }
 

@@ -8,8 +8,6 @@ mod source;
 
 use std::sync::LazyLock;
 
-use hsa_runtime::Checks;
-
 use crate::device::PLATFORM;
 pub(crate) use binary::{Binary, Kind};
 pub(crate) use executable::Executable;
@@ -46,5 +44,5 @@ pub(crate) const FEATURES: [&str; 4] = [
 
 /// Whether source is compiled without optimisation, so that the checks see what it says.
 pub(crate) fn is_for_checks() -> bool {
-    PLATFORM.instruments.checks != Checks::NONE
+    PLATFORM.instruments.needs_source()
 }

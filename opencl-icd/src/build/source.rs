@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Component, Path};
 
 use opencl::Compiler;
-use opencl::unstable::{Parsed, add_clang_option, toolchain_identity};
+use opencl::unstable::{Parsed, add_clang_option, disable_optimiser, toolchain_identity};
 
 use super::binary::{put_section, take_section};
 use super::cache::{self, Key};
@@ -37,12 +37,11 @@ pub(crate) fn compile(
 ) -> Result<Compiled, String> {
     let folder = (!headers.is_empty()).then(|| write_headers(headers));
     let folder = folder.transpose()?;
-    let optimises = !is_for_checks() && !options.disables_optimiser;
-    let compiler = compiler(options, optimises, folder.as_ref().map(|it| it.path()));
+    let compiler = compiler(options, folder.as_ref().map(|it| it.path()));
     let is_for_linking = options.step == Step::Compile;
     let parse = || Parsed::new(&compiler, FILE_NAME, source);
     let key = |kind| {
-        let steps = [u8::from(optimises), u8::from(is_for_linking)];
+        let steps = [is_for_checks(), options.disables_optimiser, is_for_linking].map(u8::from);
         Key::new(kind).with(toolchain_identity()).with(steps)
     };
 
@@ -84,7 +83,7 @@ fn may_look_outside(text: &[u8]) -> bool {
     OUTSIDE_INFLUENCES.iter().any(|word| joined.contains(word))
 }
 
-fn compiler(options: &Options, optimises: bool, headers: Option<&Path>) -> Compiler {
+fn compiler(options: &Options, headers: Option<&Path>) -> Compiler {
     let mut words = Vec::from_iter(
         [
             "-U__OPENCL_VERSION__",
@@ -104,7 +103,10 @@ fn compiler(options: &Options, optimises: bool, headers: Option<&Path>) -> Compi
         words.push(format!("-ffile-prefix-map={}/=", folder.display()).into());
     }
     let mut compiler = Compiler::new();
-    compiler.for_checks(!optimises);
+    compiler.for_checks(is_for_checks());
+    if options.disables_optimiser {
+        disable_optimiser(&mut compiler);
+    }
     for word in words.iter().chain(&options.for_clang) {
         add_clang_option(&mut compiler, word);
     }

@@ -3,7 +3,7 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use host::{Mutex, PerProcess};
-use hsa_runtime::Checks;
+use hsa_runtime::{Check, Finding};
 use rustc_hash::FxHashSet;
 
 use crate::device::PLATFORM;
@@ -18,14 +18,14 @@ static PRINTED: PerProcess<Mutex<FxHashSet<u64>>> = PerProcess::new();
 /// Prints why a call has failed, if checks are on and that has not been printed before. It is only a
 /// warning, since correct programs probe for errors.
 pub(crate) fn report_failed_call(function: &str, failure: &Failure) {
-    if PLATFORM.instruments.checks == Checks::NONE {
+    if !PLATFORM.instruments.checks.contains(Check::Api) {
         return;
     }
     let status = failure.status();
     let reason = escape_controls(failure.reason());
-    let report = format!("check: failing call of {function}, which gives {status}\n  {reason}\n");
-    if is_new(&report) {
-        host::print_error(&report);
+    let finding = Finding::of_host(Check::Api, function, format!("it gives {status}\n{reason}"));
+    if is_new(&finding.to_string()) {
+        PLATFORM.instruments.reporting().report(&finding);
     }
 }
 

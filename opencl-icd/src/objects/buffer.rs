@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use host::Mutex;
 use hsa_runtime::Argument;
+use hsa_runtime::checking::Grant;
 use hsa_runtime::image::Layout;
 
 use super::Context;
@@ -35,6 +36,9 @@ pub(crate) struct Buffer {
 
 pub(crate) struct Mapping {
     pub(crate) start: Pointer,
+    /// The memory that it covers, for the checks.
+    pub(crate) rows: Vec<Span>,
+    pub(crate) is_for_writing: bool,
     _counted: Arc<()>,
 }
 
@@ -70,6 +74,10 @@ impl Buffer {
         let (span, storage) = Storage::new(&context, flags, bytes, host)?;
         if flags & CL_MEM_COPY_HOST_PTR != 0 {
             span.copy_from(host.span(bytes, "host_ptr")?);
+        }
+        if let Some(checker) = context.system.runtime.checker() {
+            let has_values = flags & (CL_MEM_COPY_HOST_PTR | CL_MEM_USE_HOST_PTR) != 0;
+            checker.mark_written(span.addresses(), has_values);
         }
         Ok(Self::with(context, flags, properties, span, None, storage))
     }
@@ -152,9 +160,27 @@ impl Buffer {
         self.parent().map_or(self, |(parent, _)| parent.whole())
     }
 
-    pub(crate) fn add_mapping(&self, start: Pointer) {
-        let _counted = Arc::clone(&self.whole().mapping_count);
-        self.mappings.lock().push(Mapping { start, _counted });
+    pub(crate) fn new_mapping(
+        &self,
+        start: Pointer,
+        rows: Vec<Span>,
+        is_for_writing: bool,
+    ) -> Mapping {
+        Mapping {
+            start,
+            rows,
+            is_for_writing,
+            _counted: Arc::clone(&self.whole().mapping_count),
+        }
+    }
+
+    /// What the checks are to let a kernel do with it.
+    pub(crate) fn grant(&self) -> Grant {
+        Grant {
+            addresses: self.span.addresses(),
+            may_read: self.flags & CL_MEM_WRITE_ONLY == 0,
+            may_write: self.flags & CL_MEM_READ_ONLY == 0,
+        }
     }
 
     /// Whether the program has a pointer into its memory. Some use one while kernels come and go.
@@ -218,6 +244,10 @@ impl Drop for Buffer {
     fn drop(&mut self) {
         if self.has_own_bounds() {
             (self.context.system).declare_host_object(self.span.addresses(), false);
+        }
+        let checker = self.context.system.runtime.checker();
+        if let Some(checker) = checker.filter(|_| self.parent().is_none()) {
+            checker.forget_buffer(self.span.addresses());
         }
     }
 }

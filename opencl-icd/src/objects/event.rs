@@ -3,6 +3,7 @@
 use std::sync::{Arc, Condvar, PoisonError};
 
 use host::Mutex;
+use hsa_runtime::checking::Past;
 
 use super::{Context, Queue};
 use crate::cl::*;
@@ -30,6 +31,8 @@ struct State {
     watchers: Vec<(i32, Watcher)>,
     /// Whether it has ended, and its watchers know.
     is_settled: bool,
+    /// The commands that end before it does, its own included.
+    past: Past,
 }
 
 impl Event {
@@ -53,6 +56,7 @@ impl Event {
             times: [context.system.clock.now(); 4],
             watchers: Vec::new(),
             is_settled: false,
+            past: Past::default(),
         };
         Arc::new(Self {
             identity: Identity::new(),
@@ -68,12 +72,20 @@ impl Event {
     pub(crate) fn status(&self) -> i32 {
         let state = self.state.lock();
         if state.status <= CL_COMPLETE {
-            self.context
-                .system
-                .clock
-                .observe(state.time_of(CL_COMPLETE));
+            let system = &self.context.system;
+            system.clock.observe(state.time_of(CL_COMPLETE));
+            system.host_order.learn(state.past);
         }
         state.status
+    }
+
+    /// The commands that end before it does. They are all known once it has ended.
+    pub(crate) fn past(&self) -> Past {
+        self.state.lock().past
+    }
+
+    pub(crate) fn follow(&self, earlier: Past) {
+        self.state.lock().past.join(earlier);
     }
 
     /// When it reached a status.

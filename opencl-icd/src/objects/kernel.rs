@@ -5,12 +5,14 @@ use std::sync::atomic::Ordering;
 use std::sync::{Arc, Weak};
 
 use host::Mutex;
-use hsa_runtime::{AddressSpace, Argument, Grid, Mode, Parameter, Timing};
+use hsa_runtime::checking::Footprint;
+use hsa_runtime::{AddressSpace, Argument, Checker, Grid, Mode, Parameter, Timing};
 
 use super::image::Image;
 use super::{Buffer, Context, Program};
 use crate::aql_queue::{AqlQueue, Sharing};
 use crate::build::{self, Executable};
+use crate::checks::Standing;
 use crate::cl::*;
 use crate::device::Device;
 use crate::handles::Identity;
@@ -242,12 +244,27 @@ impl Launch {
         }
     }
 
+    /// Tells the checker of its buffers. The result gets what the kernel has accessed.
+    fn state_terms(&self, checker: &Checker, kernarg: u64) -> Arc<Mutex<Footprint>> {
+        let grants = self.arguments.iter().filter_map(|it| match it {
+            Value::Buffer(buffer) => Some(buffer.grant()),
+            _ => None,
+        });
+        let footprint = Arc::default();
+        checker.change_terms(kernarg, |terms| {
+            terms.grants = grants.collect();
+            terms.footprint = Some(Arc::clone(&footprint));
+        });
+        footprint
+    }
+
     /// Dispatches its packet, waits for the end, and prints what it has printed. A device runs one
     /// job at a time, so no other kernel of the executable is running.
     pub(crate) fn run(
         &self,
         context: &Context,
         aql: &mut AqlQueue,
+        standing: Standing,
     ) -> hsa_runtime::Result<Option<Timing>> {
         let loaded = self.executable.starting_at(self.global_offset)?;
         let code = if self.global_offset == [0; 3] {
@@ -263,7 +280,13 @@ impl Launch {
                 aql.note_host_write();
             }
         }
+        let checker = context.system.runtime.checker();
+        let footprint = checker.map(|it| self.state_terms(it, launch.packet().kernarg_address));
         let outcome = aql.dispatch(launch, self.sharing(context));
+        if let (Some(checker), Some(footprint)) = (checker, footprint) {
+            let footprint = std::mem::take(&mut *footprint.lock());
+            standing.report(checker, format!("kernel {}", code.name()), footprint);
+        }
         context.system.announce_findings();
         let printed = loaded.take_printed_bytes();
         if !printed.is_empty() {

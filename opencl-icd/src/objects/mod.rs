@@ -9,7 +9,7 @@ mod kernel;
 mod program;
 mod queue;
 
-pub(crate) use buffer::Buffer;
+pub(crate) use buffer::{Buffer, Mapping};
 pub(crate) use context::{Context, ErrorCallback};
 pub(crate) use event::Event;
 pub(crate) use flags::{HOST_ACCESS, HOST_POINTER, KERNEL_ACCESS, flag_names};

@@ -6,9 +6,11 @@ use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
 
 use host::Mutex;
 use hsa_runtime::Timing;
+use hsa_runtime::checking::Past;
 
 use super::{Context, Event};
 use crate::aql_queue::AqlQueue;
+use crate::checks::Standing;
 use crate::cl::*;
 use crate::device::Device;
 use crate::ffi::Properties;
@@ -17,7 +19,7 @@ use crate::status::{Result, guard};
 use crate::worker::Worker;
 
 /// What a command does, given its device's AQL queue. If that takes simulated time, it says how much.
-pub(crate) type Work = Box<dyn FnOnce(&mut AqlQueue) -> Result<Option<Timing>> + Send>;
+pub(crate) type Work = Box<dyn FnOnce(&mut AqlQueue, Standing) -> Result<Option<Timing>> + Send>;
 
 pub(crate) struct Queue {
     pub(super) identity: Identity,
@@ -38,6 +40,9 @@ struct Backlog {
     barrier: Option<u64>,
     /// The latest time at which one of the others has ended.
     last_end: u64,
+    /// The others, and those of them that held back later ones.
+    ended: Past,
+    ended_barriers: Past,
 }
 
 /// A command's place among the others of an out-of-order queue.
@@ -51,6 +56,9 @@ pub(crate) struct Order {
 struct Command {
     queue: Arc<Queue>,
     number: u64,
+    /// Its number among the commands of all queues.
+    serial: u64,
+    is_barrier: bool,
     event: Arc<Event>,
     work: Mutex<Option<Work>>,
     /// The events that it still waits for, and one more while it is being enqueued.
@@ -91,40 +99,52 @@ impl Queue {
         work: Work,
     ) -> Arc<Event> {
         let event = Event::of_command(self, command_type);
+        let host_order = &self.context.system.host_order;
+        event.follow(host_order.known());
         let (number, earlier) = self.append(&event, order);
         let command = Arc::new(Command {
             queue: Arc::clone(self),
             number,
+            serial: host_order.next_number(),
+            is_barrier: order.is_barrier || self.is_in_order(),
             event: Arc::clone(&event),
             work: Mutex::new(Some(work)),
             unmet: AtomicUsize::new(wait_list.len() + earlier.len() + 1),
             ready_at: AtomicU64::new(0),
             wait_list_has_failed: AtomicBool::new(false),
         });
-        for awaited in wait_list {
+        let listed = wait_list.iter().map(|it| (it, true));
+        for (awaited, is_listed) in listed.chain(earlier.iter().map(|it| (it, false))) {
             let command = Arc::clone(&command);
+            // The event is alive for as long as it calls its watchers.
+            let weak = Arc::downgrade(awaited);
             awaited.watch(CL_COMPLETE, move |status, time| {
-                if status < CL_COMPLETE {
+                if is_listed && status < CL_COMPLETE {
                     command.wait_list_has_failed.store(true, Ordering::Relaxed);
+                }
+                if let Some(awaited) = weak.upgrade() {
+                    command.event.follow(awaited.past());
                 }
                 command.count_down(time);
             });
-        }
-        for awaited in earlier {
-            let command = Arc::clone(&command);
-            awaited.watch(CL_COMPLETE, move |_, time| command.count_down(time));
         }
         command.count_down(event.time_of(CL_QUEUED));
         event
     }
 
+    fn is_in_order(&self) -> bool {
+        self.flags & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0
+    }
+
     /// Gives a new command's number, and the events of this queue that it must follow.
     fn append(&self, event: &Arc<Event>, order: Order) -> (u64, Vec<Arc<Event>>) {
-        let is_in_order = self.flags & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0;
+        let is_in_order = self.is_in_order();
         let mut backlog = self.backlog.lock();
         let earlier = if order.follows_all && !is_in_order {
+            event.follow(backlog.ended);
             backlog.events.values().cloned().collect()
         } else {
+            event.follow(backlog.ended_barriers);
             let barrier = backlog.barrier.and_then(|it| backlog.events.get(&it));
             Vec::from_iter(barrier.cloned())
         };
@@ -145,7 +165,11 @@ impl Queue {
             _ = event.wait();
         }
         let system = &self.context.system;
-        system.clock.observe(self.backlog.lock().last_end);
+        let Backlog {
+            last_end, ended, ..
+        } = *self.backlog.lock();
+        system.clock.observe(last_end);
+        system.host_order.learn(ended);
         system.callbacks.catch_up();
     }
 }
@@ -176,12 +200,18 @@ impl Command {
                 .because("an event of its wait list has failed"))
         } else {
             self.advance(CL_RUNNING, time);
-            guard(|| work(aql))
+            let standing = Standing {
+                number: self.serial,
+                past: self.event.past(),
+            };
+            guard(|| work(aql, standing))
         };
         if let Ok(Some(timing)) = &outcome {
             time += timing.total().picoseconds() / 1000;
         }
         aql.free_at = time;
+        self.event.follow(Past::of(self.serial));
+        let past = self.event.past();
         self.advance(
             outcome.map_or_else(|failure| failure.status().0, |_| CL_COMPLETE),
             time,
@@ -189,5 +219,9 @@ impl Command {
         let mut backlog = self.queue.backlog.lock();
         backlog.events.remove(&self.number);
         backlog.last_end = time;
+        backlog.ended.join(past);
+        if self.is_barrier {
+            backlog.ended_barriers.join(past);
+        }
     }
 }

@@ -4,7 +4,7 @@
 //! several are an array with a doubleword for each. A condition travels as a `u32`.
 
 use hsail::build::{self, Head, Mnemonic};
-use hsail::source_info::Fact;
+use hsail::source_info::{Fact, LIBRARY_PREFIX};
 use hsail::{ExecutableId, ExecutableKind, Linkage, Opcode, Segment, Type, Variable, VariableId};
 
 use super::{Code, Operand, Output, Val};
@@ -118,7 +118,7 @@ impl Code {
     ) -> Vec<Val<'c>> {
         let inputs = Vec::from_iter(arguments.iter().map(|it| it.ty()));
         let suffix = String::from_iter(inputs.iter().map(|ty| format!("_{ty}")));
-        let name = format!("&__opencl_{name}{suffix}");
+        let name = format!("{LIBRARY_PREFIX}{name}{suffix}");
         let known = self.output.routines.borrow().get(&name).cloned();
         let (function, signature) = known.unwrap_or_else(|| {
             let code = Self::new(&self.output);

@@ -15,14 +15,16 @@ pub(crate) use val::{Like, Val};
 
 /// The module that all bodies go into, with the library routines and tables that they share.
 pub(crate) struct Output {
+    pub(crate) is_for_checks: bool,
     builder: RefCell<ModuleBuilder>,
     routines: RefCell<FxHashMap<String, (ExecutableId, Signature)>>,
     tables: RefCell<FxHashMap<String, VariableId>>,
 }
 
 impl Output {
-    pub(crate) fn new(module_name: &str) -> Rc<Self> {
+    pub(crate) fn new(module_name: &str, is_for_checks: bool) -> Rc<Self> {
         Rc::new(Self {
+            is_for_checks,
             builder: RefCell::new(ModuleBuilder::new(module_name)),
             routines: RefCell::default(),
             tables: RefCell::default(),

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use hsail::source_info::Fact;
 use rustc_hash::{FxHashMap, FxHashSet};
 use spirv::Op;
 
@@ -45,7 +46,24 @@ impl<'c> Importer<'c> {
                 .ok_or_else(|| invalid!("block %{id} is empty"))?;
             self.code.place(body.labels[&position]);
             self.known_vectors.clear();
-            for &instruction in others {
+            let declares_parameter = |&it: &Instruction| {
+                self.module
+                    .declared_by(it)
+                    .is_some_and(|it| it.is_parameter)
+            };
+            let prologue = (position == 0 && self.is_for_checks()).then(|| {
+                others
+                    .iter()
+                    .rposition(declares_parameter)
+                    .map_or(0, |last| last + 1)
+            });
+            for (index, &instruction) in instructions.iter().enumerate() {
+                if Some(index) == prologue {
+                    self.code.body().state(Fact::PrologueEnd);
+                }
+                if index == others.len() {
+                    break;
+                }
                 self.flush_stores_before(instruction)?;
                 self.locate(instruction.location.filter(|_| instruction.op != Op::Phi))?;
                 self.instruction(instruction)?;

@@ -9,6 +9,7 @@ use super::{Importer, Program};
 use crate::code::{Signature, Val};
 use crate::error::Result;
 use crate::link::{identifier, kernel_as_function};
+use crate::llvm::BARRIER_FLAGS;
 use crate::reader::{Function, Id, Instruction};
 
 /// A function that the HSAIL module defines or declares.
@@ -128,6 +129,9 @@ impl<'c> Importer<'c> {
 
     /// Gives the code that takes a function's arguments the first location of the function's own.
     pub(super) fn locate_start(&mut self, function: &Function) -> Result {
+        if let Some(names) = &self.program.names {
+            names.add_function(self.module, function);
+        }
         let instructions = function.blocks.iter().flat_map(|(_, block)| block);
         let mut locations = instructions.filter_map(|it| it.location);
         self.locate(locations.find(|it| !it.scope.is_inlined()))
@@ -137,7 +141,10 @@ impl<'c> Importer<'c> {
         let [ty, _, function] = instruction.take()?;
         let operands = instruction.from(3);
         let name = self.module.name(function).unwrap_or("");
-        if let Some(results) = self.intrinsic(name, operands)? {
+        if let (BARRIER_FLAGS, &[flags]) = (name, operands) {
+            self.show_fence_flags(flags)?;
+            return Ok(Vec::new());
+        } else if let Some(results) = self.intrinsic(name, operands)? {
             return Ok(results);
         }
         if self.module.function(function)?.blocks.is_empty() {

@@ -102,7 +102,7 @@ impl<'c> Importer<'c> {
             code.output().builder().add_variable(Variable {
                 dim,
                 alignment: alignment as u32,
-                ..build::variable(name, Segment::Kernarg, ty)
+                ..build::variable(&name, Segment::Kernarg, ty)
             })
         };
         let layout = self.module.ty(ty)?;
@@ -116,7 +116,8 @@ impl<'c> Importer<'c> {
             Kind::Pointer(StorageClass::Workgroup, _) => {
                 let variable = add(Type::U32, None, 4);
                 let offset = self.load_kernarg(Type::U32, Type::U32, variable, 0);
-                Ok((variable, self.typed(ty, vec![segment_pointer(offset)])?))
+                let pointer = self.group_argument(&name, segment_pointer(offset));
+                Ok((variable, self.typed(ty, vec![pointer])?))
             }
             Kind::Pointer(StorageClass::Function, target) => {
                 let (bytes, alignment) = variables::extent(self.module, id, target)?;

@@ -184,12 +184,10 @@ impl<'c> Importer<'c> {
                 Vec::new()
             }
             ("async_work_group_copy", &[target, source, count, event]) => {
-                self.copy_together([target, source, count], None)?;
-                self.value(event)?.vals()
+                self.copy_together([target, source, count, event], None)?
             }
             ("async_work_group_strided_copy", &[target, source, count, stride, event]) => {
-                self.copy_together([target, source, count], Some(stride))?;
-                self.value(event)?.vals()
+                self.copy_together([target, source, count, event], Some(stride))?
             }
             (_, [pointer, sources @ ..])
                 if let Some(atomic) = atomic_function(name, number).and_then(atomic_operation) =>

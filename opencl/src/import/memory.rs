@@ -1,4 +1,4 @@
-//! Pointers, loads and stores.
+//! Loads and stores.
 //!
 //! Every pointer has 64 bits. One into group or private memory is the offset with bit 32 set, so
 //! that only null is 0. An access takes the low word, and the finalizer drops the other.
@@ -9,8 +9,9 @@ use hsail::{Opcode, Segment, Type, VariableId};
 use spirv::{MemoryAccess, Op, StorageClass};
 
 use super::Importer;
+use super::chains::is_access_chain;
 use super::convert::regroup;
-use super::value::{Part, Value, Within};
+use super::value::{Part, Value};
 use crate::code::{Operand, Val};
 use crate::error::Result;
 use crate::reader::{Id, Instruction, Kind, Scalar};
@@ -72,6 +73,14 @@ impl<'c> Access<'c> {
         mnemonic.segment(self.segment).alignment(alignment as u32)
     }
 
+    fn marks_at(self, offset: u64) -> AccessMarks {
+        let alignment = if offset == 0 { self.marks.alignment } else { 0 };
+        AccessMarks {
+            alignment,
+            ..self.marks
+        }
+    }
+
     pub(super) fn load(self, offset: u64, scalar: Scalar) -> Val<'c> {
         if scalar == Scalar::Bool {
             return (self.load(offset, Scalar::Integer(8)) & 1).ne(0);
@@ -79,8 +88,14 @@ impl<'c> Access<'c> {
         let mnemonic = self.mnemonic(Opcode::Ld, offset, scalar);
         let code = self.base.code();
         let result = code.body().new_register(scalar.holder());
-        let load = Operation::pure(mnemonic, result, vec![self.address(offset)]);
-        code.body().push(load.marked(self.marks));
+        let address = vec![self.address(offset)];
+        // A read can be a mistake even if its value is never used.
+        let load = if code.output().is_for_checks {
+            Operation::effect(mnemonic, Some(result), address)
+        } else {
+            Operation::pure(mnemonic, result, address)
+        };
+        code.body().push(load.marked(self.marks_at(offset)));
         Val::in_register(code, scalar.holder(), result)
     }
 
@@ -92,7 +107,10 @@ impl<'c> Access<'c> {
         };
         let mnemonic = self.mnemonic(Opcode::St, offset, scalar);
         let store = Operation::effect(mnemonic, None, vec![val.into(), self.address(offset)]);
-        self.base.code().body().push(store.marked(self.marks));
+        self.base
+            .code()
+            .body()
+            .push(store.marked(self.marks_at(offset)));
     }
 
     pub(super) fn copy_from(self, mut source: Self, bytes: Val<'c>) {
@@ -100,7 +118,7 @@ impl<'c> Access<'c> {
         let size = common_alignment(self.alignment | source.alignment, known.unwrap_or(1) | 4);
         let scalar = Scalar::Integer(8 * size as u32);
         // A struct may be copied before all of its bytes are set.
-        source.marks.is_copy = matches!(source.segment, Segment::Group | Segment::Private);
+        source.marks.is_copy |= matches!(source.segment, Segment::Group | Segment::Private);
         let copy = |to: Self, from: Self, offset| {
             let val = from.load(offset, scalar);
             to.store(offset, Part { val, scalar });
@@ -173,6 +191,11 @@ impl<'c> Importer<'c> {
         access.alignment = stated.alignment.unwrap_or(access.alignment);
         // Nobody else can change private memory.
         access.marks.is_volatile = stated.is_volatile && access.segment != Segment::Private;
+        // A vector is accessed element by element, so nothing else would tell of its own alignment.
+        let is_vector = matches!(self.module.ty(target)?.kind, Kind::Vector(..));
+        if self.is_for_checks() && is_vector && access.segment != Segment::Private {
+            access.marks.alignment = access.alignment as u32;
+        }
         Ok((access, target))
     }
 
@@ -246,79 +269,6 @@ impl<'c> Importer<'c> {
         )?]))
     }
 
-    /// [`Value::within`] for an instruction's result.
-    pub(super) fn result_within(&self, instruction: Instruction) -> Result<Option<Within<'c>>> {
-        let [ty, id] = instruction.take()?;
-        if instruction.op == Op::Variable {
-            return Ok(self.privates.get(&id).map(|&it| self.start_of(it)));
-        }
-        let is_cast = instruction.op == Op::Bitcast && self.module.pointer(ty).is_ok();
-        if !is_cast && !is_access_chain(instruction.op) {
-            return Ok(None);
-        }
-        let base = self.value(instruction.take::<3>()?[2])?;
-        match base.within {
-            Some((variable, offset)) if !is_cast => Ok(Some((
-                variable,
-                self.follow_chain(instruction, base.ty, offset)?,
-            ))),
-            within => Ok(within),
-        }
-    }
-
-    /// Where the indices of an access chain lead from `address`, a pointer of type `pointer_type`.
-    fn follow_chain(
-        &self,
-        chain: Instruction,
-        pointer_type: Id,
-        mut address: Val<'c>,
-    ) -> Result<Val<'c>> {
-        let (_, mut ty) = self.module.pointer(pointer_type)?;
-        let mut offset = 0_u64;
-        for (level, &index) in chain.from(3).iter().enumerate() {
-            ty = match self.module.ty(ty)?.kind {
-                _ if has_element(chain.op) && level == 0 => ty,
-                Kind::Vector(element, _) | Kind::Array(element, _) => element,
-                _ => {
-                    let (member, start) = self.module.member(ty, self.module.number(index)?)?;
-                    ty = member;
-                    offset = offset.wrapping_add(start);
-                    continue;
-                }
-            };
-            let index = self.scalar(index)?.signed().resize(Type::S64).unsigned();
-            match (index.as_constant(), self.module.ty(ty)?.bytes) {
-                (Some(index), stride) => offset = offset.wrapping_add(index.wrapping_mul(stride)),
-                (None, 1) => address = address + index,
-                (None, stride) => address = address + index * stride,
-            }
-        }
-        Ok(match address.as_constant() {
-            Some(start) => address.number(start.wrapping_add(offset)),
-            None if offset == 0 => address,
-            None => address + offset,
-        })
-    }
-
-    /// Whether the last index of an access chain, from a pointer of type `pointer_type`, chooses an
-    /// element of a vector.
-    pub(super) fn ends_in_vector(&self, chain: Instruction, pointer_type: Id) -> Result<bool> {
-        let Some((_, indices)) = chain
-            .from(3 + usize::from(has_element(chain.op)))
-            .split_last()
-        else {
-            return Ok(false);
-        };
-        let (_, mut ty) = self.module.pointer(pointer_type)?;
-        for &index in indices {
-            ty = match self.module.ty(ty)?.kind {
-                Kind::Vector(element, _) | Kind::Array(element, _) => element,
-                _ => self.module.member(ty, self.module.number(index)?)?.0,
-            };
-        }
-        Ok(matches!(self.module.ty(ty)?.kind, Kind::Vector(..)))
-    }
-
     pub(super) fn write_memory(&mut self, instruction: Instruction) -> Result {
         let [target, source] = instruction.take()?;
         let operands = instruction.from(if instruction.op == Op::CopyMemorySized {
@@ -338,7 +288,17 @@ impl<'c> Importer<'c> {
             Op::CopyMemory => self.code.constant(Type::U64, self.module.ty(ty)?.bytes),
             _ => self.scalar(instruction.take::<3>()?[2])?.unsigned(),
         };
-        access.copy_from(self.accessed(source, operands)?.0, bytes);
+        let [mut to, mut from] =
+            [access, self.accessed(source, operands)?.0].map(|it| self.copying(it));
+        to.marks.alignment = 0;
+        from.marks.alignment = 0;
+        to.copy_from(from, bytes);
+        if let Some(bytes) = bytes
+            .as_constant()
+            .filter(|_| to.segment == Segment::Global)
+        {
+            self.show_copied_members(source, from, bytes);
+        }
         Ok(())
     }
 
@@ -379,17 +339,4 @@ impl<'c> Importer<'c> {
         }
         Ok(())
     }
-}
-
-pub(super) fn is_access_chain(op: Op) -> bool {
-    use Op::*;
-    matches!(
-        op,
-        AccessChain | InBoundsAccessChain | PtrAccessChain | InBoundsPtrAccessChain
-    )
-}
-
-/// Whether an access chain's first index steps over whole objects, as in `pointer + index`.
-fn has_element(chain: Op) -> bool {
-    matches!(chain, Op::PtrAccessChain | Op::InBoundsPtrAccessChain)
 }

@@ -5,10 +5,12 @@
 
 mod arithmetic;
 mod blocks;
+mod chains;
 mod composite;
 mod convert;
 mod declaration;
 mod extended;
+mod for_checks;
 mod function;
 mod images;
 mod integer;
@@ -17,6 +19,7 @@ mod mangled;
 mod memory;
 mod narrow_stores;
 mod print;
+mod source_names;
 mod value;
 mod variables;
 mod work_group;
@@ -31,12 +34,13 @@ use spirv::{BuiltIn, LinkageType, Op, StorageClass};
 
 use self::function::Callee;
 use self::narrow_stores::NarrowStores;
+use self::source_names::{Named, SourceNames};
 use self::value::Value;
 use self::variables::Variables;
 use crate::code::{Code, Output, Val};
 use crate::error::Result;
 use crate::link::{Exports, identifier};
-use crate::llvm::RELAXED_MATH;
+use crate::llvm::{FOR_CHECKS, RELAXED_MATH, texts_in};
 use crate::reader::{DebugScope, Id, Instruction, Location, Module};
 
 /// The most scalars that a module's import may handle, which bounds its time and memory.
@@ -58,9 +62,11 @@ pub(crate) fn module(
     );
     let stem = std::path::Path::new(file_name).file_stem();
     let name = identifier(&stem.unwrap_or_default().to_string_lossy());
+    let is_for_checks = module.strings.values().any(|it| it == FOR_CHECKS);
     let program = Program {
         module,
-        output: Output::new(&format!("&{name}.cl")),
+        output: Output::new(&format!("&{name}.cl"), is_for_checks),
+        names: is_for_checks.then(|| SourceNames::of(module)),
         variables: Variables::of(module, &exported)?,
         exported,
         has_global_offset,
@@ -79,6 +85,15 @@ pub(crate) fn module(
     }
     for (name, function) in &module.kernels {
         program.with_importer(|importer| importer.kernel(name, *function))?;
+    }
+    if let Some(names) = &program.names {
+        let mut builder = program.output.builder();
+        for (number, ty) in (0..).zip(names.types.take().list) {
+            builder.add_fact(&Fact::Type(number, ty));
+        }
+        for (file, text) in texts_in(module.strings.values()) {
+            builder.add_fact(&Fact::Text { file, text });
+        }
     }
     // The validator finds what the importer has no need to check, such as mixed types.
     let imported = program.output.finish();
@@ -101,6 +116,8 @@ struct Program<'m> {
     module: &'m Module<'m>,
     output: Rc<Output>,
     variables: Variables,
+    /// Only a module that is compiled for checks has them.
+    names: Option<SourceNames>,
     /// The functions and variables that get program linkage, in order.
     exported: Vec<Id>,
     has_global_offset: bool,
@@ -134,6 +151,9 @@ impl Program<'_> {
             privates: FxHashMap::default(),
             known_vectors: FxHashMap::default(),
             narrow_stores: NarrowStores::default(),
+            named: RefCell::default(),
+            casts: FxHashMap::default(),
+            has_shown_flags: Cell::new(false),
         };
         import(&mut importer).map_err(|problem| problem.at(importer.file_and_line()))
     }
@@ -200,6 +220,12 @@ struct Importer<'c> {
     /// The vectors that this block has loaded or stored and that are still there, by their pointers.
     known_vectors: FxHashMap<Id, (StorageClass, Vec<Val<'c>>)>,
     narrow_stores: NarrowStores<'c>,
+    /// For the checks: what the results of loads and access chains point to.
+    named: RefCell<FxHashMap<Id, Named>>,
+    /// For the checks: what the results of casts were made from.
+    casts: FxHashMap<Id, Id>,
+    /// Whether the checks have been shown the flags of the next barrier.
+    has_shown_flags: Cell<bool>,
 }
 
 impl<'c> Importer<'c> {
@@ -207,6 +233,10 @@ impl<'c> Importer<'c> {
     fn instruction(&mut self, instruction: Instruction<'c>) -> Result {
         use Op::*;
         self.spend(1)?;
+        if instruction.op == ExtInst && self.module.is_debug_record(instruction) {
+            self.declare(instruction);
+            return Ok(());
+        }
         if accesses_memory_unseen(instruction.op) {
             self.known_vectors.clear();
         }
@@ -240,11 +270,12 @@ impl<'c> Importer<'c> {
             };
             if instruction.op == Load {
                 self.note_vector(instruction.take::<3>()?[2], &value)?;
-            } else if memory::is_access_chain(instruction.op) {
+            } else if chains::is_access_chain(instruction.op) {
                 self.note_element_pointer(instruction)?;
             } else if instruction.op == Bitcast {
                 self.note_offset_pointer(instruction)?;
             }
+            self.name_result(instruction);
             self.values.insert(id, value);
         }
         if self.code.body().statement_count() > MAX_STATEMENTS {
@@ -275,6 +306,8 @@ impl<'c> Importer<'c> {
 
     /// Says where the following code comes from. Without a location, it counts for the last one.
     fn locate(&mut self, location: Option<Location>) -> Result {
+        // Without a scope, the line is only a leftover, at which the debugger must not stop.
+        let location = location.filter(|it| it.scope.is_known() || !self.is_for_checks());
         let Some(location) = location.filter(|&it| Some(it) != self.location) else {
             return Ok(());
         };

@@ -1,7 +1,7 @@
 //! Values, as lists of scalars.
 
 use hsail::{Type, VariableId};
-use spirv::Op;
+use spirv::{Op, StorageClass};
 
 use super::Importer;
 use crate::code::Val;
@@ -183,6 +183,12 @@ impl<'c> Importer<'c> {
                 };
                 within = self.result_within(instruction)?;
                 self.compute(instruction)?
+            }
+            Op::ConstantNull
+                if let Ok((StorageClass::Function | StorageClass::Workgroup, _)) =
+                    self.module.pointer(ty) =>
+            {
+                vec![self.null_pointer()]
             }
             _ => number(0)?,
         };

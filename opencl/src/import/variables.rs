@@ -221,6 +221,8 @@ impl<'c> Importer<'c> {
 
     /// A pointer to a variable at the scope of the program.
     pub(super) fn global_variable(&self, id: Id) -> Result<(Val<'c>, Option<Within<'c>>)> {
+        let global = self.program.variables.globals.get(&id);
+        let is_new = global.is_some_and(|it| it.declared.get().is_none());
         let Some((variable, segment)) = self.program.variables.declared(id, self.code.output())
         else {
             let name = self.module.name(id).unwrap_or("");
@@ -231,11 +233,19 @@ impl<'c> Importer<'c> {
                 "the variable `{name}`, of the storage class {class:?} with this initializer"
             ));
         };
+        if let Some(fact) = self.declaration(id, variable).filter(|_| is_new) {
+            self.code.output().builder().add_fact(&fact);
+        }
+        let bytes = global.map_or(0, |it| it.variable.byte_size());
+        let bounded = |pointer| self.bounded(pointer, self.named(id).as_ref(), bytes);
         let address = self.address_of(segment, variable);
         if segment == Segment::Group {
-            return Ok((segment_pointer(address), Some(self.start_of(variable))));
+            return Ok((
+                bounded(segment_pointer(address)),
+                Some(self.start_of(variable)),
+            ));
         }
-        Ok((address, None))
+        Ok((bounded(address), None))
     }
 
     pub(super) fn start_of(&self, variable: VariableId) -> Within<'c> {
@@ -297,13 +307,18 @@ impl<'c> Importer<'c> {
 
     pub(super) fn local_variable(&mut self, instruction: Instruction) -> Result<Vec<Val<'c>>> {
         let [ty, id] = instruction.take()?;
-        let (variable, access) = self.private_variable(id, self.module.pointer(ty)?.1)?;
+        let (_, target) = self.module.pointer(ty)?;
+        let (variable, access) = self.private_variable(id, target)?;
         if let &[initializer] = instruction.from(3) {
             self.store(access, &self.value(initializer)?)?;
         }
-        Ok(vec![segment_pointer(
-            self.address_of(Segment::Private, variable),
-        )])
+        Ok(vec![self.private_pointer(id, variable, target)?])
+    }
+
+    /// The pointer to the `variable` that `id` has got, which holds a `ty`.
+    fn private_pointer(&self, id: Id, variable: VariableId, ty: Id) -> Result<Val<'c>> {
+        let pointer = segment_pointer(self.address_of(Segment::Private, variable));
+        Ok(self.bounded(pointer, self.named(id).as_ref(), self.module.ty(ty)?.bytes))
     }
 
     /// The value of a parameter, given by its type and id, that points to its own copy of a struct.
@@ -315,8 +330,9 @@ impl<'c> Importer<'c> {
         let (_, target) = self.module.pointer(ty)?;
         let (variable, access) = self.private_variable(id, target)?;
         let bytes = self.module.ty(target)?.bytes;
-        access.copy_from(source, self.code.constant(Type::U64, bytes));
-        let pointer = segment_pointer(self.address_of(Segment::Private, variable));
+        let bytes = self.code.constant(Type::U64, bytes);
+        self.copying(access).copy_from(self.copying(source), bytes);
+        let pointer = self.private_pointer(id, variable, target)?;
         Ok(Value {
             within: Some(self.start_of(variable)),
             ..self.typed(ty, vec![pointer])?

@@ -1,6 +1,7 @@
 //! What involves other work-items: ids, barriers, atomics and copies by a whole work-group.
 
 use hsail::build::{self, Mnemonic};
+use hsail::source_info::Role;
 use hsail::{AtomicOperation, Linkage, MemoryOrder, MemoryScope, Opcode, Segment, Type, Variable};
 use spirv::{BuiltIn, Decoration, MemorySemantics, Op};
 
@@ -198,7 +199,7 @@ impl<'c> Importer<'c> {
         Ok((mnemonic, access.address(0)))
     }
 
-    /// Whatever its flags, it orders all memory.
+    /// Whatever its flags, it orders all memory. Only the checks go by them.
     pub(super) fn barrier(&self) {
         self.sees_groups.set(true);
         self.code
@@ -226,7 +227,15 @@ impl<'c> Importer<'c> {
                     self.atomic_access(store.operation(AtomicOperation::St), pointer, order)?;
                 self.code.perform(store, vec![address, value.into()]);
             }
-            _ => self.barrier(),
+            Op::GroupWaitEvents => {
+                let [_, count, list] = instruction.take()?;
+                self.show_awaited_events(count, list)?;
+                self.barrier();
+            }
+            _ => {
+                self.show_semantics(instruction.take::<3>()?[2])?;
+                self.barrier();
+            }
         }
         Ok(())
     }
@@ -234,8 +243,7 @@ impl<'c> Importer<'c> {
     pub(super) fn cooperate(&self, instruction: Instruction) -> Result<Option<Vec<Val<'c>>>> {
         if instruction.op == Op::GroupAsyncCopy {
             let [_, _, _, target, source, count, stride, event] = instruction.take()?;
-            self.copy_together([target, source, count], Some(stride))?;
-            return Ok(Some(self.value(event)?.vals()));
+            return (self.copy_together([target, source, count, event], Some(stride))).map(Some);
         }
         if instruction.op == Op::AtomicFlagTestAndSet {
             let [_, _, pointer, _, semantics] = instruction.take()?;
@@ -293,14 +301,23 @@ impl<'c> Importer<'c> {
     }
 
     /// The work-items take turns at the elements at once. Waiting for the event is then a barrier.
-    /// The stride is that of the global side.
+    /// The stride is that of the global side. It gives the event.
     pub(super) fn copy_together(
         &self,
-        [target, source, count]: [Id; 3],
+        [target, source, count, event]: [Id; 4],
         stride: Option<Id>,
-    ) -> Result {
+    ) -> Result<Vec<Val<'c>>> {
+        let arguments = [target, source, count].into_iter().chain(stride);
+        for (position, argument) in (0..).zip(arguments) {
+            self.show(Role::CopyArgument(position), self.scalar(argument)?.val);
+        }
+        let event = self.show(Role::CopyEvent, self.scalar(event)?.val);
         let (target, ty) = self.pointee(&self.value(target)?)?;
         let (source, _) = self.pointee(&self.value(source)?)?;
+        let [target, source] = [target, source].map(|mut access| {
+            access.marks.is_async = self.is_for_checks();
+            self.copying(access)
+        });
         let word = |id| {
             self.scalar(id)
                 .map(|part| part.unsigned().resize(Type::U32))
@@ -322,6 +339,6 @@ impl<'c> Importer<'c> {
                 index.set(index + group_size);
             },
         );
-        Ok(())
+        Ok(vec![event])
     }
 }

@@ -14,12 +14,15 @@ const FENCES: [&str; 5] = [
 /// `CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE`
 const ALL_MEMORY: u32 = 3;
 
-pub(super) fn legalize(text: &str) -> String {
+/// For the checks, a function that is called with a barrier's flags if those are not constant.
+pub(crate) const BARRIER_FLAGS: &str = "nyuzi.barrier_flags";
+
+pub(super) fn legalize(text: &str, is_for_checks: bool) -> String {
     // The width of the selector, while the cases of its switch are being read.
     let mut selector_bits = None;
     let mut switches = 0;
     let mut samplers = 0;
-    rewrite_lines(text, |line| {
+    let mut legal = rewrite_lines(text, |line| {
         if let Some((bits, start)) = widen_switch(line, switches) {
             selector_bits = Some(bits);
             switches += 1;
@@ -28,11 +31,15 @@ pub(super) fn legalize(text: &str) -> String {
             Some(case)
         } else {
             selector_bits = None;
-            let legal = thaw(line).or_else(|| fix_fence_flags(line));
+            let legal = thaw(line).or_else(|| fix_fence_flags(line, is_for_checks));
             let legal = legal.or_else(|| cast_stored_sampler(line, &mut samplers));
             give_arrays_a_length(legal.as_deref().unwrap_or(line)).or(legal)
         }
-    })
+    });
+    if legal.contains(&format!("call spir_func void @{BARRIER_FLAGS}(")) {
+        legal += &format!("declare spir_func void @{BARRIER_FLAGS}(i32)\n");
+    }
+    legal
 }
 
 /// Turns a `freeze` into a copy, which is all that it is here. There is one for as little as `a / b`
@@ -59,7 +66,7 @@ fn cast_stored_sampler(line: &str, count: &mut usize) -> Option<String> {
 }
 
 /// Flags that are not constant become those for all memory, which covers whatever they would say.
-fn fix_fence_flags(line: &str) -> Option<String> {
+fn fix_fence_flags(line: &str, is_for_checks: bool) -> Option<String> {
     let start = FENCES
         .iter()
         .find_map(|name| Some(line.find(name)? + name.len()))?;
@@ -68,7 +75,15 @@ fn fix_fence_flags(line: &str) -> Option<String> {
     let (flags, attributes) = rest.rsplit_once(')')?;
     let is_constant = flags.rsplit(' ').next()?.parse::<i64>().is_ok();
     let is_call = line.starts_with("  ");
-    (is_call && !is_constant).then(|| format!("{call}i32 {ALL_MEMORY}){attributes}{metadata}"))
+    if !is_call || is_constant {
+        return None;
+    }
+    let fixed = format!("{call}i32 {ALL_MEMORY}){attributes}{metadata}");
+    Some(if is_for_checks && call.ends_with("barrierj(") {
+        format!("  call spir_func void @{BARRIER_FLAGS}({flags}){metadata}\n{fixed}")
+    } else {
+        fixed
+    })
 }
 
 /// `extern constant int table[];` has the length 0, which SPIR-V does not allow. Nothing depends on

@@ -26,8 +26,11 @@ pub(crate) const UNIQUE_FUNCTION: &str = "unique_function.";
 /// `-cl-fast-relaxed-math` implies. It has a space, unlike the names in debug records.
 pub(crate) const RELAXED_MATH: &str = "nyuzi: relaxed math";
 
+/// The string of a module that follows its source closely, and is to show the checks all it can.
+pub(crate) const FOR_CHECKS: &str = "nyuzi: for checks";
+
 /// The strings that go into the SPIR-V, to say what its instructions cannot.
-pub(crate) fn facts(text: &str) -> Vec<String> {
+pub(crate) fn facts(text: &str, is_for_checks: bool) -> Vec<String> {
     let nodes = nodes(text);
     let mut facts = Vec::new();
     for (comment, head) in text.lines().zip(text.lines().skip(1)) {
@@ -41,6 +44,10 @@ pub(crate) fn facts(text: &str) -> Vec<String> {
     // Clang 19 does not always say "unsafe-fp-math", but every version says this.
     if attributes.any(|it| it.contains(r#""approx-func-fp-math"="true""#)) {
         facts.push(RELAXED_MATH.to_owned());
+    }
+    if is_for_checks {
+        facts.push(FOR_CHECKS.to_owned());
+        facts.extend(super::texts::pieces(text));
     }
     facts
 }

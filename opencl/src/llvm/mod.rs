@@ -8,10 +8,13 @@ mod legalize;
 mod metadata;
 mod symbols;
 mod syntax;
+mod texts;
 mod vector_elements;
 
-pub(crate) use metadata::{KERNEL_ATTRIBUTES, RELAXED_MATH, UNIQUE_FUNCTION, facts};
+pub(crate) use legalize::BARRIER_FLAGS;
+pub(crate) use metadata::{FOR_CHECKS, KERNEL_ATTRIBUTES, RELAXED_MATH, UNIQUE_FUNCTION, facts};
 pub(crate) use symbols::definitions;
+pub(crate) use texts::{texts_in, with_texts};
 
 use crate::link::Exports;
 
@@ -23,6 +26,6 @@ pub(crate) fn before_optimiser(text: &str, exports: &Exports, optimises: bool) -
 }
 
 /// Turns what `llvm-spirv` would refuse or lose into what it takes.
-pub(crate) fn before_llvm_spirv(text: &str) -> String {
-    metadata::keep_columns_of_calls(&legalize::legalize(text))
+pub(crate) fn before_llvm_spirv(text: &str, is_for_checks: bool) -> String {
+    metadata::keep_columns_of_calls(&legalize::legalize(text, is_for_checks))
 }

@@ -49,8 +49,13 @@ pub(super) fn symbol(line: &str) -> Option<String> {
     let Some(quoted) = rest.strip_prefix('"') else {
         return Some(rest.split(['(', ' ']).next()?.to_owned());
     };
-    // A backslash and two hexadecimal digits stand for a byte.
-    let mut pieces = quoted.split('"').next()?.split('\\');
+    unescaped(quoted.split('"').next()?)
+}
+
+/// The contents of a string, in which a backslash and two hexadecimal digits stand for a byte.
+pub(super) fn unescaped(text: &str) -> Option<String> {
+    let text = text.replace(r"\\", r"\5C");
+    let mut pieces = text.split('\\');
     let mut bytes = Vec::from(pieces.next()?);
     for piece in pieces {
         let (digits, plain) = piece.split_at_checked(2)?;

@@ -30,10 +30,14 @@ impl DebugScope {
     pub(crate) fn is_inlined(self) -> bool {
         self.inlined_at.is_some()
     }
+
+    pub(crate) fn is_known(self) -> bool {
+        self.block.is_some()
+    }
 }
 
 impl<'w> Module<'w> {
-    pub(super) fn is_debug_record(&self, extended: Instruction) -> bool {
+    pub(crate) fn is_debug_record(&self, extended: Instruction) -> bool {
         let set = extended.words.get(2).and_then(|set| self.strings.get(set));
         set.is_some_and(|name| name == "OpenCL.DebugInfo.100" || name == "SPIRV.debug")
     }
@@ -76,21 +80,30 @@ impl<'w> Module<'w> {
     }
 
     /// The kind and the operands of a record.
-    fn record(&self, id: Id) -> Option<(u32, &[u32])> {
+    pub(super) fn record(&self, id: Id) -> Option<(u32, &[u32])> {
         let (kind, operands) = self.debug_records.get(&id)?.from(3).split_first()?;
         Some((*kind, operands))
     }
 
-    fn function_name(&self, mut block: Id) -> Option<Arc<str>> {
-        for _ in 0..MAX_CHAIN {
-            block = match self.record(block)? {
-                (FUNCTION, [name, ..]) => return Some(self.strings.get(name)?.as_str().into()),
-                (LEXICAL_BLOCK, &[_, _, _, parent, ..])
-                | (LEXICAL_BLOCK_DISCRIMINATOR, &[_, _, parent, ..]) => parent,
-                _ => return None,
-            };
+    /// The lexical blocks that a scope lies in from the innermost outwards, and last its function.
+    pub(crate) fn blocks_around(&self, scope: DebugScope) -> impl Iterator<Item = Id> {
+        let parent = |&block: &Id| match self.record(block)? {
+            (LEXICAL_BLOCK, &[_, _, _, parent, ..])
+            | (LEXICAL_BLOCK_DISCRIMINATOR, &[_, _, parent, ..]) => Some(parent),
+            _ => None,
+        };
+        std::iter::successors(scope.block, parent).take(MAX_CHAIN)
+    }
+
+    pub(crate) fn function_name(&self, block: Id) -> Option<Arc<str>> {
+        let scope = DebugScope {
+            block: Some(block),
+            inlined_at: None,
+        };
+        match self.record(self.blocks_around(scope).last()?)? {
+            (FUNCTION, [name, ..]) => Some(self.strings.get(name)?.as_str().into()),
+            _ => None,
         }
-        None
     }
 
     /// A call on `line` of `block`. Its record has no column, so [`crate::llvm`] gives each call a

@@ -2,6 +2,7 @@
 
 mod constants;
 mod debug_info;
+mod declarations;
 mod handles;
 mod modes;
 mod types;
@@ -9,6 +10,7 @@ mod types;
 use std::collections::BTreeMap;
 
 pub(crate) use debug_info::DebugScope;
+pub(crate) use declarations::{DebugVariable, SourceTypes};
 use handles::Handle;
 pub use handles::{CHANNEL_ORDERS, CHANNEL_TYPES};
 use rustc_hash::FxHashMap;
@@ -153,6 +155,13 @@ impl<'w> Module<'w> {
                     position = Some(instruction.take()?).filter(|&[_, line, _]| line > 0)
                 }
                 (Op::NoLine, _) => position = None,
+                // Where a variable is declared matters, so this record stays among the instructions.
+                (Op::ExtInst, Some((_, function)))
+                    if module.is_debug_record(instruction)
+                        && operands.get(3) == Some(&declarations::DECLARE) =>
+                {
+                    function.add(instruction)?;
+                }
                 (Op::ExtInst, _) if module.is_debug_record(instruction) => {
                     module.add_debug_record(instruction, &mut scope)?;
                 }

@@ -13,7 +13,7 @@ use workloads::{HISTOGRAM_BUILDS, HistogramBuild, Workload};
 use crate::instruments::{Gathered, InstrumentOptions};
 use crate::options::{Extent, SystemOptions};
 use crate::progress::{self, Finished};
-use crate::{files, report};
+use crate::report;
 
 #[derive(Args)]
 #[command(after_help = "\
@@ -80,7 +80,8 @@ struct Row<'a> {
 impl Bench {
     pub(crate) fn execute(self) -> Result<()> {
         let chosen = self.instruments.choose()?;
-        files::check_outputs(chosen.paths(), &[])?;
+        chosen.check_outputs(&[])?;
+        chosen.clear_findings()?;
         let platforms = self.platforms()?;
         let mode = self.mode(&chosen.instruments)?;
         let mut rows = self.measure_all(&platforms, mode, &chosen.instruments);

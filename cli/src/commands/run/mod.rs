@@ -18,7 +18,7 @@ use serde_json::json;
 
 use super::finalize::{Sources, protect_listed_sources};
 use crate::array::Array;
-use crate::instruments::{Chosen, Gathered, InstrumentOptions};
+use crate::instruments::{Chosen, DebugOption, Gathered, InstrumentOptions};
 use crate::options::SystemOptions;
 use crate::progress::{self, Finished};
 use crate::{files, report, timing};
@@ -48,11 +48,14 @@ pub(crate) struct Run {
     system: SystemOptions,
     #[command(flatten)]
     instruments: InstrumentOptions,
+    #[command(flatten)]
+    debug: DebugOption,
 }
 
 impl Run {
     pub(crate) fn execute(mut self) -> Result<()> {
-        let chosen = self.instruments.choose()?;
+        let mut chosen = self.instruments.choose()?;
+        self.debug.apply(&mut chosen);
         let runtime = self.system.start_watched(&chosen.instruments)?;
         let (agent, executable) = match &self.builtin {
             Some(name) => {
@@ -65,7 +68,7 @@ impl Run {
             None => {
                 let code = self
                     .sources
-                    .compile(runtime.platform(), chosen.instruments.checks)?;
+                    .compile(runtime.platform(), chosen.instruments.needs_source())?;
                 if chosen.instruments.profiles {
                     protect_listed_sources(&code)?;
                 }
@@ -87,10 +90,15 @@ impl Run {
         } else {
             report::write(&printed)?;
         }
-        let finished = finished?;
-        call.values.iter_mut().for_each(Value::read_back);
-
+        if finished.is_ok() {
+            call.values.iter_mut().for_each(Value::read_back);
+        }
         let gathered = Gathered::of(&runtime);
+        if let Some(findings) = gathered.findings_to_json().filter(|_| self.json) {
+            let fields = json!({ "kernel": call.kernel.name(), "findings": findings });
+            report::print_json(runtime.platform(), runtime.mode(), fields)?;
+        }
+        let finished = finished?;
         gathered.verdict()?;
         outputs::write(&self.outputs, &call)?;
         self.print_results(&runtime, &call, &finished)?;
@@ -123,8 +131,9 @@ impl Run {
             call.array(name)?;
         }
         outputs::check(&self.outputs, &self.call, call)?;
-        files::check_outputs(chosen.paths(), &[])?;
-        self.sources.protect_includes()
+        chosen.check_outputs(&[])?;
+        self.sources.protect_includes()?;
+        chosen.clear_findings()
     }
 
     fn group(&self, call: &Call) -> Vec<u32> {

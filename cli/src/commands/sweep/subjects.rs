@@ -94,7 +94,7 @@ impl SubjectOptions {
             if builds.iter().any(|(built, _)| *built == options) {
                 continue;
             }
-            let code = self.sources.compile(&platform, hsa_runtime::Checks::NONE)?;
+            let code = self.sources.compile(&platform, false)?;
             // A code object may suit only some of the floating-point units.
             if !matches!(call, Some(Ok(_))) {
                 let builder = Runtime::builder().platform(platform).mode(Mode::Fast);

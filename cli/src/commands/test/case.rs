@@ -6,7 +6,9 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
-use hsa_runtime::{Checks, CodeObject, Executable, Grid, Kernel, Runtime};
+use hsa_runtime::{
+    Checks, CodeObject, Executable, FindingPattern, Grid, Instruments, Kernel, Runtime,
+};
 
 use super::suite::{Case, Several};
 use crate::array::{Array, Element, Kind};
@@ -14,13 +16,15 @@ use crate::commands::finalize::{Sources, protect_listed_sources};
 use crate::commands::run::binding::{Binder, Value, position};
 use crate::commands::run::choose_kernel;
 use crate::commands::run::syntax::{Given, Source};
+use crate::options::SystemOptions;
 
 const DEFAULT_TIMEOUT_SECONDS: f64 = 60.0;
 
 /// What the cases of one file share.
 pub(super) struct Setting<'a> {
     runtime: &'a Runtime,
-    checks: Checks,
+    system: &'a SystemOptions,
+    instruments: &'a Instruments,
     /// Where their data files are.
     folder: &'a Path,
     /// By the modules, and whether addresses are exact.
@@ -28,10 +32,16 @@ pub(super) struct Setting<'a> {
 }
 
 impl<'a> Setting<'a> {
-    pub(super) fn new(runtime: &'a Runtime, checks: Checks, file: &'a Path) -> Self {
+    pub(super) fn new(
+        runtime: &'a Runtime,
+        system: &'a SystemOptions,
+        instruments: &'a Instruments,
+        file: &'a Path,
+    ) -> Self {
         Self {
             runtime,
-            checks,
+            system,
+            instruments,
             folder: file.parent().unwrap_or(file),
             finalized: HashMap::new(),
         }
@@ -53,7 +63,8 @@ impl<'a> Setting<'a> {
                     preprocessor: Default::default(),
                 };
                 sources.protect_includes()?;
-                let code = sources.compile(self.runtime.platform(), self.checks)?;
+                let code =
+                    sources.compile(self.runtime.platform(), self.instruments.needs_source())?;
                 if crate::files::replaces_any() {
                     protect_listed_sources(&code)?;
                 }
@@ -67,10 +78,54 @@ impl<'a> Setting<'a> {
 impl Case {
     /// Fails with the reason, unless the case passes.
     pub(super) fn check(&self, setting: &mut Setting) -> Result<()> {
+        if self.finding.is_some() {
+            return self.check_findings(setting, &self.findings()?);
+        }
+        self.check_outcome(setting)
+    }
+
+    /// It runs on a system of its own, so that its findings are not those of the whole run.
+    fn check_findings(&self, setting: &Setting, expected: &[FindingPattern]) -> Result<()> {
+        let mut instruments = setting.instruments.clone();
+        instruments.checks = Checks::ALL;
+        instruments.profiles = false;
+        let runtime = setting.system.start_watched(&instruments)?;
+        let mut own = Setting {
+            runtime: &runtime,
+            instruments: &instruments,
+            finalized: HashMap::new(),
+            ..*setting
+        };
+        if self.error.is_some() || !self.expect.is_empty() {
+            self.check_outcome(&mut own)?;
+        } else if let Err(error) = self.run(&mut own) {
+            // A bad access is still made, so a fault may follow its finding.
+            let is_fault = matches!(error.downcast_ref(), Some(hsa_runtime::Error::Fault(_)));
+            if !is_fault || expected.is_empty() {
+                return Err(error);
+            }
+        }
+        let findings = runtime.findings();
+        if let Some(missing) = expected
+            .iter()
+            .find(|wanted| !findings.iter().any(|it| wanted.matches(it)))
+        {
+            bail!("the checks have found nothing with {missing}");
+        }
+        match findings
+            .iter()
+            .find(|it| !expected.iter().any(|wanted| wanted.matches(it)))
+        {
+            Some(finding) => bail!("this finding is not expected: {finding}"),
+            None => Ok(()),
+        }
+    }
+
+    fn check_outcome(&self, setting: &mut Setting) -> Result<()> {
         let phrases = self.error.as_ref().map_or(&[][..], Several::as_slice);
         ensure!(
             phrases.is_empty() != self.expect.is_empty(),
-            "a case needs either `expect` or `error`"
+            "a case needs either `expect` or `error`, or else `finding`"
         );
         ensure!(
             !phrases.contains(&String::new()),

@@ -26,7 +26,8 @@ NAME.test.toml describes tests of the kernels in NAME.hsail or NAME.cl:
   expect.sum = [11, 22, 33]
 
 The values of `args` are those of `nyuzi-hsa run --arg`. A case may also have `files`, `kernel`,
-`group`, `group_memory`, `exact_addresses`, `tolerance` and `timeout`, and `error` for `expect`.")]
+`group`, `group_memory`, `exact_addresses`, `tolerance` and `timeout`, and `error` for `expect`.
+With `finding = \"race\"` it runs under the checks, and passes if they find that and nothing else.")]
 pub(crate) struct Test {
     /// Folders to search for *.test.toml, or such files
     #[arg(required = true, value_name = "FOLDER|FILE")]
@@ -61,11 +62,12 @@ impl Test {
             files.extend(found);
         }
         let chosen = self.instruments.choose()?;
-        crate::files::check_outputs(chosen.paths(), &files)?;
+        chosen.check_outputs(&files)?;
+        chosen.clear_findings()?;
         let runtime = self.system.start_watched(&chosen.instruments)?;
         let mut verdicts = Vec::new();
         for file in &files {
-            let setting = case::Setting::new(&runtime, chosen.instruments.checks, file);
+            let setting = case::Setting::new(&runtime, &self.system, &chosen.instruments, file);
             verdicts.extend(self.run_file(setting, file)?);
         }
         let failed = verdicts.iter().filter(|it| it.problem.is_some()).count();

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
+use hsa_runtime::{Check, FindingPattern};
 use serde::Deserialize;
 
 use crate::files;
@@ -43,6 +44,7 @@ pub(super) struct Case {
     #[serde(default)]
     pub(super) tolerance: f64,
     pub(super) error: Option<Several<String>>,
+    pub(super) finding: Option<toml::Value>,
     pub(super) timeout: Option<f64>,
 }
 
@@ -63,6 +65,22 @@ pub(super) enum Scalar {
     Unsigned(u64),
     Float(f64),
     Text(String),
+}
+
+impl Case {
+    /// The findings that it expects. Each is the name of a kind, or a table that says more.
+    pub(super) fn findings(&self) -> Result<Vec<FindingPattern>> {
+        let values = match &self.finding {
+            Some(toml::Value::Array(values)) => values,
+            one => one.as_slice(),
+        };
+        let pattern = |value: &toml::Value| match value {
+            toml::Value::String(_) => value.clone().try_into::<Check>().map(FindingPattern::from),
+            _ => value.clone().try_into(),
+        };
+        let patterns: Result<_, _> = values.iter().map(pattern).collect();
+        patterns.map_err(|error| anyhow!("`finding`: {}", error.message()))
+    }
 }
 
 impl<T> Several<T> {

@@ -57,7 +57,10 @@ fn lower_inst<'b>(offered: &Offered<'_, 'b>, shape: Shape, has_group: bool) -> O
         Op::KeepWaiting => yield_if_others_wait(b, register::STILL_WAITING),
         Op::RaiseFlags => write(register::RAISE_EXCEPTIONS, args[0]),
         Op::ClearFlags => write(register::CLEAR_EXCEPTIONS, args[0]),
-        Op::Probe(number) => probes::send(b, number, args.first().copied()),
+        Op::Probe(number) => probes::send(number, args[0], args.get(1).copied()),
+        Op::ProbeRow(row) => probes::give_row(row, args),
+        Op::ProbeAnswered => return Some(read(b, nyuzi_isa::internal::PROBE_ANSWERED)),
+        Op::ProbeAnswer(row) => return Some(probes::read_answer(row, args[0])),
         _ => return None,
     }
     Some(b.undefined(Type::Void))

@@ -1,7 +1,7 @@
 //! The controller as the timed processor's I/O bus sees it.
 
 use axi::{TIMESTAMP_HERTZ, Time, UnmapWatch};
-use nyuzi_isa::convention::register::{ACQUIRE, ATOMIC, BASE, CLOCK, EXIT, RELEASE};
+use nyuzi_isa::convention::register::{ACQUIRE, ATOMIC, BASE, CLOCK, EXIT, PROBE_LANES, RELEASE};
 
 use super::link::Link;
 use crate::controller::{ThreadAllocator, Translator};
@@ -31,7 +31,7 @@ impl Registers<'_, '_> {
                 let port = self.allocator.port(thread, self.translator);
                 port.map(|mut port| port.low_word(ticks)).into()
             }
-            RELEASE | ACQUIRE | ATOMIC.. => {
+            RELEASE | ACQUIRE | ATOMIC..PROBE_LANES => {
                 self.held.push(access);
                 Reply::Held
             }

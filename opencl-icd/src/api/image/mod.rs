@@ -8,6 +8,7 @@ use std::sync::Arc;
 use hsa_runtime::image::{Format, Geometry, ImageError, Layout};
 
 use super::buffer::{check_flags, check_host_pointer, sub_buffer_flags};
+use crate::checks::Mover;
 use crate::cl::*;
 use crate::device::MAX_BUFFER_BYTES;
 use crate::ffi::{In, Out, Properties, create, query, unknown_query, value};
@@ -97,7 +98,8 @@ fn new_image(
     let image = Buffer::new_image(context, flags, properties, layout, host)?;
     if flags & CL_MEM_COPY_HOST_PTR != 0 {
         let source = Elements::on_host(host, given.all_rows(), "host_ptr")?;
-        Elements::within(image.span, tight.all_rows(), "image")?.copy_from(source)?;
+        Elements::within(image.span, tight.all_rows(), "image")?
+            .copy_from(source, &mut Mover::default())?;
     }
     Ok(handles::retain(&image))
 }

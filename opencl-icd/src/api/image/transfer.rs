@@ -5,7 +5,8 @@ use std::sync::Arc;
 use hsa_runtime::image::{Layout, Rows};
 
 use crate::api::command::Command;
-use crate::api::transfer::check_mapping;
+use crate::api::transfer::map;
+use crate::checks::Mover;
 use crate::cl::*;
 use crate::ffi::{In, Out, call, create};
 use crate::handles::Handle;
@@ -69,9 +70,9 @@ impl Elements {
             .map(move |offset| memory.part(offset, rows.row_bytes, "image"))
     }
 
-    pub(super) fn copy_from(self, source: Self) -> Result {
+    pub(super) fn copy_from(self, source: Self, mover: &mut Mover) -> Result {
         for (to, from) in self.spans().zip(source.spans()) {
-            to?.copy_from(from?);
+            mover.copy(to?, from?);
         }
         Ok(())
     }
@@ -161,8 +162,8 @@ pub(crate) extern "C" fn enqueue_read_image(
             region.elements,
         );
         region.image.check_host_reads()?;
-        command.enqueue_on_host(CL_COMMAND_READ_IMAGE, [region.image], move || {
-            to.copy_from(from)
+        command.enqueue_on_host(CL_COMMAND_READ_IMAGE, [region.image], move |mover| {
+            to.copy_from(from, mover)
         })
     })
 }
@@ -188,8 +189,8 @@ pub(crate) extern "C" fn enqueue_write_image(
             region.on_host(host, row_pitch, slice_pitch)?,
         );
         region.image.check_host_writes()?;
-        command.enqueue_on_host(CL_COMMAND_WRITE_IMAGE, [region.image], move || {
-            to.copy_from(from)
+        command.enqueue_on_host(CL_COMMAND_WRITE_IMAGE, [region.image], move |mover| {
+            to.copy_from(from, mover)
         })
     })
 }
@@ -226,7 +227,9 @@ pub(crate) extern "C" fn enqueue_copy_image(
         );
         let (to, from) = (target.elements, source.elements);
         let images = [source.image, target.image];
-        command.enqueue_on_host(CL_COMMAND_COPY_IMAGE, images, move || to.copy_from(from))
+        command.enqueue_on_host(CL_COMMAND_COPY_IMAGE, images, move |mover| {
+            to.copy_from(from, mover)
+        })
     })
 }
 
@@ -249,7 +252,7 @@ pub(crate) extern "C" fn enqueue_copy_image_to_buffer(
             region.in_buffer(&buffer, offset, "dst_buffer")?,
             region.elements,
         );
-        let work = move || to.copy_from(from);
+        let work = move |mover: &mut Mover| to.copy_from(from, mover);
         command.enqueue_on_host(
             CL_COMMAND_COPY_IMAGE_TO_BUFFER,
             [region.image, buffer],
@@ -277,7 +280,7 @@ pub(crate) extern "C" fn enqueue_copy_buffer_to_image(
             region.elements,
             region.in_buffer(&buffer, offset, "src_buffer")?,
         );
-        let work = move || to.copy_from(from);
+        let work = move |mover: &mut Mover| to.copy_from(from, mover);
         command.enqueue_on_host(
             CL_COMMAND_COPY_BUFFER_TO_IMAGE,
             [region.image, buffer],
@@ -304,10 +307,10 @@ pub(crate) extern "C" fn enqueue_fill_image(
             .format()
             .encode_bits(color.value("fill_color")?);
         let elements = region.elements;
-        let work = move || {
+        let work = move |mover: &mut Mover| {
             elements
                 .spans()
-                .try_for_each(|row| row.map(|it| it.fill(&element)))
+                .try_for_each(|row| row.map(|it| mover.fill(it, &element)))
         };
         command.enqueue_on_host(CL_COMMAND_FILL_IMAGE, [region.image], work)
     })
@@ -342,10 +345,12 @@ pub(crate) extern "C" fn enqueue_map_image(
         );
         row_pitch.put(layout.row_pitch(), "image_row_pitch")?;
         slice_pitch.put_if_wanted(layout.slice_pitch());
-        check_mapping(&image, flags)?;
         let mapped = image.span.part(elements.rows.start, 0, "image")?.start();
-        command.enqueue_on_host(CL_COMMAND_MAP_IMAGE, [Arc::clone(&image)], || Ok(()))?;
-        image.add_mapping(mapped);
-        Ok(mapped)
+        let has_checks = image.context.system.runtime.checker().is_some();
+        let rows = elements
+            .spans()
+            .take_while(|_| has_checks)
+            .collect::<Result<_>>()?;
+        map(command, CL_COMMAND_MAP_IMAGE, image, flags, (mapped, rows))
     })
 }

@@ -2,9 +2,9 @@
 
 use nyuzi_isa::convention::{Access, AccessKind, Space, Subject};
 
-use super::Lifter;
 use crate::ir::{Heat, Number, Val};
 use crate::library::images::{Image, Sampler};
+use crate::lift::Lifter;
 
 /// The sizes that an element can have, as powers of two.
 const SIZE_SHIFTS: std::ops::RangeInclusive<u32> = 0..=4;
@@ -22,8 +22,13 @@ fn access(kind: AccessKind, bytes: u32, variable: Option<&str>) -> Access {
 
 impl<'b> Lifter<'b> {
     /// Tells of a load or a store: as of any access to global memory, if it lies inside the image.
-    pub(super) fn probe_element(&self, image: &Image<'b>, indices: &[Val<'b>], kind: AccessKind) {
-        if !self.probing().checks {
+    pub(in crate::lift) fn probe_element(
+        &self,
+        image: &Image<'b>,
+        indices: &[Val<'b>],
+        kind: AccessKind,
+    ) {
+        if !self.plan().checks {
             return;
         }
         let b = self.builder;
@@ -43,14 +48,14 @@ impl<'b> Lifter<'b> {
     }
 
     /// Tells of a read outside the image through a sampler that leaves that undefined.
-    pub(super) fn probe_sample(
+    pub(in crate::lift) fn probe_sample(
         &self,
         image: &Image<'b>,
         sampler: Sampler<'b>,
         coordinates: &[Val<'b>],
         number: Number,
     ) {
-        if !self.probing().checks {
+        if !self.plan().checks {
             return;
         }
         let b = self.builder;
