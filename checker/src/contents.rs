@@ -31,9 +31,10 @@ impl Default for Knowledge {
 
 impl Knowledge {
     /// What a store of so many bytes gives for a lane, unless that is nothing.
+    #[inline]
     pub(crate) fn given(rows: &Rows, lane: usize, bytes: u32) -> Option<Self> {
         let words = row::UNSET..row::UNSET + bytes.div_ceil(4) as usize;
-        if !rows.has(row::OBJECT) && !words.clone().any(|it| rows.has(it)) {
+        if rows.get(row::OBJECT, lane) == 0 && words.clone().all(|it| rows.get(it, lane) == 0) {
             return None;
         }
         let mut given = Self {
@@ -44,7 +45,7 @@ impl Knowledge {
         for (unset, word) in given.unset.as_chunks_mut().0.iter_mut().zip(words) {
             *unset = rows.get(word, lane).to_le_bytes();
         }
-        (given.is_unset() || given.bounds[0] != 0).then_some(given)
+        Some(given)
     }
 
     /// Answers a load of so many bytes.

@@ -25,7 +25,7 @@ const ARITHMETIC_INLINE_BUDGET: usize = 500;
 /// The longest chain of functions inlined into one another.
 const INLINE_DEPTH: usize = 32;
 /// The most words of arguments, and of results, that a routine has registers for.
-const MAX_ROUTINE_WORDS: u64 = 16;
+pub(crate) const MAX_ROUTINE_WORDS: u64 = 16;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) enum CallKind {

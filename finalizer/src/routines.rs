@@ -13,6 +13,7 @@ use crate::codegen::Object;
 use crate::ir::{Behavior, Effect, Function, Op, Query, Routine, spell};
 use crate::legalize::math_routine;
 use crate::library::images::image_routine;
+use crate::library::probes::probe_routine;
 use crate::pipeline::{Goal, Pipeline, Settings, Stage, Unit};
 
 pub(crate) struct Routines<'a> {
@@ -93,6 +94,7 @@ impl<'a> Routines<'a> {
                 Routine::Math(math) => (spell(routine), math_routine(math, false)),
                 Routine::RareMath(math) => (spell(routine), math_routine(math, true)),
                 Routine::Image(access) => (spell(routine), image_routine(access)),
+                Routine::Probe(shape) => (spell(routine), probe_routine(shape)),
                 Routine::Function(index, _) => self.functions[index as usize].clone(),
             };
             let mut unit = Unit::new(name.clone(), function, self.settings);

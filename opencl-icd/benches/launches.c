@@ -1,7 +1,7 @@
 /* The host program of the benchmark `ordinary` and of the test `random_kernels`. It takes requests on
  * standard input and answers on standard output, in numbers and strings as in description.h. */
 #define _GNU_SOURCE
-#define CL_TARGET_OPENCL_VERSION 300
+#define CL_TARGET_OPENCL_VERSION 120
 #include "description.h"
 
 #include <CL/cl.h>
@@ -220,7 +220,7 @@ int main(int count, char **arguments) {
     OK(clGetPlatformIDs(1, &platform, NULL));
     OK(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &device, NULL));
     context = clCreateContext(NULL, 1, &device, NULL, NULL, NULL);
-    queue = clCreateCommandQueueWithProperties(context, device, NULL, NULL);
+    queue = clCreateCommandQueue(context, device, 0, NULL);
     for (uint64_t request; fread(&request, sizeof request, 1, stdin) == 1;) {
         if (request == PREPARE) prepare();
         if (request == LAUNCH) launch();

@@ -9,7 +9,7 @@ use capi_support::ending;
 use capi_support::memory::{Allocator, Block, Quota, Share};
 use capi_support::startup::{self, News};
 use host::{Mutex, PerProcess};
-use hsa_runtime::{Agent, Checks, Runtime};
+use hsa_runtime::{Agent, Check, Checks, Runtime};
 
 use crate::aql_queue::AqlQueue;
 use crate::callbacks::CallbackThread;
@@ -62,9 +62,18 @@ impl System {
     }
 
     fn start() -> Result<Self, String> {
+        // The driver makes the fences, so there is no need to look for missing ones.
+        let mut instruments = PLATFORM.instruments.clone();
+        let others = instruments
+            .checks
+            .without(Check::Acquire)
+            .without(Check::Release);
+        if others != Checks::NONE {
+            instruments.checks = others;
+        }
         let builder = Runtime::builder()
             .platform(PLATFORM.hardware.clone())
-            .instruments(PLATFORM.instruments.clone());
+            .instruments(instruments);
         let runtime = startup::start(builder)?;
         runtime.trust_release_scopes();
         let no_thread = |error| format!("cannot start a thread: {error}");

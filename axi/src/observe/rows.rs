@@ -22,6 +22,7 @@ impl Rows {
     pub const COUNT: usize = 48;
 
     /// A lane's word in a row, which is 0 unless the code has given that row.
+    #[inline]
     pub fn get(&self, row: usize, lane: usize) -> u32 {
         if self.has(row) {
             self.words[row][lane]
@@ -31,6 +32,7 @@ impl Rows {
     }
 
     /// Whether the code has given a row with this event.
+    #[inline]
     pub fn has(&self, row: usize) -> bool {
         self.given >> row & 1 != 0
     }
@@ -46,6 +48,7 @@ impl Rows {
     }
 
     /// For the controller: a row that the code is writing. It starts as zeros.
+    #[inline]
     pub fn give(&mut self, row: usize) -> Option<&mut [u32; 16]> {
         let words = self.words.get_mut(row)?;
         if self.given >> row & 1 == 0 {

@@ -46,9 +46,14 @@ pub struct Event<'a> {
 
 impl Event<'_> {
     /// The numbers of the lanes that are there, in order.
+    #[inline]
     pub fn active_lanes(&self) -> impl Iterator<Item = usize> + use<> {
-        let lanes = self.lanes;
-        (0..16).filter(move |lane| lanes >> lane & 1 != 0)
+        let mut lanes = self.lanes;
+        std::iter::from_fn(move || {
+            let lane = (lanes != 0).then(|| lanes.trailing_zeros())?;
+            lanes &= lanes - 1;
+            Some(lane as usize)
+        })
     }
 }
 

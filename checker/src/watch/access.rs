@@ -84,28 +84,27 @@ impl EventCheck<'_> {
         let mut view =
             (self.state.order).viewpoint(order, event.wavefront.first_item, access.space);
         let segment_bytes = self.segment_bytes(access.space);
+        let class = class_of(access);
+        let is_stamped = access.space != Space::Private && self.watch.keeps_stamps;
+        let is_shared_read =
+            class == Class::Read && access.space != Space::Private && !manner.is_async;
+        let concerns_contents = self.concerns_contents(access.space);
+        let misalignment = u64::from(manner.alignment.max(1) - 1);
         let mut permitted = 0..0;
-        // Reads of one place by a third lane, or a later one, tell nothing new unless they are wrong.
-        let mut quiet_reads = (u64::MAX, 0);
+        let mut last_starts = [None; 2];
         for lane in event.active_lanes() {
             let start = event.values[lane];
-            if access.space != Space::Private && class_of(access) == Class::Read && !manner.is_async
-            {
-                let is_repeated = start == quiet_reads.0 && !self.is_eventful();
-                quiet_reads = (start, if is_repeated { quiet_reads.1 + 1 } else { 0 });
-                if quiet_reads.1 >= 2 {
-                    continue;
-                }
+            // A third read of one place tells nothing new, unless something is wrong with it.
+            if is_shared_read && last_starts == [Some(start); 2] && !self.is_eventful() {
+                continue;
             }
+            last_starts = [last_starts[1], Some(start)];
             let mut lane_access = LaneAccess {
                 access,
                 manner,
                 lane,
                 bytes: start..start.saturating_add(access.bytes.into()),
             };
-            if manner.is_async {
-                view = view.of_copy(self.group.copies.epoch_of(self.item(lane)));
-            }
             let is_inside = match access.space {
                 Space::Global => self.check_global(&mut lane_access, &mut permitted),
                 _ if lane_access.bytes.end <= segment_bytes => true,
@@ -117,23 +116,24 @@ impl EventCheck<'_> {
             if !is_inside {
                 continue;
             }
-            if start & u64::from(manner.alignment.max(1) - 1) != 0 {
-                let rest = format!(
-                    ",\nwhere its type needs a multiple of {} bytes",
-                    manner.alignment
-                );
-                self.report_access(Kind::Alignment, &lane_access, &rest);
+            if start & misalignment != 0 {
+                self.report_misalignment(&lane_access);
             }
-            if access.space != Space::Private && self.watch.keeps_stamps {
-                self.stamp(&lane_access, &view);
+            if manner.is_async {
+                view = view.of_copy(self.group.copies.epoch_of(self.item(lane)));
             }
-            self.follow(&lane_access);
+            if is_stamped {
+                self.stamp(&lane_access, class, &view);
+            }
+            if concerns_contents {
+                self.follow(&lane_access);
+            }
         }
     }
 
     /// Notes an access to memory that work-items share.
     #[inline]
-    fn stamp(&mut self, lane_access: &LaneAccess<'_>, view: &Viewpoint) {
+    fn stamp(&mut self, lane_access: &LaneAccess<'_>, class: Class, view: &Viewpoint) {
         let LaneAccess { access, lane, .. } = *lane_access;
         let stamp = Stamp {
             actor: view.actor(lane),
@@ -146,20 +146,23 @@ impl EventCheck<'_> {
             access,
             lane,
         };
-        let words: [[u8; 4]; row::MAX_WORDS];
-        let mut value = None;
-        if lane_access.manner.has_data {
-            words = std::array::from_fn(|at| self.rows.get(row::DATA + at, lane).to_le_bytes());
-            value = Some(words.as_flattened());
-        }
         let shadow = match access.space {
             Space::Group => &mut self.group.memory,
             _ => &mut self.state.global,
         };
-        let bytes = lane_access.bytes.clone();
-        if let Some(conflict) = shadow.access(bytes, (class_of(access), stamp), value, &judge) {
+        let value =
+            |offset: u64| self.rows.get(row::DATA + offset as usize / 4, lane) >> (offset % 4 * 8);
+        let value = lane_access.manner.has_data.then_some(value);
+        if let Some(conflict) = shadow.access(&lane_access.bytes, (class, stamp), value, &judge) {
             self.report_race(lane_access, view, conflict);
         }
+    }
+
+    #[cold]
+    fn report_misalignment(&mut self, lane_access: &LaneAccess<'_>) {
+        let alignment = lane_access.manner.alignment;
+        let rest = format!(",\nwhere its type needs a multiple of {alignment} bytes");
+        self.report_access(Kind::Alignment, lane_access, &rest);
     }
 
     #[cold]
@@ -220,15 +223,14 @@ impl EventCheck<'_> {
     }
 
     pub(super) fn report_outside_object(&mut self, access: &Access) {
-        let first = self.event.lanes.trailing_zeros() as usize;
-        let object = self.rows.get(row::OBJECT, first).wrapping_sub(1);
-        let name = match self.setup.sites.get(object as usize).map(|it| &it.action) {
-            Some(Action::Object(name)) => name.as_str(),
-            _ => "an object",
-        };
-        let offset = self.event.values[first] as i32;
-        let bytes = self.rows.get(row::BYTES, first);
         for lane in self.event.active_lanes() {
+            let object = self.rows.get(row::OBJECT, lane).wrapping_sub(1);
+            let name = match self.setup.sites.get(object as usize).map(|it| &it.action) {
+                Some(Action::Object(name)) => name.as_str(),
+                _ => "an object",
+            };
+            let offset = self.event.values[lane] as i32;
+            let bytes = self.rows.get(row::BYTES, lane);
             let place = self.place(lane);
             self.report(Kind::Bounds, place, None, |_| {
                 let location = match name {

@@ -37,7 +37,7 @@ impl EventCheck<'_> {
             self.state.order.connect_through(&self.group.order, start);
         }
         // These go past the caches.
-        if access.atomic_scope != Some(Scope::System) {
+        if self.watch.follows_caches && access.atomic_scope != Some(Scope::System) {
             self.pass_through_cache(lane_access);
         }
         true

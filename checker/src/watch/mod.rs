@@ -40,6 +40,8 @@ pub struct Watch {
     releases: bool,
     /// Whether a check needs to know who has accessed what.
     keeps_stamps: bool,
+    /// Whether one needs to know what host and agent see of each other.
+    follows_caches: bool,
     setup: Option<Setup>,
     terms: Terms,
     running: Mutex<Running>,
@@ -70,7 +72,7 @@ struct Group {
     memory: Shadow,
     contents: Contents,
     /// By the flattened id of a wavefront's first work-item.
-    private: FxHashMap<u32, [Contents; 16]>,
+    private: Vec<Option<Box<[Contents; 16]>>>,
     /// By probe and work-item, who last met uninitialized memory there, and at which address.
     unset_reads: FxHashMap<(u32, u32), (u32, u64)>,
     /// By work-item, the probes of its calls that are under way and were not inlined.
@@ -123,7 +125,7 @@ impl Group {
             copies: Copies::default(),
             memory: Shadow::default(),
             contents: Contents::default(),
-            private: FxHashMap::default(),
+            private: Vec::new(),
             unset_reads: FxHashMap::default(),
             calls: FxHashMap::default(),
             finished_items: 0,
@@ -144,6 +146,9 @@ impl Watch {
         }
         Self {
             keeps_stamps: checker.checks.contains(Kind::Race) || terms.footprint.is_some(),
+            follows_caches: [Kind::Acquire, Kind::Release]
+                .iter()
+                .any(|&it| checker.checks.contains(it)),
             checker,
             agent,
             acquires: command.acquire == FenceScope::System,
@@ -263,7 +268,10 @@ impl EventCheck<'_> {
             Action::GroupArgument => {
                 let start = self.event.values[self.event.lanes.trailing_zeros() as usize];
                 let bytes = self.group_argument_bytes(start as u32);
-                self.rows.answer(row::BYTES, 0, bytes);
+                self.event
+                    .active_lanes()
+                    .for_each(|lane| self.rows.answer(row::BYTES, lane, bytes));
+                self.answered = self.event.lanes;
             }
             &Action::Declare(bytes) => self.declare(bytes),
             &Action::CopyArgument(position) => self.note_copy_argument(position),

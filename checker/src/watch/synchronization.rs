@@ -139,7 +139,11 @@ impl EventCheck<'_> {
     pub(super) fn end_items(&mut self) {
         let items = self.items();
         self.group.finished_items += self.event.lanes.count_ones();
-        self.group.private.remove(&self.event.wavefront.first_item);
+        let private = self
+            .group
+            .private
+            .get_mut(self.event.wavefront.first_item as usize);
+        private.map(Option::take);
         if self.group.finished_items >= items {
             for misuse in self.group.copies.end(items) {
                 self.report_misuse(misuse);

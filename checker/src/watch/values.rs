@@ -24,8 +24,17 @@ fn nobody_has_written(space: Space) -> &'static str {
 impl EventCheck<'_> {
     /// The private memory of the wavefront's lanes.
     pub(super) fn private(&mut self) -> &mut [Contents; 16] {
-        let first_item = self.event.wavefront.first_item;
-        self.group.private.entry(first_item).or_default()
+        let index = self.event.wavefront.first_item as usize;
+        let private = &mut self.group.private;
+        if private.len() <= index {
+            private.resize_with(index + 1, || None);
+        }
+        private[index].get_or_insert_default()
+    }
+
+    /// Whether the event's accesses could meet or leave anything in their memory's contents.
+    pub(super) fn concerns_contents(&self, space: Space) -> bool {
+        space != Space::Global || !self.shared.unwritten.is_empty() || self.rows.has(row::UNSET)
     }
 
     /// Does what an access that lies inside its memory does to that memory's contents.
@@ -54,7 +63,6 @@ impl EventCheck<'_> {
         match access.space {
             Space::Private => follow_in(&mut self.private()[lane]),
             Space::Group => follow_in(&mut self.group.contents),
-            Space::Global if self.shared.unwritten.is_empty() && given.is_none() => {}
             Space::Global => {
                 let unwritten = &mut self.shared.unwritten;
                 known = reads.then(|| unwritten.read(bytes)).flatten();
@@ -99,14 +107,9 @@ impl EventCheck<'_> {
 
     /// The finding stands at the read that the bits come from, and has the use as its other place.
     pub(super) fn report_use(&mut self, purpose: Use) {
-        let first = self.event.lanes.trailing_zeros() as usize;
-        let origin = self.rows.get(row::ORIGIN, first).wrapping_sub(1);
-        let origin = self
-            .setup
-            .sites
-            .get(origin as usize)
-            .map(|site| (origin, site));
         for lane in self.event.active_lanes() {
+            let origin = self.rows.get(row::ORIGIN, lane).wrapping_sub(1);
+            let origin = (self.setup.sites.get(origin as usize)).map(|site| (origin, site));
             let used = self.place(lane);
             let mut read = origin.map_or(used, |(probe, site)| Place {
                 line: site.line,

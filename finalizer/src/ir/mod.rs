@@ -36,7 +36,7 @@ pub(crate) use location::Location;
 pub(crate) use loops::{Loop, Loops};
 pub(crate) use math::{Direction, FloatOp, Format, Integer, Math};
 pub(crate) use op::{
-    Abort, Access, Behavior, Effect, LaneLayout, Level, Op, Query, Reach, Routine,
+    Abort, Access, Behavior, Effect, LaneLayout, Level, Op, ProbeShape, Query, Reach, Routine,
 };
 pub(crate) use rewriter::{Offered, Rewriter, expand};
 pub(crate) use text::spell;

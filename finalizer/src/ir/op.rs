@@ -158,6 +158,16 @@ pub(crate) enum Routine {
     Function(u32, Behavior),
     /// The library's code for this access, to an image of any format.
     Image(ImageAccess),
+    /// Tells the observer of a probe, and gives its answer.
+    Probe(ProbeShape),
+}
+
+/// What goes with a probe. A mask has a bit for each row.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct ProbeShape {
+    pub(crate) value_words: u8,
+    pub(crate) given_rows: u64,
+    pub(crate) answered_rows: u64,
 }
 
 /// What a caller may assume of a routine.
@@ -176,6 +186,7 @@ impl Routine {
             Self::Math(_) | Self::RareMath(_) => Behavior::Pure,
             Self::Function(_, behavior) => behavior,
             Self::Image(_) => Behavior::Uniform,
+            Self::Probe(_) => Behavior::Varying,
         }
     }
 }
@@ -240,9 +251,9 @@ pub(crate) enum Op {
     RaiseFlags,
     /// `flags`
     ClearFlags,
-    /// `lanes` and optionally `value`: tells the observer that these lanes are at the probe of this number.
-    Probe(u32),
-    /// `words`, or `lane` and its `word`: gives this row for the next probe.
+    /// `number`, `lanes`, and up to two words of a value: tells the observer that these lanes are there.
+    Probe,
+    /// `lane`, `word`: gives that word of this row for the next probe.
     ProbeRow(u8),
     /// The mask of the lanes that the last probe has an answer for.
     ProbeAnswered,
@@ -388,7 +399,7 @@ impl Op {
             | Self::ReadFlags
             | Self::RaiseFlags
             | Self::ClearFlags
-            | Self::Probe(_)
+            | Self::Probe
             | Self::ProbeRow(_)
             | Self::ProbeAnswered
             | Self::ProbeAnswer(_)
@@ -431,7 +442,7 @@ impl Op {
             | Self::ReadFlags
             | Self::RaiseFlags
             | Self::ClearFlags
-            | Self::Probe(_)
+            | Self::Probe
             | Self::ProbeRow(_)
             | Self::ProbeAnswered
             | Self::ProbeAnswer(_) => Lifted..=Lifted,

@@ -7,6 +7,7 @@ pub(crate) mod division;
 pub(crate) mod float;
 pub(crate) mod images;
 pub(crate) mod math;
+pub(crate) mod probes;
 pub(crate) mod saturation;
 #[cfg(test)]
 mod tests;

@@ -44,10 +44,10 @@ pub enum Action {
     Basic(Subject),
     /// An access follows. The values are its addresses.
     Access(Access, Manner),
-    /// An access follows that leaves the object of its pointer. The first lane has the offset as its
-    /// value, and [`row::OBJECT`] and [`row::BYTES`].
+    /// An access follows that leaves the object of its pointer. The values are its offsets there,
+    /// and it gives [`row::OBJECT`] and [`row::BYTES`].
     OutsideObject(Access),
-    /// Uninitialized bits are about to matter. The first lane has [`row::ORIGIN`].
+    /// Uninitialized bits are about to matter. It gives [`row::ORIGIN`].
     Use(Use),
     /// No event has this site. It is the origin of what is read from a variable that has no probes.
     Origin {

@@ -107,6 +107,14 @@ impl Host {
         Ok(buffers)
     }
 
+    /// The most memory that the process has had resident.
+    pub(crate) fn peak_megabytes(&self) -> Result<u64> {
+        let status = std::fs::read_to_string(format!("/proc/{}/status", self.process.id()))?;
+        let line = status.lines().find_map(|it| it.strip_prefix("VmHWM:"));
+        let kibibytes: u64 = line.context(ENDED)?.trim_end_matches("kB").trim().parse()?;
+        Ok(kibibytes * 1024 / 1_000_000)
+    }
+
     fn ask(&mut self, request: Request) -> Result<()> {
         self.requests.write_all(&number(request as usize))?;
         self.requests.flush().context(ENDED)

@@ -1,9 +1,10 @@
 //! `cargo bench -p opencl-icd --bench ordinary` times the ordinary kernels on this driver and on
 //! PoCL in turn, and checks the results of both. With `--recorded` it times any program's kernels
-//! instead. docs/performance.md describes the method.
+//! instead. docs/performance.md describes the method. With `--oclgrind` it compares the checks.
 //!
 //! It needs clang, llvm-spirv, OpenCL's headers and loader, and PoCL.
 
+mod checks;
 mod description;
 mod host;
 mod recorded;
@@ -41,6 +42,9 @@ struct Options {
     /// PoCL's library or its .icd file
     #[arg(long, default_value = "/etc/OpenCL/vendors/pocl.icd")]
     pocl: PathBuf,
+    /// Compare the checks with those of Oclgrind, whose `liboclgrind-rt-icd.so` this is
+    #[arg(long, value_name = "LIBRARY")]
+    oclgrind: Option<PathBuf>,
     /// The cores that each driver gets. On one, times are the processor's, and else the wall's
     #[arg(long, default_value_t = 1, value_parser = clap::value_parser!(u8).range(1..))]
     threads: u8,
@@ -148,6 +152,17 @@ fn main() -> Result<()> {
     let options = Options::parse();
     let program = host::program()?;
     let ours = env::current_exe()?.with_file_name("libnyuzi_opencl.so");
+    let is_wanted = |name: &str| {
+        let parts = &options.kernels;
+        parts.is_empty() || parts.iter().any(|part| name.contains(part))
+    };
+    if let Some(oclgrind) = &options.oclgrind {
+        let benchmarks = ordinary::ALL
+            .iter()
+            .copied()
+            .filter(|it| is_wanted(it.name()));
+        return checks::compare(&program, [&ours, oclgrind], benchmarks);
+    }
     let start = |driver, buffers| Host::start(&program, driver, options.threads, buffers, &[]);
     let mut hosts = if options.malloc {
         [
@@ -159,10 +174,6 @@ fn main() -> Result<()> {
             ("Ours", start(&ours, Buffers::OfTheDriver)?),
             ("PoCL", start(&options.pocl, Buffers::OfTheDriver)?),
         ]
-    };
-    let is_wanted = |name: &str| {
-        let parts = &options.kernels;
-        parts.is_empty() || parts.iter().any(|part| name.contains(part))
     };
     let mut table = Table::begin(hosts.each_ref().map(|(title, _)| *title));
     if let Some(folder) = &options.recorded {

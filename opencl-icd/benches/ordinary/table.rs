@@ -45,7 +45,7 @@ impl Table {
         let all: Vec<_> = self.0.iter().collect();
         let long: Vec<_> = self.0.iter().filter(|row| row.is_long).collect();
         println!(
-            "| geometric mean of {} | | | {:.2} | |",
+            "| geometric mean of {} | | | {:.3} | |",
             all.len(),
             mean(&all)
         );
@@ -56,7 +56,7 @@ impl Table {
                 mean(&long)
             );
         }
-        println!("| worst, {} | | | {:.2} | |", worst.name, worst.ratio);
+        println!("| worst, {} | | | {:.3} | |", worst.name, worst.ratio);
         Ok(())
     }
 }

@@ -5,7 +5,8 @@ use nyuzi_isa::convention::AtomicOperation;
 
 use crate::ir::{
     Abort, Access, Behavior, Direction, FloatOp, Format, Heat, ImageAccess, ImageAction, Integer,
-    Kind, LaneLayout, Level, Math, Number, Op, Order, Query, Reach, Relation, Routine, Type,
+    Kind, LaneLayout, Level, Math, Number, Op, Order, ProbeShape, Query, Reach, Relation, Routine,
+    Type,
 };
 
 /// Something that is spelled as one or more of a mnemonic's dotted parts.
@@ -91,6 +92,7 @@ numbers!(u8, u16, u32, u64);
 
 structs! {
     ImageAccess { action, geometry, component }
+    ProbeShape { value_words, given_rows, answered_rows }
     LaneLayout { stride, reach, anchor }
 }
 
@@ -148,6 +150,7 @@ enums! {
         RareMath(math) = "rare_math",
         Function(index, behavior) = "function",
         Image(access) = "image",
+        Probe(shape) = "probe",
     }
     ImageAction {
         Load = "load",
@@ -279,8 +282,8 @@ enums! {
         ReadFlags = "read_flags",
         RaiseFlags = "raise_flags",
         ClearFlags = "clear_flags",
+        Probe = "probe",
         ProbeAnswered = "probe_answered",
-        Probe(number) = "probe",
         ProbeRow(row) = "probe_row",
         ProbeAnswer(row) = "probe_answer",
         FloatAdd = "unit_add",

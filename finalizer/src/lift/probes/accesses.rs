@@ -5,6 +5,7 @@ use hsail::{Address, AtomicOperation, Instruction, Opcode, Operand, Segment};
 use nyuzi_isa::convention::site::{Action, Manner, Use, row};
 use nyuzi_isa::convention::{Access, AccessKind, Space, Subject};
 
+use super::Row;
 use super::shadow::{Bounds, Shadow, pack, unpack};
 use super::synchronization::scope_of;
 use crate::ir::{Heat, Type, Val};
@@ -125,27 +126,31 @@ impl<'b> Lifter<'b> {
         // If this fails, so does the instruction, which then says why.
         let at = self.segment_address(address, segment).ok()?;
         let is_inside = !self.probe_bounds(&told, address, at);
-        let is_answered = told.manner.follows_values && told.stored.is_none();
+        let words = told.access.bytes.div_ceil(4) as usize;
         let mut rows = Vec::new();
-        if is_answered {
+        if told.manner.follows_values && told.stored.is_none() {
             rows.push(row::ORIGIN);
-            rows.extend((row::UNSET..).take(told.access.bytes.div_ceil(4) as usize));
             if self.may_carry_bounds(&told) {
                 rows.extend(Bounds::ROWS);
             }
+            rows.extend((row::UNSET..).take(words));
         }
         let vars = Vec::from_iter(rows.iter().map(|_| b.var(Type::Word)));
         self.in_each_space(segment, at, |space, at| {
-            self.probe_in_space(&told, space, at, is_inside);
-            if is_answered {
-                for (&var, word) in vars.iter().zip(self.answer(&rows)) {
-                    b.set(var, word);
-                }
-            }
+            let given = self.rows_of_store(&told, space);
+            let access = Access {
+                space,
+                ..told.access.clone()
+            };
+            let action = Action::Access(access, told.manner);
+            let answer = self.exchange(action, is_inside, Some(at), &given, &rows);
+            vars.iter()
+                .zip(answer)
+                .for_each(|(&var, word)| b.set(var, word));
         });
-        let words = Vec::from_iter(vars.iter().map(|&var| b.get(var)));
-        let (&origin, rest) = words.split_first()?;
-        let (unset, bounds) = rest.split_at(told.access.bytes.div_ceil(4) as usize);
+        let answer = Vec::from_iter(vars.iter().map(|&var| b.get(var)));
+        let (&origin, rest) = answer.split_first()?;
+        let (bounds, unset) = rest.split_at(rest.len() - words);
         Some(Shadow {
             unset: unset.into(),
             origin,
@@ -177,12 +182,9 @@ impl<'b> Lifter<'b> {
             let bounds = pointer.bounds;
             let at = (index + address.offset).resize(Type::Word, false);
             is_outside = bounds.is_left_by(at, b.word(access.bytes));
-            let rows = [
-                (0, at - bounds.start),
-                (row::OBJECT, bounds.object),
-                (row::BYTES, bounds.bytes),
-            ];
-            self.probe_rarely(Action::OutsideObject(access.clone()), is_outside, &rows);
+            let action = Action::OutsideObject(access.clone());
+            let rows = [(row::OBJECT, bounds.object), (row::BYTES, bounds.bytes)];
+            self.probe_rarely(action, is_outside, Some(at - bounds.start), &rows);
         }
 
         let program = self.source.program;
@@ -197,42 +199,33 @@ impl<'b> Lifter<'b> {
         let index = index.unwrap_or(at.like(0)) + address.offset;
         let last = size.checked_sub(access.bytes.into());
         let leaves_variable = last.map_or(b.truth(true), |last| index.gt(last)) & !is_outside;
-        self.if_any(leaves_variable, |lanes| {
-            let subject = Subject::OutsideVariable(access.clone(), size);
-            self.probe_lanes(subject.into(), lanes, Some(index.resize(Type::Wide, true)));
-        });
+        let subject = Subject::OutsideVariable(access.clone(), size);
+        let offset = index.resize(Type::Wide, true);
+        self.probe_rarely(subject.into(), leaves_variable, Some(offset), &[]);
         is_outside | leaves_variable
     }
 
-    fn probe_in_space(&self, told: &Told<'_, 'b>, space: Space, at: Val<'b>, lanes: Val<'b>) {
-        let b = self.builder;
+    /// What a store gives the checker beside its address. A result must be initialized instead.
+    fn rows_of_store(&self, told: &Told<'_, 'b>, space: Space) -> Vec<Row<'b>> {
+        let mut rows = Vec::new();
         match told.stored {
             // A struct may be copied with its padding.
             Some(stored) if space == Space::Global && !told.access.is_copy => {
                 self.require_set(stored, Use::Result);
             }
             Some(stored) => {
-                let mut rows = vec![(row::ORIGIN, stored.origin)];
-                rows.extend((row::UNSET..).zip(stored.unset.iter().copied()));
-                let mut has_shadow = stored.is_unset();
+                rows.push((row::ORIGIN, stored.is_unset().select(stored.origin, 0)));
                 if self.may_carry_bounds(told) {
                     rows.extend(Bounds::ROWS.into_iter().zip(stored.bounds.words()));
-                    has_shadow = has_shadow | stored.bounds.object.ne(0);
                 }
-                self.if_any(has_shadow, |lanes| {
-                    b.for_each_lane(lanes, |lane, _| self.give_rows(lane, &rows));
-                });
+                rows.extend((row::UNSET..).zip(stored.unset.iter().copied()));
             }
             None => {}
         }
         if told.manner.has_data {
-            self.give_data(told.instruction);
+            rows.extend(self.data_of(told.instruction));
         }
-        let access = Access {
-            space,
-            ..told.access.clone()
-        };
-        self.probe_lanes(Action::Access(access, told.manner), lanes, Some(at));
+        rows
     }
 
     /// Has `probe` tell of an address in its space. A flat one may lie in any.

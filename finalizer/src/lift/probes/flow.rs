@@ -9,7 +9,7 @@ use nyuzi_isa::convention::site::{Action, Use, row};
 
 use super::shadow::{Bounds, Shadow, register_of};
 use super::trace::has_no_result;
-use crate::ir::{Op, Type, Val};
+use crate::ir::{Type, Val};
 use crate::lift::Lifter;
 
 fn is_integer(ty: hsail::Type) -> bool {
@@ -176,9 +176,14 @@ impl<'b> Lifter<'b> {
         let (name, bytes) = match role {
             Role::Object(name, bytes) => (name, b.word(*bytes)),
             Role::GroupArgument(name) => {
-                self.probe(Action::GroupArgument, Some(start));
-                let answer = Op::ProbeAnswer(row::BYTES as u8);
-                (name, b.word(0).unary(answer, Type::Word))
+                let answer = self.exchange(
+                    Action::GroupArgument,
+                    b.truth(true),
+                    Some(start),
+                    &[],
+                    &[row::BYTES],
+                );
+                (name, answer[0])
             }
             _ => return,
         };

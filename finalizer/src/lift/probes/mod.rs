@@ -23,16 +23,21 @@ use std::cell::{Cell, RefCell};
 use hsail::source_info::{self, AccessMarks, Declarations, Fact, Role};
 use hsail::{Annotation, Instruction, Opcode, VariableId};
 use nyuzi_isa::convention::Subject;
-use nyuzi_isa::convention::site::{Action, Site};
+use nyuzi_isa::convention::site::{Action, Site, row};
 use rustc_hash::FxHashMap;
 
 use super::{Lifted, Lifter, Source};
+use crate::call_graph::MAX_ROUTINE_WORDS;
 use crate::instrument::Plan;
-use crate::ir::{Builder, Heat, Kind, Location, Op, Type, Val, Var};
+use crate::ir::{Builder, Heat, Kind, Location, ProbeShape, Routine, Type, Val, Var};
+use crate::library;
 use crate::program::{ExecutableRef, Program};
 use rounds::Rounds;
 use shadow::ShadowVars;
 use variables::TrackedVariables;
+
+/// The number of a row, and its words.
+type Row<'b> = (usize, Val<'b>);
 
 /// The probes of a program, by their numbers.
 pub(crate) struct Probes {
@@ -320,68 +325,65 @@ impl<'b> Lifter<'b> {
     }
 
     fn probe(&self, action: impl Into<Action>, value: Option<Val<'b>>) {
-        self.probe_lanes(action.into(), self.builder.truth(true), value);
+        self.exchange(action.into(), self.builder.truth(true), value, &[], &[]);
     }
 
-    /// A probe for those active lanes in which `condition` holds.
-    fn probe_lanes(&self, action: Action, condition: Val<'b>, value: Option<Val<'b>>) {
-        let b = self.builder;
-        if self.plan().is_basic && !matches!(action, Action::Basic(_) | Action::Access(..)) {
-            return;
-        }
-        let arguments = Vec::from_iter([condition & b.active()].into_iter().chain(value));
-        b.effect(Op::Probe(self.site(action)), &arguments);
-    }
-
-    /// A probe for what should never hold. To keep its code short, only the first of its lanes
-    /// gives `rows`.
-    fn probe_rarely(&self, action: Action, condition: Val<'b>, rows: &[(usize, Val<'b>)]) {
-        let b = self.builder;
-        self.if_any(condition, |lanes| {
-            self.give_rows(lanes.ballot().trailing_zeros(), rows);
-            b.effect(Op::Probe(self.site(action)), &[lanes]);
-        });
-    }
-
-    /// Runs `then` for the whole wavefront if `condition` holds in an active lane, which is rare.
-    fn if_any(&self, condition: Val<'b>, then: impl FnOnce(Val<'b>)) {
+    /// A probe for what should hold in no active lane.
+    fn probe_rarely(
+        &self,
+        action: Action,
+        condition: Val<'b>,
+        value: Option<Val<'b>>,
+        given: &[Row<'b>],
+    ) {
         let b = self.builder;
         if condition.as_constant() != Some(0) {
-            let lanes = condition & b.active();
-            b.if_then(lanes.any(), Heat::Cold, || then(lanes));
+            let probe = || drop(self.exchange(action, condition, value, given, &[]));
+            b.if_then((condition & b.active()).any(), Heat::Cold, probe);
         }
     }
 
-    /// Gives one lane's words of some rows, for the next probe.
-    fn give_rows(&self, lane: Val<'b>, rows: &[(usize, Val<'b>)]) {
-        for &(row, words) in rows.iter().filter(|it| it.1.as_constant() != Some(0)) {
-            let arguments = [lane, words.read_lane(lane)];
-            self.builder.effect(Op::ProbeRow(row as u8), &arguments);
-        }
-    }
-
-    /// Gives the words that a store writes, for the next probe.
-    fn give_data(&self, store: &Instruction) {
-        let words = self.registers.read_words(&store.operands[0], store.ty);
-        let rows = nyuzi_isa::convention::site::row::DATA as u8..;
-        for (row, word) in rows.zip(shadow::pack(&words, store.ty)) {
-            self.builder.effect(Op::ProbeRow(row), &[word]);
-        }
-    }
-
-    /// Some rows of the answer to the last probe. A lane without an answer has zeros.
-    fn answer(&self, rows: &[usize]) -> Vec<Val<'b>> {
+    /// A probe for the active lanes in which `condition` holds. It gives the `answered` rows. Both
+    /// lists of rows are in order.
+    fn exchange(
+        &self,
+        action: Action,
+        condition: Val<'b>,
+        value: Option<Val<'b>>,
+        given: &[Row<'b>],
+        answered: &[usize],
+    ) -> Vec<Val<'b>> {
         let b = self.builder;
-        let vars = Vec::from_iter(rows.iter().map(|_| b.var_of(b.word(0))));
-        let answered = b.op(Op::ProbeAnswered, Type::Word, &[]);
-        b.if_then(answered.ne(0), Heat::Cold, || {
-            b.for_each_lane(answered.lane_mask(), |lane, _| {
-                for (&row, &var) in rows.iter().zip(&vars) {
-                    let word = lane.unary(Op::ProbeAnswer(row as u8), Type::Word);
-                    b.set(var, b.lane_id().eq(lane).select(word, b.get(var)));
-                }
-            });
-        });
-        vars.into_iter().map(|var| b.get(var)).collect()
+        if self.plan().is_basic && !matches!(action, Action::Basic(_) | Action::Access(..)) {
+            return Vec::new();
+        }
+        let value = value.map(Val::words).unwrap_or_default();
+        let shape = ProbeShape {
+            value_words: value.len() as u8,
+            given_rows: given.iter().map(|&(row, _)| 1 << row).sum(),
+            answered_rows: answered.iter().map(|row| 1 << row).sum(),
+        };
+        let mut args = vec![b.word(self.site(action)), condition.to_number(Type::Word)];
+        args.extend(
+            value
+                .into_iter()
+                .chain(given.iter().map(|&(_, words)| words)),
+        );
+        // Routines are vector code, which a scalar kernel is there to do without.
+        if self.source.options.vectorizes
+            && args.len().max(answered.len()) as u64 <= MAX_ROUTINE_WORDS
+        {
+            b.call(Routine::Probe(shape), &args)
+                .take(answered.len())
+                .collect()
+        } else {
+            library::probes::exchange(shape, &args)
+        }
+    }
+
+    /// The rows with the words that a store writes.
+    fn data_of(&self, store: &Instruction) -> Vec<Row<'b>> {
+        let words = self.registers.read_words(&store.operands[0], store.ty);
+        (row::DATA..).zip(shadow::pack(&words, store.ty)).collect()
     }
 }

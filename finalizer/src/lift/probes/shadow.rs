@@ -259,6 +259,6 @@ impl<'b> Lifter<'b> {
     /// Tells of a value that matters and is not wholly initialized.
     pub(super) fn require_set(&self, shadow: &Shadow<'b>, purpose: Use) {
         let rows = [(row::ORIGIN, shadow.origin)];
-        self.probe_rarely(Action::Use(purpose), shadow.is_unset(), &rows);
+        self.probe_rarely(Action::Use(purpose), shadow.is_unset(), None, &rows);
     }
 }

@@ -86,10 +86,19 @@ impl<'b> Lifter<'b> {
         let bytes = access_of(instruction).map_or(0, |(access, _)| access.bytes);
         self.in_each_space(instruction.segment, at, |space, at| {
             // The debugger keeps its own copy of private memory, which may live in registers.
-            if space == Space::Private && instruction.opcode == Opcode::St {
-                self.give_data(instruction);
-            }
-            self.probe(Action::Stored(space, bytes), Some(at));
+            let has_data = space == Space::Private && instruction.opcode == Opcode::St;
+            let data = if has_data {
+                self.data_of(instruction)
+            } else {
+                Vec::new()
+            };
+            self.exchange(
+                Action::Stored(space, bytes),
+                self.builder.truth(true),
+                Some(at),
+                &data,
+                &[],
+            );
         });
     }
 }

@@ -66,11 +66,10 @@ impl Lifter<'_> {
         } else if instruction.opcode == Opcode::Mov && self.role() == Some(Role::CopyEvent) {
             // The copy is done at once, so only the checks need events that differ.
             let result = &instruction.operands[0];
-            self.probe(
-                Action::Copy,
-                Some(self.registers.read(result, instruction.ty)),
-            );
-            self.registers.write(result, self.answer(&[row::DATA])[0]);
+            let given = self.registers.read(result, instruction.ty);
+            let all = self.builder.truth(true);
+            let own = self.exchange(Action::Copy, all, Some(given), &[], &[row::DATA]);
+            self.registers.write(result, own[0]);
         }
     }
 
