@@ -98,11 +98,27 @@ impl Contents {
         &mut self.unset[bytes.start as usize..bytes.end as usize]
     }
 
+    /// Whether so many bytes at an offset are initialized, and none belongs to a pointer.
+    #[inline]
+    pub(crate) fn is_plain(&self, start: u64, bytes: u32) -> bool {
+        let unset = self
+            .unset
+            .get(start as usize..)
+            .and_then(|it| it.get(..bytes as usize));
+        let is_set = match unset {
+            Some(&[a, b, c, d]) => u32::from_ne_bytes([a, b, c, d]) == 0,
+            _ => unset.is_some_and(|it| it.iter().all(|&it| it == 0)),
+        };
+        let has_note = |word| self.notes.contains_key(&word);
+        is_set
+            && (self.notes.is_empty()
+                || !words_of(&(start..start + u64::from(bytes))).any(has_note))
+    }
+
     /// Gives nothing for plain, initialized numbers.
     #[inline]
     pub(crate) fn read(&mut self, bytes: &Range<u64>) -> Option<Knowledge> {
-        let is_set = self.unset_bits(bytes).iter().all(|&it| it == 0);
-        if is_set && self.notes.is_empty() {
+        if self.is_plain(bytes.start, (bytes.end - bytes.start) as u32) {
             return None;
         }
         let mut notes = words_of(bytes).map(|word| self.notes.get(&word).copied());
@@ -115,7 +131,7 @@ impl Contents {
         };
         let unset = self.unset_bits(bytes);
         known.unset[..unset.len()].copy_from_slice(unset);
-        (!is_set || first.bounds[0] != 0).then_some(known)
+        (known.is_unset() || first.bounds[0] != 0).then_some(known)
     }
 
     #[inline]

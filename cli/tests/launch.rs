@@ -75,6 +75,40 @@ fn options_reach_an_opencl_program() {
 }
 
 #[test]
+#[ignore = "needs the libraries of --workspace, clang, llvm-spirv and ocl-icd-opencl-dev"]
+fn the_debugger_follows_a_program_from_kernel_to_kernel() {
+    let folder = tempfile::tempdir().unwrap();
+    let [program, script] = ["commands", "script"].map(|it| folder.path().join(it));
+    let source = "../opencl-icd/tests/client/commands.c";
+    succeed(
+        Command::new("cc")
+            .args([source, "-lOpenCL", "-o"])
+            .arg(&program),
+    );
+    fs::write(
+        &script,
+        "break even if item 5\nnext\nprint in[i] + 1\ncontinue\nprint out[11]\n",
+    )
+    .unwrap();
+    let mut tool = Command::new(PREFIX.join("bin/nyuzi-hsa"));
+    tool.env("NYUZI_HSA_CACHE_MIB", "0")
+        .stdin(fs::File::open(script).unwrap());
+    let printed = succeed(
+        tool.args(["launch", "--debug", "--"])
+            .arg(program)
+            .arg("ordered"),
+    );
+    for part in [
+        "in add at program.cl:2\n2\t    int i = get_global_id(0);\n",
+        "in[i] + 1 = 1\n",
+        "Breakpoint 1\nWork-item (5, 0, 0), in even at program.cl:6\n",
+        "out[11] = 1\n",
+    ] {
+        assert!(printed.contains(part), "{printed}");
+    }
+}
+
+#[test]
 #[ignore = "needs the libraries of --workspace"]
 fn status_and_signals_pass_through() {
     let (output, errors) = launch(&[], &["sh", "-c", "echo hello; exit 7"]);

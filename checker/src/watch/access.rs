@@ -92,7 +92,11 @@ impl EventCheck<'_> {
         let misalignment = u64::from(manner.alignment.max(1) - 1);
         let mut permitted = 0..0;
         let mut last_starts = [None; 2];
-        for lane in event.active_lanes() {
+        let mut notable = *event;
+        if access.space == Space::Private && !self.rows.has(row::UNSET) {
+            notable.lanes = self.lanes_with_news(access, misalignment);
+        }
+        for lane in notable.active_lanes() {
             let start = event.values[lane];
             // A third read of one place tells nothing new, unless something is wrong with it.
             if is_shared_read && last_starts == [Some(start); 2] && !self.is_eventful() {
@@ -129,6 +133,19 @@ impl EventCheck<'_> {
                 self.follow(&lane_access);
             }
         }
+    }
+
+    /// Of the lanes that access private memory, those that meet anything but plain, initialized
+    /// numbers. Unoptimised code makes most of its accesses there, and nearly all meet only those.
+    fn lanes_with_news(&mut self, access: &Access, misalignment: u64) -> u16 {
+        let event = self.event;
+        let private = self.private();
+        let has_news = |&lane: &usize| {
+            let start = event.values[lane];
+            start & misalignment != 0 || !private[lane].is_plain(start, access.bytes)
+        };
+        let lanes = event.active_lanes().filter(has_news);
+        lanes.fold(0, |lanes, lane| lanes | 1 << lane)
     }
 
     /// Notes an access to memory that work-items share.

@@ -4,6 +4,8 @@ mod advice;
 mod bare_metal;
 mod conformance;
 mod data_files;
+mod debugger;
+mod findings;
 mod host_memory;
 mod images;
 mod inputs_survive;

@@ -34,14 +34,16 @@ pub(crate) fn compare(
             let mut host = Host::start(program, driver, 1, Buffers::OfTheDriver, variables)?;
             host.prepare(&describe(benchmark, &launch)?)?;
             let time = host.launch()?.processor;
-            anyhow::Ok((time, host.peak_megabytes()?, host.read_buffers()?))
+            let memory = host.peak_megabytes()?;
+            for (index, found) in host.read_buffers()?.iter().enumerate() {
+                launch.check(index, found)?;
+            }
+            anyhow::Ok((time, memory))
         };
-        let (own_time, own_memory, buffers) = run(ours, OURS).context(name)?;
-        for (index, found) in buffers.iter().enumerate() {
-            launch.check(index, found).context(name)?;
-        }
-        let Ok((peer_time, peer_memory, _)) = run(oclgrind, OCLGRIND) else {
-            println!("| {name:48} | | | | Oclgrind has crashed |");
+        let (own_time, own_memory) = run(ours, OURS).context(name)?;
+        // It crashes on some kernels, and gives up on others.
+        let Ok((peer_time, peer_memory)) = run(oclgrind, OCLGRIND) else {
+            println!("| {name:48} | | | | Oclgrind fails |");
             continue;
         };
         let speed = peer_time.as_secs_f64() / own_time.as_secs_f64();

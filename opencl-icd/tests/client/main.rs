@@ -1,6 +1,7 @@
 //! Runs the scenarios of `client.c` on the driver, through the system's ICD loader.
 
 mod cache;
+mod commands;
 mod failing_calls;
 
 use std::path::{Path, PathBuf};

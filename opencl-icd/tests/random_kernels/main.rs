@@ -1,7 +1,8 @@
 //! Random OpenCL C kernels must give the same bits on this driver as on PoCL.
 //!
 //! They have barriers, local memory, private arrays, vectors, `ulong`, `double`, atomics and
-//! pointers that may alias, and by construction no race and no undefined behaviour.
+//! pointers that may alias, and by construction no race and no undefined behaviour. So the checks must
+//! find nothing in them either.
 //! `MORE_SEEDS=10` tries ten times as many, and `FIRST_SEED` starts elsewhere.
 
 #[path = "../../benches/ordinary/description.rs"]
@@ -19,7 +20,7 @@ mod types;
 use std::path::Path;
 use std::{env, fs};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use fastrand::Rng;
 
 use description::{Description, Dimension};
@@ -34,6 +35,7 @@ const POCL_SETTINGS: [(&str, &str); 3] = [
     ("POCL_WORK_GROUP_METHOD", "loops"),
     ("POCL_WORK_GROUP_SPECIALIZATION", "0"),
 ];
+const FINDINGS: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/random-findings.jsonl");
 /// Larger launches take too long in timed mode.
 const MOST_TIMED_ITEMS: usize = 1024;
 
@@ -64,6 +66,7 @@ struct Hosts {
     pocl: Host,
     fast: Host,
     timed: Host,
+    checked: Host,
 }
 
 impl Hosts {
@@ -73,19 +76,27 @@ impl Hosts {
         let start = |driver: &Path, variables: &[_]| {
             Host::start(&program, driver, 2, Buffers::OfTheDriver, variables)
         };
+        fs::write(FINDINGS, "")?;
+        let checks = [("NYUZI_HSA_CHECK", "all"), ("NYUZI_HSA_FINDINGS", FINDINGS)];
         Ok(Self {
+            checked: start(&ours, &checks)?,
             pocl: start(POCL.as_ref(), &POCL_SETTINGS)?,
             fast: start(&ours, &[("NYUZI_HSA_MODE", "fast")])?,
             timed: start(&ours, &[("NYUZI_HSA_MODE", "timed")])?,
         })
     }
 
-    fn compare(&mut self, description: &Description) -> Result<()> {
+    fn compare(&mut self, description: &Description, is_checked: bool) -> Result<()> {
         let bytes = description.to_bytes();
         let expected = results(&mut self.pocl, &bytes).context("on PoCL")?;
         let items: usize = description.range.iter().map(|it| it.grid).product();
         let timed = (items <= MOST_TIMED_ITEMS).then_some(("timed", &mut self.timed));
-        for (mode, host) in [("fast", &mut self.fast)].into_iter().chain(timed) {
+        let checked = is_checked.then_some(("checked", &mut self.checked));
+        for (mode, host) in [("fast", &mut self.fast)]
+            .into_iter()
+            .chain(timed)
+            .chain(checked)
+        {
             let found = results(host, &bytes).with_context(|| format!("in {mode} mode"))?;
             for (index, (found, expected)) in found.iter().zip(&expected).enumerate() {
                 if let Some(at) = found.iter().zip(expected).position(|(a, b)| a != b) {
@@ -94,6 +105,7 @@ impl Hosts {
                 }
             }
         }
+        ensure!(fs::read(FINDINGS)?.is_empty(), "the checks have a finding");
         Ok(())
     }
 }
@@ -140,7 +152,8 @@ fn check(seed: u64, hosts: &mut Hosts) -> Result<()> {
             arguments: signature.arguments(&range, &mut rng),
             range,
         };
-        if let Err(error) = hosts.compare(&description) {
+        // Checked code takes long to finalize, so only one launch has it.
+        if let Err(error) = hosts.compare(&description, (2..8).contains(&groups)) {
             let stem = format!("{}/random-{seed}", env!("CARGO_TARGET_TMPDIR"));
             fs::write(format!("{stem}.cl"), description.source)?;
             fs::write(format!("{stem}.launch"), description.to_bytes())?;
