@@ -61,8 +61,8 @@ struct Fenced {
 /// What a running work-group knows.
 pub(crate) struct GroupOrder {
     index: u32,
-    /// Whether it has used an atomic, a signal or an fbarrier. If not, an acquire orders nothing.
-    pub(crate) has_communicated: bool,
+    /// Whether any of it has communicated before its last barrier.
+    has_communicated: bool,
     /// Its epochs with a lower index lie before its last barrier.
     floor: u32,
     /// The same for the last barriers that order group memory and global memory.
@@ -84,6 +84,11 @@ struct WavefrontOrder {
     floor: u32,
     unreleased: Vec<u32>,
     acquired: Fenced,
+    /// When it last *communicated*: used an atomic, a signal or an fbarrier. An acquire orders
+    /// nothing unless that comes before it.
+    communicated: Option<u64>,
+    /// What `communicated` was at its last acquire.
+    acquired_from_itself: Option<u64>,
 }
 
 /// All that decides what happens before the accesses of a wavefront.
@@ -95,6 +100,7 @@ pub(crate) struct Viewpoint {
     barrier_time: u64,
     wavefront_floor: u32,
     acquired: Fenced,
+    acquired_from_itself: Option<u64>,
     /// Whether its group has one work-item, whose accesses are then in order with its copies' starts.
     is_single: bool,
 }
@@ -184,6 +190,7 @@ impl Order {
             is_single: group.is_single,
             wavefront_floor: wavefront.floor,
             acquired: wavefront.acquired,
+            acquired_from_itself: wavefront.acquired_from_itself,
         }
     }
 
@@ -224,10 +231,16 @@ impl Order {
             _ => {}
         }
         let is_in_step = earlier.lane() == lane as u32 || number < view.wavefront_floor;
-        (epoch.first_item == view.own.first_item && is_in_step)
+        let is_own = epoch.first_item == view.own.first_item;
+        let acquired = if is_own {
+            view.acquired_from_itself
+        } else {
+            view.acquired.in_group
+        };
+        (is_own && is_in_step)
             || number < view.group_floor
             // A fence before a barrier makes up for a flag that the barrier lacks.
-            || is_released_before(view.acquired.in_group.max(Some(view.barrier_time)), |it| it.in_group)
+            || is_released_before(acquired.max(Some(view.barrier_time)), |it| it.in_group)
     }
 
     /// Whether a running group has passed any barrier since one of its own accesses.
@@ -274,17 +287,25 @@ impl Order {
     pub(crate) fn acquire(&mut self, group: &mut GroupOrder, first_item: u32, scope: Scope) {
         if scope == Scope::Wavefront {
             return self.pass_wavefront_barrier(group, first_item);
-        } else if !group.has_communicated {
+        }
+        let wavefront = group.wavefronts.entry(first_item).or_default();
+        if wavefront.communicated.is_none() && !group.has_communicated {
             return;
         }
         self.time += 1;
         if scope >= Scope::Agent {
             group.acquired_from_agent = Some(self.time);
         }
-        group.wavefronts.entry(first_item).or_default().acquired = Fenced {
+        wavefront.acquired_from_itself = wavefront.communicated;
+        wavefront.acquired = Fenced {
             in_group: Some(self.time),
             in_agent: group.acquired_from_agent,
         };
+    }
+
+    pub(crate) fn communicate(&mut self, group: &mut GroupOrder, first_item: u32) {
+        self.time += 1;
+        group.wavefronts.entry(first_item).or_default().communicated = Some(self.time);
     }
 
     fn pass_wavefront_barrier(&self, group: &mut GroupOrder, first_item: u32) {
@@ -306,6 +327,7 @@ impl Order {
         }
         for wavefront in group.wavefronts.values_mut() {
             wavefront.epoch = None;
+            group.has_communicated |= wavefront.communicated.is_some();
             wavefront.acquired.in_agent = group.acquired_from_agent;
             group.unreleased.append(&mut wavefront.unreleased);
         }

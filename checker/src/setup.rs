@@ -40,8 +40,12 @@ pub struct Terms {
 /// A buffer that a kernel is given.
 #[derive(Clone)]
 pub struct Grant {
-    /// Its memory, which may be a part of a larger buffer's.
+    /// The name of the argument.
+    pub argument: String,
+    /// Its memory.
     pub addresses: Range<u64>,
+    /// Whether that is a part of a larger buffer's.
+    pub is_part: bool,
     /// Whether the kernel may read it.
     pub may_read: bool,
     /// Whether the kernel may write it.

@@ -48,6 +48,12 @@ fn is_same_name(a: &str, b: &str) -> bool {
     a.trim_start_matches(['&', '%']) == b.trim_start_matches(['&', '%'])
 }
 
+/// The variable that an object such as `rows[..]`, `bag.items` or `(*p)` belongs to.
+fn outermost(object: &str) -> &str {
+    let name = object.trim_start_matches(['(', '*']);
+    name.split(['[', '.', '-', ')']).next().unwrap_or(name)
+}
+
 impl FindingPattern {
     /// Whether a finding has all that it states. The function, the file and the line must be those
     /// of one place: either access, or a call that leads there.
@@ -66,10 +72,11 @@ impl FindingPattern {
             .frames
             .iter()
             .chain(&finding.other_trace.frames);
+        let variable = finding.buffer.as_deref().unwrap_or("");
         let names_place = self.function.is_some() || self.file.is_some() || self.line.is_some();
         self.kind.is_none_or(|it| it == finding.kind)
             && has_name(&self.kernel, &finding.kernel)
-            && has_name(&self.variable, finding.buffer.as_deref().unwrap_or(""))
+            && (has_name(&self.variable, variable) || has_name(&self.variable, outermost(variable)))
             && (!names_place || frames.any(is_place))
     }
 }

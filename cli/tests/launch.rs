@@ -85,27 +85,38 @@ fn the_debugger_follows_a_program_from_kernel_to_kernel() {
             .args([source, "-lOpenCL", "-o"])
             .arg(&program),
     );
-    fs::write(
-        &script,
+    let debug = |scenario: &str, commands: &str, answers: &[&str]| {
+        fs::write(&script, commands).unwrap();
+        let mut tool = Command::new(PREFIX.join("bin/nyuzi-hsa"));
+        tool.env("NYUZI_HSA_CACHE_MIB", "0");
+        tool.stdin(fs::File::open(&script).unwrap());
+        let printed = succeed(
+            tool.args(["launch", "--debug", "--"])
+                .arg(&program)
+                .arg(scenario),
+        );
+        for answer in answers {
+            assert!(printed.contains(answer), "{printed}");
+        }
+    };
+    debug(
+        "ordered",
         "break even if item 5\nnext\nprint in[i] + 1\ncontinue\nprint out[11]\n",
-    )
-    .unwrap();
-    let mut tool = Command::new(PREFIX.join("bin/nyuzi-hsa"));
-    tool.env("NYUZI_HSA_CACHE_MIB", "0")
-        .stdin(fs::File::open(script).unwrap());
-    let printed = succeed(
-        tool.args(["launch", "--debug", "--"])
-            .arg(program)
-            .arg("ordered"),
+        &[
+            "in add at program.cl:2\n2\t    int i = get_global_id(0);\n",
+            "in[i] + 1 = 1\n",
+            "Breakpoint 1\nWork-item (5, 0, 0), in even at program.cl:6\n",
+            "out[11] = 1\n",
+        ],
     );
-    for part in [
-        "in add at program.cl:2\n2\t    int i = get_global_id(0);\n",
-        "in[i] + 1 = 1\n",
-        "Breakpoint 1\nWork-item (5, 0, 0), in even at program.cl:6\n",
-        "out[11] = 1\n",
-    ] {
-        assert!(printed.contains(part), "{printed}");
-    }
+    debug(
+        "with_an_offset",
+        "item 1\nitem 128\nnext\nprint i\nprint get_global_id(0)\nquit\n",
+        &[
+            "that starts at (127, 0, 0).\n",
+            "i = 128\nget_global_id(0) = 128\n",
+        ],
+    );
 }
 
 #[test]

@@ -265,8 +265,12 @@ impl<'a> Stop<'a> {
             .filter(|it| it.line(&dispatch.program).is_some());
         if !dispatch.has(item) {
             let [x, y, z] = dispatch.grid;
+            let start = match dispatch.global_offset {
+                [0, 0, 0] => String::new(),
+                first => format!(" that starts at {}", Item(first)),
+            };
             Err(format!(
-                "There is no work-item {item} in a grid of {x} x {y} x {z}."
+                "There is no work-item {item} in a grid of {x} x {y} x {z}{start}."
             ))
         } else if lane.is_some() {
             self.change_to(item);
@@ -339,26 +343,18 @@ impl<'a> Stop<'a> {
             "" => program.map().path(self.position()?.file).unwrap_or(""),
             named => named,
         };
-        // As in gdb, a line without code stands for the next one that has some.
-        let later = program
-            .lines()
-            .filter(|it| program.is_named(it.file, file) && it.line >= line);
-        Ok(match later.min_by_key(|it| it.line) {
-            Some(found) => {
-                let description = program.file_and_line(found.file, found.line);
-                (Target::Line(file.into(), found.line), description, true)
-            }
-            None if file.is_empty() => (
-                Target::Line(file.into(), line),
-                format!("line {line}"),
-                false,
-            ),
-            None => (
-                Target::Line(file.into(), line),
-                format!("{file}:{line}"),
-                false,
-            ),
-        })
+        let found = program.line_with_code(file, line);
+        let description = match found {
+            Some(found) => program.file_and_line(found.file, found.line),
+            None if file.is_empty() => format!("line {line}"),
+            None => format!("{file}:{line}"),
+        };
+        let target = Target::Line {
+            file: file.into(),
+            asked: line,
+            found: found.map(|it| it.line),
+        };
+        Ok((target, description, found.is_some()))
     }
 
     fn add_watch(&mut self, text: &str) -> Result<String> {

@@ -14,7 +14,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::program::{Program, VariableKey};
 
-/// A work-item's absolute id.
+/// A work-item's global id.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Item(pub(crate) [u32; 3]);
 
@@ -80,6 +80,7 @@ pub(crate) struct Dispatch {
     pub(crate) program: Arc<Program>,
     smmu: Arc<Smmu>,
     pub(crate) grid: [u32; 3],
+    pub(crate) global_offset: [u32; 3],
     pub(crate) group_size: [u32; 3],
     group_bytes: u32,
     /// The work-groups that have started, by id. Each has its wavefronts by their first work-item.
@@ -127,12 +128,18 @@ impl Lane {
 }
 
 impl Dispatch {
-    pub(crate) fn new(program: Arc<Program>, smmu: Arc<Smmu>, command: &ExecutionCommand) -> Self {
+    pub(crate) fn new(
+        program: Arc<Program>,
+        smmu: Arc<Smmu>,
+        command: &ExecutionCommand,
+        global_offset: [u32; 3],
+    ) -> Self {
         Self {
             program,
             smmu,
             grid: command.grid_size,
-            group_size: command.group_size.map(|it| u32::from(it).max(1)),
+            global_offset,
+            group_size: command.group_size.map(|it| it.max(1)),
             group_bytes: command.group_bytes,
             groups: FxHashMap::default(),
             finished_groups: FxHashSet::default(),
@@ -242,11 +249,12 @@ impl Dispatch {
     }
 
     pub(crate) fn has(&self, Item(id): Item) -> bool {
-        (0..3).all(|axis| id[axis] < self.grid[axis])
+        (0..3).all(|axis| id[axis].wrapping_sub(self.global_offset[axis]) < self.grid[axis])
     }
 
     pub(crate) fn group_of(&self, Item(id): Item) -> [u32; 3] {
-        [0, 1, 2].map(|axis| id[axis] / self.group_size[axis])
+        [0, 1, 2]
+            .map(|axis| id[axis].wrapping_sub(self.global_offset[axis]) / self.group_size[axis])
     }
 
     /// A work-item's wavefront and its lane there, if it has started and is still known.

@@ -66,12 +66,24 @@ impl Debugger {
         Arc::new(Self { smmu, user })
     }
 
-    /// Notes that a kernel of `program` is about to start.
-    pub fn begin(self: &Arc<Self>, program: Arc<Program>, command: &ExecutionCommand) -> Session {
+    /// Notes that a kernel of `program` is about to start. The ids of its events' work-items begin at
+    /// `global_offset`.
+    pub fn begin(
+        self: &Arc<Self>,
+        program: Arc<Program>,
+        command: &ExecutionCommand,
+        global_offset: [u32; 3],
+    ) -> Session {
+        self.user.lock().stops.begin_dispatch(&program);
         let is_attached = !self.user.lock().is_detached;
         Session {
             debugger: Arc::clone(self),
-            dispatch: Mutex::new(Dispatch::new(program, Arc::clone(&self.smmu), command)),
+            dispatch: Mutex::new(Dispatch::new(
+                program,
+                Arc::clone(&self.smmu),
+                command,
+                global_offset,
+            )),
             interrupts: Mutex::new(is_attached.then(Interrupts::borrow)),
         }
     }
@@ -109,7 +121,7 @@ impl Session {
             dispatch.has_failed = true;
             let item = fault
                 .work_item
-                .map(Item)
+                .map(|id| Item([0, 1, 2].map(|axis| id[axis] + dispatch.global_offset[axis])))
                 .filter(|&it| dispatch.lane(it).is_some());
             if let Some(item) = item.or(dispatch.latest_item()) {
                 self.stop(user, dispatch, item, &format!("Fault: {}", fault.cause));

@@ -84,6 +84,12 @@ impl Program {
         lines.filter_map(|(probe, _)| self.map().positions.get(self.position_of(probe)? as usize))
     }
 
+    /// As in gdb, a line without code stands for the next one that has some.
+    pub(crate) fn line_with_code(&self, file: &str, line: u32) -> Option<&SourcePosition> {
+        let later = (self.lines()).filter(|it| self.is_named(it.file, file) && it.line >= line);
+        later.min_by_key(|it| it.line)
+    }
+
     /// Whether it knows the variables of a source other than HSAIL.
     pub(crate) fn has_source_variables(&self) -> bool {
         self.modules.iter().any(|it| !it.source.types.is_empty())

@@ -31,8 +31,13 @@ pub(crate) enum Goal {
 }
 
 pub(crate) enum Target {
-    /// A file as the user has named it, and a line.
-    Line(String, u32),
+    Line {
+        /// As the user has named it.
+        file: String,
+        asked: u32,
+        /// The line that this stands for in the running program.
+        found: Option<u32>,
+    },
     /// The first line of a kernel or function.
     Function(String),
 }
@@ -76,10 +81,17 @@ pub(crate) struct Stops {
 /// The work-item to stop in, and the reason in words, which may be none.
 type Reason = (Item, String);
 
+fn is_register(name: &str) -> bool {
+    let number = ["$c", "$s", "$d", "$q"]
+        .iter()
+        .find_map(|it| name.strip_prefix(it));
+    number.is_some_and(|it| it.parse::<u16>().is_ok())
+}
+
 impl Watch {
     pub(crate) fn new(text: &str, expression: &Expression, scope: &Scope<'_>) -> Result<Self> {
         let subject = match (expression, expression.evaluate(scope)) {
-            (Expression::Name(name), _) if name.starts_with('$') => {
+            (Expression::Name(name), _) if is_register(name) => {
                 Watched::Register(name.clone(), scope.depth)
             }
             (_, Ok(value)) if value.ty.bytes() > MAX_WATCHED_BYTES => {
@@ -242,6 +254,14 @@ impl Stops {
             .reduce(|(item, first), (_, second)| (item, format!("{first}\n{second}")))
     }
 
+    pub(crate) fn begin_dispatch(&mut self, program: &Program) {
+        for point in &mut self.points {
+            if let Trigger::Break(Target::Line { file, asked, found }, _) = &mut point.trigger {
+                *found = program.line_with_code(file, *asked).map(|it| it.line);
+            }
+        }
+    }
+
     /// Only global memory outlasts a dispatch.
     pub(crate) fn end_dispatch(&mut self, dispatch: &Dispatch) {
         self.points.retain(|point| match &point.trigger {
@@ -282,8 +302,8 @@ impl Target {
         };
         let position = &program.map().positions[position as usize];
         match self {
-            Self::Line(file, line)
-                if *line == position.line && program.is_named(position.file, file) =>
+            Self::Line { file, found, .. }
+                if *found == Some(position.line) && program.is_named(position.file, file) =>
             {
                 entered
             }

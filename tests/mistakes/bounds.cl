@@ -90,3 +90,27 @@ kernel void out_and_back_again(global int *out)
     int values[4] = {1, 2, 3, 4}, *end = values + 9;
     out[0] = end[-6] + total(end - 9, 3);
 }
+
+kernel void a_pointer_to_a_row_goes_to_the_next(global int *out)
+{
+    int rows[3][2] = {{0}};
+    local int tile[3][2];
+    int (*row)[2] = &rows[1];
+    local int (*part)[2] = tile + 1;
+    part[1][1] = row[1][0];
+    out[0] = part[1][1];
+}
+
+kernel void structs_as_numbers(global int *out)
+{
+    local Bag one, several[2];
+    for (int i = 0; i < 4; i++) ((local int *)&one)[i] = ((local int *)&several[1])[i] = i;
+    out[0] = one.count + several[1].count;
+}
+
+kernel void a_row_belongs_to_its_variable(global int *out)
+{
+    int rows[2][2];
+    int *row = rows[get_global_id(0)];
+    row[2] = 1; // here
+}

@@ -65,3 +65,10 @@ kernel void no_such_event(global int *out)
     event_t done = 0;
     wait_group_events(1, &done); // here
 }
+
+kernel void a_result_that_nothing_has_written(global int *out)
+{
+    local int tile[32];
+    event_t done = async_work_group_copy(out, tile, 32, 0); // here
+    wait_group_events(1, &done);
+}

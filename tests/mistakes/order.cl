@@ -113,3 +113,29 @@ kernel void uneven_loops_beside_barriers(global int *out)
     }
     barrier(CLK_LOCAL_MEM_FENCE);
 }
+
+kernel void a_fence_is_no_barrier_before_atomics(global int *out)
+{
+    int i = get_local_id(0);
+    local int bins[32];
+    bins[i] = 0; // here
+    mem_fence(CLK_LOCAL_MEM_FENCE);
+    atomic_inc(&bins[i % 16]);
+}
+
+kernel void a_fence_is_no_barrier_after_atomics(global int *out)
+{
+    atomic_inc(out);
+    mem_fence(CLK_GLOBAL_MEM_FENCE);
+    if (get_local_id(0) == 31) out[1] = out[0]; // here
+}
+
+kernel void the_last_to_arrive_may_read_all(global int *out)
+{
+    int i = get_local_id(0);
+    out[2 + i] = i;
+    mem_fence(CLK_GLOBAL_MEM_FENCE);
+    if (atomic_inc(out) < 31) return;
+    mem_fence(CLK_GLOBAL_MEM_FENCE);
+    for (int j = 0; j < 32; j++) out[1] += out[2 + j];
+}

@@ -80,7 +80,9 @@ impl EventCheck<'_> {
     pub(super) fn access(&mut self, access: &Access, manner: Manner) {
         let event = self.event;
         let order = &mut self.group.order;
-        order.has_communicated |= access.atomic_scope.is_some();
+        if access.atomic_scope.is_some() {
+            (self.state.order).communicate(order, event.wavefront.first_item);
+        }
         let mut view =
             (self.state.order).viewpoint(order, event.wavefront.first_item, access.space);
         let segment_bytes = self.segment_bytes(access.space);

@@ -267,11 +267,14 @@ impl EventCheck<'_> {
             &Action::Use(purpose) => self.report_use(purpose),
             Action::GroupArgument => {
                 let start = self.event.values[self.event.lanes.trailing_zeros() as usize];
-                let bytes = self.group_argument_bytes(start as u32);
-                self.event
-                    .active_lanes()
-                    .for_each(|lane| self.rows.answer(row::BYTES, lane, bytes));
-                self.answered = self.event.lanes;
+                self.answer_bytes(self.group_argument_bytes(start as u32));
+            }
+            Action::BufferArgument(name) => {
+                let mut grants = self.watch.terms.grants.iter();
+                let part = grants.find(|it| it.is_part && it.argument == *name);
+                self.answer_bytes(
+                    part.map_or(0, |it| (it.addresses.end - it.addresses.start) as u32),
+                );
             }
             &Action::Declare(bytes) => self.declare(bytes),
             &Action::CopyArgument(position) => self.note_copy_argument(position),
@@ -319,9 +322,9 @@ impl EventCheck<'_> {
                     self.state.last_touched = None;
                 }
             }
-            Subject::Meeting => self.group.order.has_communicated = true,
+            Subject::Meeting => order.communicate(&mut self.group.order, first_item),
             Subject::Signal => {
-                self.group.order.has_communicated = true;
+                order.communicate(&mut self.group.order, first_item);
                 for lane in event.active_lanes() {
                     order.connect_through(&self.group.order, event.values[lane]);
                 }
@@ -331,6 +334,13 @@ impl EventCheck<'_> {
             Subject::End => self.end_items(),
             Subject::Access(_) | Subject::Instruction(_) | Subject::Value(..) => {}
         }
+    }
+
+    fn answer_bytes(&mut self, bytes: u32) {
+        for lane in self.event.active_lanes() {
+            self.rows.answer(row::BYTES, lane, bytes);
+        }
+        self.answered = self.event.lanes;
     }
 
     /// The size of the argument's group memory that begins at `start`. A packet that the program has

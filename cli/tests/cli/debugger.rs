@@ -185,11 +185,15 @@ fn a_mistyped_command_gets_a_message_and_the_debugger_goes_on() {
         > finish
         The kernel is the outermost frame
         > print (1 << 4) - -2 * 1.5f
-        = 19";
+        = 19
+        > print 0xffffffff + 1
+        = 0
+        > watch $
+        Nothing has written `$` yet.";
     debug_hsail(32, "", session, 0);
     let folder = Folder::new().with("k.hsail", HSAIL);
     folder.refuses(
-        "run k.hsail --arg zeros:u32 --debug --mode timed",
+        "run k.hsail --grid 1 --arg zeros:u32 --debug --mode timed",
         1,
         "needs fast mode",
     );
@@ -227,7 +231,7 @@ fn ctrl_c_stops_an_endless_kernel() {
     let endless =
         "module &m:1:0:$full:$large:$default;\nprog kernel &k() {\n@again: br @again;\n};";
     let folder = Folder::new().with("k.hsail", endless);
-    let mut command = folder.command("run k.hsail --debug");
+    let mut command = folder.command("run k.hsail --grid 1 --debug");
     let mut child = command
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
@@ -268,6 +272,8 @@ fn opencl_c_has_variables_members_elements_and_pointers() {
         p->items[2] * bag.weight = 1.5
         > print tile[i].yx
         tile[i].yx = {1.5, 3}
+        > print *(int *)&bag + ((float4 *)tile)[i].x
+        = 4
         > print table
         table = {7, 9}
         > print out[0]@2

@@ -153,7 +153,7 @@ fn a_report_shows_the_source_and_the_calls_that_lead_there() {
     let kernel = "#include \"util.h\"\nkernel void k(global int *out) {\n    int table[2] = {1, 2};\n    \
                   out[0] = churn(table, 0) + churn(table, 1);\n    out[0] = churn(table, 2);\n}";
     let folder = Folder::new().with("util.h", header).with("k.cl", kernel);
-    let (_, report) = folder.output("run k.cl --arg zeros:s32:1 --check", 1);
+    let (_, report) = folder.output("run k.cl --grid 1 --arg zeros:s32:1 --check", 1);
     for part in [
         "reads 4 bytes at offset 8 of table (8 bytes)\n  in pick at util.h:2:12, called from churn at util.h:4:",
         ", called from k at k.cl:5:14\n      2 | return values[i]; //  [2J\n",

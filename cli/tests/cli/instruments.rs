@@ -51,7 +51,8 @@ fn a_finding_sets_the_status_also_for_a_stored_code_object() {
         assert_eq!(
             stderr,
             "check: out-of-bounds access in kernel &shift, line 7\n  \
-             work-item (19, 0, 0) writes 4 bytes at offset 80 of %words (80 bytes)\n\
+             work-item (19, 0, 0) writes 4 bytes at offset 80 of %words (80 bytes)\n      \
+             7 | st_global_u32 $s0, [$d0 + 4]; // </code><script>alert(1)</script>\n\
              error: the checks found 1 problem\n"
         );
     }

@@ -38,15 +38,27 @@ impl Expression {
                 let factor = int(if *sign == "-" { -1 } else { 1 });
                 arithmetic(scope, "*", &factor, &operand.evaluate(scope)?)
             }
-            Self::Cast(ty, operand) => {
-                let scalar = decayed(operand.evaluate(scope)?)?.scalar(scope)?;
-                Ok(match *ty {
-                    Ty::Number(kind, bytes) => Value::from_scalar(kind, bytes, scalar),
-                    Ty::Pointer(AddressSpace::Local | AddressSpace::Private, _) => {
-                        Value::from_bits(ty.clone(), scalar.to_integer() as u64 | SEGMENT_POINTER)
-                    }
-                    _ => Value::from_bits(ty.clone(), scalar.to_integer() as u64),
-                })
+            Self::Cast(ty, operand) => match *ty {
+                Ty::Number(kind, bytes) if (kind, bytes) != (Number::Float, 2) => {
+                    let scalar = decayed(operand.evaluate(scope)?)?.scalar(scope)?;
+                    Ok(Value::from_scalar(kind, bytes, scalar))
+                }
+                _ => Err("A cast cannot make a `half` or a vector, only a pointer to one.".into()),
+            },
+            Self::PointerCast(space, target, operand) => {
+                let operand = decayed(operand.evaluate(scope)?)?;
+                let space = match (*space, &operand.ty) {
+                    (Some(space), _) | (None, &Ty::Pointer(space, _)) => space,
+                    _ => AddressSpace::Global,
+                };
+                let mut bits = operand.scalar(scope)?.to_integer() as u64;
+                if matches!(space, AddressSpace::Local | AddressSpace::Private) {
+                    bits |= SEGMENT_POINTER;
+                }
+                Ok(Value::from_bits(
+                    Ty::Pointer(space, target.clone().into()),
+                    bits,
+                ))
             }
             Self::Binary("[", whole, index) => {
                 element(scope, &whole.evaluate(scope)?, index.integer(scope)?)
@@ -87,6 +99,7 @@ fn work_item_function(scope: &Scope<'_>, name: &str, axis: i128) -> Result<Value
     let id = scope.item().0[axis];
     let value = match name {
         "get_global_id" => id,
+        "get_global_offset" => dispatch.global_offset[axis],
         "get_local_id" => id - wavefront.group_origin[axis],
         "get_group_id" => wavefront.group_id[axis],
         "get_global_size" => dispatch.grid[axis],

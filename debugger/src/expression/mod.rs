@@ -1,9 +1,11 @@
-//! The expressions that `print`, `lanes` and `watch` take: those of OpenCL C that change nothing.
+//! The expressions that `print`, `lanes` and `watch` take: a part of OpenCL C's, without effects.
 
 mod evaluate;
 mod parse;
 
 pub(crate) use parse::parse;
+
+use hsail::source_info::AddressSpace;
 
 use crate::value::{Ty, Value};
 
@@ -16,6 +18,8 @@ pub(crate) enum Expression {
     Member(Box<Self>, String),
     Unary(&'static str, Box<Self>),
     Cast(Ty, Box<Self>),
+    /// To a pointer to this type. Without an address space, it keeps that of the operand.
+    PointerCast(Option<AddressSpace>, Ty, Box<Self>),
     /// `a[b]` has the operator `[`, and gdb's `a@b` makes an array of `b` elements from `a` on.
     Binary(&'static str, Box<Self>, Box<Self>),
 }

@@ -74,7 +74,7 @@ fn number_type(name: &str) -> Option<Ty> {
         "short" => (Number::Signed, 2),
         "ushort" => (Number::Unsigned, 2),
         "int" => (Number::Signed, 4),
-        "uint" => (Number::Unsigned, 4),
+        "uint" | "unsigned" => (Number::Unsigned, 4),
         "long" => (Number::Signed, 8),
         "ulong" | "size_t" => (Number::Unsigned, 8),
         "half" => (Number::Float, 2),
@@ -106,7 +106,9 @@ fn literal(token: &str) -> Option<Value> {
             Scalar::Float(float),
         ));
     };
-    let is_unsigned = token.contains('u') || integer > i64::MAX as u64;
+    // C gives a number that is not decimal the first type that holds it, signed or not.
+    let needs_top_bit = digits.starts_with('0') && integer >> 31 == 1 && !token.contains('l');
+    let is_unsigned = token.contains('u') || integer > i64::MAX as u64 || needs_top_bit;
     let largest = if is_unsigned {
         u32::MAX
     } else {
@@ -166,8 +168,12 @@ impl<'t> Parser<'t> {
             return Ok(Expression::Unary(operator, self.unary()?.into()));
         }
         let before = self.0;
-        if let Some(ty) = self.cast() {
-            return Ok(Expression::Cast(ty, self.unary()?.into()));
+        match self.type_in_parentheses() {
+            Some((space, ty, true)) => {
+                return Ok(Expression::PointerCast(space, ty, self.unary()?.into()));
+            }
+            Some((_, ty, false)) => return Ok(Expression::Cast(ty, self.unary()?.into())),
+            None => {}
         }
         self.0 = before;
         let mut expression = self.primary()?;
@@ -188,19 +194,23 @@ impl<'t> Parser<'t> {
         Ok(expression)
     }
 
-    /// As in `(int)` or `(global float *)`.
-    fn cast(&mut self) -> Option<Ty> {
+    /// As in `(int)` or `(global float4 *)`. Also tells whether there is a `*`.
+    fn type_in_parentheses(&mut self) -> Option<(Option<AddressSpace>, Ty, bool)> {
         self.take(&["("])?;
-        let space = match self.take(&["global", "constant", "local", "private"]) {
-            Some("local") => AddressSpace::Local,
-            Some("private") => AddressSpace::Private,
+        let space = self.take(&["global", "constant", "local", "private"]);
+        let space = space.map(|it| match it {
+            "local" => AddressSpace::Local,
+            "private" => AddressSpace::Private,
             _ => AddressSpace::Global,
+        });
+        let name = self.next().ok()?;
+        let element = name.trim_end_matches(|it: char| it.is_ascii_digit());
+        let ty = match name[element.len()..].parse() {
+            Ok(length @ (2 | 3 | 4 | 8 | 16)) => Ty::Vector(number_type(element)?.into(), length),
+            _ => number_type(name)?,
         };
-        let mut ty = number_type(self.next().ok()?)?;
-        if self.take(&["*"]).is_some() {
-            ty = Ty::Pointer(space, ty.into());
-        }
-        self.take(&[")"]).map(|_| ty)
+        let is_pointer = self.take(&["*"]).is_some();
+        self.take(&[")"]).map(|_| (space, ty, is_pointer))
     }
 
     fn primary(&mut self) -> Result<Expression> {

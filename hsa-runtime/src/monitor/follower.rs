@@ -30,6 +30,8 @@ struct Followed {
 struct Listeners {
     watch: Option<Watch>,
     session: Option<Session>,
+    /// What the kernel adds to the ids of its work-items.
+    global_offset: [u32; 3],
 }
 
 impl Observer for Listeners {
@@ -38,10 +40,13 @@ impl Observer for Listeners {
     }
 
     fn exchange(&self, event: &Event<'_>, rows: &mut Rows) -> u16 {
+        let mut event = *event;
+        let origin = &mut event.wavefront.group_origin;
+        *origin = [0, 1, 2].map(|axis| origin[axis] + self.global_offset[axis]);
         let watch = self.watch.as_ref();
-        let answered = watch.map_or(0, |it| it.exchange(event, rows));
+        let answered = watch.map_or(0, |it| it.exchange(&event, rows));
         if let Some(session) = &self.session {
-            session.observe(event, rows, watch.and_then(Watch::take_news));
+            session.observe(&event, rows, watch.and_then(Watch::take_news));
         }
         answered
     }
@@ -69,10 +74,16 @@ impl Follower {
                 .and_then(|it| setup(it, command, &self.smmu));
             checker.begin_with(self.agent, command, setup)
         });
+        let global_offset = monitor.global_offsets.lock().remove(&command.kernarg);
+        let global_offset = global_offset.unwrap_or_default();
         let program = listing.as_ref().and_then(|it| it.debugged.clone());
         let session = (monitor.debugger.as_ref().zip(program))
-            .map(|(it, program)| it.begin(program, command));
-        let listeners = Arc::new(Listeners { watch, session });
+            .map(|(it, program)| it.begin(program, command, global_offset));
+        let listeners = Arc::new(Listeners {
+            watch,
+            session,
+            global_offset,
+        });
         let mut attachment = Attachment::default();
         attachment.observer = monitor.listens().then(|| Arc::clone(&listeners) as _);
         attachment.records = monitor.profile.is_some();

@@ -7,6 +7,7 @@ mod sources;
 mod waits;
 mod watchdog;
 
+use std::collections::HashMap;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
@@ -26,6 +27,8 @@ pub(crate) struct Monitor {
     pub(crate) instruments: Instruments,
     pub(crate) checker: Option<Arc<Checker>>,
     debugger: Option<Arc<Debugger>>,
+    /// By the address of their arguments, the first global ids of launches that do not start at 0.
+    pub(crate) global_offsets: Mutex<HashMap<u64, [u32; 3]>>,
     pub(crate) listings: Listings,
     pub(crate) profile: Option<Mutex<Profile>>,
     pub(crate) names: OnceLock<Names>,
@@ -46,6 +49,7 @@ impl Monitor {
                 Checker::with_reporting(checks, traced, Arc::clone(smmu), instruments.reporting())
             }),
             debugger: instruments.debugs.then(|| Debugger::new(Arc::clone(smmu))),
+            global_offsets: Mutex::default(),
             listings: Listings::default(),
             profile: instruments.needs_timed_mode().then(Mutex::default),
             names: OnceLock::new(),
@@ -55,7 +59,7 @@ impl Monitor {
     }
 
     /// Whether kernels get probes.
-    fn listens(&self) -> bool {
+    pub(crate) fn listens(&self) -> bool {
         self.checker.is_some() || self.debugger.is_some()
     }
 

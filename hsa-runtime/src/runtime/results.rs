@@ -24,6 +24,15 @@ impl Runtime {
         checker.filter(|_| self.monitor.instruments.checks != checker::Checks::NONE)
     }
 
+    /// Has the checks and the debugger count the work-items of a launch from `offset` on, as its
+    /// kernel does. It is unstable.
+    #[doc(hidden)]
+    pub fn note_global_offset(&self, kernarg: u64, offset: [u32; 3]) {
+        if self.monitor.listens() {
+            self.monitor.global_offsets.lock().insert(kernarg, offset);
+        }
+    }
+
     /// Whether it has a [debugger](crate::Instruments::debugs).
     pub fn debugs(&self) -> bool {
         self.monitor.instruments.debugs

@@ -82,6 +82,8 @@ pub enum Role {
     Object(String, u32),
     /// The address of the group memory that the kernel's argument with this name is given.
     GroupArgument(String),
+    /// The address of the buffer that the kernel's argument with this name is given.
+    BufferArgument(String),
     /// The flags of the next barrier: 1 if it orders group memory, and 2 if it orders global memory.
     BarrierFlags,
     /// The destination (0), source (1), length (2) or stride (3) of the next async copy.

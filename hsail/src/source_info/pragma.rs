@@ -143,6 +143,7 @@ fn role_operands(role: &Role) -> Vec<PragmaOperand> {
     match role {
         Role::Object(name, bytes) => vec![string("object"), string(name), number(*bytes)],
         Role::GroupArgument(name) => vec![string("group_argument"), string(name)],
+        Role::BufferArgument(name) => vec![string("buffer_argument"), string(name)],
         Role::BarrierFlags => vec![string("barrier_flags")],
         &Role::CopyArgument(position) => vec![string("copy_argument"), number(position.into())],
         Role::CopyEvent => vec![string("copy_event")],
@@ -224,6 +225,7 @@ impl<'a> Reader<'a> {
         Some(match self.string()? {
             "object" => Role::Object(self.string()?.into(), self.number()?),
             "group_argument" => Role::GroupArgument(self.string()?.into()),
+            "buffer_argument" => Role::BufferArgument(self.string()?.into()),
             "barrier_flags" => Role::BarrierFlags,
             "copy_argument" => Role::CopyArgument(self.number().filter(|&it| it < 4)? as u8),
             "copy_event" => Role::CopyEvent,

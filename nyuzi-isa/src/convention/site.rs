@@ -62,6 +62,9 @@ pub enum Action {
     Object(String),
     /// The values are a kernel argument's offset in group memory. The answer is [`row::BYTES`].
     GroupArgument,
+    /// The kernel's argument with this name points to a buffer. The answer is [`row::BYTES`] if that
+    /// is a part of a larger one, and else 0.
+    BufferArgument(String),
     /// So many bytes of private memory become uninitialized. The values are their offsets.
     Declare(u32),
     /// An async copy follows. The values are its argument at this position of [`COPY_ARGUMENTS`].

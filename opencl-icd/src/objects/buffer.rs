@@ -175,9 +175,11 @@ impl Buffer {
     }
 
     /// What the checks are to let a kernel do with it.
-    pub(crate) fn grant(&self) -> Grant {
+    pub(crate) fn grant(&self, argument: &str) -> Grant {
         Grant {
+            argument: argument.trim_start_matches('%').into(),
             addresses: self.span.addresses(),
+            is_part: self.span.addresses() != self.whole().span.addresses(),
             may_read: self.flags & CL_MEM_WRITE_ONLY == 0,
             may_write: self.flags & CL_MEM_READ_ONLY == 0,
         }

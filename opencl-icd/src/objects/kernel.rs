@@ -244,10 +244,18 @@ impl Launch {
         }
     }
 
+    /// Its global offset, if it has one and all its global ids have 32 bits, as those of reports do.
+    fn narrow_global_offset(&self, grid: [u32; 3]) -> Option<[u32; 3]> {
+        let fits = |axis: usize| self.global_offset[axis] <= u64::from(u32::MAX - grid[axis]);
+        (self.global_offset != [0; 3] && (0..3).all(fits))
+            .then(|| self.global_offset.map(|it| it as u32))
+    }
+
     /// Tells the checker of its buffers. The result gets what the kernel has accessed.
     fn state_terms(&self, checker: &Checker, kernarg: u64) -> Arc<Mutex<Footprint>> {
-        let grants = self.arguments.iter().filter_map(|it| match it {
-            Value::Buffer(buffer) => Some(buffer.grant()),
+        let arguments = self.code.parameters().iter().zip(&self.arguments);
+        let grants = arguments.filter_map(|(parameter, value)| match value {
+            Value::Buffer(buffer) => Some(buffer.grant(parameter.name())),
             _ => None,
         });
         let footprint = Arc::default();
@@ -280,8 +288,13 @@ impl Launch {
                 aql.note_host_write();
             }
         }
-        let checker = context.system.runtime.checker();
-        let footprint = checker.map(|it| self.state_terms(it, launch.packet().kernarg_address));
+        let runtime = &context.system.runtime;
+        let packet = launch.packet();
+        if let Some(offset) = self.narrow_global_offset(packet.grid_size) {
+            runtime.note_global_offset(packet.kernarg_address, offset);
+        }
+        let checker = runtime.checker();
+        let footprint = checker.map(|it| self.state_terms(it, packet.kernarg_address));
         let outcome = aql.dispatch(launch, self.sharing(context));
         if let (Some(checker), Some(footprint)) = (checker, footprint) {
             let footprint = std::mem::take(&mut *footprint.lock());

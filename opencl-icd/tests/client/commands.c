@@ -130,6 +130,22 @@ static void beyond_a_sub_buffer(void) {
     run(first, "add", clCreateSubBuffer(filled(0), 0, CL_BUFFER_CREATE_TYPE_REGION, &region, NULL), filled(0), NULL);
 }
 
+static void into_the_next_sub_buffer(void) {
+    cl_mem pool = filled(0);
+    cl_buffer_region low = {0, BYTES}, high = {BYTES, BYTES};
+    run(first, "even", clCreateSubBuffer(pool, 0, CL_BUFFER_CREATE_TYPE_REGION, &low, NULL),
+        clCreateSubBuffer(pool, 0, CL_BUFFER_CREATE_TYPE_REGION, &high, NULL), NULL);
+}
+
+static void with_an_offset(void) {
+    size_t offset = 2 * COUNT - 1, grid = 2;
+    cl_mem out = filled(0);
+    cl_kernel kernel = clCreateKernel(program, "add", NULL);
+    OK(clSetKernelArg(kernel, 0, sizeof out, &out));
+    OK(clSetKernelArg(kernel, 1, sizeof out, &out));
+    OK(clEnqueueNDRangeKernel(first, kernel, 1, &offset, &grid, NULL, 0, NULL, NULL));
+}
+
 #define SCENARIO(name) {#name, name}
 
 int main(int argc, char **argv) {
@@ -139,7 +155,8 @@ int main(int argc, char **argv) {
     } scenarios[] = {
         SCENARIO(ordered), SCENARIO(written), SCENARIO(half_written), SCENARIO(two_queues),
         SCENARIO(no_barrier), SCENARIO(read_only), SCENARIO(write_only), SCENARIO(kernel_on_mapped),
-        SCENARIO(copy_from_mapped), SCENARIO(beyond_a_sub_buffer),
+        SCENARIO(copy_from_mapped), SCENARIO(beyond_a_sub_buffer), SCENARIO(into_the_next_sub_buffer),
+        SCENARIO(with_an_offset),
     };
     cl_platform_id platform;
     OK(clGetPlatformIDs(1, &platform, NULL));

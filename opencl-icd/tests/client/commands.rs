@@ -3,7 +3,7 @@
 use crate::{compiled, on_driver};
 
 /// Each scenario, with parts of its one report.
-const SCENARIOS: [(&str, &[&str]); 10] = [
+const SCENARIOS: [(&str, &[&str]); 12] = [
     ("ordered", &[]),
     ("written", &[]),
     (
@@ -55,6 +55,14 @@ const SCENARIOS: [(&str, &[&str]); 10] = [
     (
         "beyond_a_sub_buffer",
         &["(63, 0, 0) writes 4 bytes at offset 252 of out (252 bytes)"],
+    ),
+    (
+        "into_the_next_sub_buffer",
+        &["(32, 0, 0) writes 4 bytes at offset 256 of out (256 bytes)"],
+    ),
+    (
+        "with_an_offset",
+        &["work-item (128, 0, 0) reads 4 bytes at offset 512"],
     ),
 ];
 

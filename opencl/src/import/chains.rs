@@ -54,8 +54,8 @@ impl<'c> Importer<'c> {
 
     /// Where the indices of an access chain lead from `address`, a pointer of type `pointer_type`.
     ///
-    /// For the checks, the result has the bounds of the innermost array that the chain chooses or
-    /// indexes. A constant index of 0 chooses nothing, as `&rows[0][0]` usually means all rows.
+    /// For the checks, a pointer to an element has the bounds of its array. That of element 0 has
+    /// them only if the array has been *chosen* among others, as `&rows[0][0]` usually means all rows.
     pub(super) fn follow_chain(
         &self,
         chain: Instruction,
@@ -68,13 +68,9 @@ impl<'c> Importer<'c> {
         let mut named = self.named(base);
         let part =
             |whole: Option<Named>, offset| self.program.names.as_ref()?.part(&whole?, offset);
-        let narrow = |address: &mut Val<'c>, offset: &mut u64, ty, named: &Option<Named>| {
-            if let Some(bytes) = self.array_bytes(ty)? {
-                let start = displaced(*address, std::mem::take(offset));
-                *address = self.bounded(start, named.as_ref(), bytes);
-            }
-            Result::<()>::Ok(())
-        };
+        let mut is_chosen = self.chosen.borrow().contains(&base);
+        // Clang folds a cast of such a variable's address into a chain to its first number.
+        let may_be_cast = self.is_global_variable(base);
         for (level, &index) in chain.from(3).iter().enumerate() {
             let is_zero = self.module.number(index).is_ok_and(|it| it == 0);
             let is_pointer_step = has_element(chain.op) && level == 0;
@@ -82,18 +78,20 @@ impl<'c> Importer<'c> {
                 _ if is_pointer_step && is_zero => {}
                 _ if is_pointer_step => named = named.map(Named::neighbour),
                 Kind::Vector(element, _) | Kind::Array(element, _) => {
-                    if !is_zero {
-                        narrow(&mut address, &mut offset, ty, &named)?;
+                    if let Some(bytes) = self.array_bytes(ty)?.filter(|_| is_chosen || !is_zero) {
+                        let start = displaced(address, std::mem::take(&mut offset));
+                        address = self.bounded(start, named.as_ref(), bytes);
                     }
                     ty = element;
                     named = part(named, 0);
+                    is_chosen = !is_zero;
                 }
                 _ => {
                     let (member, start) = self.module.member(ty, self.module.number(index)?)?;
                     ty = member;
                     named = part(named, start);
                     offset = offset.wrapping_add(start);
-                    narrow(&mut address, &mut offset, ty, &named)?;
+                    is_chosen = !(is_zero && may_be_cast);
                     continue;
                 }
             }
@@ -103,9 +101,9 @@ impl<'c> Importer<'c> {
                 (None, 1) => address = address + index,
                 (None, stride) => address = address + index * stride,
             }
-            if !is_zero && !is_pointer_step {
-                narrow(&mut address, &mut offset, ty, &named)?;
-            }
+        }
+        if is_chosen && self.is_for_checks() {
+            self.chosen.borrow_mut().insert(result);
         }
         self.named.borrow_mut().extend(named.map(|it| (result, it)));
         Ok(displaced(address, offset))

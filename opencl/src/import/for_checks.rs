@@ -65,6 +65,11 @@ impl<'c> Importer<'c> {
         self.marked(Role::GroupArgument(name), pointer, false)
     }
 
+    pub(super) fn buffer_argument(&self, name: &str, pointer: Val<'c>) -> Val<'c> {
+        let name = name.trim_start_matches('%').into();
+        self.marked(Role::BufferArgument(name), pointer, false)
+    }
+
     /// The size of an array that an access chain should not leave. One with a single element may
     /// stand for any number.
     pub(super) fn array_bytes(&self, ty: Id) -> Result<Option<u64>> {

@@ -136,7 +136,10 @@ impl<'c> Importer<'c> {
                 let variable = add(stored, length, layout.alignment);
                 let load =
                     |(_, offset)| self.load_kernarg(element.holder(), stored, variable, offset);
-                let vals = self.module.parts(ty)?.into_iter().map(load).collect();
+                let mut vals = Vec::from_iter(self.module.parts(ty)?.into_iter().map(load));
+                if let (Kind::Pointer(..), [pointer]) = (&layout.kind, &mut vals[..]) {
+                    *pointer = self.buffer_argument(&name, *pointer);
+                }
                 Ok((variable, self.typed(ty, vals)?))
             }
         }

@@ -29,7 +29,7 @@ use std::rc::Rc;
 
 use hsail::VariableId;
 use hsail::source_info::{self, Fact, Frame, Scope};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use spirv::{BuiltIn, LinkageType, Op, StorageClass};
 
 use self::function::Callee;
@@ -152,6 +152,7 @@ impl Program<'_> {
             known_vectors: FxHashMap::default(),
             narrow_stores: NarrowStores::default(),
             named: RefCell::default(),
+            chosen: RefCell::default(),
             casts: FxHashMap::default(),
             has_shown_flags: Cell::new(false),
         };
@@ -222,6 +223,8 @@ struct Importer<'c> {
     narrow_stores: NarrowStores<'c>,
     /// For the checks: what the results of loads and access chains point to.
     named: RefCell<FxHashMap<Id, Named>>,
+    /// For the checks: the access chains whose object is [chosen](Self::follow_chain) among others.
+    chosen: RefCell<FxHashSet<Id>>,
     /// For the checks: what the results of casts were made from.
     casts: FxHashMap<Id, Id>,
     /// Whether the checks have been shown the flags of the next barrier.

@@ -219,6 +219,10 @@ impl<'c> Importer<'c> {
             .compute(ty, mnemonic, vec![Operand::variable(variable, 0)])
     }
 
+    pub(super) fn is_global_variable(&self, id: Id) -> bool {
+        self.program.variables.globals.contains_key(&id)
+    }
+
     /// A pointer to a variable at the scope of the program.
     pub(super) fn global_variable(&self, id: Id) -> Result<(Val<'c>, Option<Within<'c>>)> {
         let global = self.program.variables.globals.get(&id);

@@ -13,7 +13,7 @@ use super::value::{Part, Value};
 use crate::code::{Operand, Val};
 use crate::driver::GLOBAL_OFFSET;
 use crate::error::Result;
-use crate::reader::{Id, Instruction};
+use crate::reader::{Id, Instruction, Kind};
 
 /// HSAIL's instruction for a built-in variable, and the value in dimensions beyond the third.
 fn query(builtin: BuiltIn) -> Result<(Option<Opcode>, u64)> {
@@ -314,9 +314,16 @@ impl<'c> Importer<'c> {
         let event = self.show(Role::CopyEvent, self.scalar(event)?.val);
         let (target, ty) = self.pointee(&self.value(target)?)?;
         let (source, _) = self.pointee(&self.value(source)?)?;
-        let [target, source] = [target, source].map(|mut access| {
+        let has_padding = matches!(self.module.ty(ty)?.kind, Kind::Vector(_, 3));
+        let [target, source] = [(target, true), (source, false)].map(|(mut access, is_target)| {
             access.marks.is_async = self.is_for_checks();
-            self.copying(access)
+            // A result must be initialized, but a vector of three has padding.
+            let is_result = is_target && access.segment == Segment::Global && !has_padding;
+            if is_result {
+                access
+            } else {
+                self.copying(access)
+            }
         });
         let word = |id| {
             self.scalar(id)

@@ -173,21 +173,18 @@ impl<'b> Lifter<'b> {
         let b = self.builder;
         let start = self.registers.read(&mov.operands[1], mov.ty);
         let start = start.resize(Type::Word, false);
+        let ask = |action| self.exchange(action, b.truth(true), Some(start), &[], &[row::BYTES])[0];
         let (name, bytes) = match role {
             Role::Object(name, bytes) => (name, b.word(*bytes)),
-            Role::GroupArgument(name) => {
-                let answer = self.exchange(
-                    Action::GroupArgument,
-                    b.truth(true),
-                    Some(start),
-                    &[],
-                    &[row::BYTES],
-                );
-                (name, answer[0])
-            }
+            Role::GroupArgument(name) => (name, ask(Action::GroupArgument)),
+            Role::BufferArgument(name) => (name, ask(Action::BufferArgument(name.clone()))),
             _ => return,
         };
-        let object = b.word(self.site(Action::Object(name.clone())) + 1);
+        let mut object = b.word(self.site(Action::Object(name.clone())) + 1);
+        if let Role::BufferArgument(_) = role {
+            // The checker knows the bounds of a whole buffer by its addresses.
+            object = bytes.ne(0).select(object, 0);
+        }
         let mut shadow = self.shadow_of(&mov.operands[0], mov.ty);
         // An array that lies outside the object around it must not hide that.
         let outer = shadow.bounds;

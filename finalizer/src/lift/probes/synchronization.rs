@@ -46,11 +46,6 @@ impl Lifter<'_> {
                 let handle = self.registers.read(handle, hsail::Type::U64);
                 self.probe(Subject::Signal, Some(handle));
             }
-            // An atomic operation has told of itself as an access.
-            Opcode::MemFence | Opcode::WaveBarrier | Opcode::Atomic | Opcode::AtomicNoRet => {}
-            _ if fence(instruction, MemoryOrder::Acquire).is_some() => {
-                self.probe(Subject::Meeting, None);
-            }
             _ => {}
         }
         if let Some(scope) = fence(instruction, MemoryOrder::Release) {
@@ -60,6 +55,10 @@ impl Lifter<'_> {
 
     pub(super) fn probe_after_synchronization(&self, instruction: &Instruction) {
         if let Some(scope) = fence(instruction, MemoryOrder::Acquire) {
+            // Its lanes may get what the same instruction has released in other lanes.
+            if !matches!(instruction.opcode, Opcode::MemFence | Opcode::WaveBarrier) {
+                self.probe(Subject::Meeting, None);
+            }
             self.probe(Subject::Acquire(scope), None);
         } else if instruction.opcode == Opcode::Barrier {
             self.probe(Subject::BarrierPassed, None);
@@ -82,7 +81,9 @@ impl Lifter<'_> {
         let value = self.registers.read(source, mov.ty);
         if self.follows_values() {
             match role {
-                Role::Object(..) | Role::GroupArgument(_) => self.follow_object(role, mov),
+                Role::Object(..) | Role::GroupArgument(_) | Role::BufferArgument(_) => {
+                    self.follow_object(role, mov)
+                }
                 Role::CopiedMember => {
                     self.require_set(&self.shadow_of(source, mov.ty), Use::Result)
                 }

@@ -18,21 +18,21 @@ pub(super) const FAULTY: &[(Check, u32, &str, &str, &str)] = &[
     (Bounds, 1, "group memory", "at offset 4000 of group memory", "st_group_u32 1, [$s2 + 4000];"),
     (Bounds, 1, "%own", "(4, 0, 0) reads 4 bytes at offset 16 of %own", "cmp_lt_b1_u32 $c1, $s1, 4; cbr_b1 $c1, @end; ld_private_u32 $s3, [%own][$s2];"),
 
-    (Uninitialized, 1, "%tile", "no work-item of its group has written", "ld_group_u32 $s3, [%tile][$s2];"),
+    (Uninitialized, 1, "%tile", "no work-item of its group has written", "ld_group_u32 $s3, [%tile][$s2]; st_global_u32 $s3, [$d2];"),
     (Uninitialized, 2, "%tile", "(0, 0, 0) reads 4 bytes at offset 0", "cbr_b1 $c0, @wait; st_group_u32 1, [%tile][$s2];
-        @wait: barrier; ld_group_u32 $s3, [%tile][$s2];"),
+        @wait: barrier; ld_group_u32 $s3, [%tile][$s2]; st_global_u32 $s3, [$d2];"),
     (Uninitialized, 2, "%tile", "reads 4 bytes", "st_group_u16 1, [%tile][$s2];
-        ld_group_u32 $s3, [%tile][$s2];"),
+        ld_group_u32 $s3, [%tile][$s2]; st_global_u32 $s3, [$d2];"),
     (Uninitialized, 1, "%spare", "atomically updates", "atomicnoret_add_group_rlx_wg_u32 [%spare], 1;"),
     // The second group gets the memory that the first has written.
     (Uninitialized, 2, "%tile", "(32, 0, 0)", "cmp_ge_b1_u32 $c1, $s0, 32; cbr_b1 $c1, @read; st_group_u32 1, [%tile][$s2];
-        @read: ld_group_u32 $s3, [%tile][$s2];"),
+        @read: ld_group_u32 $s3, [%tile][$s2]; st_global_u32 $s3, [$d2];"),
     (Uninitialized, 2, "%own", "which it has not written", "st_private_u32 1, [%own];
-        ld_private_u32 $s3, [%own][4];"),
+        ld_private_u32 $s3, [%own][4]; st_global_u32 $s3, [$d2];"),
     (Uninitialized, 2, "%own", "(0, 0, 0)", "cbr_b1 $c0, @read; st_private_u32 1, [%own];
-        @read: ld_private_u32 $s3, [%own];"),
+        @read: ld_private_u32 $s3, [%own]; st_global_u32 $s3, [$d2];"),
     (Uninitialized, 2, "private memory", "reads 4 bytes", "lda_private_u32 $s3, [%own]; stof_private_u64_u32 $d5, $s3;
-        ld_u32 $s3, [$d5];"),
+        ld_u32 $s3, [$d5]; st_global_u32 $s3, [$d2];"),
 
     (Race, 1, "%a", "(1, 0, 0) writes 4 bytes at offset 0 of %a (256 bytes)\n  work-item (0, 0, 0) writes there", "st_global_u32 $s0, [$d0];"),
     (Race, 2, "%a", "(32, 0, 0)", "not_b1 $c1, $c0; cbr_b1 $c1, @end;

@@ -166,7 +166,8 @@ fn the_small_model_is_checked_to_the_byte() {
     assert_eq!(runtime.findings(), []);
     queue.dispatch(&kernel, 22, &args![&bytes]).unwrap();
     let expected = "out-of-bounds access in kernel &k, line 3\n  \
-                    work-item (21, 0, 0) writes 1 byte at offset 21 of %bytes (21 bytes)";
+                    work-item (21, 0, 0) writes 1 byte at offset 21 of %bytes (21 bytes)\n      \
+                    3 | st_global_u8 1, [$s0]; ret; };";
     assert_eq!(
         Vec::from_iter(runtime.findings().iter().map(Finding::to_string)),
         [expected]

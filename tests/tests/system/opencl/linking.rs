@@ -94,8 +94,10 @@ fn a_module_has_each_function_once_and_nothing_unused() {
             .compile("k.cl", source.as_bytes());
         let text = module.unwrap().to_string();
         assert_eq!(text.matches("div_s32").count(), 1, "{text}");
+        // For the checks, a pragma holds the whole source.
+        let mut code = text.lines().filter(|it| !it.contains(r#""text", "k.cl""#));
         assert!(
-            !text.contains("spare") && !text.contains("tgamma"),
+            !code.any(|it| it.contains("spare") || it.contains("tgamma")),
             "{text}"
         );
     }
