@@ -1,10 +1,11 @@
 //! The happens-before relation among the accesses of a dispatch.
 //!
 //! An *epoch* is what one wavefront does between two synchronizations, or one async copy. Barriers
-//! order epochs exactly, in the memory that their flags name. Vector clocks for millions of work-items would be too slow, so fences order them by a
-//! rule that would rather miss a race than invent one: an epoch that was released happens before a
-//! later acquire of enough scope, if the two work-groups are connected by the atomics and signals
-//! that they use. A union-find structure holds those connections.
+//! order epochs exactly, in the memory that their flags name. Vector clocks for millions of
+//! work-items would be too slow, so fences order them by a rule that would rather miss a race than
+//! invent one. An epoch happens before an acquire of enough scope if its wavefront has released it
+//! and then used an atomic or a signal, the other has used one too, and the two work-groups are
+//! connected by those that they use. A union-find structure holds the connections.
 
 use axi::Wavefront;
 use nyuzi_isa::LANES;
@@ -84,11 +85,11 @@ struct WavefrontOrder {
     floor: u32,
     unreleased: Vec<u32>,
     acquired: Fenced,
-    /// When it last *communicated*: used an atomic, a signal or an fbarrier. An acquire orders
-    /// nothing unless that comes before it.
-    communicated: Option<u64>,
-    /// What `communicated` was at its last acquire.
-    acquired_from_itself: Option<u64>,
+    /// Whether it has used an atomic, a signal or an fbarrier. If not, an acquire orders nothing.
+    has_communicated: bool,
+    /// The epochs before its last release, which counts only from its next communication or barrier.
+    fenced: Vec<u32>,
+    fence_scope: Option<Scope>,
 }
 
 /// All that decides what happens before the accesses of a wavefront.
@@ -100,7 +101,6 @@ pub(crate) struct Viewpoint {
     barrier_time: u64,
     wavefront_floor: u32,
     acquired: Fenced,
-    acquired_from_itself: Option<u64>,
     /// Whether its group has one work-item, whose accesses are then in order with its copies' starts.
     is_single: bool,
 }
@@ -190,7 +190,6 @@ impl Order {
             is_single: group.is_single,
             wavefront_floor: wavefront.floor,
             acquired: wavefront.acquired,
-            acquired_from_itself: wavefront.acquired_from_itself,
         }
     }
 
@@ -231,16 +230,10 @@ impl Order {
             _ => {}
         }
         let is_in_step = earlier.lane() == lane as u32 || number < view.wavefront_floor;
-        let is_own = epoch.first_item == view.own.first_item;
-        let acquired = if is_own {
-            view.acquired_from_itself
-        } else {
-            view.acquired.in_group
-        };
-        (is_own && is_in_step)
+        (epoch.first_item == view.own.first_item && is_in_step)
             || number < view.group_floor
             // A fence before a barrier makes up for a flag that the barrier lacks.
-            || is_released_before(acquired.max(Some(view.barrier_time)), |it| it.in_group)
+            || is_released_before(view.acquired.in_group.max(Some(view.barrier_time)), |it| it.in_group)
     }
 
     /// Whether a running group has passed any barrier since one of its own accesses.
@@ -270,10 +263,20 @@ impl Order {
         if scope == Scope::Wavefront {
             return self.pass_wavefront_barrier(group, first_item);
         }
-        self.time += 1;
         let wavefront = group.wavefronts.entry(first_item).or_default();
         wavefront.epoch = None;
-        for epoch in wavefront.unreleased.drain(..) {
+        wavefront.fenced.append(&mut wavefront.unreleased);
+        wavefront.fence_scope = wavefront.fence_scope.max(Some(scope));
+    }
+
+    /// Has a wavefront's last release count, now that others can learn of it.
+    fn publish(&mut self, group: &mut GroupOrder, first_item: u32) {
+        let wavefront = group.wavefronts.entry(first_item).or_default();
+        let Some(scope) = wavefront.fence_scope.take() else {
+            return;
+        };
+        self.time += 1;
+        for epoch in wavefront.fenced.drain(..) {
             self.released.entry(epoch).or_default().in_group = Some(self.time);
             group.unreleased.push(epoch);
         }
@@ -289,23 +292,27 @@ impl Order {
             return self.pass_wavefront_barrier(group, first_item);
         }
         let wavefront = group.wavefronts.entry(first_item).or_default();
-        if wavefront.communicated.is_none() && !group.has_communicated {
+        if !wavefront.has_communicated && !group.has_communicated {
             return;
         }
         self.time += 1;
         if scope >= Scope::Agent {
             group.acquired_from_agent = Some(self.time);
         }
-        wavefront.acquired_from_itself = wavefront.communicated;
         wavefront.acquired = Fenced {
             in_group: Some(self.time),
             in_agent: group.acquired_from_agent,
         };
     }
 
+    /// Notes that a wavefront is about to use an atomic, a signal or an fbarrier.
     pub(crate) fn communicate(&mut self, group: &mut GroupOrder, first_item: u32) {
-        self.time += 1;
-        group.wavefronts.entry(first_item).or_default().communicated = Some(self.time);
+        self.publish(group, first_item);
+        group
+            .wavefronts
+            .entry(first_item)
+            .or_default()
+            .has_communicated = true;
     }
 
     fn pass_wavefront_barrier(&self, group: &mut GroupOrder, first_item: u32) {
@@ -316,6 +323,13 @@ impl Order {
 
     /// Notes that all of a group has reached a barrier, and none of it has gone on.
     pub(crate) fn pass_barrier(&mut self, group: &mut GroupOrder, skipped_memory: u32) {
+        let fenced = group
+            .wavefronts
+            .iter()
+            .filter(|it| it.1.fence_scope.is_some());
+        for first_item in Vec::from_iter(fenced.map(|it| *it.0)) {
+            self.publish(group, first_item);
+        }
         self.time += 1;
         group.barrier_time = self.time;
         group.floor = self.epochs.len() as u32;
@@ -327,7 +341,7 @@ impl Order {
         }
         for wavefront in group.wavefronts.values_mut() {
             wavefront.epoch = None;
-            group.has_communicated |= wavefront.communicated.is_some();
+            group.has_communicated |= wavefront.has_communicated;
             wavefront.acquired.in_agent = group.acquired_from_agent;
             group.unreleased.append(&mut wavefront.unreleased);
         }

@@ -28,7 +28,8 @@ pub enum Subject {
     Acquire(Scope),
     /// An operation on a signal follows. The values are its handles.
     Signal,
-    /// An operation on an fbarrier or on a queue's index follows.
+    /// An operation follows that orders memory and that other work-items can observe, such as one
+    /// on an fbarrier or on a queue's index.
     Meeting,
     /// A barrier follows.
     BarrierReached,

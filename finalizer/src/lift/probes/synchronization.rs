@@ -48,17 +48,23 @@ impl Lifter<'_> {
             }
             _ => {}
         }
-        if let Some(scope) = fence(instruction, MemoryOrder::Release) {
+        let release = fence(instruction, MemoryOrder::Release);
+        if let Some(scope) = release {
             self.probe(Subject::Release(scope), None);
+        }
+        // A release counts from the next meeting on, and any but a mere fence is one itself.
+        let is_mere_fence = matches!(instruction.opcode, Opcode::MemFence | Opcode::WaveBarrier);
+        if !is_mere_fence
+            && release
+                .or(fence(instruction, MemoryOrder::Acquire))
+                .is_some()
+        {
+            self.probe(Subject::Meeting, None);
         }
     }
 
     pub(super) fn probe_after_synchronization(&self, instruction: &Instruction) {
         if let Some(scope) = fence(instruction, MemoryOrder::Acquire) {
-            // Its lanes may get what the same instruction has released in other lanes.
-            if !matches!(instruction.opcode, Opcode::MemFence | Opcode::WaveBarrier) {
-                self.probe(Subject::Meeting, None);
-            }
             self.probe(Subject::Acquire(scope), None);
         } else if instruction.opcode == Opcode::Barrier {
             self.probe(Subject::BarrierPassed, None);
