@@ -105,7 +105,7 @@ kernel void structs_as_numbers(global int *out)
 {
     local Bag one, several[2];
     for (int i = 0; i < 4; i++) ((local int *)&one)[i] = ((local int *)&several[1])[i] = i;
-    out[0] = one.count + several[1].count;
+    out[0] = ((local int *)&one)[3] + several[1].count;
 }
 
 kernel void a_row_belongs_to_its_variable(global int *out)

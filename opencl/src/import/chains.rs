@@ -69,16 +69,21 @@ impl<'c> Importer<'c> {
         let part =
             |whole: Option<Named>, offset| self.program.names.as_ref()?.part(&whole?, offset);
         let mut is_chosen = self.chosen.borrow().contains(&base);
-        // Clang folds a cast of such a variable's address into a chain to its first number.
+        // Clang folds a cast of such a variable's address into a chain through its first members.
         let may_be_cast = self.is_global_variable(base);
         for (level, &index) in chain.from(3).iter().enumerate() {
-            let is_zero = self.module.number(index).is_ok_and(|it| it == 0);
+            let constant = self.module.number(index).ok();
+            let is_zero = constant == Some(0);
             let is_pointer_step = has_element(chain.op) && level == 0;
             match self.module.ty(ty)?.kind {
                 _ if is_pointer_step && is_zero => {}
                 _ if is_pointer_step => named = named.map(Named::neighbour),
                 Kind::Vector(element, _) | Kind::Array(element, _) => {
-                    if let Some(bytes) = self.array_bytes(ty)?.filter(|_| is_chosen || !is_zero) {
+                    let may_mean_whole = is_zero || (may_be_cast && constant.is_some());
+                    if let Some(bytes) = self
+                        .array_bytes(ty)?
+                        .filter(|_| is_chosen || !may_mean_whole)
+                    {
                         let start = displaced(address, std::mem::take(&mut offset));
                         address = self.bounded(start, named.as_ref(), bytes);
                     }

@@ -42,7 +42,9 @@ pub(super) fn access_singly(text: &str, optimises: bool) -> String {
                 continue;
             }
             let is_seen = !optimises || load.is_volatile;
-            if function.narrow_store(at, result, &load).is_none() && is_seen {
+            if function.is_overwritten(at, result, &load) {
+                function.replacements.insert(at, load.no_load(result));
+            } else if function.narrow_store(at, result, &load).is_none() && is_seen {
                 function.narrow_load(at, result, &load);
             }
         }
@@ -278,6 +280,17 @@ impl<'t> Function<'t> {
         format!("{pointer_type} {name}, align {alignment}{metadata}")
     }
 
+    /// Whether the load on line `at` begins an assignment such as `p->wzyx = v`, which sets all
+    /// elements and has no use for the old ones.
+    fn is_overwritten(&self, at: usize, old: &str, load: &Access) -> bool {
+        let Some([shuffle, store]) = self.lines.get(at + 1..at + 3) else {
+            return false;
+        };
+        !self.uses.contains_key(old)
+            && instruction(shuffle, "shufflevector").is_some()
+            && Access::store(store).is_some_and(|(_, store)| store.pointer == load.pointer)
+    }
+
     /// Rewrites the assignment of elements that begins with the load on line `at`, if it is one.
     fn narrow_store(&mut self, at: usize, old: &str, load: &Access) -> Option<()> {
         let merge_at = self.only_use(old).filter(|&it| it > at)?;
@@ -416,6 +429,17 @@ impl<'t> Function<'t> {
 
 #[cfg(test)]
 mod tests {
+    #[test]
+    fn setting_all_elements_by_a_swizzle_reads_none() {
+        let rest = "
+  %1 = shufflevector <2 x i32> %v, <2 x i32> poison, <2 x i32> <i32 1, i32 0>
+  store <2 x i32> %1, ptr addrspace(1) %p, align 8
+";
+        let text = format!("  %0 = load <2 x i32>, ptr addrspace(1) %p, align 8{rest}");
+        let expected = format!("  %0 = bitcast <2 x i32> undef to <2 x i32>{rest}");
+        assert_eq!(super::access_singly(&text, false), expected);
+    }
+
     #[test]
     fn opaque_pointers_are_understood() {
         let text = "  %0 = load <4 x i16>, ptr addrspace(1) %p, align 8, !dbg !1
