@@ -110,7 +110,7 @@ pub(crate) fn texts_in<'s>(strings: impl Iterator<Item = &'s String>) -> Vec<(St
 fn a_long_text_comes_back_whole() {
     let text = "// \"é\" \\\r\n".repeat(20_000);
     let llvm = "!3 = !DIFile(filename: \"./a b.cl\", directory: \".\")\n";
-    let llvm = with_texts(llvm.into(), ("a b.cl", text.as_bytes()), "/tmp/");
+    let llvm = with_texts(llvm.into(), ("a b.cl", text.as_bytes()), "work/");
     let strings = Vec::from_iter(pieces(&llvm));
     assert!(strings.len() > 1 && strings.iter().all(|it| it.len() < 1 << 18));
     assert_eq!(texts_in(strings.iter().rev()), [("a b.cl".into(), text)]);
