@@ -41,6 +41,6 @@ pub use time::{Clock, TIMESTAMP_HERTZ, Time, timestamp};
 /// Plumbing between the crates of this workspace. It may change in any release.
 #[doc(hidden)]
 pub mod unstable {
-    pub use crate::observe::Rows;
+    pub use crate::observe::{Rows, Snapshot};
     pub use crate::smmu::{Block, Miss, Pins};
 }

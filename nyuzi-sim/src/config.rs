@@ -22,7 +22,8 @@ pub struct Config {
     pub l2: CacheConfig,
     /// The bus to the controller or the devices.
     pub io_bus: IoBus,
-    /// The lines that the L2 may have on the bus at once; 1 by default, as in the RTL.
+    /// The lines that the L2 may be reading at once, and as many that it is writing. With 1, the
+    /// default, it does one or the other, as the RTL does.
     pub outstanding: u32,
     /// The most host threads that a dispatch runs on, the caller's included; all by default.
     pub host_threads: Option<NonZeroUsize>,

@@ -12,6 +12,8 @@ mod machine;
 mod semantics;
 mod timed;
 
+#[doc(hidden)]
+pub use accelerator::SampledNyuzi;
 pub use accelerator::{Nyuzi, TimedNyuzi};
 pub use config::{CacheConfig, Config, ConfigError, IoBus, Translation};
 pub use machine::{Machine, MachineError, Summary};

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use super::{Burst, Direction, Interconnect, MemoryPort, TestbenchMemory};
+use super::{Burst, BusConfig, Direction, Interconnect, MemoryPort, TestbenchMemory};
 use crate::time::{Clock, Time};
 
 /// An AXI4 burst has at most this many beats,
@@ -12,7 +12,8 @@ const BOUNDARY_BYTES: u32 = 4096;
 
 /// A master's own address, read and write channels into an [`Interconnect`].
 ///
-/// Its transactions have one id, so they complete in order.
+/// Reads and writes are independent: each has its own order and its own count of outstanding
+/// transactions. Within one direction they have one id, so they complete in order.
 #[derive(Debug)]
 pub struct MasterPort {
     interconnect: Interconnect,
@@ -20,14 +21,38 @@ pub struct MasterPort {
     /// One of the master's cycles, and when it begins.
     anchor_cycle: u64,
     anchor_time: Time,
+    reads: Channels,
+    writes: Channels,
+    /// What takes the place of all that on the testbench. Its cycle 0 is the anchor.
+    testbench: Option<TestbenchMemory>,
+}
+
+/// The address and data channels of one direction.
+#[derive(Debug, Default)]
+struct Channels {
     /// The cycles in which the latest transactions complete; as many as may be outstanding.
     completions: VecDeque<u64>,
     /// The first cycle in which each channel is free.
     address_free: u64,
-    read_free: u64,
-    write_free: u64,
-    /// What takes the place of all that on the testbench. Its cycle 0 is the anchor.
-    testbench: Option<TestbenchMemory>,
+    data_free: u64,
+}
+
+impl Channels {
+    fn ready(&self, outstanding: u32) -> u64 {
+        let is_full = self.completions.len() >= outstanding as usize;
+        let oldest = self.completions.front().filter(|_| is_full);
+        self.address_free.max(oldest.copied().unwrap_or(0))
+    }
+
+    /// Notes a transaction whose data are through in cycle `done`, and tells when it completes.
+    fn complete(&mut self, done: u64, outstanding: u32) -> u64 {
+        let done = done.max(self.completions.back().copied().unwrap_or(0));
+        if self.completions.len() >= outstanding as usize {
+            self.completions.pop_front();
+        }
+        self.completions.push_back(done);
+        done
+    }
 }
 
 impl MasterPort {
@@ -38,10 +63,8 @@ impl MasterPort {
             clock,
             anchor_cycle: 0,
             anchor_time: Time::ZERO,
-            completions: VecDeque::new(),
-            address_free: 0,
-            read_free: 0,
-            write_free: 0,
+            reads: Channels::default(),
+            writes: Channels::default(),
         }
     }
 
@@ -65,39 +88,34 @@ impl MasterPort {
         self.anchor_cycle + self.clock.cycles(time - self.anchor_time)
     }
 
-    /// The first cycle in which it takes another burst without holding that back.
+    /// The first cycle in which it takes another burst of either direction without holding that back.
     pub fn ready(&self) -> u64 {
-        let oldest = self.completions.front().filter(|_| self.is_full());
-        self.address_free.max(oldest.copied().unwrap_or(0))
-    }
-
-    fn is_full(&self) -> bool {
-        self.completions.len() >= self.interconnect.config.outstanding as usize
+        let outstanding = self.interconnect.config.outstanding;
+        (self.reads.ready(outstanding)).max(self.writes.ready(outstanding))
     }
 
     fn transaction(&mut self, offered: u64, burst: Burst) -> u64 {
-        let config = self.interconnect.config;
-        self.address_free = offered.max(self.ready()) + 1;
-        if self.is_full() {
-            self.completions.pop_front();
-        }
-        let beats = (burst.address % config.data_bytes + burst.bytes).div_ceil(config.data_bytes);
-        let done = match burst.direction {
+        let BusConfig {
+            data_bytes,
+            outstanding,
+            ..
+        } = self.interconnect.config;
+        let beats = u64::from((burst.address % data_bytes + burst.bytes).div_ceil(data_bytes));
+        match burst.direction {
             Direction::Read => {
-                let (first, last) = self.reach_memory(self.address_free, burst);
-                self.read_free = (first.max(self.read_free) + u64::from(beats)).max(last);
-                self.read_free
+                self.reads.address_free = offered.max(self.reads.ready(outstanding)) + 1;
+                let (first, last) = self.reach_memory(self.reads.address_free, burst);
+                self.reads.data_free = (first.max(self.reads.data_free) + beats).max(last);
+                self.reads.complete(self.reads.data_free, outstanding)
             }
             Direction::Write => {
-                self.write_free = self.address_free.max(self.write_free) + u64::from(beats);
-                let (_, last) = self.reach_memory(self.write_free, burst);
+                self.writes.address_free = offered.max(self.writes.ready(outstanding)) + 1;
+                self.writes.data_free = self.writes.address_free.max(self.writes.data_free) + beats;
+                let (_, last) = self.reach_memory(self.writes.data_free, burst);
                 // The response takes a cycle.
-                last + 1
+                self.writes.complete(last + 1, outstanding)
             }
-        };
-        let done = done.max(self.completions.back().copied().unwrap_or(0));
-        self.completions.push_back(done);
-        done
+        }
     }
 
     /// The cycles in which memory serves the first and the last byte of a request sent in `cycle`.
@@ -112,9 +130,10 @@ impl MasterPort {
 impl MemoryPort for MasterPort {
     fn transfer(&mut self, cycle: u64, burst: Burst) -> u64 {
         if let Some(testbench) = &mut self.testbench {
-            self.address_free =
+            // It serves one transaction at a time, whichever the direction.
+            self.reads.address_free =
                 self.anchor_cycle + testbench.transfer(cycle - self.anchor_cycle, burst);
-            return self.address_free;
+            return self.reads.address_free;
         }
         let longest = (MAX_BEATS * self.interconnect.config.data_bytes).min(BOUNDARY_BYTES);
         let mut done = cycle + 1;

@@ -33,7 +33,7 @@ pub const LITE_WRITE_CYCLES: u64 = 3;
 pub struct BusConfig {
     /// The width of a beat, a power of two.
     pub data_bytes: u32,
-    /// Transactions that a master may have under way; at least 1.
+    /// Reads that a master may have under way, and as many writes; at least 1.
     pub outstanding: u32,
     /// What interconnect and memory controller add to every transaction, there and back.
     pub latency: Time,

@@ -4,6 +4,7 @@
 mod report;
 mod rows;
 mod sideband;
+mod snapshot;
 mod timing;
 
 pub use report::{Address, Fault, FaultKind, Outcome, Report, Statistics};
@@ -11,4 +12,5 @@ pub use rows::Rows;
 pub use sideband::{
     Attachment, Cost, Event, Observer, Recording, Stint, Survey, Traffic, Wavefront, WavefrontState,
 };
+pub use snapshot::Snapshot;
 pub use timing::{Activity, CacheCounters, Counters, ThreadCycles, Timing};

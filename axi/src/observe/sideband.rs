@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 use std::ops::AddAssign;
 use std::sync::Arc;
 
-use super::{Rows, ThreadCycles};
+use host::Mutex;
+
+use super::{Rows, Snapshot, ThreadCycles};
 use crate::time::Time;
 
 /// The tools that follow one command.
@@ -15,6 +17,13 @@ pub struct Attachment {
     pub observer: Option<Arc<dyn Observer>>,
     /// Whether its report is to have a [`Recording`].
     pub records: bool,
+    /// Gets memory as it was before the command.
+    #[doc(hidden)]
+    pub snapshot: Option<Arc<Mutex<Snapshot>>>,
+    /// For an accelerator that times only samples: a number that the dispatches of one kernel
+    /// share. Without one, the command is not to be timed.
+    #[doc(hidden)]
+    pub timed_kernel: Option<u64>,
 }
 
 /// Hears the events of one command, in the order in which they happen.

@@ -23,6 +23,8 @@ pub struct Timing {
     pub release: Time,
     /// What the whole accelerator did meanwhile, for any command.
     pub counters: Counters,
+    /// Whether the command ran in fast mode, so that all this follows from others that were timed.
+    pub is_estimate: bool,
 }
 
 impl Timing {
@@ -36,6 +38,7 @@ impl Timing {
             execution: Time::ZERO,
             release: Time::ZERO,
             counters: Counters::default(),
+            is_estimate: false,
         }
     }
 

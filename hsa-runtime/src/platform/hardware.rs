@@ -83,7 +83,7 @@ pub enum IoBus {
 pub struct Bus {
     /// The width of a beat.
     pub data_bits: u32,
-    /// Transactions that a master may have under way.
+    /// Reads that a master may have under way, and as many writes.
     pub outstanding: u32,
     /// The clock of the packet processor and of AXI-Lite.
     pub control_clock_mhz: f64,

@@ -20,3 +20,9 @@ pub(super) fn limits() -> Limits {
 pub(super) fn tag_in_use() -> Fault {
     Fault::new(FaultKind::InvalidArguments, "the command's tag is not free")
 }
+
+/// From how many work-groups on a timed accelerator gives each to one thread. Parking takes about
+/// twice the instructions, so half the threads may as well be idle.
+pub(super) fn enough_groups(threads: u32) -> u32 {
+    threads / 2
+}

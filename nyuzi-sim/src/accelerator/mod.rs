@@ -2,7 +2,9 @@
 
 mod commands;
 mod fast;
+mod sampled;
 mod timed;
 
 pub use fast::Nyuzi;
+pub use sampled::SampledNyuzi;
 pub use timed::TimedNyuzi;

@@ -3,7 +3,10 @@
 use std::sync::atomic::Ordering::SeqCst;
 
 use axi::MemoryView;
+use nyuzi_isa::LINE_BYTES;
 use nyuzi_isa::convention::{Atomic, AtomicOperation, AtomicTarget, register};
+
+use crate::semantics::Lanes;
 
 /// What a thread has written before asking for an atomic operation.
 #[derive(Default)]
@@ -29,11 +32,34 @@ impl AtomicOperands {
         self.handle() as u32
     }
 
+    fn apply(&self, atomic: Atomic, old: u64) -> Option<u64> {
+        let operand = self.get(register::ATOMIC_OPERAND);
+        atomic.apply(old, operand, self.get(register::ATOMIC_EXPECTED))
+    }
+
+    /// Works on `line` in place of memory. Gives the old value, if the address is aligned.
+    pub(super) fn perform_in_line(&self, atomic: Atomic, line: &mut Lanes) -> Option<u64> {
+        let size = match atomic.target {
+            AtomicTarget::Word => 4,
+            _ => 8,
+        };
+        let offset = (self.address() % LINE_BYTES) as usize;
+        if !offset.is_multiple_of(size) {
+            return None;
+        }
+        let bytes = &mut bytemuck::bytes_of_mut(line)[offset..][..size];
+        let mut old = [0; 8];
+        old[..size].copy_from_slice(bytes);
+        let old = u64::from_le_bytes(old);
+        if let Some(new) = self.apply(atomic, old) {
+            bytes.copy_from_slice(&new.to_le_bytes()[..size]);
+        }
+        Some(old)
+    }
+
     /// Gives the old value, unless there is no such signal or no aligned memory that permits it.
     pub(super) fn perform(&self, atomic: Atomic, view: &MemoryView<'_>) -> Option<u64> {
-        let operand = self.get(register::ATOMIC_OPERAND);
-        let expected = self.get(register::ATOMIC_EXPECTED);
-        let change = |old: u64| atomic.apply(old, operand, expected);
+        let change = |old: u64| self.apply(atomic, old);
         let either = |(Ok(old) | Err(old)): Result<u64, u64>| old;
         match atomic.target {
             AtomicTarget::Signal => view.smmu().update_signal(self.handle(), &change),

@@ -12,7 +12,7 @@ use super::probes::ProbeRegisters;
 use super::scheduler::Work;
 use super::translation::Span;
 use super::{Dispatch, Scheduler, Translator};
-use crate::semantics::Board;
+use crate::semantics::{Board, Lanes};
 
 /// Where a thread is sent when there is nothing for it to do. It waits there for [`Port::assign`].
 pub(crate) const IDLE_LOOP: u32 = BASE + 0x800;
@@ -96,6 +96,12 @@ impl Port<'_, '_> {
     /// The device address that the next atomic operation on memory goes to.
     pub(crate) fn atomic_address(&self) -> u32 {
         self.state.atomic_operands.address()
+    }
+
+    /// Does an atomic operation on a copy of its line, and gives the low word of the old value.
+    pub(crate) fn perform_in_line(&mut self, atomic: Atomic, line: &mut Lanes) -> Option<u32> {
+        let old = self.state.atomic_operands.perform_in_line(atomic, line)?;
+        Some(self.low_word(old))
     }
 
     pub(crate) fn has_context(&self) -> bool {

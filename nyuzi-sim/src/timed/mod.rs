@@ -4,6 +4,7 @@
 //! so memory sees a store only after a writeback. Each module names the parts of the RTL that it
 //! models.
 
+mod backing;
 mod bits;
 mod cache;
 mod core;
@@ -15,6 +16,7 @@ mod l2;
 mod line;
 mod message;
 mod notice;
+mod untimed;
 
 use std::ops::Range;
 
@@ -24,6 +26,7 @@ use nyuzi_isa::LINE_BYTES;
 use self::core::{Core, Surroundings};
 use crate::semantics::Thread;
 use crate::{Config, ConfigError};
+pub(crate) use backing::Backing;
 use bits::{RoundRobin, members};
 use flush::FlushController;
 pub(crate) use flush::Maintenance;

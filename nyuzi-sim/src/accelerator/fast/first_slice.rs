@@ -99,8 +99,7 @@ impl Nyuzi {
             cores: self.layout.cores,
             threads: self.layout.cores * self.layout.threads_per_core,
             schedulers: self.layout.workers,
-            // A group stays with one host thread in any case.
-            enough_groups: 1,
+            enough_groups: self.enough_groups,
             slot: tag.0,
             slots: COMMANDS,
         };

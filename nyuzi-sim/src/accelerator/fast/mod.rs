@@ -59,6 +59,8 @@ struct Job {
 /// slows the other commands but does not stop them.
 pub struct Nyuzi {
     layout: Layout,
+    /// From how many work-groups on each goes to one thread.
+    pub(super) enough_groups: u32,
     smmu: Arc<Smmu>,
     registers: RegisterFile,
     /// In the order of their next slices.
@@ -90,6 +92,8 @@ impl Nyuzi {
                 workers,
                 fpu: config.fpu,
             },
+            // A group stays with one host thread in any case.
+            enough_groups: 1,
             smmu,
             registers: RegisterFile::default(),
             line: VecDeque::new(),

@@ -1,12 +1,13 @@
 //! The reads whose answers wait for the flush controller and the bus: fences and atomics.
 
 use axi::{Burst, MemoryPort};
+use nyuzi_isa::LINE_BYTES;
 use nyuzi_isa::convention::register::{ACQUIRE, BASE, RELEASE};
 use nyuzi_isa::convention::{Atomic, AtomicOperation, AtomicTarget};
 
 use super::{TimedNyuzi, Waiter};
 use crate::controller::Translator;
-use crate::timed::{IoAccess, Maintenance};
+use crate::timed::{Backing, IoAccess, Maintenance};
 
 /// A signal has no device address, and takes the time that this would, which is below all windows.
 const SIGNAL: u32 = 0x2_0000;
@@ -48,9 +49,7 @@ impl TimedNyuzi {
     pub(super) fn finish_held(&mut self, access: IoAccess, translator: &mut Translator<'_>) {
         let thread = access.thread;
         let now = self.processor.now();
-        let value = self
-            .allocator
-            .read(thread as usize, access.address, now, translator);
+        let value = self.perform(access, translator);
         let (Some(value), Some(atomic)) = (value, atomic(access)) else {
             return self.processor.answer(thread, value);
         };
@@ -63,7 +62,7 @@ impl TimedNyuzi {
         let mut cycle = self.link.transfer(now, Burst::read(address, bytes));
         self.own_counters.bytes_read += u64::from(bytes);
         if atomic.operation != AtomicOperation::Load {
-            cycle = self.link.transfer(now, Burst::write(address, bytes));
+            cycle = self.link.transfer(cycle, Burst::write(address, bytes));
             self.own_counters.bytes_written += u64::from(bytes);
         }
         self.answers.push_back(Answer {
@@ -71,6 +70,28 @@ impl TimedNyuzi {
             thread,
             value,
         });
+    }
+
+    /// An atomic operation passes the L2 by, so it must itself keep to that one's backing.
+    fn perform(&mut self, access: IoAccess, translator: &mut Translator<'_>) -> Option<u32> {
+        let thread = access.thread as usize;
+        if let Some(atomic) = atomic(access) {
+            let target = self.memory_target(access, translator);
+            let backing = self.processor.backing();
+            match target {
+                Some(address) => {
+                    let line = address & !(LINE_BYTES - 1);
+                    if let Some(words) = backing.prepare_change(translator.view, line) {
+                        let mut port = self.allocator.port(thread, translator)?;
+                        return port.perform_in_line(atomic, words);
+                    }
+                }
+                None if matches!(backing, Backing::Private(_)) => return None,
+                None => backing.spoil(),
+            }
+        }
+        let now = self.processor.now();
+        self.allocator.read(thread, access.address, now, translator)
     }
 
     pub(super) fn give_due_answers(&mut self) {

@@ -10,7 +10,7 @@ use axi::{
 };
 
 use super::{Recorder, TimedNyuzi, Waiter};
-use crate::accelerator::commands::{COMMANDS, tag_in_use};
+use crate::accelerator::commands::{COMMANDS, enough_groups, tag_in_use};
 use crate::controller::{Dispatch, Placement};
 use crate::timed::Maintenance;
 
@@ -18,8 +18,6 @@ pub(super) struct Job {
     pub(super) tag: Tag,
     phase: Phase,
     must_release: bool,
-    /// Whether it has no release, although kernels may reach the program's own memory.
-    defers_release: bool,
     is_recorded: bool,
     outcome: Outcome,
     /// The processor when the command started, and when its present phase did.
@@ -69,16 +67,17 @@ impl TimedNyuzi {
                 self.processor.release(bytes, view);
             }
         }
-        let releases = command.release == FenceScope::System;
-        let defers_release = !releases && self.smmu.trusts_release_scopes();
+        let pins = dispatch.as_ref().map(|it| Arc::clone(it.pins()));
+        self.processor.backing().spoil();
+        if let Some(snapshot) = attachment.snapshot.filter(|_| self.jobs.is_empty()) {
+            self.start_saving(snapshot, command, pins.clone(), view);
+        }
         let started = self.reading();
         self.jobs.push(Job {
             tag,
-            pins: dispatch.as_ref().map(|it| Arc::clone(it.pins())),
+            pins,
             phase: Phase::Acquiring(dispatch),
-            // A program may free its own memory unseen, which a later writeback would then damage.
-            must_release: releases || self.smmu.shares_process() && !defers_release,
-            defers_release,
+            must_release: command.release == FenceScope::System,
             is_recorded: attachment.records,
             outcome: Outcome::Completed,
             started,
@@ -94,7 +93,7 @@ impl TimedNyuzi {
     }
 
     /// An accelerator that never gets a command takes no host memory for its caches.
-    fn allocate_caches(&mut self) -> Result<(), Fault> {
+    pub(super) fn allocate_caches(&mut self) -> Result<(), Fault> {
         self.processor.allocate_caches().map_err(|error| {
             let cause = format!("no room for the accelerator's caches: {error}");
             Fault::new(FaultKind::OutOfResources, cause)
@@ -114,8 +113,7 @@ impl TimedNyuzi {
             cores: self.cores,
             threads: self.threads,
             schedulers: 1,
-            // Parking takes about twice the instructions, so half the threads may as well be idle.
-            enough_groups: self.threads / 2,
+            enough_groups: enough_groups(self.threads),
             slot: tag.0,
             slots: COMMANDS,
         };
@@ -212,16 +210,35 @@ impl TimedNyuzi {
             }
             Phase::Releasing => {
                 job.timing.release = time;
-                let mut report = self.jobs.remove(index).report(&now);
+                let job = self.jobs.remove(index);
+                self.protect_host_memory(&job);
+                self.stop_saving();
+                let mut report = job.report(&now);
                 let recorder = self.recorders.extract_if(.., |it| it.tag() == tag).next();
                 report.recording =
                     recorder.map(|it| Box::new(it.finish(&mut self.processor, &self.link)));
                 return self.registers.finish(tag, report);
             }
         }
-        match self.jobs[index].release() {
-            Some(maintenance) => self.maintain(maintenance, Waiter::Command(tag)),
-            None => self.next_phase(tag),
+        if self.jobs[index].must_release {
+            self.maintain(Maintenance::Flush, Waiter::Command(tag));
+        } else {
+            self.next_phase(tag);
+        }
+    }
+
+    /// A program may free its own memory unseen, which a later writeback would then damage. Hardware
+    /// would take no care of that, so this takes no time.
+    fn protect_host_memory(&mut self, job: &Job) {
+        if job.must_release || !self.smmu.shares_process() {
+            return;
+        }
+        let has_loans = job.pins.as_ref().is_some_and(|it| it.has_loans());
+        match self.smmu.trusts_release_scopes() {
+            false => self.with_view(|this, view| this.processor.write_through(view)),
+            // Whoever fences for the program knows only of allocations.
+            true if has_loans => self.with_view(|this, view| this.processor.share_memory(view)),
+            true => {}
         }
     }
 }
@@ -242,15 +259,6 @@ fn canonical_ranges(bytes: Range<u32>, view: &MemoryView<'_>) -> Vec<Range<u32>>
 }
 
 impl Job {
-    /// What the caches do once it has executed.
-    fn release(&self) -> Option<Maintenance> {
-        // Whoever defers the release knows only of allocations, so no other line may stay.
-        if self.defers_release && self.pins.as_ref().is_some_and(|it| it.has_loans()) {
-            return Some(Maintenance::Invalidate);
-        }
-        self.must_release.then_some(Maintenance::Flush)
-    }
-
     fn count_execution(&mut self, before: &Reading, after: &Reading) {
         let since =
             |count: fn(&Statistics) -> u64| count(&after.statistics) - count(&before.statistics);

@@ -5,6 +5,7 @@ mod job;
 mod link;
 mod recorder;
 mod registers;
+mod replay;
 
 use std::collections::{BTreeMap, VecDeque};
 use std::fmt;
@@ -104,6 +105,16 @@ impl TimedNyuzi {
             attachment: Attachment::default(),
             recorders: Vec::new(),
         })
+    }
+
+    /// Lets another engine work on memory. It must be idle.
+    pub(super) fn share_memory(&mut self) {
+        self.with_view(|this, view| this.processor.share_memory(view));
+    }
+
+    /// Has the effect of a fence of system scope in no time, while memory is shared.
+    pub(super) fn pass_fence(&mut self, acquires: bool) {
+        self.with_view(|this, view| this.processor.pass_fence(acquires, view));
     }
 
     /// Works with a view of memory, once the caches hold nothing of what has been unmapped.

@@ -220,6 +220,10 @@ impl L1 {
         self.draws = 0;
     }
 
+    pub(super) fn clear_data(&mut self) {
+        self.data.clear();
+    }
+
     /// Resets its arbiters.
     pub(super) fn reset_turns(&mut self) {
         self.code_misses.turns = Default::default();

@@ -10,12 +10,14 @@
 //! - *A queue that is almost full* stops new requests, as those in the pipeline may all miss.
 
 mod transfers;
+mod untimed;
 
 use std::ops::Range;
 
 use axi::{CacheCounters, Counters, MemoryPort, MemoryView};
 use nyuzi_isa::LINE_BYTES;
 
+use super::Backing;
 use super::bits::members;
 use super::cache::{Cache, Slot};
 use super::line::Patch;
@@ -33,10 +35,13 @@ struct Line {
     patch: Patch,
     /// Even a store of no bytes costs a writeback.
     is_dirty: bool,
+    /// Whether memory may have changed unseen, so that its next use reads it again, in no time.
+    is_outdated: bool,
 }
 
 pub(super) struct L2 {
     lines: Cache<Line>,
+    pub(super) backing: Backing,
     transfers: Transfers,
     /// By the cycle in which they arrive.
     responses: [Response; RESPONSE_SLOTS],
@@ -53,6 +58,7 @@ impl L2 {
     pub(super) fn new(config: &Config, port: Box<dyn MemoryPort>) -> Self {
         Self {
             lines: Cache::new(config.l2),
+            backing: Backing::Memory,
             transfers: Transfers::new(port, config.outstanding),
             responses: Default::default(),
             responding: 0,
@@ -78,7 +84,7 @@ impl L2 {
     fn serve_bus(&mut self, now: u64, view: &MemoryView<'_>) -> bool {
         match &self.transfers.step(now) {
             Some(Return::Flush(header)) => _ = self.respond(now, *header),
-            Some(Return::Miss(miss)) if miss.is_repeat => _ = self.serve(now, &miss.request),
+            Some(Return::Miss(miss)) if miss.is_repeat => _ = self.serve(now, &miss.request, view),
             Some(Return::Miss(miss)) => self.fill(now, &miss.request, view),
             None => return false,
         }
@@ -121,18 +127,22 @@ impl L2 {
                 self.respond(now, header);
             }
             Operation::DropCode => _ = self.respond(now, header),
-            _ if self.serve(now, request) => self.lookups.hits += 1,
+            _ if self.serve(now, request, view) => self.lookups.hits += 1,
             _ => self.lookups.misses += 1,
         }
     }
 
     /// Answers a load or store or queues it as a miss, and tells whether it has hit.
-    fn serve(&mut self, now: u64, request: &Request) -> bool {
+    fn serve(&mut self, now: u64, request: &Request, view: &MemoryView<'_>) -> bool {
         let Some(slot) = self.lines.find(request.header.line) else {
             self.transfers.queue_miss(now, request);
             return false;
         };
         self.lines.touch(slot);
+        let line = &mut self.lines[slot];
+        if std::mem::take(&mut line.is_outdated) {
+            line.patch.words = self.backing.read(view, request.header.line);
+        }
         self.complete(now, request, slot);
         true
     }
@@ -141,9 +151,10 @@ impl L2 {
         let line = request.header.line;
         let slot = self.lines.choose_victim(line);
         self.clean(now, slot, None, view);
+        let words = self.backing.read(view, line);
         *self.lines.install(slot, line) = Line {
-            patch: Patch::read(view, line),
-            is_dirty: false,
+            patch: Patch { words, bytes: 0 },
+            ..Line::default()
         };
         self.complete(now, request, slot);
     }
@@ -199,7 +210,7 @@ impl L2 {
             return false;
         };
         let line = &mut self.lines[slot];
-        line.patch.write(view, address);
+        self.backing.write(view, address, &line.patch);
         line.patch.bytes = 0;
         line.is_dirty = false;
         self.transfers.queue_writeback(now, address, asked_by);

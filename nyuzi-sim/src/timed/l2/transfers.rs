@@ -1,9 +1,12 @@
 //! The L2's queues of misses and of writebacks, and their turns on the bus. It models the RTL's
 //! `l2_axi_bus_interface` and `l2_cache_pending_miss_cam`.
+//!
+//! The RTL has one state machine, and so one transfer at a time. With more outstanding transactions,
+//! which no RTL has, reads and writes each have that many and do not wait for one another.
 
 use std::collections::VecDeque;
 
-use axi::{Burst, Direction, MemoryPort};
+use axi::{Burst, MemoryPort};
 use nyuzi_isa::LINE_BYTES;
 
 use crate::timed::message::{Header, Operation, Request};
@@ -34,15 +37,15 @@ pub(super) enum Return {
 struct Queue<T> {
     /// Each with the cycle in which it shows.
     entries: VecDeque<(u64, T)>,
-    /// How many of the first are on the bus.
-    started: usize,
+    /// The first entries are on the bus, and end in these cycles.
+    ends: VecDeque<u64>,
 }
 
 impl<T> Queue<T> {
     fn new() -> Self {
         Self {
             entries: VecDeque::with_capacity(2 * ALMOST_FULL),
-            started: 0,
+            ends: VecDeque::new(),
         }
     }
 
@@ -50,15 +53,24 @@ impl<T> Queue<T> {
         self.entries.get(index).map_or(u64::MAX, |entry| entry.0)
     }
 
-    fn start(&mut self, now: u64) -> Option<&T> {
-        let (_, entry) = self.entries.get(self.started).filter(|at| at.0 <= now)?;
-        self.started += 1;
+    /// The first entry that is not on the bus, if it shows by `now`.
+    fn next_to_start(&self, now: u64) -> Option<&T> {
+        let (_, entry) = self.entries.get(self.ends.len()).filter(|at| at.0 <= now)?;
         Some(entry)
     }
 
-    fn finish(&mut self) -> Option<T> {
-        self.started -= 1;
+    fn finish(&mut self, now: u64) -> Option<T> {
+        self.ends.pop_front_if(|end| *end <= now)?;
         Some(self.entries.pop_front()?.1)
+    }
+
+    /// The first cycle in which an entry ends, or starts if it may.
+    fn next_event(&self, may_start: bool) -> u64 {
+        let end = self.ends.front().copied().unwrap_or(u64::MAX);
+        match may_start {
+            true => end.min(self.visible_at(self.ends.len())),
+            false => end,
+        }
     }
 }
 
@@ -67,8 +79,6 @@ pub(super) struct Transfers {
     outstanding: usize,
     misses: Queue<Miss>,
     writebacks: Queue<Writeback>,
-    /// When each transfer on the bus ends, in their order.
-    under_way: VecDeque<(u64, Direction)>,
     /// Nothing starts or ends before this cycle.
     pub(super) next_event: u64,
     /// The cycle from which a queue is almost full.
@@ -85,7 +95,6 @@ impl Transfers {
             outstanding: outstanding as usize,
             misses: Queue::new(),
             writebacks: Queue::new(),
-            under_way: VecDeque::new(),
             next_event: u64::MAX,
             almost_full_at: u64::MAX,
             lines_read: 0,
@@ -115,35 +124,50 @@ impl Transfers {
     }
 
     pub(super) fn step(&mut self, now: u64) -> Option<Return> {
-        if self.under_way.len() < self.outstanding {
-            self.start(now);
-        }
-        let ended = self.under_way.pop_front_if(|transfer| transfer.0 <= now);
-        let returning = ended.and_then(|(_, direction)| match direction {
-            Direction::Read => self.misses.finish().map(Return::Miss),
-            Direction::Write => {
+        // Writebacks go first.
+        self.start_writeback(now);
+        self.start_miss(now);
+        // The pipeline takes one of them in a cycle.
+        let returning = match self.writebacks.finish(now) {
+            Some(writeback) => {
                 self.lines_written += 1;
-                self.writebacks.finish()?.asked_by.map(Return::Flush)
+                writeback.asked_by.map(Return::Flush)
             }
-        });
+            None => self.misses.finish(now).map(Return::Miss),
+        };
         self.plan();
         returning
     }
 
-    /// Writebacks go first. An address reaches the bus in the next cycle.
-    fn start(&mut self, now: u64) {
-        if let Some(writeback) = self.writebacks.start(now) {
+    fn has_room<T>(&self, queue: &Queue<T>) -> bool {
+        match self.outstanding {
+            1 => self.misses.ends.is_empty() && self.writebacks.ends.is_empty(),
+            most => queue.ends.len() < most,
+        }
+    }
+
+    /// An address reaches the bus in the next cycle.
+    fn start_writeback(&mut self, now: u64) {
+        if self.has_room(&self.writebacks)
+            && let Some(writeback) = self.writebacks.next_to_start(now)
+        {
             let burst = Burst::write(writeback.line, LINE_BYTES);
             let end = self.port.transfer(now + 1, burst);
-            self.under_way.push_back((end, Direction::Write));
-        } else if let Some(miss) = self.misses.start(now) {
+            self.writebacks.ends.push_back(end);
+        }
+    }
+
+    fn start_miss(&mut self, now: u64) {
+        if self.has_room(&self.misses)
+            && let Some(miss) = self.misses.next_to_start(now)
+        {
             let Request { header, patch } = &miss.request;
             let mut last_beat = now;
             if !(miss.is_repeat || header.operation == Operation::Store && patch.is_whole()) {
                 last_beat = (self.port).transfer(now + 1, Burst::read(header.line, LINE_BYTES));
                 self.lines_read += 1;
             }
-            self.under_way.push_back((last_beat + 1, Direction::Read));
+            self.misses.ends.push_back(last_beat + 1);
         }
     }
 
@@ -152,11 +176,7 @@ impl Transfers {
         let writebacks = &self.writebacks;
         self.almost_full_at =
             (misses.visible_at(ALMOST_FULL - 1)).min(writebacks.visible_at(ALMOST_FULL - 1));
-        self.next_event = self.under_way.front().map_or(u64::MAX, |first| first.0);
-        if self.under_way.len() < self.outstanding {
-            self.next_event = (self.next_event)
-                .min(misses.visible_at(misses.started))
-                .min(writebacks.visible_at(writebacks.started));
-        }
+        self.next_event = (misses.next_event(self.has_room(misses)))
+            .min(writebacks.next_event(self.has_room(writebacks)));
     }
 }

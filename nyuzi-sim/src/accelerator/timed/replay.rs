@@ -1,0 +1,61 @@
+//! Running a command again, on other hardware and from the memory that it began with.
+//!
+//! While the command runs for real, the L2 saves each line before it changes it. A replay lays those
+//! lines over memory and keeps its own stores to itself, so the program sees nothing of it.
+
+use std::sync::Arc;
+
+use axi::unstable::{Pins, Snapshot};
+use axi::{
+    Accelerator, ExecutionCommand, FenceScope, MemoryView, Outcome, Tag, Time, Timing, register,
+};
+use host::Mutex;
+
+use super::TimedNyuzi;
+use crate::timed::Backing;
+
+impl TimedNyuzi {
+    pub(super) fn start_saving(
+        &mut self,
+        snapshot: Arc<Mutex<Snapshot>>,
+        command: &ExecutionCommand,
+        pins: Option<Arc<Pins>>,
+        view: &MemoryView<'_>,
+    ) {
+        self.processor.start_saving(Arc::clone(&snapshot), view);
+        let mut snapshot = snapshot.lock();
+        snapshot.is_whole = true;
+        snapshot.pins = pins.map(|it| it as _);
+        if command.acquire == FenceScope::System {
+            snapshot.cached.clear();
+        }
+    }
+
+    pub(super) fn stop_saving(&mut self) {
+        if let backing @ Backing::Saving(_) = self.processor.backing() {
+            *backing = Backing::Memory;
+        }
+    }
+
+    /// What a command that has just ended would have taken here, unless that is over `limit` or it
+    /// would have failed. This is plumbing for `hsa-runtime`, and may change in any release.
+    #[doc(hidden)]
+    pub fn replay(
+        mut self,
+        command: &ExecutionCommand,
+        snapshot: &Snapshot,
+        limit: Time,
+    ) -> Option<Timing> {
+        self.allocate_caches().ok()?;
+        self.processor.restore(snapshot);
+        command.send(Tag(0), &mut self);
+        while !self.interrupt() {
+            if self.advance_to(limit) >= limit {
+                return None;
+            }
+        }
+        self.read(register::DONE);
+        let report = self.take_report();
+        (report.statistics.timing).filter(|_| report.outcome == Outcome::Completed)
+    }
+}
