@@ -1,25 +1,11 @@
-//! Estimates of what an accelerator takes of an FPGA, fitted to the paper's four builds.
+//! Estimates of what an accelerator takes of an FPGA, as sweeps store them. The model is the platform's.
 
 use std::fmt;
 use std::str::FromStr;
 
 use hsa_runtime::Platform;
-use hsa_runtime::platform::Nyuzi;
+use hsa_runtime::platform::{Fpga, Nyuzi, Size};
 use serde::{Deserialize, Serialize};
-
-/// In the order of the fields of [`Resources`].
-type Amounts = [f64; 4];
-
-// Least squares over the paper's Table 1. Three of its four builds have exactly 64 DSPs a core.
-const PER_ACCELERATOR: Amounts = [3.32, 5.03, 2.74, 0.0];
-const PER_CORE: Amounts = [26.90, 14.23, 35.42, 64.0];
-const PER_L2_KIB: Amounts = [0.0421, 0.0206, 0.2268, 0.0];
-
-/// What LibHSA takes beside the accelerators.
-const ENVIRONMENT: Amounts = [8.3, 7.1, 8.0, 0.0];
-
-/// The paper's fullest build takes 93% of its FPGA's look-up tables.
-const USABLE_SHARE: f64 = 0.95;
 
 /// Amounts of an FPGA's parts.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -36,46 +22,34 @@ pub struct Resources {
 }
 
 impl Resources {
-    /// The fields of a platform that the estimates depend on.
-    pub(crate) const FIELDS: [&str; 3] = ["count", "cores", "l2_kib"];
-
-    /// An estimate for one accelerator, from its cores and its L2. The builds behind it have four
-    /// threads a core and no floating-point unit, and their L1's size makes no difference.
+    /// An estimate for one accelerator, on the default platform's bus.
     pub fn estimate(nyuzi: &Nyuzi) -> Self {
-        Self::sum([0.0; 4], [nyuzi])
+        Self::of(Platform::default().size_of(nyuzi))
     }
 
-    /// An estimate for LibHSA and all of a platform's Nyuzi accelerators.
+    /// An estimate for LibHSA and all of a platform's accelerators.
     pub(crate) fn of_platform(platform: &Platform) -> Self {
-        Self::sum(ENVIRONMENT, platform.accelerators())
+        Self::of(platform.size())
     }
 
-    fn sum<'a>(mut total: Amounts, accelerators: impl IntoIterator<Item = &'a Nyuzi>) -> Self {
-        for nyuzi in accelerators {
-            for (part, amount) in total.iter_mut().enumerate() {
-                *amount += PER_ACCELERATOR[part]
-                    + PER_CORE[part] * f64::from(nyuzi.cores)
-                    + PER_L2_KIB[part] * f64::from(nyuzi.l2_kib);
-            }
-        }
+    fn of(size: Size) -> Self {
         // Short decimals also come back from JSON unchanged.
-        let [kilo_luts, kilo_flip_flops, block_rams, dsps] =
-            total.map(|amount| (amount * 100.0).round() / 100.0);
+        let rounded = |amount: f64| (amount * 100.0).round() / 100.0;
         Self {
-            kilo_luts,
-            kilo_flip_flops,
-            block_rams,
-            dsps,
+            kilo_luts: rounded(size.luts / 1e3),
+            kilo_flip_flops: rounded(size.flip_flops / 1e3),
+            block_rams: rounded(size.block_rams),
+            dsps: rounded(size.dsps),
         }
     }
 
-    fn amounts(self) -> Amounts {
-        [
-            self.kilo_luts,
-            self.kilo_flip_flops,
-            self.block_rams,
-            self.dsps,
-        ]
+    pub(crate) fn size(self) -> Size {
+        Size {
+            luts: self.kilo_luts * 1e3,
+            flip_flops: self.kilo_flip_flops * 1e3,
+            block_rams: self.block_rams,
+            dsps: self.dsps,
+        }
     }
 }
 
@@ -92,22 +66,19 @@ pub enum Board {
 impl Board {
     /// Whether the accelerator is estimated to fit beside LibHSA.
     pub fn fits(self, nyuzi: &Nyuzi) -> bool {
-        self.holds(Resources::sum(ENVIRONMENT, [nyuzi]))
+        let mut platform = Platform::default();
+        platform.nyuzi = vec![*nyuzi];
+        platform.nyuzi[0].count = 1;
+        Fpga::from(self).holds(platform.size())
     }
+}
 
-    pub(crate) fn holds(self, design: Resources) -> bool {
-        self.share(design) <= USABLE_SHARE
-    }
-
-    /// The share that a whole design takes of the part that runs out first.
-    pub(crate) fn share(self, design: Resources) -> f64 {
-        // These follow from the amounts and percentages that the paper gives.
-        let capacity = match self {
-            Self::UltraZed => [70.6, 141.0, 215.0, 360.0],
-            Self::Sidewinder => [520.0, 1045.0, 985.0, 1970.0],
-        };
-        let parts = design.amounts().into_iter().zip(capacity);
-        parts.map(|(used, all)| used / all).fold(0.0, f64::max)
+impl From<Board> for Fpga {
+    fn from(board: Board) -> Self {
+        match board {
+            Board::UltraZed => Self::ultrazed(),
+            Board::Sidewinder => Self::sidewinder(),
+        }
     }
 }
 
@@ -125,10 +96,7 @@ impl FromStr for Board {
 
 impl fmt::Display for Board {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(match self {
-            Self::UltraZed => "UltraZed",
-            Self::Sidewinder => "Sidewinder-100",
-        })
+        formatter.write_str(Fpga::from(*self).name())
     }
 }
 
@@ -141,7 +109,8 @@ fn the_papers_builds_are_estimated_within_2_percent_and_fit_their_boards() {
         ("sidewinder-8", [229.0, 124.0, 345.0, 512.0]),
     ] {
         let nyuzi = Platform::preset(preset).unwrap().nyuzi[0];
-        let estimate = Resources::estimate(&nyuzi).amounts();
+        let it = Resources::estimate(&nyuzi);
+        let estimate = [it.kilo_luts, it.kilo_flip_flops, it.block_rams, it.dsps];
         for part in 0..3 {
             let ratio = estimate[part] / published[part];
             assert!((ratio - 1.0).abs() < 0.02, "{preset}: {estimate:?}");

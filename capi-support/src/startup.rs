@@ -12,6 +12,15 @@ pub const OVERRIDES: &str = "NYUZI_HSA_SET";
 /// The most host threads that an accelerator may use.
 pub const HOST_THREADS: &str = "NYUZI_HSA_HOST_THREADS";
 
+/// Options that OpenCL compiles every program with, after the program's own.
+pub const BUILD_OPTIONS: &str = "NYUZI_HSA_BUILD_OPTIONS";
+
+/// The work-group for OpenCL's launches that name none, as in `16x16`.
+pub const GROUP: &str = "NYUZI_HSA_GROUP";
+
+/// Has kernels finalized without vectors, for `nyuzi-hsa advise`.
+pub const SCALAR: &str = "NYUZI_HSA_SCALAR";
+
 /// A file that gets a byte for each [`News`], so that `nyuzi-hsa launch` hears of all processes.
 pub const LAUNCH_LOG: &str = "NYUZI_HSA_LAUNCH_LOG";
 
@@ -34,7 +43,8 @@ pub fn tell_launch(news: News) {
     }
 }
 
-fn variable(name: &str) -> Option<String> {
+/// The value of a variable, unless it is unset or empty.
+pub fn variable(name: &str) -> Option<String> {
     let value = env::var_os(name).filter(|value| !value.is_empty())?;
     Some(value.to_string_lossy().into_owned())
 }
@@ -58,6 +68,9 @@ pub fn start(mut builder: RuntimeBuilder) -> Result<Runtime, String> {
     if let Some(text) = variable(HOST_THREADS) {
         let refusal = |_| format!("{HOST_THREADS}: `{text}` is no whole number");
         builder = builder.host_threads(text.trim().parse().map_err(refusal)?);
+    }
+    if variable(SCALAR).is_some() {
+        builder = builder.scalar();
     }
     let runtime = builder.start().map_err(|error| error.to_string())?;
     // SAFETY: a program that uses the full profile answers for what its kernels touch.

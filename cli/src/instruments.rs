@@ -9,6 +9,7 @@ use anyhow::{Result, bail};
 use clap::Args;
 use hsa_runtime::{Checks, Finding, Instruments, OnDeadlock, Profile, Runtime, Traced};
 
+use crate::options::{BOARDS, load_board};
 use crate::{files, report};
 
 #[derive(Args)]
@@ -46,6 +47,12 @@ pub(crate) struct InstrumentOptions {
     /// Write a page that says where the time went
     #[arg(long, value_name = "FILE")]
     report: Option<PathBuf>,
+    /// Give a profile no advice, for which dispatches run again on about ten other platforms
+    #[arg(long)]
+    no_advice: bool,
+    /// The board that advice must fit [default: the platform's, or sidewinder]
+    #[arg(long, value_name = BOARDS)]
+    board: Option<PathBuf>,
 }
 
 #[derive(Args)]
@@ -153,7 +160,17 @@ impl InstrumentOptions {
         if self.profile {
             command.env("NYUZI_HSA_PROFILE", "1");
         }
+        if self.no_advice {
+            command.env("NYUZI_HSA_NO_ADVICE", "1");
+        }
         // The program may change its folder.
+        if let Some(name) = &self.board {
+            let absolute = name
+                .is_file()
+                .then(|| std::path::absolute(name))
+                .transpose()?;
+            command.env("NYUZI_HSA_BOARD", absolute.as_ref().unwrap_or(name));
+        }
         if let Some(path) = &self.suppressions {
             command.env("NYUZI_HSA_SUPPRESSIONS", std::path::absolute(path)?);
         }
@@ -206,6 +223,8 @@ impl InstrumentOptions {
         let trace = self.trace.clone().or(outputs.timeline);
         let report = self.report.clone().or(outputs.report);
         instruments.profiles = prints_profile || trace.is_some() || report.is_some();
+        instruments.skips_advice |= self.no_advice || !prints_profile && report.is_none();
+        instruments.board = load_board(self.board.as_deref())?.or(instruments.board);
         Ok(Chosen {
             instruments,
             prints_profile,

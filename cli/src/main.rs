@@ -6,8 +6,10 @@ mod files;
 mod instruments;
 mod interrupt;
 mod options;
+mod program;
 mod progress;
 mod report;
+mod sampling;
 mod timing;
 
 use std::io::Write;
@@ -41,7 +43,7 @@ enum Command {
     Launch(launch::Launch),
     /// Run a folder of kernel tests
     Test(test::Test),
-    /// Time kernels over ranges of hardware, and mark the best trade-offs
+    /// Time kernels or a program over ranges of hardware, and mark the best trade-offs
     Sweep(sweep::Sweep),
     /// Compile OpenCL C or SPIR-V to BRIG or HSAIL
     Compile(compile::Compile),

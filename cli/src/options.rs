@@ -1,13 +1,14 @@
 //! Options that several commands share.
 
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::str::FromStr;
 
 use anyhow::{Context, Result, ensure};
 use capi_support::startup;
 use clap::Args;
+use hsa_runtime::platform::Fpga;
 use hsa_runtime::{Instruments, Mode, Platform, Runtime, RuntimeBuilder};
 
 #[derive(Args)]
@@ -129,6 +130,16 @@ impl SystemOptions {
         let builder = self.builder(self.platform.load()?, self.mode_for(instruments)?);
         Ok(builder.instruments(instruments.clone()).start()?)
     }
+}
+
+/// What `--board` takes.
+pub(crate) const BOARDS: &str = "ultrazed|sidewinder|FILE";
+
+pub(crate) fn load_board(name: Option<&Path>) -> Result<Option<Fpga>> {
+    if let Some(file) = name.filter(|it| it.is_file()) {
+        crate::files::protect(file)?;
+    }
+    name.map(Fpga::load).transpose().map_err(anyhow::Error::msg)
 }
 
 /// As many as are chosen, or else one for each processor.

@@ -93,6 +93,8 @@ fn describe_program(program: &Program<'_>, options: &Options) -> Metadata {
     let mut metadata = Metadata::default();
     metadata.fpu = options.fpu;
     metadata.relaxes_math = options.relaxes_math;
+    metadata.has_exact_addresses = !options.offsets_stay_in_objects;
+    metadata.skipped_passes.clone_from(&options.skipped_passes);
     metadata.large_model = program.machine_model == MachineModel::Large;
     metadata.full_profile = program.profile == Profile::Full;
     metadata.variables = describe_variables(program);
@@ -158,10 +160,24 @@ fn lay_out(
 
     metadata.code_offset = code_offset;
     metadata.labels = linker.labels;
-    for (offset, location) in linker.locations {
+    let ends = linker.locations.iter().skip(1).map(|&(offset, _)| offset);
+    for (&(offset, location), end) in linker
+        .locations
+        .iter()
+        .zip(ends.chain([image.len() as u32]))
+    {
+        match metadata.software_float.last_mut() {
+            _ if !location.is_software_float => {}
+            Some(last) if last.end == offset => last.end = end,
+            _ => metadata.software_float.push(offset..end),
+        }
         metadata.source_map.spans.push((offset, location.index));
         metadata.lines.push((offset, location.line));
     }
+    metadata
+        .source_map
+        .spans
+        .dedup_by_key(|&mut (_, index)| index);
     metadata.lines.dedup_by_key(|&mut (_, line)| line);
     Ok(())
 }

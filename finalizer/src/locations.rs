@@ -71,6 +71,7 @@ impl Locations {
         Location {
             index: Some(index),
             line,
+            is_software_float: false,
         }
     }
 

@@ -58,6 +58,8 @@ pub use code::{Executable, IndirectFunction, Kernel, Parameter, Program};
 pub use dispatch::{Argument, Dispatch, Grid, Launch, Progress, Queue};
 pub use error::{Error, KernelFault, Neighbour, Result};
 pub use finalizer::Options as FinalizeOptions;
+#[doc(hidden)]
+pub use finalizer::optional_passes;
 pub use image::{Image, Sampler};
 pub use memory::Buffer;
 pub use monitor::{Instruments, OnDeadlock, ProfileOutputs};
@@ -67,6 +69,8 @@ pub use opencl::Compiler as OpenClCompiler;
 pub use packet_processor::{Condition, Signal};
 pub use platform::Platform;
 pub use profiler::Profile;
+#[doc(hidden)]
+pub use profiler::unstable as profiling;
 pub use requests::{LogError, Request, RequestLog};
 pub use runtime::{Runtime, RuntimeBuilder};
 

@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use capi_support::startup;
 use hsa_runtime::platform::Nyuzi;
 use hsa_runtime::{Instruments, OnDeadlock};
 
@@ -23,6 +24,10 @@ pub(crate) struct Platform {
     pub(crate) devices: Vec<Device>,
     pub(crate) hardware: hsa_runtime::Platform,
     pub(crate) instruments: Instruments,
+    /// What every program is compiled with, after its own options.
+    pub(crate) build_options: String,
+    /// The work-group for launches that name none, if the driver is not to choose.
+    pub(crate) group: Option<Vec<u32>>,
 }
 
 /// A Nyuzi accelerator.
@@ -40,6 +45,8 @@ impl Platform {
             devices: Vec::new(),
             hardware: hsa_runtime::Platform::default(),
             instruments: Instruments::default(),
+            build_options: startup::variable(startup::BUILD_OPTIONS).unwrap_or_default(),
+            group: None,
         };
         if let Err(reason) = platform.configure() {
             capi_support::complain(format!("there is no OpenCL device: {reason}"));
@@ -48,7 +55,10 @@ impl Platform {
     }
 
     fn configure(&mut self) -> Result<(), String> {
-        self.hardware = capi_support::startup::platform()?;
+        self.hardware = startup::platform()?;
+        self.group = startup::variable(startup::GROUP)
+            .map(|it| sides(&it))
+            .transpose()?;
         self.instruments = Instruments::from_env().map_err(|error| error.to_string())?;
         // The devices have no atomics in common with the host, so it cannot help a waiting kernel.
         self.instruments.on_deadlock = OnDeadlock::Fail;
@@ -100,6 +110,21 @@ impl Platform {
             )))
         }
     }
+}
+
+fn sides(text: &str) -> Result<Vec<u32>, String> {
+    let sides = text
+        .split([',', 'x'])
+        .map(|it| it.trim().parse().ok().filter(|&side| side > 0));
+    let sides = sides
+        .collect::<Option<Vec<u32>>>()
+        .filter(|it| it.len() <= 3);
+    sides.ok_or_else(|| {
+        format!(
+            "{}: `{text}` is no size such as 64 or 16x16",
+            startup::GROUP
+        )
+    })
 }
 
 impl Device {

@@ -9,7 +9,7 @@ use capi_support::ending;
 use capi_support::memory::{Allocator, Block, Quota, Share};
 use capi_support::startup::{self, News};
 use host::{Mutex, PerProcess};
-use hsa_runtime::{Agent, Check, Checks, Runtime};
+use hsa_runtime::{Agent, Check, Checks, Mode, Runtime};
 
 use crate::aql_queue::AqlQueue;
 use crate::callbacks::CallbackThread;
@@ -78,10 +78,16 @@ impl System {
         runtime.trust_release_scopes();
         let no_thread = |error| format!("cannot start a thread: {error}");
         let callbacks = CallbackThread::start().map_err(no_thread)?;
+        // Buffers then come and go at the same points among the commands in every run, and so lie at
+        // the same addresses and take the same cycles. Several devices must be free to overlap.
+        let is_synchronous = runtime.mode() == Mode::Timed && PLATFORM.devices.len() == 1;
         let mut workers = Vec::new();
         for agent in &runtime.agents()[..PLATFORM.devices.len()] {
             let queue = agent.queue().map_err(|error| error.to_string())?;
-            workers.push(Worker::start(AqlQueue::new(queue), callbacks).map_err(no_thread)?);
+            workers.push(
+                Worker::start(AqlQueue::new(queue), callbacks, is_synchronous)
+                    .map_err(no_thread)?,
+            );
         }
         let has_checks = PLATFORM.instruments.checks != Checks::NONE;
         Ok(Self {

@@ -22,6 +22,8 @@ pub(crate) type Job = Box<dyn FnOnce(&mut AqlQueue) + Send>;
 pub(crate) struct Worker {
     state: Mutex<State>,
     has_work: Condvar,
+    /// Is there if each enqueuing call runs all jobs that are ready. Tells that one has ended.
+    has_ended_job: Option<Condvar>,
     callbacks: &'static CallbackThread,
 }
 
@@ -39,6 +41,7 @@ impl Worker {
     pub(crate) fn start(
         queue: AqlQueue,
         callbacks: &'static CallbackThread,
+        is_synchronous: bool,
     ) -> io::Result<Arc<Self>> {
         let state = State {
             jobs: VecDeque::new(),
@@ -49,6 +52,7 @@ impl Worker {
         let worker = Arc::new(Self {
             state: Mutex::new(state),
             has_work: Condvar::new(),
+            has_ended_job: is_synchronous.then(Condvar::new),
             callbacks,
         });
         let own = Arc::clone(&worker);
@@ -76,6 +80,18 @@ impl Worker {
         self.wake_for_jobs(self.run_jobs(self.state.lock(), is_done));
     }
 
+    /// If it is synchronous, runs the jobs that are ready and waits for their ends.
+    pub(crate) fn keep_pace(&self) {
+        let Some(has_ended_job) = &self.has_ended_job else {
+            return;
+        };
+        let mut state = self.run_jobs(self.state.lock(), || false);
+        while state.queue.is_none() {
+            let woken = has_ended_job.wait(state);
+            state = self.run_jobs(woken.unwrap_or_else(PoisonError::into_inner), || false);
+        }
+    }
+
     /// Whoever is running a job goes on to the next, or calls this.
     fn wake_for_jobs(&self, mut state: MutexGuard<'_, State>) {
         if state.queue.is_some() && !state.jobs.is_empty() {
@@ -99,6 +115,9 @@ impl Worker {
             self.callbacks.takes_over(|| job(&mut queue));
             state = self.state.lock();
             state.queue = Some(queue);
+            if let Some(has_ended_job) = &self.has_ended_job {
+                has_ended_job.notify_all();
+            }
         }
         state
     }

@@ -36,3 +36,27 @@ pub(crate) fn counted(number: u64, noun: &str, plural_ending: &str) -> String {
     let ending = if number == 1 { "" } else { plural_ending };
     format!("{} {noun}{ending}", count(number))
 }
+
+/// Lines up the cells: those of `text_columns` to the left, and the rest to the right.
+pub(crate) fn table(lines: &[Vec<String>], text_columns: &[usize]) -> String {
+    let width = |column: usize| {
+        let cells = lines.iter().filter_map(|line| line.get(column));
+        cells.map(|cell| cell.chars().count()).max().unwrap_or(0)
+    };
+    let columns = lines.iter().map(Vec::len).max().unwrap_or(0);
+    let widths = Vec::from_iter((0..columns).map(width));
+    let mut text = String::new();
+    for line in lines {
+        let mut row = String::new();
+        for (column, (cell, &width)) in line.iter().zip(&widths).enumerate() {
+            row += &match text_columns.contains(&column) {
+                true => format!("  {cell:<width$}"),
+                false => format!("  {cell:>width$}"),
+            };
+        }
+        // A terminal would obey control characters in a name.
+        text += &row.trim_end().replace(char::is_control, " ");
+        text.push('\n');
+    }
+    text
+}

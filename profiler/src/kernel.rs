@@ -5,8 +5,10 @@ use std::sync::Arc;
 
 use axi::{Activity, Clock, Cost, Counters, Statistics, ThreadCycles, Time};
 use nyuzi_isa::code_object::CodeObject;
+use nyuzi_isa::{Instruction, Register, Scalar};
 
 use crate::Packet;
+use crate::advice::Trials;
 use crate::figures::{counted, share};
 
 #[derive(Clone, Debug)]
@@ -26,6 +28,8 @@ pub(crate) struct KernelProfile {
     pub(crate) threads_per_core: u32,
     /// Cycles of execution in which the accelerator had a transfer on the bus.
     pub(crate) bus_cycles: u64,
+    /// Those of the dispatch that was last tried.
+    pub(crate) trials: Trials,
 }
 
 pub(crate) const PHASES: [&str; 4] = ["packet processing", "acquire", "execution", "release"];
@@ -58,6 +62,7 @@ impl KernelProfile {
             cores: recording.cores.clone(),
             threads_per_core: recording.threads_per_core,
             bus_cycles: recording.bus_cycles,
+            trials: Trials::default(),
         })
     }
 
@@ -72,6 +77,9 @@ impl KernelProfile {
         self.statistics += other.statistics;
         self.counters += other.counters;
         self.bus_cycles += other.bus_cycles;
+        if !other.trials.trials.is_empty() {
+            self.trials = other.trials;
+        }
         for (own, other) in self.phases.iter_mut().zip(other.phases) {
             *own += other;
         }
@@ -81,6 +89,11 @@ impl KernelProfile {
         for (offset, cost) in other.costs {
             *self.costs.entry(offset).or_default() += cost;
         }
+    }
+
+    /// Its name without the sigil, as in the table of times.
+    pub(crate) fn bare_name(&self) -> &str {
+        self.name.trim_start_matches('&')
     }
 
     pub(crate) fn time(&self) -> Time {
@@ -113,6 +126,42 @@ impl KernelProfile {
 
     pub(crate) fn bus_bytes(&self) -> u64 {
         self.counters.bytes_read + self.counters.bytes_written
+    }
+
+    /// The word at an offset of its code.
+    pub(crate) fn word_at(&self, offset: u32) -> Option<u32> {
+        let bytes = self.code.image.get(offset as usize..)?.first_chunk()?;
+        Some(u32::from_le_bytes(*bytes))
+    }
+
+    /// The share of the working threads' cycles that is booked on some of the instructions.
+    fn share_where(&self, counts: impl Fn(u32) -> bool) -> f64 {
+        let cycles = |(_, cost): (&u32, &Cost)| cost.cycles.total();
+        let counted = self.costs.iter().filter(|(offset, _)| counts(**offset));
+        share(
+            counted.map(cycles).sum(),
+            self.costs.iter().map(cycles).sum(),
+        )
+    }
+
+    pub(crate) fn software_float_share(&self) -> f64 {
+        let ranges = &self.code.metadata.software_float;
+        self.share_where(|offset| {
+            let index = ranges.partition_point(|range| range.end <= offset);
+            ranges.get(index).is_some_and(|it| it.contains(&offset))
+        })
+    }
+
+    /// Finalized code reaches spill slots, and nothing else, through these two registers.
+    pub(crate) fn spill_share(&self) -> f64 {
+        self.share_where(
+            |offset| match self.word_at(offset).map(Instruction::decode) {
+                Some(Instruction::Load { base, .. } | Instruction::Store { base, .. }) => {
+                    [Scalar::SP, Scalar::RA].map(Register::from).contains(&base)
+                }
+                _ => false,
+            },
+        )
     }
 
     /// Where and how often it ran.

@@ -129,12 +129,7 @@ pub(crate) fn lines(kernel: &KernelProfile) -> Vec<Line> {
     let sources = Sources::of(kernel);
     let mut lines: BTreeMap<Origin<'_>, Line> = BTreeMap::new();
     for (&offset, &cost) in &kernel.costs {
-        let word = kernel
-            .code
-            .image
-            .get(offset as usize..)
-            .and_then(|it| it.first_chunk());
-        let instruction = word.map(|&bytes| Instruction::decode(u32::from_le_bytes(bytes)));
+        let instruction = kernel.word_at(offset).map(Instruction::decode);
         let line = lines
             .entry(sources.origin(offset))
             .or_insert_with_key(|&origin| sources.line(origin));

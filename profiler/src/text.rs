@@ -2,9 +2,11 @@
 
 use std::fmt::Write;
 
-use axi::{Activity, Cost};
+use axi::{Activity, Cost, Time};
 
-use crate::figures::{count, duration, percent, share};
+use crate::Profile;
+use crate::advice::Trials;
+use crate::figures::{count, duration, percent, share, table};
 use crate::kernel::KernelProfile;
 use crate::listing::{lines, main_stall};
 use crate::verdict::judge;
@@ -12,8 +14,22 @@ use crate::verdict::judge;
 /// Instructions with less than this share of the cycles are left out.
 const LEAST_SHARE: f64 = 0.002;
 
-pub(crate) fn of(kernels: &[KernelProfile]) -> String {
-    kernels.iter().map(of_kernel).collect::<Vec<_>>().join("\n")
+pub(crate) fn of(profile: &Profile) -> String {
+    let mut parts = Vec::from_iter(profile.kernels.iter().map(of_kernel));
+    // It comes last, as that is what a terminal shows.
+    if profile.kernels.len() > 1 && profile.has_one_platform() {
+        let times = &profile.times;
+        let advice = advice(&profile.trials(), times.elapsed());
+        parts.push(times.to_text() + &advice);
+    }
+    parts.join("\n")
+}
+
+fn advice(trials: &Trials, time: Time) -> String {
+    trials.verdict(time).map_or_else(String::new, |verdict| {
+        let table = table(&trials.cells(time), &Trials::TEXT_COLUMNS);
+        format!("\n{}\n{table}", verdict.replace(char::is_control, " "))
+    })
 }
 
 fn of_kernel(kernel: &KernelProfile) -> String {
@@ -31,6 +47,7 @@ fn of_kernel(kernel: &KernelProfile) -> String {
     for reason in verdict.reasons {
         _ = writeln!(text, "  {reason}");
     }
+    text += &advice(&kernel.trials, time);
     let row = |[line, share, cycles, issued, misses, stall, code]: [&str; 7]| {
         let row = format!(
             "{line:>5} {share:>6} {cycles:>14} {issued:>12} {misses:>10}  {stall:<21} {code}"

@@ -1,4 +1,4 @@
-//! Says in words what limits a kernel, and so whether more cores would help.
+//! Says in words what limits a kernel. What to change in the hardware is left to its trials.
 
 use axi::Activity;
 
@@ -11,8 +11,11 @@ const BUSY_CORES: f64 = 0.75;
 /// A bus is full at a lower share, as it pauses between a miss and the next request.
 const BUSY_BUS: f64 = 2.0 / 3.0;
 
+/// More cores are said to help from this gain on.
+const HELPFUL_GAIN: f64 = 1.05;
+
 pub(crate) struct Verdict {
-    pub(crate) headline: &'static str,
+    pub(crate) headline: String,
     pub(crate) reasons: Vec<String>,
 }
 
@@ -45,20 +48,18 @@ pub(crate) fn judge(kernel: &KernelProfile, lines: &[Line]) -> Verdict {
             .all(|&other| part >= other)
     };
 
-    let (headline, cause) = if overhead > 0.5 {
+    // With each limit, whether it is one that no number of cores lifts.
+    let (limit, is_shared, cause) = if overhead > 0.5 {
         let cause = format!(
             "Packet processing and fences take {} of the time, and no core shortens those. \
              Give each dispatch more work, or use agent-scope fences between dispatches.",
             percent(overhead)
         );
-        ("The launch is the limit: more cores will not help", cause)
+        ("The launch is the limit", true, cause)
     } else if busy_cores >= BUSY_CORES * cores as f64 {
         let cause =
-            "It gets faster with fewer instructions, or with more cores until the bus is full.";
-        (
-            "The cores are the limit: more of them will help",
-            cause.into(),
-        )
+            "They issue in most of their cycles, so it gets faster with fewer instructions.";
+        ("The cores are the limit", false, cause.into())
     } else if is_largest(idle) {
         let cause = format!(
             "Threads have nothing to run in {} of their cycles. A dispatch has {} for {}; barriers and \
@@ -71,46 +72,45 @@ pub(crate) fn judge(kernel: &KernelProfile, lines: &[Line]) -> Verdict {
             ),
             counted(cores * u64::from(kernel.threads_per_core), "thread", "s"),
         );
-        (
-            "There is too little parallel work: more cores will not help",
-            cause,
-        )
+        ("There is too little parallel work", true, cause)
     } else if kernel.bus_share() >= BUSY_BUS {
         let cause = format!(
             "All cores share one way to memory, which is busy {} of the time with {} bytes, and \
-             threads wait for memory in {} of their cycles. Move less data, reuse it in the caches, \
-             or choose a faster memory.",
+             threads wait for memory in {} of their cycles. Move less data, or reuse it in the \
+             caches.",
             percent(kernel.bus_share()),
             count(kernel.bus_bytes()),
             percent(waiting),
         );
-        ("Memory is the limit: more cores will not help", cause)
+        ("Memory is the limit", true, cause)
     } else if is_largest(waiting) {
         let cause = format!(
             "Threads wait for the L2 or for memory in {} of their cycles, though the bus is busy only {} \
              of the time. A store takes ten cycles at least, and a scatter is 16 stores. \
-             Look for scattered or atomic accesses, or try a larger L1.",
+             Look for scattered or atomic accesses.",
             percent(waiting),
             percent(kernel.bus_share()),
         );
-        ("Cache misses and stores are the limit", cause)
+        ("Cache misses and stores are the limit", false, cause)
     } else if is_largest(io) {
         let cause = format!(
             "Threads wait for the controller in {} of their cycles: for ids, address look-ups, barriers \
              and system-scope atomics. Give each work-item more to do.",
             percent(io)
         );
-        ("The controller's bus is the limit", cause)
+        ("The controller's bus is the limit", false, cause)
     } else {
         let cause = format!(
             "Threads wait for results and after taken branches in {} of their cycles, as Nyuzi forwards \
              nothing. Independent instructions and fewer branches fill the gaps.",
             percent(pipeline)
         );
-        (
-            "Dependent instructions are the limit: more cores will help",
-            cause,
-        )
+        ("Dependent instructions are the limit", false, cause)
+    };
+    let headline = match kernel.trials.gain_of_cores() {
+        Some(HELPFUL_GAIN..) => format!("{limit}: more cores will help"),
+        None if !is_shared => limit.to_owned(),
+        _ => format!("{limit}: more cores will not help"),
     };
 
     let mut reasons = vec![
@@ -120,6 +120,11 @@ pub(crate) fn judge(kernel: &KernelProfile, lines: &[Line]) -> Verdict {
         ),
         cause,
     ];
+    reasons.push(format!(
+        "Software floating point takes {} of the working threads' cycles, and spills take {}.",
+        percent(kernel.software_float_share()),
+        percent(kernel.spill_share()),
+    ));
     let lanes = kernel.statistics.lane_utilisation(nyuzi_isa::LANES as u32);
     reasons.extend(lanes.filter(|&it| it < 0.5).map(|lanes| {
         format!(

@@ -18,6 +18,7 @@ pub(crate) const TDFIR: Workload = Workload {
     size: [1024, 16, 32],
     group: [64, 1, 1],
     vectorizes: true,
+    is_plain: false,
     opencl_source: None,
     is_in_opencl: false,
     instance: tdfir,

@@ -16,6 +16,7 @@ pub(crate) const GAUSS_3X3: Workload = Workload {
     size: [512, 512, 1],
     group: [64, 4, 1],
     vectorizes: true,
+    is_plain: false,
     is_in_opencl: false,
     instance: |size, rng| filter(size, rng, |picture, at| picture.blur(THREE_TAPS, at)),
 };

@@ -1,5 +1,6 @@
 //! A workload in a runtime's memory.
 
+use hsa_runtime::aql::FenceScope;
 use hsa_runtime::{Agent, Argument, Buffer, Dispatch, Grid, Kernel, Queue, Runtime};
 
 use crate::instance::Instance;
@@ -19,6 +20,8 @@ pub struct Job {
     /// What runs before it, if it adds to its output.
     clear: Option<Kernel>,
     grid: Grid,
+    /// Its acquire and its release.
+    fences: (FenceScope, FenceScope),
     instance: Instance,
     inputs: Vec<Buffer<u8>>,
     guard: Vec<u8>,
@@ -46,6 +49,7 @@ impl Job {
             kernel,
             clear: instance.accumulates.then(clear).transpose()?,
             grid: instance.own_grid.unwrap_or(grid),
+            fences: (FenceScope::System, FenceScope::System),
             inputs: inputs.collect::<Result<_, _>>()?,
             output: runtime.buffer_from(&[&guard[..], &unwritten, &guard].concat())?,
             guard,
@@ -64,21 +68,31 @@ impl Job {
         Self { grid, ..self }
     }
 
+    /// Replaces the system-scope fences of its later dispatches.
+    pub fn set_fences(&mut self, acquire: FenceScope, release: FenceScope) {
+        self.fences = (acquire, release);
+    }
+
     /// Starts its kernel.
     pub fn enqueue(&self) -> Result<Dispatch<'_>, Error> {
+        let (acquire, release) = self.fences;
         if let Some(clear) = &self.clear {
             let words = self.instance.expected.len() as u32 / 4;
-            self.queue
-                .dispatch(clear, words, &[self.output.at(GUARD_BYTES)])?;
+            let launch = clear.prepare(words, &[self.output.at(GUARD_BYTES)])?;
+            (self.queue.launch(launch.with_fences(acquire, release))?).wait()?;
         }
         let mut arguments: Vec<_> = self.inputs.iter().map(Argument::from).collect();
         arguments.push(self.output.at(GUARD_BYTES));
         arguments.extend(self.instance.scalars.iter().copied().map(Argument::from));
-        Ok(self.queue.enqueue(&self.kernel, self.grid, &arguments)?)
+        let launch = self.kernel.prepare(self.grid, &arguments)?;
+        Ok(self.queue.launch(launch.with_fences(acquire, release))?)
     }
 
     /// Checks that the output equals the reference's, and that inputs and guards are as they were.
     pub fn check(&self) -> Result<(), Error> {
+        if self.fences.1 != FenceScope::System {
+            self.queue.release_to_system()?;
+        }
         let memory = self.output.to_vec();
         let end = memory.len() - GUARD_BYTES;
         for start in [0, end] {

@@ -81,6 +81,7 @@ pub struct Workload {
     size: [u32; 3],
     group: [u32; 3],
     vectorizes: bool,
+    is_plain: bool,
     instance: fn([u32; 3], &mut fastrand::Rng) -> Result<Instance, Error>,
 }
 
@@ -129,6 +130,14 @@ impl Workload {
         self
     }
 
+    /// Has its kernel finalized as the paper describes its own finalizer: vectorized, with gathers and
+    /// scatters for all accesses, and only with the optimizations that LLVM would bring.
+    #[must_use]
+    pub fn with_plain_code(mut self) -> Self {
+        self.is_plain = true;
+        self
+    }
+
     /// Chooses whether its kernel is the one written in OpenCL C, which needs `clang` and `llvm-spirv`.
     #[must_use]
     pub fn with_opencl(mut self, is_in_opencl: bool) -> Self {
@@ -152,6 +161,11 @@ impl Workload {
         }
         let mut options = agent.finalize_options();
         options.vectorizes = self.vectorizes;
+        if self.is_plain {
+            let passes = hsa_runtime::optional_passes().into_iter();
+            let ours = passes.filter(|pass| !["number-values", "schedule"].contains(pass));
+            options.skipped_passes = ours.map(String::from).collect();
+        }
         let mut program = Program::new();
         match (self.is_in_opencl, self.opencl_source) {
             (false, _) => program.add_module(self.name, self.source)?,

@@ -13,6 +13,7 @@ pub(crate) const VEC_ADD: Workload = Workload {
     size: [1 << 15, 1, 1],
     group: [256, 1, 1],
     vectorizes: true,
+    is_plain: false,
     is_in_opencl: false,
     instance: vec_add,
 };
@@ -25,6 +26,7 @@ pub(crate) const MAT_MUL: Workload = Workload {
     size: [100, 2048, 100],
     group: [128, 1, 1],
     vectorizes: true,
+    is_plain: false,
     is_in_opencl: false,
     instance: mat_mul,
 };

@@ -26,6 +26,14 @@ impl Workload {
             && Platform::preset(&platform.name).ok()?.nyuzi == platform.nyuzi;
         is_same.then(|| times[row] / 1e3)
     }
+
+    /// Whether the platform's memory latency was chosen to match the [paper's time](Self::paper_seconds).
+    pub fn is_fitted(&self, platform: &Platform) -> bool {
+        self.name == "vec-add"
+            && platform.name.starts_with("sidewinder")
+            && !self.is_plain
+            && self.paper_seconds(platform).is_some()
+    }
 }
 
 #[test]

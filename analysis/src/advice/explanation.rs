@@ -52,7 +52,7 @@ impl Display for Usage {
         f.write_str(if self.is_known {
             ""
         } else {
-            "; no workload, so it cannot be measured"
+            "; no workload or program, so it cannot be measured"
         })
     }
 }
@@ -98,6 +98,19 @@ impl Display for Advice {
             )?,
             None if self.trials.is_empty() => writeln!(f, "4. Nothing could be measured")?,
             None => writeln!(f, "4. The FPGA saves nothing now, so any saving will do")?,
+        }
+        let whole: f64 = self.usage.iter().map(|usage| usage.load_seconds).sum();
+        for usage in self.left_out() {
+            let reason = match usage.is_known {
+                true => "no accelerator was tried for it",
+                false => "there is no way to run it",
+            };
+            writeln!(
+                f,
+                "Left out: {}, with {:.0}% of the load, as {reason}. It might save more.",
+                usage.application.escape_debug(),
+                100.0 * usage.load_seconds / whole.max(f64::MIN_POSITIVE)
+            )?;
         }
         match self.proposal() {
             Some(Trial {

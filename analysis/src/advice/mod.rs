@@ -116,6 +116,22 @@ impl Advice {
         (present > 0.0).then(|| best / present)
     }
 
+    /// The applications that have no trial although they have a large load: a tenth of the whole, or
+    /// more than one that has a trial. A better proposal may lie among them.
+    pub fn left_out(&self) -> Vec<&Usage> {
+        let is_tried = |usage: &&Usage| {
+            self.trials
+                .iter()
+                .any(|it| it.application == usage.application)
+        };
+        let tenth = self.usage.iter().map(|it| it.load_seconds).sum::<f64>() / 10.0;
+        let tried = self.usage.iter().filter(is_tried);
+        let large = tried.map(|it| it.load_seconds).fold(tenth, f64::min);
+        (self.usage.iter())
+            .filter(|it| !is_tried(it) && it.load_seconds >= large)
+            .collect()
+    }
+
     /// The change that is worth making, if there is one.
     pub fn proposal(&self) -> Option<&Trial> {
         let best = self.trials.first()?;

@@ -1,6 +1,6 @@
 //! Measures applications in timed mode.
 
-use hsa_runtime::platform::Nyuzi;
+use hsa_runtime::platform::{Fpga, Nyuzi};
 use hsa_runtime::{Mode, Platform, Runtime, Statistics};
 use workloads::Workload;
 
@@ -18,7 +18,7 @@ const CACHES: [(u32, u32, u32); 3] = [(4, 16, 4), (16, 128, 4), (32, 256, 8)];
 #[derive(Debug)]
 pub struct Simulation {
     platform: Platform,
-    board: Board,
+    board: Fpga,
     known_times: Vec<(Run, f64)>,
 }
 
@@ -36,11 +36,18 @@ pub fn cpu_stand_in(present: &Nyuzi) -> Nyuzi {
     build(present, 1, CACHES[2], 150.0)
 }
 
-/// The clock of the paper's smallest build on a board that has at least so many cores.
-fn clock_mhz(board: Board, cores: u32) -> f64 {
-    match (board, cores) {
-        (Board::UltraZed, ..=1) | (Board::Sidewinder, ..=4) => 150.0,
-        _ => 100.0,
+/// The clock of the paper's smallest build on a board that has at least so many cores. Of other
+/// boards nothing is known, so there the `present` clock stays.
+fn clock_mhz(board: &Fpga, cores: u32, present: f64) -> f64 {
+    let most_cores_at_150 = match board {
+        _ if *board == Fpga::ultrazed() => 1,
+        _ if *board == Fpga::sidewinder() => 4,
+        _ => return present,
+    };
+    if cores <= most_cores_at_150 {
+        150.0
+    } else {
+        100.0
     }
 }
 
@@ -68,7 +75,11 @@ impl Run {
     }
 
     fn workload(&self) -> Result<Workload, Error> {
-        let unknown = || self.failure("it is none of the workloads that `bench` runs");
+        let unknown = || {
+            self.failure(
+                "it is none of the workloads that `bench` runs, and no program is given for it",
+            )
+        };
         let workload = workloads::named(&self.application).ok_or_else(unknown)?;
         if self.size.len() > workload.sides().len() {
             return Err(self.failure(format!("its size is {}", workload.sides().join(", "))));
@@ -88,6 +99,11 @@ impl Run {
 impl Simulation {
     /// The platform's first accelerator is the one in the FPGA.
     pub fn new(platform: Platform, board: Board) -> Result<Self, hsa_runtime::Error> {
+        Self::for_board(platform, board.into())
+    }
+
+    /// The same for any board.
+    pub fn for_board(platform: Platform, board: Fpga) -> Result<Self, hsa_runtime::Error> {
         platform.validate()?;
         Ok(Self {
             platform,
@@ -96,11 +112,40 @@ impl Simulation {
         })
     }
 
+    /// Its platform with only this Nyuzi accelerator. It is unstable.
+    #[doc(hidden)]
+    pub fn platform_with(&self, nyuzi: &Nyuzi) -> Platform {
+        let mut platform = self.platform.clone();
+        platform.nyuzi = vec![*nyuzi];
+        platform
+    }
+
+    /// The few accelerators that fit the board and promise most for `work` on so many bytes. The
+    /// smaller wins a tie. It is unstable.
+    #[doc(hidden)]
+    pub fn shortlist(&self, work: &Statistics, bytes: usize) -> Vec<Nyuzi> {
+        let present = self.present();
+        let with = |cores| {
+            let clock_mhz = clock_mhz(&self.board, cores, present.clock_mhz);
+            CACHES.map(|caches| build(&present, cores, caches, clock_mhz))
+        };
+        let mut builds: Vec<_> = CORES.into_iter().flat_map(with).collect();
+        builds.retain(|nyuzi| self.board.holds(self.platform_with(nyuzi).size()));
+        let time = |it: &Nyuzi| self.rough_seconds(it, work, bytes);
+        let size = |it: &Nyuzi| Resources::estimate(it).kilo_luts;
+        builds.sort_by(|a, b| {
+            time(a)
+                .total_cmp(&time(b))
+                .then(size(a).total_cmp(&size(b)))
+        });
+        builds.truncate(CANDIDATES);
+        builds
+    }
+
     /// Runs it and checks its result. Also gives the bytes of its data.
     fn simulate(&self, run: &Run, mode: Mode) -> Result<(Statistics, usize), Error> {
         let workload = run.workload()?;
-        let mut platform = self.platform.clone();
-        platform.nyuzi = vec![run.nyuzi];
+        let platform = self.platform_with(&run.nyuzi);
         let attempt = || {
             let runtime = Runtime::builder().platform(platform).mode(mode).start()?;
             let job = workload.prepare(&runtime)?;
@@ -159,29 +204,11 @@ impl Laboratory for Simulation {
         nyuzi
     }
 
-    /// Ranks all that fit the board by the counts of one fast run; the smaller wins a tie.
+    /// Ranks all that fit the board by the counts of one fast run.
     fn candidates(&mut self, application: &str, size: &[u32]) -> Result<Vec<Nyuzi>, Error> {
-        let present = self.present();
-        let board = self.board;
-        let (work, bytes) =
-            self.simulate(&Run::new(present, application, size, true), Mode::Fast)?;
-        let with =
-            |cores| CACHES.map(|caches| build(&present, cores, caches, clock_mhz(board, cores)));
-        let mut builds: Vec<_> = CORES.into_iter().flat_map(with).collect();
-        builds.retain(|nyuzi| board.fits(nyuzi));
-        let rank = |it: &Nyuzi| {
-            (
-                self.rough_seconds(it, &work, bytes),
-                Resources::estimate(it).kilo_luts,
-            )
-        };
-        builds.sort_by(|a, b| {
-            let a = rank(a);
-            let b = rank(b);
-            a.0.total_cmp(&b.0).then(a.1.total_cmp(&b.1))
-        });
-        builds.truncate(CANDIDATES);
-        Ok(builds)
+        let run = Run::new(self.present(), application, size, true);
+        let (work, bytes) = self.simulate(&run, Mode::Fast)?;
+        Ok(self.shortlist(&work, bytes))
     }
 
     fn time_on(&mut self, nyuzi: &Nyuzi, application: &str, size: &[u32]) -> Result<f64, Error> {

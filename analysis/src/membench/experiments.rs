@@ -48,6 +48,7 @@ experiments! {
     Mapping "mapping" "Throughput by address mapping",
     Random "random" "Sequential and random throughput",
     Database "database" "Throughput of the database patterns",
+    Lfsr "lfsr" "Random throughput by outstanding transactions",
 }
 
 fn powers_of_two(first: u32, last: u32) -> impl Iterator<Item = u32> {
@@ -108,7 +109,11 @@ impl Membench {
                 ("pattern", &["measured"], rows)
             }
             Experiment::Unit => sweep("unit bytes", 4, 64, |it, value| it.unit_bytes = value),
-            Experiment::Burst => sweep("burst", 1, 256, |it, value| it.burst = value),
+            Experiment::Burst => (
+                "burst",
+                &["measured", "a request each cycle"],
+                self.bursts(),
+            ),
             Experiment::Outstanding => ("outstanding", &["measured", "equation 4"], self.overlap()),
             Experiment::Stride => sweep("stride", 1, 1024, |it, value| it.stride = value),
             Experiment::Channels => sweep("channels", 1, channels, |it, value| it.channels = value),
@@ -121,6 +126,7 @@ impl Membench {
             ),
             Experiment::Random => ("pattern", &["measured"], self.random()),
             Experiment::Database => ("pattern", &["measured"], self.database()),
+            Experiment::Lfsr => ("outstanding", &["measured", "one at a time"], self.lfsr()),
         }
     }
 
@@ -171,6 +177,30 @@ impl Membench {
             Ok(row(stride, values))
         };
         powers_of_two(1, 1024).map(point).collect()
+    }
+
+    /// The paper says that bursts matter little because its engines can send a request in every cycle.
+    /// Ours can if they may have more requests outstanding than the latency has cycles.
+    fn bursts(&self) -> Rows {
+        let point = |burst| {
+            let measured = self.throughput_with(|it| it.burst = burst)?;
+            let unhindered =
+                self.throughput_with(|it| (it.burst, it.outstanding) = (burst, 256))?;
+            Ok(row(burst, [measured, unhindered]))
+        };
+        powers_of_two(1, 256).map(point).collect()
+    }
+
+    /// The paper's engines hide no latency at random addresses, whatever their limit. So they compare
+    /// with ours that wait for each read.
+    fn lfsr(&self) -> Rows {
+        let with = |count| {
+            self.throughput_with(|it| (it.pattern, it.outstanding) = (Pattern::Lfsr, count))
+        };
+        let waiting = with(1)?;
+        powers_of_two(2, 64)
+            .map(|count| Ok(row(count, [with(count)?, waiting])))
+            .collect()
     }
 
     /// The paper's equation 4 has a transaction begin every max(1, latency / outstanding) cycles.

@@ -7,7 +7,7 @@ use super::{Experiment, Membench, Table};
 /// A column's name, and its figures by the labels of their rows.
 type Column = (&'static str, &'static [(&'static str, f64)]);
 
-/// From the paper's Tables 2, 6, 8 and 9.
+/// From the paper's Tables 2 and 6 to 9.
 fn columns(experiment: Experiment) -> &'static [Column] {
     match experiment {
         Experiment::Latency => &[
@@ -41,6 +41,17 @@ fn columns(experiment: Experiment) -> &'static [Column] {
                 ("rs_tra", 13.26),
                 ("rr_tra", 3.51),
                 ("r_acc", 0.68),
+            ],
+        )],
+        Experiment::Lfsr => &[(
+            "paper",
+            &[
+                ("2", 5.96),
+                ("4", 6.00),
+                ("8", 5.57),
+                ("16", 5.82),
+                ("32", 5.57),
+                ("64", 5.64),
             ],
         )],
         _ => &[],

@@ -18,7 +18,34 @@ pub struct Axis {
     pub(super) values: Vec<String>,
 }
 
+/// What a key stands for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Role {
+    Field,
+    /// The preset or file that the fields are set in.
+    Platform,
+    /// A choice in the kernel or its launch, which takes no area.
+    Software,
+    /// The circumstances of a measurement, which nobody chooses for their speed.
+    Condition,
+}
+
+impl Role {
+    pub(super) fn of(key: &str) -> Self {
+        match key {
+            "platform" => Self::Platform,
+            "fences" | "caches" => Self::Condition,
+            _ if key == "group" || key.starts_with("define.") => Self::Software,
+            _ => Self::Field,
+        }
+    }
+}
+
 impl Axis {
+    pub(super) fn role(&self) -> Role {
+        Role::of(&self.key)
+    }
+
     /// The key without its table.
     pub(super) fn field(&self) -> &str {
         self.key.rsplit('.').next().unwrap_or_default()
@@ -29,6 +56,9 @@ impl Axis {
         let [own, others] = [self, other].map(|axis| axis.key.strip_suffix(axis.field()));
         let own = own.unwrap_or_default();
         let others = others.unwrap_or_default();
+        if self.role() != Role::Field || other.role() != Role::Field {
+            return self.key == other.key;
+        }
         self.field() == other.field() && (own.starts_with(others) || others.starts_with(own))
     }
 }

@@ -26,13 +26,28 @@ const FIGURES: [(&str, Figure); 11] = [
 
 pub(super) fn text(report: &Report) -> String {
     let mut headings = vec!["kernel", "platform"];
-    headings.extend(report.plan.vary.iter().map(|axis| axis.key.as_str()));
+    let keys = report.plan.vary.iter().map(|axis| axis.key.as_str());
+    // No two columns may have one name.
+    headings.extend(keys.map(|key| {
+        if key == "platform" {
+            "varied_platform"
+        } else {
+            key
+        }
+    }));
     headings.push("status");
     headings.extend(FIGURES.map(|(heading, _)| heading));
     headings.extend(["estimated_board_percent", "estimated_to_fit"]);
     headings.extend(["best", "reason"]);
+    let has_estimates = report.has_estimated_times();
+    headings.extend(has_estimates.then_some("time_is_estimate"));
     let platform = report.platform();
-    let rows = report.rows().iter().map(|row| line(&cells(row, &platform)));
+    let rows = report.rows().iter().map(|row| {
+        let mut cells = cells(row, &platform);
+        let is_estimate = row.outcome.measurement().map(Measurement::time_is_estimate);
+        cells.extend(has_estimates.then(|| is_estimate.map_or(String::new(), |it| it.to_string())));
+        line(&cells)
+    });
     line(&headings) + &rows.collect::<String>()
 }
 

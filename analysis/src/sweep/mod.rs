@@ -6,7 +6,9 @@
 
 mod axis;
 mod csv;
+mod front;
 mod journal;
+mod page;
 mod plan;
 mod plot;
 mod report;
@@ -24,9 +26,9 @@ use plan::Plan;
 pub use plan::{Shard, Subject};
 pub use report::{Report, Row};
 pub use results::{Measurement, Outcome, Results};
-pub use space::Space;
+pub use space::{Point, Space};
 
-use crate::{Resources, in_parallel};
+use crate::in_parallel;
 
 /// Of journals and of `results.json`. Every earlier version must stay readable.
 const VERSION: u32 = 1;
@@ -37,6 +39,9 @@ const MAX_RUNS: usize = 100_000;
 const JSON_FILE: &str = "results.json";
 const CSV_FILE: &str = "results.csv";
 const PLOT_FILE: &str = "plot.svg";
+
+/// The file in a sweep's folder that is for [`Report::to_html`].
+pub const PAGE_FILE: &str = "results.html";
 
 /// Why a sweep cannot start or go on. A run that fails is an [`Outcome`] instead.
 #[derive(Debug, thiserror::Error)]
@@ -86,6 +91,7 @@ impl Sweep {
         let plan = Plan::new(&space, subjects)?;
         let mut results = Results::none_of(plan.clone());
         results.add_folder(folder)?;
+        results.update_prices();
         Ok(Self {
             journal: Journal::open(folder, shard, &plan)?,
             space,
@@ -114,9 +120,21 @@ impl Sweep {
     /// `measure` runs the subject with that index. `observe` gets a run's name and its outcome once
     /// that is safe in the journal.
     pub fn run(
-        mut self,
+        self,
         threads: usize,
         measure: impl Fn(usize, &Runtime) -> Result<Statistics, String> + Sync,
+        observe: impl Fn(&str, &Outcome) + Sync,
+    ) -> Result<Results, Error> {
+        let at_point = |_, subject, point: &Point| point.time(|runtime| measure(subject, runtime));
+        self.run_at_points(threads, at_point, observe)
+    }
+
+    /// The same, where `measure` gets the run's number, its subject's index and its point. It is unstable.
+    #[doc(hidden)]
+    pub fn run_at_points(
+        mut self,
+        threads: usize,
+        measure: impl Fn(usize, usize, &Point) -> Result<Measurement, String> + Sync,
         observe: impl Fn(&str, &Outcome) + Sync,
     ) -> Result<Results, Error> {
         let pending: Vec<_> = self.pending().collect();
@@ -141,25 +159,28 @@ impl Sweep {
     fn attempt(
         &self,
         run: usize,
-        measure: impl Fn(usize, &Runtime) -> Result<Statistics, String>,
+        measure: impl Fn(usize, usize, &Point) -> Result<Measurement, String>,
     ) -> Outcome {
         let (subject, point) = self.results.plan.locate(run);
-        let start = |platform| {
-            let builder = Runtime::builder().platform(platform);
-            builder.mode(Mode::Timed).host_threads(1).start()
-        };
-        let platform = self.space.platform(point).map_err(Into::into);
-        let measured = match platform.and_then(start) {
-            Err(hsa_runtime::Error::Platform(PlatformError::Impossible { reason, .. })) => {
-                return Outcome::Impossible { reason };
-            }
+        let measured = match self.space.point(point) {
+            Err(PlatformError::Impossible { reason, .. }) => return Outcome::Impossible { reason },
             Err(error) => Err(error.to_string()),
-            Ok(runtime) => measure(subject, &runtime).and_then(|statistics| {
-                let estimated = Resources::of_platform(runtime.platform());
-                Measurement::new(&statistics, estimated).ok_or("it was not timed".into())
-            }),
+            Ok(point) => measure(run, subject, &point),
         };
         measured.map_or_else(|reason| Outcome::Failed { reason }, Outcome::Ok)
+    }
+}
+
+impl Point<'_> {
+    /// Measures the dispatch that `run` makes on a timed system of its own.
+    pub fn time(
+        &self,
+        run: impl FnOnce(&Runtime) -> Result<Statistics, String>,
+    ) -> Result<Measurement, String> {
+        let builder = Runtime::builder().platform(self.platform.clone());
+        let runtime = builder.mode(Mode::Timed).host_threads(1).start();
+        let statistics = run(&runtime.map_err(|error| error.to_string())?)?;
+        Measurement::of_dispatch(&statistics, &self.platform).ok_or("it was not timed".into())
     }
 }
 

@@ -1,8 +1,10 @@
 //! What makes one sweep differ from another, and how its runs are numbered.
 
 use std::fmt;
+use std::path::PathBuf;
 use std::str::FromStr;
 
+use hsa_runtime::Platform;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
@@ -42,6 +44,9 @@ pub(super) struct Plan {
     pub(super) platform: String,
     /// Text stays readable whatever fields a later release gives a platform.
     platform_toml: String,
+    /// The same for each value of the key `platform`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    alternatives_toml: Vec<String>,
     pub(super) set: Vec<String>,
     pub(super) vary: Vec<Axis>,
     pub(super) kernels: Vec<Subject>,
@@ -53,12 +58,29 @@ impl Plan {
             release: env!("CARGO_PKG_VERSION").into(),
             platform: space.base.name.clone(),
             platform_toml: space.base.to_toml(),
+            alternatives_toml: space.alternatives.iter().map(Platform::to_toml).collect(),
             set: space.settings.clone(),
             vary: space.axes.clone(),
             kernels: subjects,
         };
         plan.check().map_err(Error::Request)?;
         Ok(plan)
+    }
+
+    /// The space that it was made from, unless a stored plan has been damaged.
+    pub(super) fn space(&self) -> Option<Space> {
+        let parse = |text: &String| Platform::from_toml(&self.platform, text).ok();
+        Some(Space {
+            base: parse(&self.platform_toml)?,
+            alternatives: self
+                .alternatives_toml
+                .iter()
+                .map(parse)
+                .collect::<Option<_>>()?,
+            settings: self.set.clone(),
+            axes: self.vary.clone(),
+            points: self.points(),
+        })
     }
 
     pub(super) fn check(&self) -> Result<(), String> {
@@ -95,6 +117,8 @@ impl Plan {
             Some(format!("{aspect} `{found}`, not `{wanted}`"))
         } else if self.platform_toml != wanted.platform_toml {
             Some(format!("platform `{}` had other fields", self.platform))
+        } else if self.alternatives_toml != wanted.alternatives_toml {
+            Some("one of its platforms had other fields".into())
         } else {
             let differs = self.kernels != wanted.kernels;
             differs.then(|| "its kernels had other code or arguments".into())
@@ -112,6 +136,23 @@ impl Plan {
             ("it varies", axes.join(" ")),
             ("it runs", subjects.join(", ")),
         ]
+    }
+}
+
+impl Space {
+    /// A name for the folder of a sweep that is given none. The same sweep gets it again, and another
+    /// does not. It is unstable.
+    #[doc(hidden)]
+    pub fn folder_for(&self, subjects: &[Subject]) -> PathBuf {
+        let plan = Plan::new(self, subjects.to_vec()).ok();
+        let hash = Sha256::digest(serde_json::to_vec(&plan).unwrap_or_default());
+        let name = subjects.first().map_or("", |it| &it.name);
+        let name: String = name
+            .chars()
+            .filter(|&c| c.is_ascii_alphanumeric() || "-_".contains(c))
+            .take(40)
+            .collect();
+        format!("sweep-{name}-{:.8}", format!("{hash:x}")).into()
     }
 }
 

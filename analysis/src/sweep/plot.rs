@@ -3,7 +3,6 @@
 use plotters::coord::Shift;
 use plotters::prelude::*;
 
-use super::report::undominated;
 use super::{Report, Row, Subject};
 use crate::plot::{COLOURS, Drawn, FONT, number};
 
@@ -75,7 +74,9 @@ impl Panel {
         let positions: Vec<_> = rows.iter().map(position).collect();
         let mut list = vec!["Best trade-offs".to_owned()];
         let mut best = Vec::new();
-        let front = undominated(&rows.iter().map(Row::costs).collect::<Vec<_>>());
+        let mut front = Vec::from_iter((0..rows.len()).filter(|&point| rows[point].is_best));
+        let size = |point: usize| rows[point].board_percent.unwrap_or_default();
+        front.sort_by(|&a, &b| size(a).total_cmp(&size(b)));
         for &point in &front {
             // Runs that tie share a dot and its number.
             if best.last() != positions[point].as_ref() {
@@ -135,7 +136,7 @@ impl Panel {
             .y_labels(7)
             .x_label_formatter(&|&x| number(x))
             .y_label_formatter(&time)
-            .x_desc(format!("estimated size, % of the {}", report.board))
+            .x_desc(format!("estimated size, % of the {}", report.board.name()))
             .y_desc(y_label)
             .label_style((FONT, 15))
             .draw()?;

@@ -1,18 +1,25 @@
 //! Results set against a board: what fits it, and which trade-offs are best.
 
+use std::collections::{BTreeMap, BTreeSet};
+
+use hsa_runtime::Platform;
+use hsa_runtime::platform::Fpga;
 use serde::Serialize;
 use serde_json::{Map, Number, Value, json};
 
-use super::axis::{settings_at, values_at};
+use super::axis::{Role, settings_at, values_at};
 use super::journal::Record;
-use super::{CSV_FILE, JSON_FILE, Outcome, PLOT_FILE, Plan, Results, VERSION, csv, plot};
-use crate::{Board, Resources};
+use super::{
+    CSV_FILE, JSON_FILE, Outcome, PLOT_FILE, Plan, Results, VERSION, csv, front, page, plot,
+};
+use crate::Board;
 
 /// The table of a sweep.
 pub struct Report<'a> {
     pub(super) plan: &'a Plan,
-    pub(super) board: Board,
+    pub(super) board: Fpga,
     rows: Vec<Row<'a>>,
+    caveats: Vec<String>,
 }
 
 /// One run in a [`Report`].
@@ -28,7 +35,9 @@ pub struct Row<'a> {
     pub board_percent: Option<f64>,
     /// Whether it is estimated to fit the board, if it was measured.
     pub fits: Option<bool>,
-    /// Whether no other run of its kernel is as fast and as small, and better in one of the two.
+    /// Whether it fits, and no other run of its kernel is faster without being larger, or smaller
+    /// without being slower. Only runs that agree in all that has no price are compared, and
+    /// differences within the model's error do not count.
     pub is_best: bool,
 }
 
@@ -42,16 +51,17 @@ impl Row<'_> {
 impl Results {
     /// With no `board`, the UltraZed's presets get their own and all else the Sidewinder-100.
     pub fn report(&self, board: Option<Board>) -> Report<'_> {
+        self.report_for(board.map(Fpga::from))
+    }
+
+    /// The same for any board.
+    pub fn report_for(&self, board: Option<Fpga>) -> Report<'_> {
         let plan = &self.plan;
-        let board = board.unwrap_or(if plan.platform.starts_with("ultrazed") {
-            Board::UltraZed
-        } else {
-            Board::Sidewinder
-        });
+        let board = board.unwrap_or_else(|| Fpga::for_platform(&plan.platform));
         let mut rows = Vec::new();
         for (run, outcome) in self.outcomes.iter().enumerate() {
             let (subject, point) = plan.locate(run);
-            let estimated = outcome.measurement().map(|it| it.estimated);
+            let estimated = outcome.measurement().map(|it| it.estimated.size());
             rows.push(Row {
                 kernel: &plan.kernels[subject].name,
                 values: values_at(&plan.vary, point),
@@ -61,29 +71,111 @@ impl Results {
                 is_best: false,
             });
         }
-        for rows in rows.chunks_mut(plan.points()) {
-            let costs: Vec<_> = rows.iter().map(Row::costs).collect();
-            for index in undominated(&costs) {
-                rows[index].is_best = true;
-            }
+        let mut report = Report {
+            plan,
+            board,
+            rows,
+            caveats: Vec::new(),
+        };
+        match self.has_first_prices() {
+            true => report.judge_as_first_release(),
+            false => report.judge(),
         }
-        Report { plan, board, rows }
+        report
     }
 }
 
-/// The indices of the Pareto front, from the smallest to the fastest.
-pub(super) fn undominated(costs: &[Option<(f64, f64)>]) -> Vec<usize> {
-    let known = |(index, costs): (usize, &Option<_>)| Some((index, (*costs)?));
-    let mut front: Vec<(_, (f64, f64))> = costs.iter().enumerate().filter_map(known).collect();
-    front.sort_by(|(_, a), (_, b)| a.0.total_cmp(&b.0).then(a.1.total_cmp(&b.1)));
-    let mut fastest = (f64::NAN, f64::INFINITY);
-    front.retain(|&(_, costs)| {
-        if costs.1 < fastest.1 {
-            fastest = costs;
+impl Report<'_> {
+    /// Marks the best runs, and says what a reader must know of them.
+    fn judge(&mut self) {
+        let space = self.plan.space();
+        let platform_at = |index| Some(space.as_ref()?.point(index).ok()?.platform);
+        // Points compete only if they agree in all these settings.
+        let mut classes: BTreeMap<Vec<(String, String)>, Vec<usize>> = BTreeMap::new();
+        let mut without_rtl = BTreeSet::new();
+        for index in 0..self.plan.points() {
+            let Some(platform) = platform_at(index) else {
+                continue;
+            };
+            without_rtl.extend(platform.settings_without_rtl());
+            let settings = self.unpriced_settings(&platform, index);
+            classes.entry(settings).or_default().push(index);
         }
-        costs == fastest
-    });
-    front.into_iter().map(|(index, _)| index).collect()
+        // A run that is alone in its class has beaten nothing.
+        let contests = classes
+            .values()
+            .filter(|points| points.len() > 1 || classes.len() == 1);
+        for points in contests {
+            for rows in self.rows.chunks_mut(self.plan.points()) {
+                let fitting = |&point: &usize| {
+                    rows[point]
+                        .costs()
+                        .filter(|_| rows[point].fits == Some(true))
+                };
+                for index in front::best(&Vec::from_iter(points.iter().map(fitting))) {
+                    rows[points[index]].is_best = true;
+                }
+            }
+        }
+
+        self.caveats.push(format!(
+            "FPGA resources are estimates, from the paper's Table 1 and from synthesis. \
+             Percentages are of the {}'s scarcest resource.",
+            self.board.name()
+        ));
+        let is_shared = |setting: &&(String, String)| classes.keys().all(|it| it.contains(setting));
+        let differing = classes.keys().flatten().filter(|it| !is_shared(it));
+        let keys = BTreeSet::from_iter(differing.map(|(key, _)| key.as_str()));
+        if !keys.is_empty() {
+            let keys = Vec::from_iter(keys).join(", ");
+            (self.caveats).push(format!("The estimates put no price on {keys}, so only points that agree there are compared."));
+        }
+        if !without_rtl.is_empty() {
+            let settings = Vec::from_iter(without_rtl).join(", ");
+            (self.caveats).push(format!(
+                "No RTL has {settings}, so times and prices with that are the model's alone."
+            ));
+        }
+        if self.has_estimated_times() {
+            (self.caveats).push("Times are estimates, as only some dispatches were timed.".into());
+        }
+    }
+
+    fn unpriced_settings(&self, platform: &Platform, point: usize) -> Vec<(String, String)> {
+        let values = values_at(&self.plan.vary, point).into_iter();
+        let conditions = values.filter(|&(key, _)| Role::of(key) == Role::Condition);
+        let mut settings = platform.unpriced_settings();
+        settings.extend(conditions.map(|(key, value)| (key.to_owned(), value.to_owned())));
+        settings
+    }
+
+    /// What the first release has stored must come out as it went in.
+    fn judge_as_first_release(&mut self) {
+        for rows in self.rows.chunks_mut(self.plan.points()) {
+            for index in front::undominated(&Vec::from_iter(rows.iter().map(Row::costs))) {
+                rows[index].is_best = true;
+            }
+        }
+        self.caveats.push(format!(
+            "FPGA resources are estimates, fitted to the paper's Table 1. \
+             Percentages are of the {}'s scarcest resource.",
+            self.board.name()
+        ));
+        let axes = self.plan.vary.iter();
+        let free = axes.filter(|axis| !["count", "cores", "l2_kib"].contains(&axis.field()));
+        let free = Vec::from_iter(free.map(|axis| axis.key.as_str())).join(", ");
+        if !free.is_empty() {
+            self.caveats
+                .push(format!("The estimates put no price on {free}."));
+        }
+        let old = "An earlier release has priced and judged these runs. Repeat the sweep's command for today's prices.";
+        self.caveats.push(old.into());
+    }
+
+    pub(super) fn has_estimated_times(&self) -> bool {
+        let mut measurements = self.rows.iter().filter_map(|row| row.outcome.measurement());
+        measurements.any(|it| it.time_is_estimate())
+    }
 }
 
 impl<'a> Report<'a> {
@@ -94,27 +186,23 @@ impl<'a> Report<'a> {
 
     /// The platform, with the settings that all points share.
     pub fn platform(&self) -> String {
-        let words = std::iter::once(&self.plan.platform).chain(&self.plan.set);
-        words.map(String::as_str).collect::<Vec<_>>().join(" ")
+        let is_varied = self
+            .plan
+            .vary
+            .iter()
+            .any(|axis| axis.role() == Role::Platform);
+        let name = if is_varied {
+            "(varied)"
+        } else {
+            &self.plan.platform
+        };
+        let words = std::iter::once(name).chain(self.plan.set.iter().map(String::as_str));
+        words.collect::<Vec<_>>().join(" ")
     }
 
     /// Sentences on what the estimates are, and on the varied keys that they are blind to.
     pub fn caveats(&self) -> Vec<String> {
-        let mut caveats = vec![format!(
-            "FPGA resources are estimates, fitted to the paper's Table 1. \
-             Percentages are of the {}'s scarcest resource.",
-            self.board
-        )];
-        let axes = self.plan.vary.iter();
-        let free = axes.filter(|axis| !Resources::FIELDS.contains(&axis.field()));
-        let free: Vec<_> = free.map(|axis| axis.key.as_str()).collect();
-        if !free.is_empty() {
-            caveats.push(format!(
-                "The estimates put no price on {}.",
-                free.join(", ")
-            ));
-        }
-        caveats
+        self.caveats.clone()
     }
 
     pub(super) fn label_of(&self, point: usize) -> String {
@@ -130,13 +218,18 @@ impl<'a> Report<'a> {
         ]
     }
 
+    /// One page with a chart and a table for each kernel. It needs no other file and runs no script.
+    pub fn to_html(&self) -> String {
+        page::html(self)
+    }
+
     /// The stored form, which [`Results::merge`] reads.
     pub fn to_json(&self) -> String {
         let runs = self.rows.iter().enumerate().map(JsonRow::new);
         let json = json!({
             "version": VERSION,
             "sweep": self.plan,
-            "board": self.board.to_string(),
+            "board": self.board.name(),
             "caveats": self.caveats(),
             "runs": runs.collect::<Vec<_>>(),
         });
@@ -173,23 +266,5 @@ impl<'a> JsonRow<'a> {
             estimated_to_fit: row.fits,
             best: row.is_best,
         }
-    }
-}
-
-#[test]
-fn the_front_is_what_its_definition_says() {
-    let mut rng = fastrand::Rng::with_seed(7);
-    for _ in 0..500 {
-        let count = rng.usize(0..20);
-        // Few distinct values make many ties.
-        let mut cost = || f64::from(rng.u8(0..6));
-        let mut point = |_| (cost() > 0.0).then(|| (cost(), cost()));
-        let costs: Vec<_> = (0..count).map(&mut point).collect();
-        let beats = |a: (f64, f64), b: (f64, f64)| a.0 <= b.0 && a.1 <= b.1 && a != b;
-        let is_unbeaten = |own| !costs.iter().flatten().any(|&other| beats(other, own));
-        let expected = (0..count).filter(|&index| costs[index].is_some_and(is_unbeaten));
-        let mut front = undominated(&costs);
-        front.sort_unstable();
-        assert_eq!(front, expected.collect::<Vec<_>>(), "{costs:?}");
     }
 }

@@ -3,11 +3,12 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use hsa_runtime::Statistics;
+use hsa_runtime::profiling::Times;
+use hsa_runtime::{Platform, Statistics};
 use serde::{Deserialize, Serialize};
 
 use super::journal::{self, Record, Stored};
-use super::{CSV_FILE, Error, JSON_FILE, PLOT_FILE, Plan};
+use super::{CSV_FILE, Error, JSON_FILE, PAGE_FILE, PLOT_FILE, Plan};
 use crate::Resources;
 
 /// What came of one run.
@@ -58,6 +59,19 @@ impl Outcome {
         }
     }
 
+    /// Whether both have found the same, whichever release has priced them.
+    fn agrees_with(&self, other: &Self) -> bool {
+        let (Self::Ok(own), Self::Ok(other)) = (self, other) else {
+            return self == other;
+        };
+        let priced_alike = Measurement {
+            estimated: own.estimated,
+            is_fully_priced: own.is_fully_priced,
+            ..other.clone()
+        };
+        *own == priced_alike
+    }
+
     /// A failure is not, as the host may have been short of time or memory.
     pub(super) fn is_settled(&self) -> bool {
         matches!(self, Self::Ok(_) | Self::Impossible { .. })
@@ -75,10 +89,17 @@ pub struct Measurement {
     pub(super) bytes_read: u64,
     pub(super) bytes_written: u64,
     pub(super) estimated: Resources,
+    /// False for the first release's estimates, which knew only `count`, `cores` and `l2_kib`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(super) is_fully_priced: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    time_is_estimate: bool,
 }
 
 impl Measurement {
-    pub(super) fn new(statistics: &Statistics, estimated: Resources) -> Option<Self> {
+    /// That of one dispatch, if it was timed. It is unstable.
+    #[doc(hidden)]
+    pub fn of_dispatch(statistics: &Statistics, platform: &Platform) -> Option<Self> {
         let timing = statistics.timing.as_ref()?;
         let counters = &timing.counters;
         Some(Self {
@@ -89,11 +110,36 @@ impl Measurement {
             l2_misses: counters.l2_cache.misses,
             bytes_read: counters.bytes_read,
             bytes_written: counters.bytes_written,
-            estimated,
+            estimated: Resources::of_platform(platform),
+            is_fully_priced: true,
+            time_is_estimate: timing.is_estimate,
         })
     }
 
-    /// The simulated time of the whole dispatch.
+    /// That of a whole program. It is unstable.
+    #[doc(hidden)]
+    pub fn of_program(times: &Times, platform: &Platform) -> Self {
+        let costs = times.costs();
+        Self {
+            picoseconds: times.elapsed().picoseconds(),
+            cycles: times.cycles(),
+            instructions: costs.instructions,
+            l1d_misses: costs.l1d_misses,
+            l2_misses: costs.l2_misses,
+            bytes_read: costs.bytes_read,
+            bytes_written: costs.bytes_written,
+            estimated: Resources::of_platform(platform),
+            is_fully_priced: true,
+            time_is_estimate: times.is_estimate(),
+        }
+    }
+
+    /// Whether only some dispatches were timed.
+    pub fn time_is_estimate(&self) -> bool {
+        self.time_is_estimate
+    }
+
+    /// The simulated time of the whole dispatch or program.
     pub fn seconds(&self) -> f64 {
         self.picoseconds as f64 / 1e12
     }
@@ -142,7 +188,34 @@ impl Results {
         if !sources.iter().any(|source| source == destination) {
             merged.add_folder(destination)?;
         }
+        if !merged.has_first_prices() {
+            merged.update_prices();
+        }
         Ok(merged)
+    }
+
+    /// Whether it is all the first release's work. Such results stay as that release has judged them.
+    pub(super) fn has_first_prices(&self) -> bool {
+        let mut measurements = self
+            .outcomes
+            .iter()
+            .filter_map(Outcome::measurement)
+            .peekable();
+        measurements.peek().is_some() && measurements.all(|it| !it.is_fully_priced)
+    }
+
+    /// Gives the first release's runs today's estimates, so that they compare with new runs.
+    pub(super) fn update_prices(&mut self) {
+        let space = self.plan.space();
+        for (run, outcome) in self.outcomes.iter_mut().enumerate() {
+            if let Outcome::Ok(measurement) = outcome
+                && !measurement.is_fully_priced
+                && let Some(Ok(point)) = space.as_ref().map(|it| it.point(self.plan.locate(run).1))
+            {
+                measurement.estimated = Resources::of_platform(&point.platform);
+                measurement.is_fully_priced = true;
+            }
+        }
     }
 
     pub(super) fn none_of(plan: Plan) -> Self {
@@ -155,7 +228,9 @@ impl Results {
     /// Takes in the folder that a report will go to. Fails if that would replace something else.
     pub(super) fn add_folder(&mut self, folder: &Path) -> Result<(), Error> {
         let files = stored_in(folder)?;
-        let mut outputs = [CSV_FILE, PLOT_FILE].into_iter().map(|it| folder.join(it));
+        let mut outputs = [CSV_FILE, PLOT_FILE, PAGE_FILE]
+            .into_iter()
+            .map(|it| folder.join(it));
         if let Some(path) = outputs.find(|path| files.is_empty() && path.exists()) {
             let reason = "it is no sweep's, and would be replaced; choose another folder";
             return Err(Error::file(&path, reason));
@@ -176,7 +251,7 @@ impl Results {
         for Record { run, outcome } in stored.runs {
             let unknown = || Error::file(path, format!("its sweep has no run {run}"));
             let known = self.outcomes.get_mut(run).ok_or_else(unknown)?;
-            if known.is_settled() && outcome.is_settled() && *known != outcome {
+            if known.is_settled() && outcome.is_settled() && !known.agrees_with(&outcome) {
                 let name = self.plan.name_of(run);
                 let reason = format!("its figures for {name} differ from another file's");
                 return Err(Error::file(path, reason));

@@ -37,7 +37,7 @@ pub(super) struct Preprocessor {
         value_name = "NAME[=VALUE]",
         display_order = 50
     )]
-    defines: Vec<String>,
+    pub(super) defines: Vec<String>,
     /// Search a folder for the files that OpenCL C includes
     #[arg(
         short = 'I',
@@ -45,7 +45,7 @@ pub(super) struct Preprocessor {
         value_name = "FOLDER",
         display_order = 50
     )]
-    includes: Vec<PathBuf>,
+    pub(super) includes: Vec<PathBuf>,
     /// Use the floating-point unit as it is, and short approximations (faster, less exact)
     #[arg(long, display_order = 50)]
     pub(super) relaxed_math: bool,

@@ -81,9 +81,17 @@ impl Sources {
 
     /// Code for the platform's first accelerator.
     pub(super) fn compile(&self, platform: &Platform, is_for_checks: bool) -> Result<CodeObject> {
-        let mut program = Program::new();
         let mut compiler = self.preprocessor.compiler();
         compiler.for_checks(is_for_checks);
+        self.compile_with(platform, compiler)
+    }
+
+    pub(super) fn compile_with(
+        &self,
+        platform: &Platform,
+        compiler: opencl::Compiler,
+    ) -> Result<CodeObject> {
+        let mut program = Program::new();
         program.set_opencl_compiler(compiler);
         for path in &self.files {
             let input = Input::read(path)?;
@@ -100,9 +108,9 @@ impl Sources {
                 None => program.add_module(name, &input.contents)?,
             };
         }
-        let mut options = platform.nyuzi[0].finalize_options();
+        let mut options = platform.finalize_options();
         options.offsets_stay_in_objects = !self.exact_addresses;
-        options.relaxes_math = self.preprocessor.relaxed_math;
+        options.relaxes_math |= self.preprocessor.relaxed_math;
         options.vectorizes = !self.no_vectorize;
         options.skipped_passes.clone_from(&self.skip_pass);
         Ok(program.finalize(&options)?)

@@ -8,4 +8,6 @@ pub(crate) struct Location {
     pub(crate) index: Option<u32>,
     /// The entry's own line, or 0.
     pub(crate) line: u32,
+    /// Whether it is part of a floating-point operation that the unit does not do.
+    pub(crate) is_software_float: bool,
 }

@@ -18,8 +18,8 @@ use cranelift_entity::SecondaryMap;
 use nyuzi_isa::Fpu;
 
 use crate::ir::{
-    Block, Builder, Effect, FloatOp, Function, Graph, Heat, Inst, Integer, Kind, Loops, Math, Op,
-    Query, Routine, Type, Val, Value, expand,
+    Block, Builder, Effect, FloatOp, Function, Graph, Heat, Inst, Integer, Kind, Location, Loops,
+    Math, Op, Query, Routine, Type, Val, Value, expand,
 };
 use crate::library::float::{Attempt, relaxed, short, unit};
 use crate::library::math::{compute, size};
@@ -50,6 +50,10 @@ pub(crate) fn lower_math(function: &mut Function, fpu: Fpu, budget: usize) -> bo
             return Some(mended(attempt, math.exact(), offered.args, may_call));
         }
         let (math, args) = narrowed(math.exact(), offered.args);
+        b.set_location(Location {
+            is_software_float: is_software_float(fpu, math),
+            ..b.location()
+        });
         if let Some(attempt) = unit::attempt(fpu, math, &args) {
             return Some(mended(attempt, math, &args, may_call));
         }
@@ -65,6 +69,15 @@ pub(crate) fn lower_math(function: &mut Function, fpu: Fpu, budget: usize) -> bo
         })
     });
     true
+}
+
+/// A fused multiply-add is some 30 instructions even where the unit does each of them.
+fn is_software_float(fpu: Fpu, math: Math) -> bool {
+    match math {
+        Math::Divide(_) | Math::Remainder(_) => false,
+        Math::Float(_, FloatOp::MultiplyAdd(_)) => true,
+        _ => !unit::handles(fpu, math),
+    }
 }
 
 /// Converts a word in place of a wide integer that is known to be one, such as an id.
@@ -201,6 +214,10 @@ fn call<'b>(b: &'b Builder, routine: fn(Math) -> Routine, math: Math, args: &[Va
 /// The body of [`Routine::Math`], or if `is_rare` of [`Routine::RareMath`].
 pub(crate) fn math_routine(math: Math, is_rare: bool) -> Function {
     let b = Builder::of_kind(Kind::Routine);
+    b.set_location(Location {
+        is_software_float: is_software_float(Fpu::None, math),
+        ..Location::default()
+    });
     let mut inputs = b.inputs();
     let types = math.argument_types().into_iter();
     let args: Vec<_> = types.map(|ty| Val::from_words(ty, &mut inputs)).collect();

@@ -51,7 +51,7 @@ pub(crate) const TABLE: &[Row] = {
 
         row(Vectorize, for_speed,       &[STENCIL],                    &[CLEAN_UP]),
         // Simplifying now moves what all wavefronts share out of the loop over them.
-        row(Vectorize, always,          &[CANON_LOOPS, VECTORIZE],     SIMPLIFY),
+        row(Vectorize, always,          &[CANON_LOOPS, BLOCKS, VECTORIZE], SIMPLIFY),
         row(Vectorize, has_small_loops, &[CANON_LOOPS, STRENGTH],      SIMPLIFY),
         row(Vectorize, has_small_loops, &[CANON_LOOPS, ROTATE_SUMS],   SIMPLIFY),
 
@@ -155,9 +155,20 @@ const ROTATE_SUMS: Pass = optional("rotate-sums", |unit| {
     Ok(idioms::rotate_sums(&mut unit.function))
 });
 
+/// `vectorize` does its work, as only that knows which addresses are consecutive.
+const BLOCKS: Pass = optional("block-accesses", |unit| {
+    unit.makes_block_accesses = true;
+    Ok(false)
+});
 const VECTORIZE: Pass = lowering("vectorize", Level::Vector, |unit| {
     unit.had_loops = unit.function.has_loops();
-    unit.function = vectorize::vectorize(&unit.function, unit.settings.restricted)?;
+    unit.function = vectorize::vectorize(
+        &unit.function,
+        vectorize::Choices {
+            restricted: unit.settings.restricted,
+            makes_block_accesses: unit.makes_block_accesses,
+        },
+    )?;
     Ok(true)
 });
 

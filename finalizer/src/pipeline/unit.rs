@@ -67,6 +67,8 @@ pub(crate) struct Unit {
     pub(crate) last_row_changed: bool,
     /// Whether it had loops before `vectorize` added its own.
     pub(crate) had_loops: bool,
+    /// Whether `vectorize` may turn consecutive addresses into block accesses.
+    pub(crate) makes_block_accesses: bool,
     /// The stack that each wavefront needs, if `whole-groups` has succeeded.
     pub(crate) wavefront_bytes: Option<u32>,
     /// Whether it is a routine that leaves all registers but its results as they were.
@@ -86,6 +88,7 @@ impl Unit {
             level: Level::Lifted,
             last_row_changed: false,
             had_loops: false,
+            makes_block_accesses: false,
             wavefront_bytes: None,
             saves_registers: false,
             callees: Callees::default(),

@@ -36,8 +36,16 @@ use memory::Lanes;
 use records::{Record, Records, find_records};
 use routine::Outputs;
 
+/// What the pass may assume and do.
+#[derive(Clone, Copy)]
+pub(crate) struct Choices {
+    pub(crate) restricted: Restricted,
+    /// If not, every access that is not uniform is a gather or a scatter.
+    pub(crate) makes_block_accesses: bool,
+}
+
 /// The function's loops must be canonical.
-pub(crate) fn vectorize(function: &Function, restricted: Restricted) -> Result<Function, String> {
+pub(crate) fn vectorize(function: &Function, choices: Choices) -> Result<Function, String> {
     let analysis = DivergenceAnalysis::of(function)?;
     let is_routine = function.kind == Kind::Routine;
     let builder = Builder::of_kind(if is_routine {
@@ -50,7 +58,7 @@ pub(crate) fn vectorize(function: &Function, restricted: Restricted) -> Result<F
     } else {
         (Context::begin(&builder, function), Outputs::new())
     };
-    Vectorizer::new(&builder, function, &analysis, restricted, context, outputs).run();
+    Vectorizer::new(&builder, function, &analysis, choices, context, outputs).run();
     Ok(builder.finish())
 }
 
@@ -59,6 +67,7 @@ struct Vectorizer<'b> {
     source: &'b Function,
     analysis: &'b DivergenceAnalysis<'b>,
     context: Context<'b>,
+    makes_block_accesses: bool,
     aliasing: Aliasing<'b>,
     alignments: Alignments<'b>,
     outputs: Outputs,
@@ -83,7 +92,7 @@ impl<'b> Vectorizer<'b> {
         builder: &'b Builder,
         source: &'b Function,
         analysis: &'b DivergenceAnalysis<'b>,
-        restricted: Restricted,
+        choices: Choices,
         context: Context<'b>,
         outputs: Outputs,
     ) -> Self {
@@ -92,7 +101,8 @@ impl<'b> Vectorizer<'b> {
             source,
             analysis,
             context,
-            aliasing: Aliasing::of(source, analysis, restricted),
+            makes_block_accesses: choices.makes_block_accesses,
+            aliasing: Aliasing::of(source, analysis, choices.restricted),
             alignments: Alignments::of(source, analysis.layout.blocks()),
             outputs,
             reconvergence_points: analysis.reconvergence_points(),
@@ -218,7 +228,10 @@ impl<'b> Vectorizer<'b> {
             }
         }
         let data = &self.source[block];
-        let records = find_records(self.source, self.analysis, &self.aliasing, block);
+        let records = match self.makes_block_accesses {
+            true => find_records(self.source, self.analysis, &self.aliasing, block),
+            false => Default::default(),
+        };
         for &value in data.params.iter().chain(&data.insts) {
             b.set_location(self.source[value].location);
             if self.source[value].op == Op::SetActive {
@@ -247,6 +260,10 @@ impl<'b> Vectorizer<'b> {
         let b = self.builder;
         let inst = &self.source[value];
         let arg = |index: usize| self.lanes(inst.args[index], block);
+        let address = || match self.makes_block_accesses {
+            true => arg(0),
+            false => arg(0).map(|each| each),
+        };
 
         Some(match inst.op {
             Op::Param => b.get(self.params[value]?),
@@ -257,7 +274,7 @@ impl<'b> Vectorizer<'b> {
             Op::ArgumentTarget(offset, _) => self.context.argument_targets[&offset],
             Op::Translate => memory::translate(arg(0), arg(1), mask),
             Op::Load(declared) => load::load(
-                arg(0),
+                address(),
                 self.access(declared, value),
                 mask,
                 self.source[block].heat,
@@ -268,7 +285,7 @@ impl<'b> Vectorizer<'b> {
             }
             Op::ReadLane => arg(0).in_lane(arg(1).all()),
             Op::Store(declared) => {
-                store::store(arg(0), arg(1), self.access(declared, value), mask);
+                store::store(address(), arg(1), self.access(declared, value), mask);
                 return None;
             }
             Op::Output(index) => {

@@ -1,7 +1,6 @@
 //! The finalizer extension.
 
 use host::Mutex;
-use hsa_runtime::FinalizeOptions;
 use hsail::Module;
 
 use crate::ffi::{Attribute, Handle, In, MemberVisitor, Out, Text, UserData, call_back, required};
@@ -113,12 +112,12 @@ export!(
         call(|system| {
             let program = system.programs.get(program)?;
             let program = program.lock();
-            let mut options = FinalizeOptions::default();
+            let mut options = system.runtime.agent().finalize_options();
             options.fpu = Isa::from_handle(isa)?.0;
             let flags = flags.optional().unwrap_or_default();
             let has = |flag| flags.split_whitespace().any(|it| it == flag);
             options.offsets_stay_in_objects = !has("--exact-addresses");
-            options.relaxes_math = has("--relaxed-math");
+            options.relaxes_math |= has("--relaxed-math");
             result.check()?;
             Status::INVALID_ARGUMENT
                 .unless(matches!(call_convention, -1 | 0) && code_object_type == 0)?;

@@ -1,10 +1,10 @@
 //! Makes accelerators, at the start and for swaps.
 
-use std::num::NonZeroUsize;
+use std::num::{NonZeroU32, NonZeroUsize};
 use std::sync::Arc;
 
 use axi::{Accelerator, Interconnect, Smmu};
-use nyuzi_sim::{ConfigError, Machine, MachineError, TimedNyuzi};
+use nyuzi_sim::{ConfigError, Machine, MachineError, SampledNyuzi, TimedNyuzi};
 
 use super::Mode;
 use crate::accelerator::{CustomAccelerator, Socket};
@@ -16,6 +16,10 @@ pub(crate) struct Factory {
     /// None in fast mode.
     pub(crate) interconnect: Option<Interconnect>,
     pub(crate) host_threads: Option<NonZeroUsize>,
+    /// In timed mode, how many dispatches of each kernel and grid are timed, if not all.
+    pub(crate) samples: Option<NonZeroU32>,
+    /// Whether code is to be finalized without vectors.
+    pub(crate) is_scalar: bool,
 }
 
 /// An accelerator with the name of its agent.
@@ -53,12 +57,16 @@ impl Factory {
     }
 
     fn emulator(&self, hardware: &Nyuzi) -> Result<Box<dyn Accelerator>, ConfigError> {
-        let mut config = hardware.emulator_config(&self.platform.bus);
+        let mut config = self.platform.emulator_config(hardware);
         config.host_threads = self.host_threads;
         let smmu = Arc::clone(&self.smmu);
-        Ok(match &self.interconnect {
-            Some(bus) => Box::new(TimedNyuzi::new(&config, hardware.clock(), smmu, bus)?),
-            None => Box::new(nyuzi_sim::Nyuzi::new(config, smmu)?),
+        let clock = hardware.clock();
+        Ok(match (&self.interconnect, self.samples) {
+            (Some(bus), Some(first)) => {
+                Box::new(SampledNyuzi::new(&config, clock, smmu, bus, first)?)
+            }
+            (Some(bus), None) => Box::new(TimedNyuzi::new(&config, clock, smmu, bus)?),
+            (None, _) => Box::new(nyuzi_sim::Nyuzi::new(config, smmu)?),
         })
     }
 }
@@ -69,7 +77,7 @@ impl Platform {
         let _floats = host::DefaultFloats::enter();
         let nyuzi = self.nyuzi[0];
         let platform = self.clone();
-        let config = nyuzi.emulator_config(&self.bus);
+        let config = self.emulator_config(&nyuzi);
         match mode {
             Mode::Fast => Machine::new(&config),
             Mode::Timed => Machine::timed(&config, move || {

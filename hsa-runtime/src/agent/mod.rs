@@ -16,7 +16,7 @@ use packet_processor::PacketProcessor;
 
 use crate::error::{Error, Result};
 use crate::memory::Memory;
-use crate::monitor::Monitor;
+use crate::monitor::{Hardware, Monitor};
 use crate::platform::Nyuzi;
 pub(crate) use factory::Factory;
 pub use mode::Mode;
@@ -56,9 +56,25 @@ impl Agent {
 
     /// The default options for code that is to run on it.
     pub fn finalize_options(&self) -> FinalizeOptions {
-        self.nyuzi()
+        let mut options = self
+            .nyuzi()
             .map(|it| it.finalize_options())
-            .unwrap_or_default()
+            .unwrap_or_default();
+        options.vectorizes = !self.factory.is_scalar;
+        options
+    }
+
+    /// It keeps no packet processor alive, so that one's own thread may hold it.
+    pub(crate) fn hardware(&self) -> Hardware {
+        let slot = self.slot.clone();
+        let factory = Arc::clone(&self.factory);
+        Box::new(move || {
+            let present = slot.as_ref()?.hardware();
+            let mut platform = factory.platform.clone();
+            // An override changes all accelerators alike, which means something only if they are.
+            platform.nyuzi = vec![present];
+            Some(platform)
+        })
     }
 
     pub(crate) fn claim_fpu(&self, needed: Fpu) -> Result<Option<FpuClaim>> {

@@ -62,7 +62,12 @@ impl Queue {
             tracker: Arc::clone(&tracker),
             smmu: Arc::clone(&agent.memory.smmu),
             leases: Vec::new(),
-            follower: Follower::new(&agent.monitor, &agent.memory.smmu, agent.index),
+            follower: Follower::new(
+                &agent.monitor,
+                &agent.memory.smmu,
+                agent.index,
+                agent.hardware(),
+            ),
             on_error,
         };
         let raw = agent

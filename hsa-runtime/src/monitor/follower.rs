@@ -1,29 +1,37 @@
-//! Follows the packets of one queue for the checker, the debugger and the profiler.
+//! Follows the packets of one queue for the checker, the debugger, the profiler and the log of times.
 
 use std::sync::Arc;
 
-use axi::unstable::{Pins, Rows};
+use axi::unstable::{Pins, Rows, Snapshot};
 use axi::{Attachment, Event, ExecutionCommand, Observer, Outcome, Report, Smmu};
 use checker::unstable::Setup;
 use checker::{Launch, Watch};
 use debugger::Session;
+use host::Mutex;
 use nyuzi_isa::code_object::{AddressSpace, Argument, Kernel};
 use nyuzi_isa::convention::MAX_PRIVATE_BYTES;
 
+use super::trials::Finished;
 use super::{Listing, Monitor};
+use crate::platform::Platform;
 
 pub(crate) struct Follower {
     monitor: Arc<Monitor>,
     smmu: Arc<Smmu>,
     agent: usize,
+    hardware: Hardware,
     running: Vec<Followed>,
 }
+
+/// Tells what the queue's agent is now, if it is a Nyuzi processor: the platform with that one first.
+pub(crate) type Hardware = Box<dyn Fn() -> Option<Platform> + Send>;
 
 struct Followed {
     queue: u64,
     command: ExecutionCommand,
     listing: Option<Arc<Listing>>,
     listeners: Arc<Listeners>,
+    snapshot: Option<Arc<Mutex<Snapshot>>>,
 }
 
 /// Those who hear a command's probes.
@@ -53,12 +61,22 @@ impl Observer for Listeners {
 }
 
 impl Follower {
-    /// None if nothing is checked, traced, debugged or profiled.
-    pub(crate) fn new(monitor: &Arc<Monitor>, smmu: &Arc<Smmu>, agent: usize) -> Option<Self> {
-        (monitor.listens() || monitor.profile.is_some()).then(|| Self {
+    /// None if nobody wants to hear of packets.
+    pub(crate) fn new(
+        monitor: &Arc<Monitor>,
+        smmu: &Arc<Smmu>,
+        agent: usize,
+        hardware: Hardware,
+    ) -> Option<Self> {
+        let is_wanted = monitor.listens()
+            || monitor.profile.is_some()
+            || monitor.packet_log.is_some()
+            || monitor.instruments.samples().is_some();
+        is_wanted.then(|| Self {
             monitor: Arc::clone(monitor),
             smmu: Arc::clone(smmu),
             agent,
+            hardware,
             running: Vec::new(),
         })
     }
@@ -87,11 +105,18 @@ impl Follower {
         let mut attachment = Attachment::default();
         attachment.observer = monitor.listens().then(|| Arc::clone(&listeners) as _);
         attachment.records = monitor.profile.is_some();
+        if let Some(listing) = &listing {
+            attachment.snapshot = monitor.instruments.wants_advice().then(Arc::default);
+            attachment.timed_kernel = (listing.kernel(command.kernel))
+                .filter(|it| is_among(it, &monitor.instruments.timed_kernels))
+                .map(|it| listing.identify(it));
+        }
         self.running.push(Followed {
             queue,
             command: *command,
             listing,
             listeners,
+            snapshot: attachment.snapshot.clone(),
         });
         attachment
     }
@@ -106,6 +131,7 @@ impl Follower {
             command,
             listing,
             listeners,
+            snapshot,
         } = self.running.swap_remove(index);
         if let Some(watch) = &listeners.watch {
             watch.end();
@@ -117,25 +143,44 @@ impl Follower {
             });
         }
         let monitor = &self.monitor;
+        let kernel = listing.as_ref().and_then(|it| it.kernel(command.kernel));
+        let name =
+            (!command.is_empty()).then(|| kernel.map_or("built-in kernel", |it| &it.symbol.name));
+        if let Some(log) = &monitor.packet_log {
+            log.append(name, &report.statistics);
+        }
         let (Some(profile), Some(names)) = (&monitor.profile, monitor.names.get()) else {
             return;
         };
-        let kernel = listing.as_ref().and_then(|it| it.kernel(command.kernel));
-        let kind = if command.is_empty() {
-            "barrier"
-        } else {
-            "built-in kernel"
+        let try_changes = || {
+            let dispatch = Finished {
+                smmu: &self.smmu,
+                listing: listing.as_deref()?,
+                command: &command,
+                timing: (report.statistics.timing)
+                    .filter(|_| report.outcome == Outcome::Completed)?,
+                snapshot: std::mem::take(&mut *snapshot?.lock()),
+            };
+            dispatch.try_changes(&(self.hardware)()?, monitor.instruments.board.clone())
         };
-        profile.lock().add(profiler::Packet {
+        let trials = try_changes().unwrap_or_default();
+        let packet = profiler::Packet {
             platform: &names.platform,
             agent: monitor.agent_name(self.agent),
             queue,
             id: packet_id,
-            name: kernel.map_or(kind, |it| &it.symbol.name),
+            name: name.unwrap_or("barrier"),
             code: listing.as_ref().map(|it| (&it.code, it.device_address)),
             report,
-        });
+        };
+        profile.lock().add_tried(packet, trials);
     }
+}
+
+/// No names stand for all kernels.
+fn is_among(kernel: &Kernel, names: &[String]) -> bool {
+    let own = kernel.symbol.name.trim_start_matches('&');
+    names.is_empty() || names.iter().any(|it| it.trim_start_matches('&') == own)
 }
 
 fn setup(listing: &Listing, command: &ExecutionCommand, smmu: &Smmu) -> Option<Setup> {

@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::fmt::Display;
+use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -9,6 +10,7 @@ use checker::unstable::Reporting;
 use checker::{Checks, Suppressions, Traced};
 
 use crate::error::{Error, Result};
+use crate::platform::Fpga;
 
 /// What a [`Runtime`](crate::Runtime) watches as kernels run. By default nothing, at no cost.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -37,6 +39,18 @@ pub struct Instruments {
     pub profiles: bool,
     /// Where that goes when the runtime ends. Any of these turns it on.
     pub outputs: ProfileOutputs,
+    /// Whether a profile does without advice, for which dispatches run again on other hardware.
+    pub skips_advice: bool,
+    /// The board that the advice must fit. By default the [platform's name tells](Fpga::for_platform).
+    pub board: Option<Fpga>,
+    /// In timed mode, how many of the first dispatches of each kernel and grid are timed. The others
+    /// run in fast mode, and their times are [estimates](crate::Timing::is_estimate).
+    pub timed_dispatches: Option<NonZeroU32>,
+    /// In timed mode, the only kernels that are timed, if there are any.
+    pub timed_kernels: Vec<String>,
+    /// A file to which each timed packet is appended. It is unstable.
+    #[doc(hidden)]
+    pub packet_log: Option<PathBuf>,
 }
 
 /// What becomes of packets that all wait for one another or for the host.
@@ -65,14 +79,23 @@ pub struct ProfileOutputs {
 }
 
 impl Instruments {
+    /// The variable for the log of packets. It is unstable.
+    #[doc(hidden)]
+    pub const PACKET_LOG: &str = "NYUZI_HSA_PACKET_LOG";
+
     /// What `NYUZI_HSA_CHECK`, `NYUZI_HSA_ALLOW_EQUAL_WRITES`, `NYUZI_HSA_SUPPRESSIONS`,
     /// `NYUZI_HSA_FINDINGS`, `NYUZI_HSA_DEBUG`, `NYUZI_HSA_TRACE_INSTRUCTIONS`, `NYUZI_HSA_TIMEOUT`,
-    /// `NYUZI_HSA_MAX_INSTRUCTIONS`, `NYUZI_HSA_PROFILE`, `NYUZI_HSA_TRACE` and `NYUZI_HSA_REPORT` ask for.
+    /// `NYUZI_HSA_MAX_INSTRUCTIONS`, `NYUZI_HSA_PROFILE`, `NYUZI_HSA_TRACE`, `NYUZI_HSA_REPORT`,
+    /// `NYUZI_HSA_NO_ADVICE`, `NYUZI_HSA_BOARD`, `NYUZI_HSA_SAMPLE` and `NYUZI_HSA_TIMED_KERNELS` ask for.
     pub fn from_env() -> Result<Self> {
         let checks = parsed("NYUZI_HSA_CHECK", str::parse)?.unwrap_or_default();
         let time_limit = parsed("NYUZI_HSA_TIMEOUT", Self::parse_seconds)?;
         let is_off = |value: &OsString| ["0", "off", "no", "false"].iter().any(|it| value == it);
         let is_on = |name| variable(name).is_some_and(|it| !is_off(&it));
+        let names = |list: OsString| {
+            let list = list.to_string_lossy();
+            list.split(',').map(|it| it.trim().to_owned()).collect()
+        };
         let suppressions = variable("NYUZI_HSA_SUPPRESSIONS").map(Self::read_suppressions);
         Ok(Self {
             checks,
@@ -94,6 +117,11 @@ impl Instruments {
                 timeline: variable("NYUZI_HSA_TRACE").map(PathBuf::from),
                 report: variable("NYUZI_HSA_REPORT").map(PathBuf::from),
             },
+            skips_advice: is_on("NYUZI_HSA_NO_ADVICE"),
+            board: parsed("NYUZI_HSA_BOARD", |name| Fpga::load(name))?,
+            timed_dispatches: parsed("NYUZI_HSA_SAMPLE", str::parse)?,
+            timed_kernels: variable("NYUZI_HSA_TIMED_KERNELS").map_or_else(Vec::new, names),
+            packet_log: variable(Self::PACKET_LOG).map(PathBuf::from),
         })
     }
 
@@ -141,6 +169,17 @@ impl Instruments {
         count
             .map(|it| it as u64)
             .ok_or_else(|| format!("`{text}` is no positive whole number"))
+    }
+
+    /// How many dispatches of each kernel and grid are timed, if not all of every kernel.
+    pub(crate) fn samples(&self) -> Option<NonZeroU32> {
+        let all = (!self.timed_kernels.is_empty()).then_some(NonZeroU32::MAX);
+        self.timed_dispatches.or(all)
+    }
+
+    /// Whether a profile is to have advice. A timeline alone would not show it.
+    pub(crate) fn wants_advice(&self) -> bool {
+        !self.skips_advice && (self.profiles || self.outputs.text || self.outputs.report.is_some())
     }
 
     /// Whether anything asks for a profile.

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Weak};
 
 use axi::Allocation;
@@ -13,6 +14,7 @@ use nyuzi_isa::code_object::{CodeObject, Kernel, Metadata, SourceTrace};
 use nyuzi_isa::convention::KernelDescriptor;
 use nyuzi_isa::convention::site::{Placed, Site};
 
+use super::trials::Tried;
 use super::{Monitor, sources};
 use crate::error::{Error, Result};
 
@@ -23,9 +25,14 @@ pub(crate) struct Listing {
     /// For each kernel with probes.
     pub(super) layouts: Vec<Arc<[Placed]>>,
     pub(super) debugged: Option<Arc<debugger::Program>>,
-    host_address: u64,
+    pub(super) host_address: u64,
     pub(super) device_address: u32,
+    /// No other code has had it, even at these addresses.
+    serial: u64,
+    pub(super) tried: Mutex<Tried>,
 }
+
+static NEXT_SERIAL: AtomicU64 = AtomicU64::new(0);
 
 /// What the finalizer has said of code with probes, and the modules that it is made of.
 #[derive(Default)]
@@ -39,6 +46,11 @@ impl Listing {
     pub(super) fn kernel(&self, object: u64) -> Option<&Kernel> {
         let is_it = |it: &&Kernel| self.host_address + u64::from(it.descriptor_offset) == object;
         self.code.metadata.kernels.iter().find(is_it)
+    }
+
+    /// A number that no other kernel has.
+    pub(super) fn identify(&self, kernel: &Kernel) -> u64 {
+        self.serial << u32::BITS | u64::from(kernel.descriptor_offset)
     }
 
     pub(crate) fn trace_at(&self, offset: u32) -> SourceTrace {
@@ -168,6 +180,8 @@ impl Monitor {
             layouts: probes.layouts.into_iter().map(Arc::from).collect(),
             host_address: image.host_address(),
             device_address: image.device_address(),
+            serial: NEXT_SERIAL.fetch_add(1, Ordering::Relaxed),
+            tried: Mutex::default(),
         });
         self.listings.add(&listing);
         listing

@@ -3,7 +3,9 @@
 mod follower;
 mod instruments;
 mod listing;
+mod packet_log;
 mod sources;
+mod trials;
 mod waits;
 mod watchdog;
 
@@ -18,9 +20,10 @@ use debugger::Debugger;
 use host::{Mutex, print_error};
 use profiler::Profile;
 
-pub(crate) use follower::Follower;
+pub(crate) use follower::{Follower, Hardware};
 pub use instruments::{Instruments, OnDeadlock, ProfileOutputs};
 pub(crate) use listing::{Listing, Listings, recover_program};
+use packet_log::PacketLog;
 pub(crate) use watchdog::Watchdog;
 
 pub(crate) struct Monitor {
@@ -31,6 +34,7 @@ pub(crate) struct Monitor {
     pub(crate) global_offsets: Mutex<HashMap<u64, [u32; 3]>>,
     pub(crate) listings: Listings,
     pub(crate) profile: Option<Mutex<Profile>>,
+    packet_log: Option<PacketLog>,
     pub(crate) names: OnceLock<Names>,
     is_finished: AtomicBool,
 }
@@ -52,6 +56,7 @@ impl Monitor {
             global_offsets: Mutex::default(),
             listings: Listings::default(),
             profile: instruments.needs_timed_mode().then(Mutex::default),
+            packet_log: instruments.packet_log.as_deref().and_then(PacketLog::open),
             names: OnceLock::new(),
             is_finished: AtomicBool::new(false),
             instruments,

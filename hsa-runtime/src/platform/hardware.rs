@@ -33,25 +33,12 @@ pub struct Nyuzi {
     pub l2_ways: u32,
     /// The bus between the cores and the controller.
     pub io_bus: IoBus,
+    /// Whether code for it is finalized with [relaxed math](FinalizeOptions::relaxes_math).
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub relaxed_math: bool,
 }
 
 impl Nyuzi {
-    pub(crate) fn emulator_config(&self, bus: &Bus) -> nyuzi_sim::Config {
-        let mut config = nyuzi_sim::Config::default();
-        config.cores = self.cores;
-        config.threads = self.threads;
-        config.fpu = self.fpu;
-        let cache = |kib, ways| CacheConfig { kib, ways };
-        config.l1 = cache(self.l1_kib, self.l1_ways);
-        config.l2 = cache(self.l2_kib, self.l2_ways);
-        config.io_bus = match self.io_bus {
-            IoBus::Blocking => nyuzi_sim::IoBus::Blocking,
-            IoBus::Pipelined => nyuzi_sim::IoBus::Pipelined,
-        };
-        config.outstanding = bus.outstanding;
-        config
-    }
-
     /// Its clock.
     pub fn clock(&self) -> Clock {
         Clock::from_mhz(self.clock_mhz)
@@ -61,6 +48,7 @@ impl Nyuzi {
     pub fn finalize_options(&self) -> FinalizeOptions {
         let mut options = FinalizeOptions::default();
         options.fpu = self.fpu;
+        options.relaxes_math = self.relaxed_math;
         options
     }
 }
@@ -161,6 +149,27 @@ pub enum MemoryModel {
 }
 
 impl Platform {
+    /// The default options for code that is to run on its first accelerator.
+    pub fn finalize_options(&self) -> FinalizeOptions {
+        self.nyuzi[0].finalize_options()
+    }
+
+    pub(crate) fn emulator_config(&self, nyuzi: &Nyuzi) -> nyuzi_sim::Config {
+        let mut config = nyuzi_sim::Config::default();
+        config.cores = nyuzi.cores;
+        config.threads = nyuzi.threads;
+        config.fpu = nyuzi.fpu;
+        let cache = |kib, ways| CacheConfig { kib, ways };
+        config.l1 = cache(nyuzi.l1_kib, nyuzi.l1_ways);
+        config.l2 = cache(nyuzi.l2_kib, nyuzi.l2_ways);
+        config.io_bus = match nyuzi.io_bus {
+            IoBus::Blocking => nyuzi_sim::IoBus::Blocking,
+            IoBus::Pipelined => nyuzi_sim::IoBus::Pipelined,
+        };
+        config.outstanding = self.bus.outstanding;
+        config
+    }
+
     pub(crate) fn interconnect(&self) -> Interconnect {
         let _floats = host::DefaultFloats::enter();
         let memory = &self.memory;

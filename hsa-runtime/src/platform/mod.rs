@@ -1,8 +1,11 @@
 //! Platforms: the accelerators, bus and memory of a system, as TOML.
 
+mod fpga;
 mod hardware;
 mod overrides;
+mod price;
 mod stream;
+mod upstream;
 mod validate;
 
 use std::fs::File;
@@ -13,7 +16,10 @@ use std::sync::LazyLock;
 use nyuzi_isa::Fpu;
 use serde::{Deserialize, Serialize};
 
+pub use fpga::Fpga;
 pub use hardware::{AddressMapping, Bus, IoBus, Memory, MemoryModel, Nyuzi};
+#[doc(hidden)]
+pub use price::Size;
 pub use stream::{Histogram, TrafficGenerator};
 
 /// The version of the file format.

@@ -40,6 +40,20 @@ impl Platform {
     }
 }
 
+impl Platform {
+    /// Each field with its table, as in `memory.banks`, and its value.
+    pub(super) fn settings(&self) -> Vec<(String, String)> {
+        let mut table =
+            Table::try_from(self).expect("a platform has only tables, strings and numbers");
+        spell_out_defaults(&mut table);
+        let setting = |field: Field| {
+            let path = field.table.into_iter().chain([field.name]);
+            (path.collect::<Vec<_>>().join("."), field.value.to_string())
+        };
+        fields(&mut table).into_iter().map(setting).collect()
+    }
+}
+
 fn apply(platform: &Platform, setting: &str) -> Result<Platform, String> {
     let (key, text) = setting.split_once('=').ok_or("write it as KEY=VALUE")?;
     let key = key.trim();
@@ -59,6 +73,7 @@ fn apply(platform: &Platform, setting: &str) -> Result<Platform, String> {
         _ => {}
     }
     let mut table = Table::try_from(platform).map_err(|error| error.to_string())?;
+    spell_out_defaults(&mut table);
     let mut fields = fields(&mut table);
     if !fields.iter().any(|field| field.is_named(key)) {
         let mut names: Vec<_> = fields.iter().map(|field| field.name).collect();
@@ -76,6 +91,14 @@ fn apply(platform: &Platform, setting: &str) -> Result<Platform, String> {
         *field.value = parsed.unwrap_or_else(|| text.into());
     }
     from_table(table)
+}
+
+/// These are written only if they are set, so that other platforms stay as the first release has them.
+fn spell_out_defaults(platform: &mut Table) {
+    let tables = platform.get_mut("nyuzi").and_then(Value::as_array_mut);
+    for nyuzi in tables.into_iter().flatten().filter_map(Value::as_table_mut) {
+        nyuzi.entry("relaxed_math").or_insert(false.into());
+    }
 }
 
 struct Field<'a> {

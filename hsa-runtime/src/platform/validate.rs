@@ -21,7 +21,7 @@ impl Platform {
     }
 
     pub(crate) fn validate_nyuzi(&self, nyuzi: &Nyuzi) -> Result<(), PlatformError> {
-        check_nyuzi(nyuzi, &self.bus).map_err(|reason| self.impossible(reason))
+        check_nyuzi(nyuzi, self).map_err(|reason| self.impossible(reason))
     }
 
     pub(crate) fn impossible(&self, reason: String) -> PlatformError {
@@ -39,7 +39,7 @@ fn check_platform(platform: &Platform) -> Verdict {
     )?;
     check_bus(&platform.bus)?;
     for (index, entry) in platform.nyuzi.iter().enumerate() {
-        check_nyuzi(entry, &platform.bus).map_err(|reason| match platform.nyuzi.len() {
+        check_nyuzi(entry, platform).map_err(|reason| match platform.nyuzi.len() {
             1 => reason,
             _ => format!("in nyuzi.{index}, {reason}"),
         })?;
@@ -54,10 +54,10 @@ fn check_platform(platform: &Platform) -> Verdict {
 }
 
 /// The rules for cores and caches are the emulator's.
-fn check_nyuzi(nyuzi: &Nyuzi, bus: &Bus) -> Verdict {
+fn check_nyuzi(nyuzi: &Nyuzi, platform: &Platform) -> Verdict {
     within("count", nyuzi.count.into(), 1..=MAX_ACCELERATORS)?;
     within("clock_mhz", nyuzi.clock_mhz, 1.0..=10_000.0)?;
-    let config = nyuzi.emulator_config(bus);
+    let config = platform.emulator_config(nyuzi);
     config.validate_timed().map_err(|error| error.to_string())
 }
 

@@ -22,6 +22,7 @@ pub struct RuntimeBuilder {
     mode: Option<Mode>,
     instruments: Option<Instruments>,
     host_threads: Option<NonZeroUsize>,
+    is_scalar: bool,
     custom: Vec<CustomAccelerator>,
 }
 
@@ -47,6 +48,13 @@ impl RuntimeBuilder {
     /// The most host threads that an accelerator may use. The default, and 0, is one per processor.
     pub fn host_threads(mut self, count: usize) -> Self {
         self.host_threads = NonZeroUsize::new(count);
+        self
+    }
+
+    /// Has its agents finalize without vectors, as when one stands in for a CPU. It is unstable.
+    #[doc(hidden)]
+    pub fn scalar(mut self) -> Self {
+        self.is_scalar = true;
         self
     }
 
@@ -79,6 +87,8 @@ impl RuntimeBuilder {
             interconnect: (mode == Mode::Timed).then(|| platform.interconnect()),
             smmu: Arc::clone(&memory.smmu),
             host_threads: self.host_threads,
+            samples: monitor.instruments.samples(),
+            is_scalar: self.is_scalar,
             platform,
         };
         Runtime::assemble(Arc::new(factory), &self.custom, mode, memory, monitor)

@@ -60,6 +60,16 @@ pub struct Metadata {
     /// Whether the finalizer was told to relax math, as it must be when it compiles the BRIG again.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub relaxes_math: bool,
+    /// Whether it was told not to assume that offsets stay in their objects. The first release did
+    /// not say.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_exact_addresses: bool,
+    /// The optional passes that it was told to leave out.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub skipped_passes: Vec<String>,
+    /// The offsets of the code that does floating point in software, in order.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub software_float: Vec<Range<u32>>,
     /// If the code uses HSA's images, the offset of the word that must be given the device address
     /// of their descriptors.
     #[serde(default, skip_serializing_if = "Option::is_none")]

@@ -49,7 +49,11 @@ impl Backing {
         match self {
             Self::Memory => None,
             Self::Saving(snapshot) => {
-                snapshot.lock().lines.entry(line).or_insert_with(from_memory);
+                snapshot
+                    .lock()
+                    .lines
+                    .entry(line)
+                    .or_insert_with(from_memory);
                 None
             }
             Self::Private(lines) => Some(lines.entry(line).or_insert_with(from_memory)),

@@ -75,6 +75,7 @@ impl Command {
 
     pub(super) fn enqueue(self, command_type: u32, work: Work) -> Result {
         let event = (self.queue).enqueue(command_type, self.order, &self.wait_list, work);
+        self.queue.worker().keep_pace();
         if self.is_blocking {
             event.wait()?;
         }

@@ -137,7 +137,15 @@ fn driver_version(device: &Device) -> String {
         ""
     };
     let release = env!("CARGO_PKG_VERSION");
-    format!("{release} (build {:.12}, fpu {fpu}{checks})", *BUILD_ID)
+    // Programs keep binaries by this version, and these options change what is in them.
+    let options = match PLATFORM.build_options.as_str() {
+        "" => String::new(),
+        options => format!(", with {options}"),
+    };
+    format!(
+        "{release} (build {:.12}, fpu {fpu}{checks}{options})",
+        *BUILD_ID
+    )
 }
 
 fn capacity(device: &Device, name: u32) -> Option<Vec<u8>> {

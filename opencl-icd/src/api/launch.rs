@@ -8,6 +8,7 @@ use nyuzi_isa::convention::MAX_GROUP_ITEMS;
 use super::command::Command;
 use crate::aql_queue::AqlQueue;
 use crate::cl::*;
+use crate::device::PLATFORM;
 use crate::ffi::{In, Out, call, list};
 use crate::handles::Handle;
 use crate::memory::Pointer;
@@ -81,7 +82,18 @@ impl Range<'_> {
             )?;
             grid = grid.with_group(local);
         } else if code.required_group().is_none() {
-            return Ok(grid);
+            let suited = PLATFORM
+                .group
+                .as_ref()
+                .map(|group| (group.len(), grid.with_group(group)));
+            return Ok(match suited {
+                Some((sides, chosen))
+                    if sides == global.len() && check_group(chosen, code).is_ok() =>
+                {
+                    chosen
+                }
+                _ => grid,
+            });
         }
         check_group(grid, code)?;
         Ok(grid)

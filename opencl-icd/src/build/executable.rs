@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use host::Mutex;
 use hsa_runtime::{Agent, Buffer, CodeObject, Error, Kernel, Result};
+use nyuzi_isa::convention::KernelDescriptor;
 use opencl::Compiler;
 use opencl::unstable::{GLOBAL_OFFSET, use_global_offset};
 
@@ -42,7 +43,7 @@ impl Executable {
             Ok((agent.load(&code)?, code))
         };
         let ready = load(&binary.code_object).ok();
-        let (loaded, code) = match ready.filter(|it| it.1.metadata.fpu == device.hardware.fpu) {
+        let (loaded, code) = match ready.filter(|it| is_made_for(&it.1, agent)) {
             Some(ready) => ready,
             None => {
                 binary.code_object = finalize(agent, &binary, false)?;
@@ -93,6 +94,16 @@ impl Executable {
         let loaded = agent.load_with(&code, definition.as_slice())?;
         Ok(WithOffset { loaded, offset })
     }
+}
+
+/// Whether finalizing again would use the agent in the same way.
+fn is_made_for(code: &CodeObject, agent: &Agent) -> bool {
+    let options = agent.finalize_options();
+    let metadata = &code.metadata;
+    let mut descriptors = metadata.kernels.iter().filter_map(|it| code.descriptor(it));
+    metadata.fpu == options.fpu
+        && metadata.relaxes_math == options.relaxes_math
+        && descriptors.all(|it| (it.flags & KernelDescriptor::ONE_LANE == 0) == options.vectorizes)
 }
 
 fn open(elf: &[u8]) -> Result<CodeObject> {

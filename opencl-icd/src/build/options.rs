@@ -4,6 +4,8 @@
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
 
+use crate::device::PLATFORM;
+
 /// Those of the compiler that clang gets as they are.
 const PASSED_ON: [&str; 12] = [
     "-w",
@@ -71,7 +73,11 @@ impl Options {
         let compiles = step != Step::Link;
         let links = step != Step::Compile;
         let mut enables_link_options = false;
-        let mut words = split(text)?.into_iter();
+        let mut words = split(text)?;
+        if compiles {
+            words.extend(split(PLATFORM.build_options.as_bytes())?);
+        }
+        let mut words = words.into_iter();
         while let Some(mut word) = words.next() {
             let name = String::from_utf8_lossy(&word).into_owned();
             match name.as_str() {

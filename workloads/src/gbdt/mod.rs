@@ -34,6 +34,7 @@ pub(crate) const GBDT: Workload = Workload {
     size: [1 << 15, 28, 64],
     group: [16, 1, 1],
     vectorizes: true,
+    is_plain: false,
     opencl_source: None,
     is_in_opencl: false,
     instance,

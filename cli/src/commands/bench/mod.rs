@@ -84,14 +84,28 @@ impl Bench {
         chosen.clear_findings()?;
         let platforms = self.platforms()?;
         let mode = self.mode(&chosen.instruments)?;
-        let mut rows = self.measure_all(&platforms, mode, &chosen.instruments);
+        let mut rows = self.measure_all(
+            self.workloads().collect(),
+            &platforms,
+            mode,
+            &chosen.instruments,
+        );
+        let plain = self
+            .workloads()
+            .filter(|_| self.paper)
+            .map(Workload::with_plain_code);
+        let plain_rows =
+            self.measure_all(plain.collect(), &platforms, mode, &Instruments::default());
         if self.histogram_paper {
             for (row, build) in rows.iter_mut().zip(HISTOGRAM_BUILDS) {
                 row.published = Some(build.paper_seconds);
             }
         }
         if self.json {
-            let rows: Vec<_> = rows.iter().map(Row::to_json).collect();
+            let mut rows: Vec<_> = rows.iter().map(Row::to_json).collect();
+            for (row, plain) in rows.iter_mut().zip(&plain_rows) {
+                row["plain_code_seconds"] = plain.seconds().into();
+            }
             match &platforms[..] {
                 [platform] => report::print_json(platform, mode, json!({ "workloads": rows }))?,
                 _ => {
@@ -101,13 +115,17 @@ impl Bench {
         } else if self.histogram_paper {
             report::print(&tables::beside_histogram_paper(&rows))?;
         } else if self.paper {
-            report::print(&tables::beside_paper(&platforms, &rows))?;
+            report::print(&tables::beside_paper(&platforms, &rows, &plain_rows))?;
         } else {
             let name = &platforms[0].name;
             let table = tables::of_platform(&rows);
             report::print(&format!("Platform {name}, {mode} mode\n\n{table}"))?;
         }
-        let failures: Vec<_> = rows.iter().filter_map(Row::failure).collect();
+        let failures: Vec<_> = rows
+            .iter()
+            .chain(&plain_rows)
+            .filter_map(Row::failure)
+            .collect();
         ensure!(failures.is_empty(), "{}", failures.join("\nerror: "));
         let mut gathered = Gathered::default();
         rows.into_iter()
@@ -162,11 +180,12 @@ impl Bench {
     /// A timed system uses one host thread, so several are simulated side by side.
     fn measure_all<'a>(
         &self,
+        workloads: Vec<Workload>,
         platforms: &'a [Platform],
         mode: Mode,
         instruments: &Instruments,
     ) -> Vec<Row<'a>> {
-        let on = |platform| self.workloads().map(move |workload| (workload, platform));
+        let on = |platform| workloads.iter().map(move |&workload| (workload, platform));
         let runs: Vec<_> = platforms.iter().flat_map(on).collect();
         let threads = match mode {
             Mode::Fast => 1,
@@ -233,6 +252,7 @@ impl Row<'_> {
         });
         if let Some(seconds) = self.paper_seconds() {
             common["paper_seconds"] = seconds.into();
+            common["is_fitted"] = self.workload.is_fitted(self.platform).into();
         }
         report::merged(common, details)
     }

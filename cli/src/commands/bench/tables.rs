@@ -45,8 +45,9 @@ fn details(rows: &[Row]) -> String {
     }
 }
 
-/// The paper's layout, with its times below ours. `rows` has the workloads of each platform in turn.
-pub(super) fn beside_paper(platforms: &[Platform], rows: &[Row]) -> String {
+/// The paper's layout, with its times below ours. `rows` has the workloads of each platform in turn,
+/// and `plain` has the same with plain code.
+pub(super) fn beside_paper(platforms: &[Platform], rows: &[Row], plain: &[Row]) -> String {
     let line = |heading: &str, rows: &[Row], cell: &dyn Fn(&Row) -> String| {
         let cells = std::iter::once(heading.into()).chain(rows.iter().map(cell));
         cells.collect::<Vec<_>>()
@@ -56,13 +57,44 @@ pub(super) fn beside_paper(platforms: &[Platform], rows: &[Row]) -> String {
     let mut lines = vec![line("", &rows[..workloads], &|row| {
         row.workload.name().into()
     })];
-    for (platform, rows) in platforms.iter().zip(rows.chunks(workloads)) {
-        lines.push(line(&platform.name, rows, &our_time));
+    let marked_time = |row: &Row| match row.workload.is_fitted(row.platform) {
+        true => format!("* {}", our_time(row)),
+        false => our_time(row),
+    };
+    let both = rows.chunks(workloads).zip(plain.chunks(workloads));
+    for (platform, (rows, plain)) in platforms.iter().zip(both) {
+        lines.push(line(&platform.name, rows, &marked_time));
+        lines.push(line("  plain code", plain, &our_time));
         lines.push(line("  paper", rows, &paper));
         lines.push(line("  ours / paper", rows, &ratio));
+        lines.push(line("  plain / paper", plain, &ratio));
     }
-    report::table(&lines, 1)
+    // The last two platforms are the Sidewinder's builds.
+    let gains = |heading: &str, rows: &[Row], time: fn(&Row) -> Option<f64>| {
+        let (four, eight) = rows[rows.len() - 2 * workloads..].split_at(workloads);
+        let gain = |(four, eight)| Some(format!("{:.2}", time(four)? / time(eight)?));
+        let cells = four
+            .iter()
+            .zip(eight)
+            .map(|it| gain(it).unwrap_or("-".into()));
+        std::iter::once(heading.to_owned())
+            .chain(cells)
+            .collect::<Vec<_>>()
+    };
+    lines.extend([
+        Vec::new(),
+        gains("8 cores over 4", rows, |row| row.seconds()),
+        gains("  plain code", plain, |row| row.seconds()),
+        gains("  paper", rows, |row| row.paper_seconds()),
+    ]);
+    report::table(&lines, 1) + PAPER_NOTES
 }
+
+const PAPER_NOTES: &str = "
+* Fitted: the Sidewinder's memory latency is chosen to match these cells, and the UltraZed's is four times that.
+Plain code is as the paper describes its finalizer, without our optimizations and without block accesses.
+8 cores over 4 is how many times as fast sidewinder-8 is as sidewinder-4, whose clock is half as fast again.
+";
 
 /// A line for each of the histogram paper's builds, which `rows` has in order.
 pub(super) fn beside_histogram_paper(rows: &[Row]) -> String {

@@ -1,5 +1,7 @@
 //! `nyuzi-hsa sweep`
 
+mod choices;
+mod program;
 mod subjects;
 mod text;
 
@@ -7,14 +9,14 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use analysis::Board;
 use analysis::sweep::{self, Axis, Outcome, Report, Results, Shard, Space};
 use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
+use hsa_runtime::platform::Fpga;
 use subjects::SubjectOptions;
 use text::Progress;
 
-use crate::options::{self, PlatformOptions};
+use crate::options::{self, BOARDS, PlatformOptions};
 use crate::{files, report};
 
 #[derive(Args)]
@@ -25,11 +27,11 @@ use crate::{files, report};
 }))]
 #[command(mut_arg("arguments", |it| it.help("The kernel's next argument, as in `run`")))]
 pub(crate) struct Sweep {
-    /// A field of the platform and its values; see below. Several give every combination
+    /// A field of the platform or another choice, and its values; see below. Several give every combination
     #[arg(long, value_name = "KEY=VALUES", required_unless_present = "merge")]
     vary: Vec<Axis>,
-    /// The folder for the results
-    #[arg(short, long, value_name = "FOLDER", required_unless_present = "merge")]
+    /// The folder for the results [default: one that is named after the sweep]
+    #[arg(short, long, value_name = "FOLDER")]
     out: Option<PathBuf>,
     #[command(flatten)]
     subjects: SubjectOptions,
@@ -39,11 +41,12 @@ pub(crate) struct Sweep {
     /// Run nothing, and join these folders or stored results, by default in the first
     #[arg(long, value_name = "FOLDER|FILE", num_args = 1.., conflicts_with_all = [
         "vary", "shard", "files", "grid", "arguments", "size", "group", "platform", "set",
+        "program", "fences", "caches", "sample", "time_kernel",
     ])]
     merge: Vec<PathBuf>,
     /// The FPGA board that sizes are percentages of [default: the platform's, or sidewinder]
-    #[arg(long, value_name = "ultrazed|sidewinder")]
-    board: Option<Board>,
+    #[arg(long, value_name = BOARDS)]
+    board: Option<PathBuf>,
     /// Fail a run after so much host time
     #[arg(long, value_name = "SECONDS", value_parser = duration)]
     timeout: Option<Duration>,
@@ -64,16 +67,20 @@ fn duration(text: &str) -> Result<Duration> {
 }
 
 impl Sweep {
-    pub(crate) fn execute(self) -> Result<()> {
-        let first_folder = self.merge.first().filter(|path| !path.is_file());
-        let folder = self.out.as_ref().or(first_folder);
-        let folder = folder.context("name a folder for the results with --out")?;
-        if !self.merge.is_empty() {
-            return self.present(&Results::merge(&self.merge, folder)?, folder);
+    pub(crate) fn execute(mut self) -> Result<()> {
+        let board = options::load_board(self.board.as_deref())?;
+        if let Some(first) = self.merge.first() {
+            let folder = self
+                .out
+                .as_ref()
+                .or(Some(first).filter(|path| !path.is_file()));
+            let folder = folder.context("name a folder for the results with --out")?;
+            return self.present(&Results::merge(&self.merge, folder)?, folder, board);
         }
-        let (results, failures) = self.measure(folder)?;
+        self.subjects.sort_out_words();
+        let (results, failures, folder) = self.measure()?;
         let Some(shard) = self.shard else {
-            return self.present(&results, folder);
+            return self.present(&results, &folder, board);
         };
         ensure!(failures == 0, "{failures} of shard {shard}'s runs failed");
         report::print(&format!(
@@ -81,39 +88,49 @@ impl Sweep {
         ))
     }
 
-    /// All results so far, and the number of runs that have just failed.
-    fn measure(&self, folder: &Path) -> Result<(Results, usize)> {
+    /// All results so far, the number of runs that have just failed, and the folder.
+    fn measure(&self) -> Result<(Results, usize, PathBuf)> {
+        let shard = self.shard.unwrap_or(Shard::WHOLE);
         // A new folder holds no input, and is made only once the sweep can start.
-        if folder.is_dir() {
-            let shard = self.shard.unwrap_or(Shard::WHOLE);
-            let outputs = sweep::files_in(folder, shard);
-            outputs.iter().try_for_each(|path| files::reserve(path))?;
+        if let Some(folder) = self.out.as_ref().filter(|it| it.is_dir()) {
+            let page = folder.join(sweep::PAGE_FILE);
+            let mut outputs = sweep::files_in(folder, shard).into_iter().chain([page]);
+            outputs.try_for_each(|path| files::reserve(&path))?;
         }
         let (base, settings) = self.platform.parts()?;
-        let space = Space::new(base, settings.to_vec(), self.vary.clone())?;
+        let space = Space::with_choices(base, settings.to_vec(), self.vary.clone())?;
         let subjects = self.subjects.load(&space)?;
-        let shard = self.shard.unwrap_or(Shard::WHOLE);
-        let sweep = sweep::Sweep::open(space, subjects.describe(), folder, shard)?;
+        let described = subjects.describe()?;
+        let folder = self
+            .out
+            .clone()
+            .unwrap_or_else(|| space.folder_for(&described));
+        let sweep = sweep::Sweep::open(space, described, &folder, shard)?;
         let progress = Progress::new(sweep.runs(), sweep.runs_left());
-        let results = sweep.run(
+        let results = sweep.run_at_points(
             options::host_threads(self.host_threads),
-            |subject, runtime| subjects.measure(subject, runtime, self.timeout),
+            |run, subject, point| subjects.measure((run, subject, point), &folder, self.timeout),
             |name, outcome| progress.show(name, outcome),
         )?;
-        Ok((results, progress.failures()))
+        Ok((results, progress.failures(), folder))
     }
 
-    fn present(&self, results: &Results, folder: &Path) -> Result<()> {
-        let report = results.report(self.board);
+    fn present(&self, results: &Results, folder: &Path, board: Option<Fpga>) -> Result<()> {
+        let report = results.report_for(board);
         let made = std::fs::create_dir_all(folder);
         made.with_context(|| format!("cannot make {}", folder.display()))?;
-        for (name, text) in report.files() {
+        let page = (sweep::PAGE_FILE, report.to_html());
+        for (name, text) in report.files().into_iter().chain([page]) {
             files::write_all(&[(&folder.join(name), text.into_bytes())])?;
         }
         if self.json {
             report::print(&report.to_json())?;
         } else {
             report::print(&text::table(&report))?;
+        }
+        if self.out.is_none() && self.merge.is_empty() {
+            let page = folder.join(sweep::PAGE_FILE);
+            report::note(&format!("The page is {}\n", page.display()));
         }
         check_complete(&report)
     }

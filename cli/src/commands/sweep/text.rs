@@ -83,7 +83,8 @@ pub(super) fn table(report: &Report) -> String {
         report::table(&lines, 1),
         troubled.map(reason).collect(),
         format!(
-            "best: no other point is faster without being larger, or smaller without being slower.\n{}\n",
+            "best: it fits, and no other point is faster without being larger, or smaller without being slower.\n\
+             Differences within 2% do not count.\n{}\n",
             report.caveats().join("\n")
         ),
     ];

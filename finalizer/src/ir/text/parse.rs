@@ -86,6 +86,7 @@ fn location(text: &str) -> Parsed<Location> {
     Ok(Location {
         index: Some(read(index)?),
         line: read(line)?,
+        is_software_float: false,
     })
 }
 

@@ -1,50 +1,20 @@
-//! The profile as one page. All text from outside passes through [`escaped`].
+//! A kernel's section of the page.
 
 use std::fmt::Write;
 
 use axi::{Activity, CacheCounters, Cost, ThreadCycles};
 
+use super::{advice, escaped};
 use crate::figures::{count, duration, percent, share};
 use crate::kernel::{KernelProfile, PHASES};
 use crate::listing::{Line, lines, main_stall};
 use crate::verdict::judge;
 
-const STYLE: &str = include_str!("page.css");
-
 /// The classes that colour the [`PHASES`].
 const PHASE_CLASSES: [&str; 4] = ["idle", "i-o", "issuing", "store-buffer"];
 
-fn escaped(text: &str) -> String {
-    let entities = [
-        ('&', "&amp;"),
-        ('<', "&lt;"),
-        ('>', "&gt;"),
-        ('"', "&quot;"),
-        ('\'', "&#39;"),
-    ];
-    entities
-        .iter()
-        .fold(text.to_owned(), |text, &(from, to)| text.replace(from, to))
-}
-
-pub(crate) fn page(kernels: &[KernelProfile]) -> String {
-    let sections: String = kernels.iter().map(section).collect();
-    let body = if kernels.is_empty() {
-        "<p>No kernel ran on a Nyuzi processor.</p>"
-    } else {
-        &sections
-    };
-    let names: Vec<_> = kernels.iter().take(3).map(|it| escaped(&it.name)).collect();
-    format!(
-        "<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n\
-         <meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src 'unsafe-inline'\">\n\
-         <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n\
-         <title>Profile of {}</title>\n<style>\n{STYLE}</style>\n<main>\n{body}</main>\n</html>\n",
-        names.join(", ")
-    )
-}
-
-fn section(kernel: &KernelProfile) -> String {
+/// A link to `#kernel-NUMBER` leads into it, and so unfolds it.
+pub(super) fn section(kernel: &KernelProfile, number: usize, is_alone: bool) -> String {
     let lines = lines(kernel);
     let time = kernel.time();
     let verdict = judge(kernel, &lines);
@@ -57,13 +27,22 @@ fn section(kernel: &KernelProfile) -> String {
     let phases = phases.collect::<Vec<_>>();
     let threads = activities(&kernel.threads());
     format!(
-        "<section>\n<h1>{name} <small>{time}, {cycles} cycles</small></h1>\n<p class=\"setting\">{setting}</p>\n\
-         <div class=\"verdict\"><h2>{headline}</h2><p>{reasons}</p></div>\n<div class=\"cards\">\n\
+        "<details class=\"kernel\"{open}>\n<summary><h2>{name} <small>{time}, {cycles} cycles</small></h2></summary>\n\
+         <p class=\"setting\" id=\"kernel-{number}\">{setting}</p>\n\
+         <div class=\"verdict\"><h2>{headline}</h2><p>{reasons}</p></div>\n{advice}<div class=\"cards\">\n\
          <div><h3>Time</h3>{time_bar}{time_legend}</div>\n\
          <div><h3>Threads during execution</h3>{thread_bar}{thread_legend}</div>\n\
          <div><h3>Share of execution in use</h3>{uses}</div>\n\
          <div><h3>Caches and bus</h3>{memory}</div>\n</div>\n\
-         <h3>Source <small>open a line for its Nyuzi code</small></h3>\n{source}</section>\n",
+         <details class=\"code\"><summary><h3>Source <small>open a line for its Nyuzi code</small></h3></summary>\n\
+         {source}</details></details>\n",
+        open = if is_alone { " open" } else { "" },
+        // The overview has the same.
+        advice = if is_alone {
+            String::new()
+        } else {
+            advice(&kernel.trials, time)
+        },
         name = escaped(&kernel.name),
         time = duration(time.seconds()),
         cycles = count(kernel.clock.cycles(time)),

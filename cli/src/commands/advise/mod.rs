@@ -1,15 +1,19 @@
 //! `nyuzi-hsa advise`
 
+mod programs;
+
 use std::path::PathBuf;
 
-use analysis::Board;
 use analysis::advice::{self, Simulation};
 use anyhow::Result;
 use clap::Args;
+use hsa_runtime::platform::Fpga;
 use hsa_runtime::{Mode, RequestLog};
+use programs::Programs;
 use serde_json::json;
 
-use crate::options::PlatformOptions;
+use crate::options::{BOARDS, PlatformOptions, load_board};
+use crate::sampling::SamplingOptions;
 use crate::{files, report};
 
 #[derive(Args)]
@@ -20,6 +24,9 @@ Examples:
 pub(crate) struct Advise {
     /// A log of requests, as JSON Lines
     log: PathBuf,
+    /// A TOML file that says how to run your own applications
+    #[arg(long, value_name = "FILE")]
+    programs: Option<PathBuf>,
     /// Propose only a change that saves more than so many times what the FPGA saves now
     #[arg(long, value_name = "RATIO", default_value_t = advice::Options::default().threshold)]
     threshold: f64,
@@ -30,8 +37,8 @@ pub(crate) struct Advise {
     #[arg(long)]
     hours: Option<f64>,
     /// What candidates must fit [default: ultrazed if the platform's name says so, or else sidewinder]
-    #[arg(long, value_name = "ultrazed|sidewinder")]
-    board: Option<Board>,
+    #[arg(long, value_name = BOARDS)]
+    board: Option<PathBuf>,
     /// Accept a proposal: write the platform with its accelerator to this file
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
@@ -40,27 +47,32 @@ pub(crate) struct Advise {
     json: bool,
     #[command(flatten)]
     platform: PlatformOptions,
+    #[command(flatten)]
+    sampling: SamplingOptions,
 }
 
 impl Advise {
     pub(crate) fn execute(self) -> Result<()> {
         let mut platform = self.platform.load()?;
         let requests = RequestLog::read(&self.log)?;
-        files::check_outputs(&self.output, std::slice::from_ref(&self.log))?;
-        let named = platform
-            .name
-            .split('-')
-            .next()
-            .and_then(|it| it.parse().ok());
-        let board = self.board.or(named).unwrap_or(Board::Sidewinder);
+        let board = load_board(self.board.as_deref())?;
+        let board = board.unwrap_or_else(|| Fpga::for_platform(&platform.name));
+        let inputs = Vec::from_iter(self.programs.iter().chain([&self.log]).cloned());
+        files::check_outputs(&self.output, &inputs)?;
         let mut options = advice::Options::default();
         options.threshold = self.threshold;
         options.hours = self.hours;
         options.applications = self.applications;
-        let mut simulation = Simulation::new(platform.clone(), board)?;
-        let advice = advice::advise(&requests, &mut simulation, &options)?;
+        let workloads = Simulation::for_board(platform.clone(), board)?;
+        let mut laboratory = Programs::read(
+            self.programs.as_deref(),
+            workloads,
+            self.sampling.variables(),
+        )?;
+        let advice = advice::advise(&requests, &mut laboratory, &options)?;
         if self.json {
-            let verdict = json!({ "ratio": advice.ratio(), "proposal": advice.proposal() });
+            let left_out = Vec::from_iter(advice.left_out().into_iter().map(|it| &it.application));
+            let verdict = json!({ "ratio": advice.ratio(), "proposal": advice.proposal(), "left_out": left_out });
             report::print_json(
                 &platform,
                 Mode::Timed,
