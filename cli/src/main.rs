@@ -17,7 +17,8 @@ use std::process::ExitCode;
 
 use clap::{ArgAction, Parser, Subcommand};
 use commands::{
-    advise, asm, bench, compile, disasm, exec, finalize, info, launch, membench, run, sweep, test,
+    advise, asm, bench, compile, disasm, exec, export, finalize, info, launch, membench, run,
+    sweep, test,
 };
 
 /// Run HSA kernels on an emulated Nyuzi vector processor
@@ -53,6 +54,8 @@ enum Command {
     Finalize(finalize::Finalize),
     /// Print BRIG, a code object, or an ELF or hex image as text
     Disasm(disasm::Disasm),
+    /// Write a kernel and its data as a bare-metal image for a stock Nyuzi
+    Export(export::Export),
     /// Run a bare-metal Nyuzi program and print its console
     Exec(exec::Exec),
     /// Show the agents, their limits and the platform in force
@@ -74,6 +77,7 @@ impl Command {
             Self::Asm(command) => command.execute(),
             Self::Finalize(command) => command.execute(),
             Self::Disasm(command) => command.execute(),
+            Self::Export(command) => command.execute(),
             Self::Exec(command) => command.execute(),
             Self::Info(command) => command.execute(),
             Self::Advise(command) => command.execute(),

@@ -3,13 +3,15 @@
 //! The image holds, in order: the lane numbers, the variable slots, the kernel descriptors, the fault
 //! sites, the kernels' code and the routines'.
 
+use std::collections::BTreeSet;
+
 use hsail::source_info;
 use hsail::{Allocation, Data, Linkage, MachineModel, Module, Profile, Segment};
 use nyuzi_isa::code_object::{
     AddressSpace, Argument, CodeObject, Declaration, InitialImage, Kernel, Metadata, Variable,
 };
 use nyuzi_isa::convention::{FaultSite, KernelDescriptor, SEGMENT_ALIGNMENT};
-use nyuzi_isa::{LANES, LINE_BYTES};
+use nyuzi_isa::{CustomOpcode, LANES, LINE_BYTES};
 
 use crate::call_graph::CallGraph;
 use crate::codegen::Object;
@@ -39,10 +41,17 @@ pub(crate) fn build(
 ) -> Result<CodeObject, Error> {
     let pipeline = Pipeline::new(&options.skipped_passes)
         .map_err(|name| Error::UnknownPass(name.to_owned()))?;
+    for opcode in &options.custom_opcodes {
+        opcode.validate().map_err(Error::Link)?;
+    }
     let mut routines = Routines::new(&pipeline, options);
     let locations = Locations::default();
     let mut kernels = Vec::new();
     for id in program.kernels() {
+        let kernel = program.executable(id);
+        if !options.wants_kernel(&program.symbol(id.module, &kernel.name, kernel.linkage)) {
+            continue;
+        }
         // A routine's arguments come in registers, without their shadows.
         let allows_routine =
             |it| options.vectorizes && (probes.is_none() || program.is_library(it));
@@ -156,6 +165,15 @@ fn lay_out(
     linker.add_routines(routines).map_err(Error::Link)?;
     image.extend_from_slice(bytemuck::cast_slice(&linker.sites));
     image.resize(code_offset as usize, 0);
+    let codes = linker
+        .words
+        .iter()
+        .filter_map(|&word| CustomOpcode::code_in(word));
+    let codes = BTreeSet::from_iter(codes);
+    metadata.custom_opcodes.clone_from(&options.custom_opcodes);
+    metadata
+        .custom_opcodes
+        .retain(|it| codes.contains(&it.code));
     image.extend(linker.words.into_iter().flat_map(u32::to_le_bytes));
 
     metadata.code_offset = code_offset;

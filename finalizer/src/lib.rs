@@ -28,10 +28,13 @@ mod target;
 mod vectorize;
 mod whole_groups;
 
-use nyuzi_isa::Fpu;
-use nyuzi_isa::code_object::CodeObject;
+use nyuzi_isa::code_object::{CodeObject, Symbol};
 use nyuzi_isa::convention::Probe;
+use nyuzi_isa::convention::bare::Geometry;
 use nyuzi_isa::convention::site::Site;
+use nyuzi_isa::{CustomOpcode, Fpu};
+
+use target::Target;
 
 /// What code is generated for, and what it may assume.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -51,6 +54,33 @@ pub struct Options {
     /// Whether single precision uses the floating-point unit as it is, and short approximations for
     /// division, roots and the native functions. Results then depend on the unit. False by default.
     pub relaxes_math: bool,
+    /// The custom instructions that there are. The built-in ones serve floating point, and a call of a
+    /// function that no module defines becomes the instruction of that name.
+    pub custom_opcodes: Vec<CustomOpcode>,
+    /// For a stock Nyuzi, the one kernel to compile and its grid.
+    bare: Option<(Symbol, Geometry)>,
+}
+
+impl Options {
+    /// Has only this kernel compiled, for this grid on a Nyuzi with no controller. This is plumbing
+    /// for the runtime's export, and may change in any release.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn for_bare_metal(mut self, kernel: &Symbol, geometry: Geometry) -> Self {
+        self.bare = Some((kernel.clone(), geometry));
+        self
+    }
+
+    fn target(&self) -> Target {
+        match self.bare {
+            Some((_, geometry)) => Target::Bare(geometry),
+            None => Target::Controller,
+        }
+    }
+
+    fn wants_kernel(&self, symbol: &Symbol) -> bool {
+        self.bare.as_ref().is_none_or(|(only, _)| only == symbol)
+    }
 }
 
 impl Default for Options {
@@ -61,6 +91,8 @@ impl Default for Options {
             vectorizes: true,
             skipped_passes: Vec::new(),
             relaxes_math: false,
+            custom_opcodes: Vec::new(),
+            bare: None,
         }
     }
 }

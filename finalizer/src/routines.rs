@@ -12,6 +12,7 @@ use crate::analysis::Restricted;
 use crate::codegen::Object;
 use crate::ir::{Behavior, Effect, Function, Op, Query, Routine, spell};
 use crate::legalize::math_routine;
+use crate::library::float::custom::FloatUnits;
 use crate::library::images::image_routine;
 use crate::library::probes::probe_routine;
 use crate::pipeline::{Goal, Pipeline, Settings, Stage, Unit};
@@ -40,7 +41,8 @@ impl<'a> Routines<'a> {
         Self {
             pipeline,
             settings: Settings {
-                fpu: options.fpu,
+                target: options.target(),
+                float_units: FloatUnits::of(options),
                 shape: Shape::Any,
                 pointer_alignment: options.offsets_stay_in_objects.then_some(1),
                 trusts_indices: false,

@@ -18,6 +18,7 @@
 
 // Imports run one way. Each module may use those that follow it here:
 //
+//     export      a dispatch as an image for a stock Nyuzi
 //     runtime     builds the system, and owns it
 //     dispatch    grids, arguments, packets and queues
 //     code        programs, executables and kernels
@@ -33,6 +34,7 @@ mod agent;
 mod code;
 mod dispatch;
 mod error;
+mod export;
 pub mod image;
 mod memory;
 mod monitor;
@@ -57,14 +59,15 @@ pub use code::linker;
 pub use code::{Executable, IndirectFunction, Kernel, Parameter, Program};
 pub use dispatch::{Argument, Dispatch, Grid, Launch, Progress, Queue};
 pub use error::{Error, KernelFault, Neighbour, Result};
+pub use export::{Export, ExportedBuffer};
 pub use finalizer::Options as FinalizeOptions;
 #[doc(hidden)]
 pub use finalizer::optional_passes;
 pub use image::{Image, Sampler};
 pub use memory::Buffer;
 pub use monitor::{Instruments, OnDeadlock, ProfileOutputs};
-pub use nyuzi_isa::Fpu;
 pub use nyuzi_isa::code_object::{AddressSpace, CodeObject, Declaration, SourceFrame, SourceTrace};
+pub use nyuzi_isa::{CustomOpcode, Fpu};
 pub use opencl::Compiler as OpenClCompiler;
 pub use packet_processor::{Condition, Signal};
 pub use platform::Platform;

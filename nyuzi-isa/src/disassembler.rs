@@ -5,14 +5,22 @@ use std::fmt::Write;
 
 use crate::code_object::{CodeObject, Kernel};
 use crate::instruction::register_named;
-use crate::{Image, Instruction, Kind, Scalar};
+use crate::{CustomOpcode, Image, Instruction, Kind, Scalar};
 
 impl Image {
     /// Assembly text that gives the same memory, with addresses and instruction words in comments.
     pub fn disassemble(&self) -> String {
+        self.disassemble_with(&[])
+    }
+
+    /// As [`Self::disassemble`], for a core that has these instructions too.
+    pub fn disassemble_with(&self, custom_opcodes: &[CustomOpcode]) -> String {
         let mut segments: Vec<_> = self.segments.iter().collect();
         segments.sort_by_key(|segment| segment.address);
-        let mut listing = Listing::default();
+        let mut listing = Listing {
+            custom_opcodes,
+            ..Listing::default()
+        };
         listing.name(self.entry, "_start");
         for (address, name) in &self.labels {
             listing.name(*address, name);
@@ -37,7 +45,10 @@ impl CodeObject {
         let metadata = &self.metadata;
         let code_offset = self.image.len().min(metadata.code_offset as usize);
         let (constants, code) = self.image.split_at(code_offset);
-        let mut listing = Listing::default();
+        let mut listing = Listing {
+            custom_opcodes: &metadata.custom_opcodes,
+            ..Listing::default()
+        };
         for kernel in &metadata.kernels {
             let name = &kernel.symbol.name;
             listing.remark(kernel.code.start, signature(kernel));
@@ -98,6 +109,7 @@ struct Listing<'a> {
     code: Vec<(u32, &'a [u8])>,
     headings: BTreeMap<u64, Heading>,
     names: HashSet<String>,
+    custom_opcodes: &'a [CustomOpcode],
 }
 
 impl Listing<'_> {
@@ -219,7 +231,10 @@ impl Listing<'_> {
         let instruction = Instruction::decode(word);
         let mut text = instruction.to_string();
         let mut comment = format!("{address:6x}");
-        if is_code && instruction.encode() == Ok(word) && text_is_complete(instruction) {
+        if is_code && let Some(custom) = CustomOpcode::print(self.custom_opcodes, word) {
+            text = custom;
+            _ = write!(comment, "  {word:08x}");
+        } else if is_code && instruction.encode() == Ok(word) && text_is_complete(instruction) {
             if let Some(offset) = instruction.branch_offset()
                 && let Some(label) = self.label(address.wrapping_add_signed(offset))
             {

@@ -19,8 +19,8 @@ pub use elf::is_elf;
 pub use error::FormatError;
 pub use image::{Image, Segment};
 pub use instruction::{
-    Access, CacheOperation, EncodeError, Instruction, Kind, Opcode, Operand, Pipe, Register,
-    Scalar, Vector,
+    Access, CacheOperation, CustomOpcode, EncodeError, Instruction, Kind, Opcode, Operand, Pipe,
+    Register, Scalar, Vector,
 };
 pub use trap::TrapCause;
 

@@ -4,6 +4,8 @@ use std::num::NonZeroUsize;
 
 use nyuzi_isa::{Fpu, LINE_BYTES};
 
+use crate::semantics::custom::Unit;
+
 /// The processor's size and parts, and the host threads that it may use.
 ///
 /// Only timed mode looks at the caches and buses.
@@ -25,6 +27,11 @@ pub struct Config {
     /// The lines that the L2 may be reading at once, and as many that it is writing. With 1, the
     /// default, it does one or the other, as the RTL does.
     pub outstanding: u32,
+    /// What each core has beside the stock pipes. It is unstable.
+    #[doc(hidden)]
+    pub units: Vec<Unit>,
+    /// Chooses the ways that the L1 evicts where the RTL leaves that undefined; 0 by default.
+    pub seed: u32,
     /// The most host threads that a dispatch runs on, the caller's included; all by default.
     pub host_threads: Option<NonZeroUsize>,
     /// Whether fast mode uses its JIT. By default `NYUZI_HSA_TRANSLATE` says, and else it is on.
@@ -41,6 +48,8 @@ impl Default for Config {
             l2: CacheConfig { kib: 256, ways: 8 },
             io_bus: IoBus::Pipelined,
             outstanding: 1,
+            units: Vec::new(),
+            seed: 0,
             host_threads: None,
             translation: None,
         }
@@ -105,6 +114,14 @@ pub enum Translation {
 #[error("{reason}")]
 pub struct ConfigError {
     reason: String,
+}
+
+impl ConfigError {
+    /// For rules that only a platform knows. It is unstable.
+    #[doc(hidden)]
+    pub fn new(reason: String) -> Self {
+        Self { reason }
+    }
 }
 
 impl From<axi::MapError> for ConfigError {

@@ -17,3 +17,9 @@ pub use accelerator::SampledNyuzi;
 pub use accelerator::{Nyuzi, TimedNyuzi};
 pub use config::{CacheConfig, Config, ConfigError, IoBus, Translation};
 pub use machine::{Machine, MachineError, Summary};
+
+/// Plumbing for `hsa-runtime`. It is unstable, and may change in any release.
+#[doc(hidden)]
+pub mod custom {
+    pub use crate::semantics::custom::{LaneFunction, Unit};
+}

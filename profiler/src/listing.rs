@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use axi::{Activity, Cost};
-use nyuzi_isa::Instruction;
 use nyuzi_isa::code_object::Metadata;
+use nyuzi_isa::{CustomOpcode, Instruction};
 
 use crate::kernel::KernelProfile;
 
@@ -129,14 +129,17 @@ pub(crate) fn lines(kernel: &KernelProfile) -> Vec<Line> {
     let sources = Sources::of(kernel);
     let mut lines: BTreeMap<Origin<'_>, Line> = BTreeMap::new();
     for (&offset, &cost) in &kernel.costs {
-        let instruction = kernel.word_at(offset).map(Instruction::decode);
+        let text = kernel.word_at(offset).map(|word| {
+            let custom = CustomOpcode::print(&kernel.code.metadata.custom_opcodes, word);
+            custom.unwrap_or_else(|| Instruction::decode(word).to_string())
+        });
         let line = lines
             .entry(sources.origin(offset))
             .or_insert_with_key(|&origin| sources.line(origin));
         line.cost += cost;
         line.instructions.push(Located {
             offset,
-            text: instruction.map_or_else(String::new, |it| it.to_string()),
+            text: text.unwrap_or_default(),
             cost,
         });
     }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum};
 
-use super::assembly::AssemblyOptions;
+use super::assembly::{AssemblyOptions, UnitOptions};
 use super::{Input, Kind};
 use crate::files;
 
@@ -26,6 +26,8 @@ pub(crate) struct Asm {
     format: Option<Format>,
     #[command(flatten)]
     assembly: AssemblyOptions,
+    #[command(flatten)]
+    units: UnitOptions,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -51,7 +53,7 @@ impl Asm {
             input.module()?.to_brig()
         } else {
             ensure!(format != Some(Format::Brig), "only HSAIL assembles to BRIG");
-            let (image, sources) = self.assembly.image(&input)?;
+            let (image, sources) = self.assembly.image(&input, &self.units.platform()?)?;
             files::check_outputs([&self.output], &sources)?;
             match format {
                 Some(Format::Hex) => image.to_hex()?.into_bytes(),

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use clap::Args;
 
+use super::assembly::UnitOptions;
 use super::{Input, Kind};
 use crate::report;
 
@@ -15,6 +16,8 @@ pub(crate) struct Disasm {
     /// Print the HSAIL that a code object was finalized from, instead of its Nyuzi code
     #[arg(long)]
     hsail: bool,
+    #[command(flatten)]
+    units: UnitOptions,
 }
 
 impl Disasm {
@@ -29,7 +32,9 @@ impl Disasm {
                 texts.collect::<Result<Vec<_>>>()?.join("\n")
             }
             Some(code) => code.disassemble(),
-            None => input.image()?.disassemble(),
+            None => input
+                .image()?
+                .disassemble_with(&self.units.platform()?.custom_opcodes()),
         };
         report::print(&text)
     }

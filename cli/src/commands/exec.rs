@@ -105,7 +105,7 @@ impl Exec {
             input.name
         );
         let mut machine = platform.bare_machine(mode)?;
-        let (image, sources) = self.assembly.image(&input)?;
+        let (image, sources) = self.assembly.image(&input, platform)?;
         machine.load(&image).context(input.name)?;
         Ok((machine, sources))
     }

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use clap::Args;
-use hsa_runtime::Agent;
+use hsa_runtime::{Agent, Platform};
 use serde_json::{Map, Value, json};
 
 use crate::options::SystemOptions;
@@ -34,7 +34,8 @@ impl Info {
                 .iter()
                 .map(agent_json)
                 .collect::<Result<_>>()?;
-            return report::print_json(platform, mode, json!({ "agents": agents }));
+            let fields = json!({ "agents": agents, "upstream": upstream_json(platform) });
+            return report::print_json(platform, mode, fields);
         }
         let agents: String = runtime
             .agents()
@@ -44,8 +45,33 @@ impl Info {
         let name = &platform.name;
         let toml = platform.to_toml();
         let toml: String = toml.lines().map(indented).collect();
-        report::print(&format!("{agents}Platform {name}, {mode} mode\n{toml}"))
+        let upstream = upstream_text(platform);
+        report::print(&format!(
+            "{agents}Platform {name}, {mode} mode\n{toml}\n{upstream}"
+        ))
     }
+}
+
+fn upstream_json(platform: &Platform) -> Value {
+    let values = platform.upstream_configuration();
+    let values = values.map(|(name, value)| (name.to_owned(), value.into()));
+    let beyond = platform.settings_beyond_upstream().into_iter();
+    let beyond = beyond.map(|(setting, reason)| json!({ "setting": setting, "reason": reason }));
+    json!({ "configuration": Map::from_iter(values), "cannot_build": Vec::from_iter(beyond) })
+}
+
+fn upstream_text(platform: &Platform) -> String {
+    let mut text = "Upstream's hardware/core/config.svh\n".to_owned();
+    for (name, value) in platform.upstream_configuration() {
+        text += &format!("  `define {name} {value}\n");
+    }
+    let beyond = platform.settings_beyond_upstream();
+    if !beyond.is_empty() {
+        text += "Upstream cannot build\n";
+    }
+    let rows = beyond.into_iter();
+    let rows = rows.map(|(setting, reason)| vec![format!("  {setting}"), reason.into()]);
+    text + &report::table(&Vec::from_iter(rows), 2)
 }
 
 fn indented(line: &str) -> String {

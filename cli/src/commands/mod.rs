@@ -7,6 +7,7 @@ pub(crate) mod bench;
 pub(crate) mod compile;
 pub(crate) mod disasm;
 pub(crate) mod exec;
+pub(crate) mod export;
 pub(crate) mod finalize;
 pub(crate) mod info;
 pub(crate) mod launch;

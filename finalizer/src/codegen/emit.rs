@@ -11,7 +11,9 @@
 use std::collections::BTreeMap;
 
 use nyuzi_isa::convention::FaultSite;
-use nyuzi_isa::{Access, Instruction, Kind, Opcode, Operand, Register, Scalar, Vector};
+use nyuzi_isa::{
+    Access, CustomOpcode, Instruction, Kind, Opcode, Operand, Register, Scalar, Vector,
+};
 use regalloc2::{Allocation, Block, Edit, InstOrEdit, Output, PReg, SpillSlot};
 
 use super::allocate::{Numbered, SLOT_BYTES};
@@ -19,7 +21,7 @@ use super::frame::{Frame, RETURN_ADDRESS};
 use super::layout;
 use super::machine::{FaultOperands, Form, Machine, MachineInst, SCRATCH, STACK, VECTOR};
 use super::object::{Object, Reference, encode_branch};
-use crate::target::sequences;
+use crate::target::{Target, sequences};
 
 /// In words.
 const CONDITIONAL_REACH: usize = 1 << 19;
@@ -39,6 +41,7 @@ struct Emitter<'a> {
     output: &'a Output,
     object: Object,
     frame: &'a Frame,
+    target: Target,
     /// Whether the code may be longer than a conditional branch reaches.
     is_long: bool,
     offsets: BTreeMap<Label, u32>,
@@ -46,7 +49,11 @@ struct Emitter<'a> {
     branches: Vec<(u32, Instruction, Label)>,
 }
 
-pub(crate) fn emit(machine: &Machine, saves_registers: bool) -> Result<Object, String> {
+pub(crate) fn emit(
+    machine: &Machine,
+    target: Target,
+    saves_registers: bool,
+) -> Result<Object, String> {
     let output = machine
         .allocation
         .as_ref()
@@ -59,6 +66,7 @@ pub(crate) fn emit(machine: &Machine, saves_registers: bool) -> Result<Object, S
         output,
         object: Object::default(),
         frame,
+        target,
         is_long: MOST_WORDS_PER_STEP * (code.insts.len() + output.edits.len()) > CONDITIONAL_REACH,
         offsets: BTreeMap::new(),
         branches: Vec::new(),
@@ -225,6 +233,12 @@ impl Emitter<'_> {
         }
         match inst.form {
             Form::Template(template) => self.put([fill_in(template, allocations)]),
+            Form::Custom(code, template) => {
+                self.put([fill_in(template, allocations)])?;
+                let word = &mut self.object.words[offset as usize / 4];
+                *word = CustomOpcode::put_code(code, *word);
+                Ok(())
+            }
             Form::Constant(bits) => {
                 let dest = scalar_in(allocations[0]).expect("a constant goes to a register");
                 self.put(Instruction::load_immediate(dest, bits))
@@ -266,7 +280,7 @@ impl Emitter<'_> {
     }
 
     fn enter_kernel(&mut self) -> Result<(), String> {
-        self.put(sequences::enter())?;
+        self.put(sequences::enter(self.target))?;
         if let Some(frame) = self.frame.bytes {
             self.put([sequences::read_stack_top(STACK)])?;
             self.move_stack(Opcode::SubI, frame)?;

@@ -20,6 +20,8 @@ pub(super) const SCRATCH: Scalar = Scalar(31);
 pub(super) enum Form {
     /// An instruction whose register numbers are indices of its operands.
     Template(Instruction),
+    /// The same for a `sub_f`, whose word then gets this opcode.
+    Custom(u8, Instruction),
     Constant(u32),
     /// Defines a register without writing it.
     Undefined,

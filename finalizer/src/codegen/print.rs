@@ -50,6 +50,12 @@ fn fill_in(template: &str, names: &[String]) -> String {
 fn describe(inst: &MachineInst, names: &[String]) -> String {
     let form = match inst.form {
         Form::Template(template) => return fill_in(&template.to_string(), names),
+        Form::Custom(code, template) => {
+            let text = template
+                .to_string()
+                .replacen("sub_f", &format!("custom.{code}"), 1);
+            return fill_in(&text, names);
+        }
         Form::Constant(bits) => format!("constant {bits:#x}"),
         Form::Undefined => "undefined".to_owned(),
         Form::Enter => "enter".to_owned(),

@@ -11,7 +11,7 @@
 
 use std::collections::VecDeque;
 
-use nyuzi_isa::{Access, Instruction, Pipe};
+use nyuzi_isa::{Access, CustomOpcode, Instruction, Pipe};
 use regalloc2::{OperandKind, VReg};
 
 use super::machine::{Form, Machine, MachineInst};
@@ -109,7 +109,9 @@ fn latency(inst: &MachineInst) -> u32 {
             access: Access::Gather,
             ..
         }) => 21,
-        Form::Template(template) => template.pipe().latency(),
+        // So that the code does not depend on the platform, these are just what is usual.
+        Form::Custom(CustomOpcode::DIV | CustomOpcode::SQRT, _) => 20,
+        Form::Template(template) | Form::Custom(_, template) => template.pipe().latency(),
         _ => Pipe::Integer.latency(),
     }
 }

@@ -267,6 +267,8 @@ pub(crate) enum Op {
     IntToFloat,
     FloatToInt,
     ReciprocalEstimate,
+    /// One to three words: the custom instruction with this opcode.
+    Custom(u8),
 
     // Wide values and host addresses. `split-wide` removes them.
     /// `low, high`

@@ -100,6 +100,7 @@ fn is_well_typed(op: Op, args: &[Type], ty: Type, level: Level) -> bool {
         (Op::Shl | Op::Shr | Op::Sar, ..) => is_number && args == [ty, Word],
         (Op::Select, _, Bool | Word | Wide) => args == [Bool, ty, ty],
         (Op::Math(math), ..) => args == math.argument_types() && ty == math.result_type(),
+        (Op::Custom(_), [Word] | [Word, Word] | [Word, Word, Word], Word) => true,
         (Op::Query(query), [], _) => ty == query.ty(),
         (Op::Atomic(_, Reach::Signal), [Wide, Wide, Wide], Wide | Void) => true,
         (

@@ -16,6 +16,7 @@ use crate::analysis::Restricted;
 use crate::codegen::Object;
 use crate::idioms::has_word_blocks;
 use crate::ir::{Function, Op, Query};
+use crate::library::float::custom::FloatUnits;
 use crate::lift::{Source, lift_kernel, lift_routine};
 use crate::pipeline::{Goal, Pipeline, Settings, Stage, Unit, WholeGroups};
 use crate::routines::Routines;
@@ -90,7 +91,8 @@ impl Version {
             _ => (Goal::Speed, MATH_BUDGET),
         };
         Settings {
-            fpu: options.fpu,
+            target: options.target(),
+            float_units: FloatUnits::of(options),
             shape,
             pointer_alignment: pointer_alignment.filter(|_| options.offsets_stay_in_objects),
             trusts_indices: source_info::keeps_indices_in_bounds(kernel),
@@ -208,7 +210,7 @@ fn optimize_versions(
     let optimize = |version: Version| optimize_with(version, version.settings(source, groups));
 
     // Versions differ only in their accesses.
-    if work::accesses_are_negligible(&prepared.function, source.options.fpu) {
+    if work::accesses_are_negligible(&prepared.function, prepared.settings.float_units) {
         let settings = Settings {
             pointer_alignment: None,
             ..Version::Any.settings(source, groups)

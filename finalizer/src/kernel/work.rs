@@ -1,10 +1,10 @@
 //! Tells from a lifted kernel whether more than one version of it can pay.
 
 use cranelift_entity::SecondaryMap;
-use nyuzi_isa::Fpu;
 
 use crate::ir::{Block, Function, Graph, Loops, Op};
 use crate::legalize::math_size;
+use crate::library::float::custom::FloatUnits;
 
 /// The most that a better version can save at one access is about 200 cycles: a lookup and a
 /// scatter. Beside this many instructions, that is one part in forty.
@@ -12,7 +12,7 @@ const INSTRUCTIONS_PER_ACCESS: usize = 8000;
 
 /// Whether the kernel's accesses take next to none of its time, however they are made: none is in
 /// a loop, and each runs only together with a great deal of arithmetic.
-pub(crate) fn accesses_are_negligible(function: &Function, fpu: Fpu) -> bool {
+pub(crate) fn accesses_are_negligible(function: &Function, units: FloatUnits) -> bool {
     let graph = Graph::of(function);
     let loops = Loops::of(&graph);
     // The instructions of a block and of those that dominate it.
@@ -21,7 +21,7 @@ pub(crate) fn accesses_are_negligible(function: &Function, fpu: Fpu) -> bool {
     let mut accesses = 0;
     for &block in graph.order() {
         let insts = || function[block].insts.iter().map(|&value| &function[value]);
-        let own = insts().map(|inst| math_size(function, inst, fpu).max(1));
+        let own = insts().map(|inst| math_size(function, inst, units).max(1));
         work[block] = work[graph.dominator(block)] + own.sum::<usize>();
         let count = insts().filter(|inst| is_access(inst.op)).count();
         if count > 0 {

@@ -21,6 +21,7 @@ use crate::ir::{
     Block, Builder, Effect, FloatOp, Function, Graph, Heat, Inst, Integer, Kind, Location, Loops,
     Math, Op, Query, Routine, Type, Val, Value, expand,
 };
+use crate::library::float::custom::FloatUnits;
 use crate::library::float::{Attempt, relaxed, short, unit};
 use crate::library::math::{compute, size};
 
@@ -31,19 +32,26 @@ const ALWAYS_IN_PLACE: usize = 40;
 const SHORT: usize = 60;
 
 /// `budget` is the most instructions that the other code in place may add.
-pub(crate) fn lower_math(function: &mut Function, fpu: Fpu, budget: usize) -> bool {
+pub(crate) fn lower_math(function: &mut Function, units: FloatUnits, budget: usize) -> bool {
+    let fpu = units.fpu;
     if !function.has_op(|op| matches!(op, Op::Math(_))) {
         return false;
     }
     // Routines are vector code, which a scalar kernel is there to do without.
     let may_call = function.kind != Kind::ScalarKernel;
-    let is_in_budget = blocks_in_budget(function, fpu, budget);
+    let is_in_budget = blocks_in_budget(function, units, budget);
     let is_invariant = dispatch_invariants(function);
     expand(function, |offered| {
         let Op::Math(math) = offered.inst.op else {
             return None;
         };
         let b = offered.builder;
+        // The software folds away for constants.
+        if !offered.args.iter().copied().all(is_constant)
+            && let Some(result) = units.instruction(math, offered.args)
+        {
+            return Some(result);
+        }
         if let Math::Relaxed(op) = math
             && let Some(attempt) = relaxed::attempt(fpu, op, offered.args)
         {
@@ -162,7 +170,11 @@ fn is_cheap(math: Math, is_constant: impl Fn(usize) -> bool) -> bool {
 
 /// The blocks whose software goes in place. Those at one depth of loops go together or not at all:
 /// if some of them were calls, the routines would be in the cache anyway.
-fn blocks_in_budget(function: &Function, fpu: Fpu, budget: usize) -> SecondaryMap<Block, bool> {
+fn blocks_in_budget(
+    function: &Function,
+    units: FloatUnits,
+    budget: usize,
+) -> SecondaryMap<Block, bool> {
     let graph = Graph::of(function);
     let loops = Loops::of(&graph);
     let mut by_depth: BTreeMap<usize, Vec<Block>> = BTreeMap::new();
@@ -176,7 +188,7 @@ fn blocks_in_budget(function: &Function, fpu: Fpu, budget: usize) -> SecondaryMa
     let mut total = 0;
     for blocks in by_depth.into_values().rev() {
         for &value in blocks.iter().flat_map(|&block| &function[block].insts) {
-            let size = math_size(function, &function[value], fpu);
+            let size = math_size(function, &function[value], units);
             total += if size <= SHORT { size / 2 } else { size };
         }
         for block in blocks {
@@ -187,9 +199,11 @@ fn blocks_in_budget(function: &Function, fpu: Fpu, budget: usize) -> SecondaryMa
 }
 
 /// The size of an instruction's software, if that counts against the budget; or else 0.
-pub(crate) fn math_size(function: &Function, inst: &Inst, fpu: Fpu) -> usize {
+pub(crate) fn math_size(function: &Function, inst: &Inst, units: FloatUnits) -> usize {
+    let fpu = units.fpu;
     let is_constant = |index: usize| function.as_constant(inst.args[index]).is_some();
     let math = match inst.op {
+        Op::Math(math) if units.has_instruction(math) => return 0,
         Op::Math(Math::Relaxed(_)) if fpu != Fpu::None => return 0,
         Op::Math(math) => math.exact(),
         _ => return 0,

@@ -190,10 +190,7 @@ impl<'b> Lifter<'b> {
     ) -> Lifted {
         let definition = self.source.program.executable(function);
         if !definition.is_definition {
-            return Err(Refusal::Because(format!(
-                "calls {}, which no module defines",
-                definition.name
-            )));
+            return self.call_unit(function, outputs, inputs);
         }
         let calls = self.source.calls;
         if calls.kind(function) == CallKind::Routine {

@@ -2,8 +2,8 @@
 
 use hsail::{Segment, VariableId};
 
-use super::Lifter;
-use crate::ir::{Access, Routine, Val};
+use super::{Lifted, Lifter, Refusal};
+use crate::ir::{Access, Op, Routine, Type, Val};
 use crate::program::ExecutableRef;
 
 impl<'b> Lifter<'b> {
@@ -16,6 +16,41 @@ impl<'b> Lifter<'b> {
     ) {
         let results = self.builder.call(routine, &self.load_variables(inputs));
         self.store_variables(outputs, results);
+    }
+
+    /// A function that is only declared may be a custom instruction.
+    pub(super) fn call_unit(
+        &self,
+        function: ExecutableRef,
+        outputs: &[VariableId],
+        inputs: &[VariableId],
+    ) -> Lifted {
+        let name = &self.source.program.executable(function).name;
+        let mut opcodes = self.source.options.custom_opcodes.iter();
+        let Some(opcode) = opcodes.find(|it| it.name == name[1..]) else {
+            return Err(Refusal::Because(format!(
+                "calls {name}, which no module defines"
+            )));
+        };
+        let is_word = |&id: &VariableId| {
+            self.source
+                .program
+                .variable(self.owner.sibling(id))
+                .byte_size()
+                == 4
+        };
+        let operands = usize::from(opcode.operands);
+        if (outputs.len(), inputs.len()) != (1, operands)
+            || !outputs.iter().chain(inputs).all(is_word)
+        {
+            return Err(Refusal::Because(format!(
+                "calls {name}, whose unit takes {operands} of 32 bits and gives one; declare it so"
+            )));
+        }
+        let words = self.load_variables(inputs);
+        let result = self.builder.op(Op::Custom(opcode.code), Type::Word, &words);
+        self.store_variables(outputs, [result].into_iter());
+        Ok(())
     }
 
     /// Lifts the function as the body of a routine.

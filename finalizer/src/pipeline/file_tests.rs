@@ -8,6 +8,7 @@
 //! | `; before: NAME ...`, `; after: NAME ...` | Passes that run before and after it |
 //! | `; level: words` | The level of the input; `words` unless it is given |
 //! | `; shape:`, `; fpu:`, `; budget:`, `; pointers:` | Settings, which default to `row`, `ieee`, 1000 and 1 |
+//! | `; units: fma div` | The built-in custom instructions that there are |
 //! | `; groups: one row`, `; groups: any` | A context is to run whole work-groups of that kind |
 //! | `; indices: in bounds` | The kernel promises that |
 //! | `; restrict: 0 8` | The offsets of `restrict` arguments |
@@ -22,14 +23,16 @@ use std::fs;
 use std::path::Path;
 
 use filecheck::{CheckerBuilder, NO_VARIABLES};
-use nyuzi_isa::Fpu;
 use nyuzi_isa::convention::Shape;
+use nyuzi_isa::{CustomOpcode, Fpu};
 
 use super::{Goal, Pipeline, Settings, Unit, WholeGroups, passes};
 use crate::Options;
 use crate::ir::text::{parse, read};
 use crate::ir::{Level, verify};
+use crate::library::float::custom::FloatUnits;
 use crate::routines::Routines;
+use crate::target::Target;
 
 struct TestFile {
     name: String,
@@ -71,14 +74,27 @@ impl TestFile {
         read(self.setting("level").unwrap_or("words"))
     }
 
-    fn settings(&self) -> Settings {
-        Settings {
+    fn options(&self) -> Options {
+        let has = |it: &CustomOpcode| {
+            self.setting("units")
+                .is_some_and(|all| all.contains(&it.name))
+        };
+        Options {
             fpu: match self.setting("fpu").unwrap_or("ieee") {
                 "ieee" => Fpu::Ieee,
                 "rtl" => Fpu::Rtl,
                 "none" => Fpu::None,
                 other => panic!("{other} is no unit"),
             },
+            custom_opcodes: CustomOpcode::built_in().into_iter().filter(has).collect(),
+            ..Options::default()
+        }
+    }
+
+    fn settings(&self) -> Settings {
+        Settings {
+            target: Target::Controller,
+            float_units: FloatUnits::of(&self.options()),
             shape: match self.setting("shape").unwrap_or("row") {
                 "any" => Shape::Any,
                 "row" => Shape::Row,

@@ -31,6 +31,7 @@ pub(crate) const TABLE: &[Row] = {
         row(Prepare,   always,          &[CLEAN_UP, MAKE_REDUCIBLE],   &[]),
         row(Prepare,   always,          SIMPLIFY,                      &[]),
         row(Prepare,   always,          &[IMAGES],                     SIMPLIFY),
+        row(Prepare,   always,          &[FUSE],                       &[CLEAN_UP]),
         row(Prepare,   always,          &[CANON_LOOPS, YIELD],         &[]),
 
         row(Optimize,  always,          &[LOWER_MATH, LOWER_TARGET],   &[]),
@@ -102,18 +103,28 @@ const MAKE_REDUCIBLE: Pass = required("make-reducible", |unit| {
 const YIELD: Pass = required("yield", |unit| {
     Ok(legalize::yield_in_polling_loops(&mut unit.function))
 });
+/// It may not be skipped, as that would change results.
+const FUSE: Pass = required("fuse", |unit| {
+    Ok(unit.settings.float_units.has_fma && legalize::fuse_products(&mut unit.function))
+});
 const LOWER_MATH: Pass = required("lower-math", |unit| {
     let settings = unit.settings;
     let budget = settings.math_budget;
     Ok(legalize::lower_math(
         &mut unit.function,
-        settings.fpu,
+        settings.float_units,
         budget,
     ))
 });
 const LOWER_TARGET: Pass = lowering("lower-target", Level::Lowered, |unit| {
     let has_group = has_groups(unit);
-    target::lower(&mut unit.function, unit.settings.shape, has_group);
+    let settings = unit.settings;
+    target::lower(
+        &mut unit.function,
+        settings.target,
+        settings.shape,
+        has_group,
+    )?;
     Ok(true)
 });
 const SPLIT_WIDE: Pass = lowering("split-wide", Level::Words, |unit| {
@@ -165,6 +176,8 @@ const VECTORIZE: Pass = lowering("vectorize", Level::Vector, |unit| {
     unit.function = vectorize::vectorize(
         &unit.function,
         vectorize::Choices {
+            target: unit.settings.target,
+            has_group: has_groups(unit),
             restricted: unit.settings.restricted,
             makes_block_accesses: unit.makes_block_accesses,
         },
@@ -189,8 +202,8 @@ const DROP_MOVES: Pass = optional("redundant-moves", |unit| {
     Ok(true)
 });
 const EMIT: Pass = required("emit", |unit| {
-    let saves_registers = unit.saves_registers;
-    unit.object = Some(codegen::emit(unit.machine()?, saves_registers)?);
+    let (target, saves_registers) = (unit.settings.target, unit.saves_registers);
+    unit.object = Some(codegen::emit(unit.machine()?, target, saves_registers)?);
     Ok(true)
 });
 

@@ -2,12 +2,13 @@
 
 use std::fmt;
 
-use nyuzi_isa::Fpu;
 use nyuzi_isa::convention::Shape;
 
 use crate::analysis::Restricted;
 use crate::codegen::{Callees, Machine, Object};
 use crate::ir::{Function, Level};
+use crate::library::float::custom::FloatUnits;
+use crate::target::Target;
 
 /// No part of a function with more instructions is copied to make it faster, as the copies would
 /// only crowd the instruction cache.
@@ -35,7 +36,8 @@ pub(crate) enum Goal {
 /// What a unit is compiled for, and may assume.
 #[derive(Clone, Copy)]
 pub(crate) struct Settings {
-    pub(crate) fpu: Fpu,
+    pub(crate) target: Target,
+    pub(crate) float_units: FloatUnits,
     pub(crate) shape: Shape,
     /// What arguments that are taken for pointers are aligned to. If none are taken for pointers,
     /// each access looks its address up.

@@ -31,7 +31,7 @@ use crate::ir::{
     Access, Block, Builder, Edge, Function, Heat, Kind, Location, Op, Terminator, Type, Val, Value,
     Var,
 };
-use crate::target::Context;
+use crate::target::{Context, Target};
 use memory::Lanes;
 use records::{Record, Records, find_records};
 use routine::Outputs;
@@ -39,6 +39,9 @@ use routine::Outputs;
 /// What the pass may assume and do.
 #[derive(Clone, Copy)]
 pub(crate) struct Choices {
+    pub(crate) target: Target,
+    /// Whether a context runs a whole work-group.
+    pub(crate) has_group: bool,
     pub(crate) restricted: Restricted,
     /// If not, every access that is not uniform is a gather or a scatter.
     pub(crate) makes_block_accesses: bool,
@@ -54,9 +57,10 @@ pub(crate) fn vectorize(function: &Function, choices: Choices) -> Result<Functio
         Kind::Kernel
     });
     let (context, outputs) = if is_routine {
-        routine::begin(&builder, function)
+        routine::begin(&builder, function, choices.target)
     } else {
-        (Context::begin(&builder, function), Outputs::new())
+        let context = Context::begin(&builder, function, choices.target, choices.has_group);
+        (context, Outputs::new())
     };
     Vectorizer::new(&builder, function, &analysis, choices, context, outputs).run();
     Ok(builder.finish())
@@ -67,7 +71,7 @@ struct Vectorizer<'b> {
     source: &'b Function,
     analysis: &'b DivergenceAnalysis<'b>,
     context: Context<'b>,
-    makes_block_accesses: bool,
+    choices: Choices,
     aliasing: Aliasing<'b>,
     alignments: Alignments<'b>,
     outputs: Outputs,
@@ -101,7 +105,7 @@ impl<'b> Vectorizer<'b> {
             source,
             analysis,
             context,
-            makes_block_accesses: choices.makes_block_accesses,
+            choices,
             aliasing: Aliasing::of(source, analysis, choices.restricted),
             alignments: Alignments::of(source, analysis.layout.blocks()),
             outputs,
@@ -228,7 +232,7 @@ impl<'b> Vectorizer<'b> {
             }
         }
         let data = &self.source[block];
-        let records = match self.makes_block_accesses {
+        let records = match self.choices.makes_block_accesses {
             true => find_records(self.source, self.analysis, &self.aliasing, block),
             false => Default::default(),
         };
@@ -260,7 +264,7 @@ impl<'b> Vectorizer<'b> {
         let b = self.builder;
         let inst = &self.source[value];
         let arg = |index: usize| self.lanes(inst.args[index], block);
-        let address = || match self.makes_block_accesses {
+        let address = || match self.choices.makes_block_accesses {
             true => arg(0),
             false => arg(0).map(|each| each),
         };
@@ -270,8 +274,9 @@ impl<'b> Vectorizer<'b> {
             Op::Active => mask,
             Op::AllActive => return None,
             Op::LaneId => b.word(0),
-            Op::Wavefront(_) => self.context.lanes.unary(inst.op, inst.ty),
+            Op::Wavefront(register) => self.context.of_wavefront(register),
             Op::ArgumentTarget(offset, _) => self.context.argument_targets[&offset],
+            Op::Translate if !self.choices.target.translates_addresses() => arg(0).all(),
             Op::Translate => memory::translate(arg(0), arg(1), mask),
             Op::Load(declared) => load::load(
                 address(),

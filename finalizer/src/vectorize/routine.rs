@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 
 use super::memory::first_lane;
 use crate::ir::{Behavior, Builder, Function, Heat, Op, Routine, Type, Val, Var};
-use crate::target::Context;
+use crate::target::{Context, Target};
 
 /// For each result of a routine, what each lane has set it to.
 pub(super) type Outputs = BTreeMap<u8, Var>;
 
 /// A routine runs once, under its caller's mask. Leaves the builder where its body begins.
-pub(super) fn begin<'b>(b: &'b Builder, body: &Function) -> (Context<'b>, Outputs) {
+pub(super) fn begin<'b>(b: &'b Builder, body: &Function, target: Target) -> (Context<'b>, Outputs) {
     let mut outputs = Outputs::new();
     for inst in body.reachable_insts() {
         if let Op::Output(index) = inst.op {
@@ -22,12 +22,7 @@ pub(super) fn begin<'b>(b: &'b Builder, body: &Function) -> (Context<'b>, Output
     b.switch_to(end);
     b.set_outputs(outputs.values().map(|&var| b.get(var)));
     b.switch_to(entry);
-    let context = Context {
-        lanes: b.op(Op::CallerMask, Type::Word, &[]),
-        end,
-        argument_targets: BTreeMap::new(),
-    };
-    (context, outputs)
+    (Context::of_routine(b, body, target, end), outputs)
 }
 
 /// The lanes in which to run a call. A pure one with uniform arguments may run in all, and is then

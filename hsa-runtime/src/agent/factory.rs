@@ -52,6 +52,8 @@ impl Factory {
 
     pub(crate) fn build(&self, hardware: &Nyuzi) -> Result<Box<dyn Accelerator>, PlatformError> {
         self.platform.validate_nyuzi(hardware)?;
+        let runs = self.platform.check_units_can_run();
+        runs.map_err(|reason| self.platform.impossible(reason))?;
         let built = self.emulator(hardware);
         built.map_err(|error| self.platform.impossible(error.to_string()))
     }
@@ -75,6 +77,7 @@ impl Platform {
     /// Its first accelerator without the controller, for a bare-metal program.
     pub fn bare_machine(&self, mode: Mode) -> Result<Machine, MachineError> {
         let _floats = host::DefaultFloats::enter();
+        self.check_units_can_run().map_err(ConfigError::new)?;
         let nyuzi = self.nyuzi[0];
         let platform = self.clone();
         let config = self.emulator_config(&nyuzi);

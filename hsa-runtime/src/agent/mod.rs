@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use axi::{BuiltinKernel, Limits};
 use finalizer::Options as FinalizeOptions;
-use nyuzi_isa::Fpu;
+use nyuzi_isa::{CustomOpcode, Fpu};
 use packet_processor::PacketProcessor;
 
 use crate::error::{Error, Result};
@@ -60,6 +60,7 @@ impl Agent {
             .nyuzi()
             .map(|it| it.finalize_options())
             .unwrap_or_default();
+        options.custom_opcodes = self.factory.platform.custom_opcodes();
         options.vectorizes = !self.factory.is_scalar;
         options
     }
@@ -75,6 +76,15 @@ impl Agent {
             platform.nyuzi = vec![present];
             Some(platform)
         })
+    }
+
+    /// Units belong to the platform, so no swap takes them away.
+    pub(crate) fn check_units(&self, needed: &[CustomOpcode]) -> Result<()> {
+        let present = self.factory.platform.custom_opcodes();
+        match needed.iter().find(|it| !present.contains(it)) {
+            Some(missing) => Err(Error::MissingUnit(missing.clone())),
+            None => Ok(()),
+        }
     }
 
     pub(crate) fn claim_fpu(&self, needed: Fpu) -> Result<Option<FpuClaim>> {

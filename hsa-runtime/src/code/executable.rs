@@ -73,6 +73,7 @@ impl Executable {
     /// Loads code that has passed [`check`], with the storage of each of its variables.
     pub(super) fn load(agent: &Agent, code: &CodeObject, storage: Vec<Storage>) -> Result<Self> {
         let _fpu_claim = agent.claim_fpu(code.metadata.fpu)?;
+        agent.check_units(&code.metadata.custom_opcodes)?;
         let (code, probes) = agent.monitor.instrument(code)?;
         let memory = &agent.memory;
         let metadata = &code.metadata;
@@ -289,7 +290,7 @@ impl Variable {
 }
 
 /// Code objects of the first release know the buffer only by its name.
-pub(super) fn is_printf_buffer(variable: &code_object::Variable) -> bool {
+pub(crate) fn is_printf_buffer(variable: &code_object::Variable) -> bool {
     variable.is_printf_buffer || variable.symbol.name == opencl::printf::BUFFER
 }
 

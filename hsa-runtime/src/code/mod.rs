@@ -10,6 +10,7 @@ mod program;
 mod symbol;
 
 pub use executable::Executable;
+pub(crate) use executable::is_printf_buffer;
 pub use function::IndirectFunction;
 pub use kernel::{Kernel, Parameter};
 pub use program::Program;

@@ -35,10 +35,10 @@ pub struct Launch<'a> {
 pub(crate) struct Resources {
     pub(crate) kernel: Kernel,
     /// Each with the index of its parameter.
-    buffers: Vec<(usize, Arc<Allocation>)>,
-    _images: Vec<Arc<Handle>>,
-    _signals: Vec<Signal>,
-    kernarg: Kernarg,
+    pub(crate) buffers: Vec<(usize, Arc<Allocation>)>,
+    pub(crate) images: Vec<Arc<Handle>>,
+    pub(crate) signals: Vec<Signal>,
+    pub(crate) kernarg: Kernarg,
     /// Whether it has group or private memory.
     pub(crate) has_segments: bool,
     /// On the agent that runs it, which need not be the one that loaded it.
@@ -217,8 +217,8 @@ impl Resources {
         Ok(Self {
             kernel: kernel.clone(),
             buffers,
-            _images: images,
-            _signals: signals,
+            images,
+            signals,
             has_segments: *group_bytes > 0 || kernel.private_bytes() > 0,
             kernarg,
             fpu_claim: None,

@@ -5,7 +5,7 @@ mod image;
 
 use std::fmt;
 
-use nyuzi_isa::Fpu;
+use nyuzi_isa::{CustomOpcode, Fpu};
 use packet_processor::{CreateQueueError, PacketError, QueueError};
 
 use crate::platform::{PlatformError, fpu_name};
@@ -54,6 +54,13 @@ pub enum Error {
         /// What the agent has.
         present: Fpu,
     },
+    /// The code has a custom instruction, and the platform has no unit for it.
+    #[error(
+        "the code needs the unit `{}` on opcode {:#x}, which the platform lacks; add it, or finalize \
+         the code for this platform",
+        .0.name, .0.code
+    )]
+    MissingUnit(CustomOpcode),
     /// Code was given to an agent that is no processor.
     #[error("{0} is a fixed-function core, which runs only its built-in kernels")]
     FixedFunction(String),
@@ -85,6 +92,9 @@ pub enum Error {
     /// The [`Instruments`](crate::Instruments) that were asked for are unknown, or do not go together.
     #[error("{0}")]
     Instruments(String),
+    /// A dispatch cannot be [exported](crate::Runtime::export).
+    #[error("cannot export: {0}")]
+    Export(String),
     /// A kernel faulted.
     #[error(transparent)]
     Fault(Box<KernelFault>),

@@ -68,6 +68,10 @@ impl Handle {
         u64::from(self.key) << 32 | u64::from(self.index)
     }
 
+    pub(crate) fn descriptor(&self) -> Descriptor {
+        self.table.get(self.index)
+    }
+
     /// What it describes.
     pub fn layout(&self) -> &Layout {
         &self.layout

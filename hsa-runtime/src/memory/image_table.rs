@@ -84,6 +84,13 @@ impl ImageTable {
             .write(offset, bytemuck::bytes_of(descriptor));
     }
 
+    pub(crate) fn get(&self, index: u32) -> Descriptor {
+        let mut descriptor = Descriptor::zeroed();
+        let offset = index as usize * size_of::<Descriptor>();
+        (self.allocation).read(offset, bytemuck::bytes_of_mut(&mut descriptor));
+        descriptor
+    }
+
     pub(crate) fn release(&self, index: u32) {
         if let Some(mut places) = self.places.lock_unless_inherited() {
             self.set(index, &Descriptor::zeroed());

@@ -84,6 +84,12 @@ impl Kernarg {
     pub(crate) fn host_address(&self) -> u64 {
         self.block.as_ref().map_or(0, Allocation::host_address)
     }
+
+    pub(crate) fn read(&self, contents: &mut [u8]) {
+        if let Some(block) = &self.block {
+            block.read(0, contents);
+        }
+    }
 }
 
 impl Drop for Kernarg {

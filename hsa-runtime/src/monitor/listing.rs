@@ -110,10 +110,25 @@ pub(crate) fn recover_program(code: &CodeObject) -> Result<(Vec<hsail::Module>, 
         .filter_map(|it| code.descriptor(it));
     let mut options = FinalizeOptions::default();
     options.fpu = code.metadata.fpu;
+    options
+        .custom_opcodes
+        .clone_from(&code.metadata.custom_opcodes);
     options.relaxes_math = code.metadata.relaxes_math;
     options.vectorizes = descriptors.all(|it| it.flags & KernelDescriptor::ONE_LANE == 0);
     // A code object does not say whether it assumed this, and it is false of faulty kernels.
     options.offsets_stay_in_objects = false;
+    Ok((modules, options))
+}
+
+/// As [`recover_program`], with options that give the same code again.
+pub(crate) fn recover_as_finalized(
+    code: &CodeObject,
+) -> Result<(Vec<hsail::Module>, FinalizeOptions)> {
+    let (modules, mut options) = recover_program(code)?;
+    options.offsets_stay_in_objects = !code.metadata.has_exact_addresses;
+    options
+        .skipped_passes
+        .clone_from(&code.metadata.skipped_passes);
     Ok((modules, options))
 }
 

@@ -22,7 +22,7 @@ use profiler::Profile;
 
 pub(crate) use follower::{Follower, Hardware};
 pub use instruments::{Instruments, OnDeadlock, ProfileOutputs};
-pub(crate) use listing::{Listing, Listings, recover_program};
+pub(crate) use listing::{Listing, Listings, recover_as_finalized, recover_program};
 use packet_log::PacketLog;
 pub(crate) use watchdog::Watchdog;
 

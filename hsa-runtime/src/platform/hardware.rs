@@ -36,6 +36,13 @@ pub struct Nyuzi {
     /// Whether code for it is finalized with [relaxed math](FinalizeOptions::relaxes_math).
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub relaxed_math: bool,
+    /// Chooses the L1's ways where the RTL leaves them to chance. Other seeds show a result's spread.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub seed: u32,
+}
+
+fn is_zero(number: &u32) -> bool {
+    *number == 0
 }
 
 impl Nyuzi {
@@ -44,7 +51,7 @@ impl Nyuzi {
         Clock::from_mhz(self.clock_mhz)
     }
 
-    /// The default options for code that is to run on it.
+    /// The default options for code that is to run on it, with none of its platform's units.
     pub fn finalize_options(&self) -> FinalizeOptions {
         let mut options = FinalizeOptions::default();
         options.fpu = self.fpu;
@@ -151,7 +158,9 @@ pub enum MemoryModel {
 impl Platform {
     /// The default options for code that is to run on its first accelerator.
     pub fn finalize_options(&self) -> FinalizeOptions {
-        self.nyuzi[0].finalize_options()
+        let mut options = self.nyuzi[0].finalize_options();
+        options.custom_opcodes = self.custom_opcodes();
+        options
     }
 
     pub(crate) fn emulator_config(&self, nyuzi: &Nyuzi) -> nyuzi_sim::Config {
@@ -166,6 +175,8 @@ impl Platform {
             IoBus::Blocking => nyuzi_sim::IoBus::Blocking,
             IoBus::Pipelined => nyuzi_sim::IoBus::Pipelined,
         };
+        config.units = self.emulated_units();
+        config.seed = nyuzi.seed;
         config.outstanding = self.bus.outstanding;
         config
     }

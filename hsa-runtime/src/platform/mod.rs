@@ -5,6 +5,7 @@ mod hardware;
 mod overrides;
 mod price;
 mod stream;
+mod unit;
 mod upstream;
 mod validate;
 
@@ -21,6 +22,7 @@ pub use hardware::{AddressMapping, Bus, IoBus, Memory, MemoryModel, Nyuzi};
 #[doc(hidden)]
 pub use price::Size;
 pub use stream::{Histogram, TrafficGenerator};
+pub use unit::Unit;
 
 /// The version of the file format.
 const VERSION: u32 = 1;
@@ -75,6 +77,9 @@ pub struct Platform {
     pub description: String,
     /// Its Nyuzi accelerators.
     pub nyuzi: Vec<Nyuzi>,
+    /// What each of their cores has beside the stock instructions.
+    #[serde(rename = "unit", default, skip_serializing_if = "Vec::is_empty")]
+    pub units: Vec<Unit>,
     /// Its streaming histogram cores.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub histogram: Vec<Histogram>,
@@ -229,7 +234,7 @@ fn parse(name: &str, text: &str) -> Result<Platform, String> {
     }
     table.entry("name").or_insert(name.into());
     table.entry("description").or_insert("".into());
-    for key in ["nyuzi", "histogram", "traffic"] {
+    for key in ["nyuzi", "unit", "histogram", "traffic"] {
         // `[nyuzi]` means the same as one `[[nyuzi]]`.
         if let Some(value) = table.get_mut(key).filter(|value| value.is_table()) {
             *value = vec![value.clone()].into();

@@ -10,7 +10,7 @@ impl Platform {
     /// A key is a field's path, such as `memory.banks` or, for the second `[[nyuzi]]` table alone,
     /// `nyuzi.1.cores`. Leaving out the index or the table's name sets the field wherever it is.
     /// Naming a kind of core that the platform lacks adds one, and `memory=PRESET` takes all of
-    /// that preset's memory, before any other override.
+    /// that preset's memory, before any other override. `units=fma+div` chooses the units.
     pub fn with_overrides(
         mut self,
         settings: impl IntoIterator<Item: AsRef<str>>,
@@ -64,6 +64,10 @@ fn apply(platform: &Platform, setting: &str) -> Result<Platform, String> {
             platform.memory = memory_of(text.trim_matches('"'))?;
             return Ok(platform);
         }
+        None if key == "units" => {
+            platform.choose_units(text.trim_matches('"'))?;
+            return Ok(platform);
+        }
         Some(("histogram", _)) if platform.histogram.is_empty() => {
             platform.histogram.push(Default::default());
         }
@@ -72,11 +76,12 @@ fn apply(platform: &Platform, setting: &str) -> Result<Platform, String> {
         }
         _ => {}
     }
-    let mut table = Table::try_from(platform).map_err(|error| error.to_string())?;
+    let mut table = Table::try_from(&platform).map_err(|error| error.to_string())?;
     spell_out_defaults(&mut table);
     let mut fields = fields(&mut table);
     if !fields.iter().any(|field| field.is_named(key)) {
         let mut names: Vec<_> = fields.iter().map(|field| field.name).collect();
+        names.push("units");
         names.sort_unstable();
         names.dedup();
         return Err(format!(
@@ -90,7 +95,12 @@ fn apply(platform: &Platform, setting: &str) -> Result<Platform, String> {
         let parsed = parsed.filter(|new| new.is_str() || !field.value.is_str());
         *field.value = parsed.unwrap_or_else(|| text.into());
     }
-    from_table(table)
+    let mut changed = from_table(table)?;
+    // A table cannot hold the units' functions.
+    for (new, old) in changed.units.iter_mut().zip(platform.units) {
+        new.function = old.function;
+    }
+    Ok(changed)
 }
 
 /// These are written only if they are set, so that other platforms stay as the first release has them.
@@ -98,6 +108,7 @@ fn spell_out_defaults(platform: &mut Table) {
     let tables = platform.get_mut("nyuzi").and_then(Value::as_array_mut);
     for nyuzi in tables.into_iter().flatten().filter_map(Value::as_table_mut) {
         nyuzi.entry("relaxed_math").or_insert(false.into());
+        nyuzi.entry("seed").or_insert(0.into());
     }
 }
 
@@ -112,6 +123,8 @@ impl Field<'_> {
     fn is_named(&self, key: &str) -> bool {
         let in_table = |table| self.table == Some(table);
         match key.split('.').collect::<Vec<_>>()[..] {
+            // The platform has a name of its own.
+            ["name"] => self.name == "name" && self.table.is_none(),
             [name] => name == self.name,
             [table, name] => name == self.name && in_table(table),
             [table, index, name] => {

@@ -1,14 +1,14 @@
 //! What a platform takes of an FPGA. `docs/prices.md` has the measurements behind each number.
 //!
-//! Synthesis of upstream's RTL gives what each field adds, and one factor for each kind of part
-//! scales that to the paper's Table 1.
+//! Synthesis of upstream's RTL gives what each field adds. A factor and a constant for each kind of
+//! logic carry that over to the paper's Table 1.
 
 use std::iter::Sum;
 use std::ops::{Add, Mul};
 
-use nyuzi_isa::{Fpu, LANES};
+use nyuzi_isa::{CustomOpcode, Fpu, LANES};
 
-use super::{Histogram, Nyuzi, Platform};
+use super::{Histogram, Nyuzi, Platform, Unit};
 
 /// Amounts of an FPGA's parts. This is plumbing for `analysis`, and may change in any release.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -31,26 +31,30 @@ const fn logic(luts: f64, flip_flops: f64) -> Size {
 }
 
 // As Yosys counts them.
-const CORE: Size = logic(8500.0, 5600.0);
-const PER_THREAD: Size = logic(2000.0, 1600.0);
-const PER_L1_WAY: Size = logic(200.0, 30.0);
-const PER_L1_KIB: Size = logic(60.0, 30.0);
+const CORE: Size = logic(11_520.0, 5670.0);
+const PER_THREAD: Size = logic(578.0, 1438.0);
+/// The queues of misses and stores compare each thread's address with every other's.
+const PER_THREAD_SQUARED: Size = logic(166.0, 1.4);
+const PER_L1_WAY: Size = logic(162.0, 75.0);
+const PER_L1_KIB: Size = logic(58.0, 30.0);
 const INTEGER_PIPE: Size = logic(14_180.0, 714.0);
 /// What is left of the float pipe without a floating-point unit.
 const MULTIPLIER: Size = logic(145.0 * LANES as f64, 294.0 * LANES as f64);
 const FLOAT_PIPE: Size = logic(13_637.0, 10_377.0);
 /// A last stage that normalizes, makes subnormals and rounds, for each lane.
 const IEEE_ROUNDING: Size = logic(441.0 * LANES as f64, 138.0 * LANES as f64);
-const L2: Size = logic(2900.0, 5900.0);
-const PER_L2_KIB: Size = logic(26.0, 16.0);
-const PER_L2_WAY: Size = logic(80.0, 20.0);
-const PER_BUS_BIT: Size = logic(0.3, 1.0);
+const L2: Size = logic(2850.0, 5920.0);
+const PER_L2_KIB: Size = logic(24.8, 15.9);
+const PER_L2_WAY: Size = logic(89.0, 9.0);
+const PER_BUS_BIT: Size = logic(0.1, 1.0);
 /// No RTL has a second outstanding transaction. Each is taken to be another bus interface.
 const PER_TRANSACTION: Size = logic(760.0, 1200.0);
 
 /// What the paper's builds take for each LUT and each flip-flop that Yosys counts.
-const PAPERS_LUTS: f64 = 0.77;
-const PAPERS_FLIP_FLOPS: f64 = 0.8;
+const PAPERS_LUTS: f64 = 0.75;
+const PAPERS_FLIP_FLOPS: f64 = 0.78;
+/// What they take beyond that, as upstream has no controller.
+const CONTROLLER: Size = logic(5660.0, 2010.0);
 
 /// The registers and the L1 caches are as wide as a line and no deeper than a block RAM, so neither
 /// threads nor the L1's size change their number.
@@ -103,13 +107,16 @@ impl Platform {
     pub fn size_of(&self, nyuzi: &Nyuzi) -> Size {
         let counted = self.synthesized(nyuzi);
         let cores = f64::from(nyuzi.cores);
-        Size {
-            luts: counted.luts * PAPERS_LUTS,
-            flip_flops: counted.flip_flops * PAPERS_FLIP_FLOPS,
-            block_rams: BLOCK_RAMS_PER_CORE * cores
-                + BLOCK_RAMS_PER_LINE * f64::from(nyuzi.l2_kib.div_ceil(32)),
-            dsps: DSPS_PER_CORE * cores,
-        }
+        let units: Size = self.units.iter().map(size_of_unit).sum();
+        CONTROLLER
+            + units * nyuzi.cores
+            + Size {
+                luts: counted.luts * PAPERS_LUTS,
+                flip_flops: counted.flip_flops * PAPERS_FLIP_FLOPS,
+                block_rams: BLOCK_RAMS_PER_CORE * cores
+                    + BLOCK_RAMS_PER_LINE * f64::from(nyuzi.l2_kib.div_ceil(32)),
+                dsps: DSPS_PER_CORE * cores,
+            }
     }
 
     /// The logic of an accelerator, as Yosys would count it.
@@ -121,6 +128,7 @@ impl Platform {
         };
         let core = CORE
             + PER_THREAD * nyuzi.threads
+            + PER_THREAD_SQUARED * nyuzi.threads.pow(2)
             + PER_L1_WAY * nyuzi.l1_ways
             + PER_L1_KIB * nyuzi.l1_kib
             + INTEGER_PIPE
@@ -135,11 +143,48 @@ impl Platform {
     #[doc(hidden)]
     pub fn unpriced_settings(&self) -> Vec<(String, String)> {
         let mut settings = self.settings();
-        settings.retain(|(key, _)| !PRICED.contains(&key.as_str()));
+        settings.retain(|(key, _)| !PRICED.contains(&key.as_str()) && !key.starts_with("unit."));
+        for unit in self.units.iter().filter(|unit| !has_price(unit)) {
+            let timing = format!("{} {} {}", unit.name, unit.latency, unit.interval);
+            settings.push(("unit".into(), timing));
+        }
         // More accelerators of one kind are no other kind.
         settings.sort();
         settings.dedup();
         settings
+    }
+}
+
+/// From the synthesis of one lane.
+pub(super) fn of_built_in_unit(code: u8) -> Size {
+    let (luts, flip_flops, dsps) = match code {
+        CustomOpcode::FMA => (1185.0, 484.0, 2.0),
+        CustomOpcode::DIV => (635.0, 209.0, 0.0),
+        _ => (267.0, 119.0, 0.0),
+    };
+    let lane = Size {
+        dsps,
+        ..logic(luts * PAPERS_LUTS, flip_flops * PAPERS_FLIP_FLOPS)
+    };
+    lane * LANES as u32
+}
+
+fn size_of_unit(unit: &Unit) -> Size {
+    Size {
+        luts: unit.luts.into(),
+        flip_flops: unit.flip_flops.into(),
+        block_rams: unit.block_rams.into(),
+        dsps: unit.dsps.into(),
+    }
+}
+
+/// A built-in unit's price is for its own timing.
+fn has_price(unit: &Unit) -> bool {
+    match Unit::built_in(&unit.name) {
+        Ok(usual) if usual.luts == unit.luts => {
+            (usual.latency, usual.interval) == (unit.latency, unit.interval)
+        }
+        _ => unit.luts > 0,
     }
 }
 

@@ -32,6 +32,9 @@ impl Platform {
         if self.nyuzi.iter().any(|it| it.fpu == Fpu::Ieee) {
             settings.push("fpu=ieee".into());
         }
+        if !self.units.is_empty() {
+            settings.push(self.units_setting());
+        }
         if self.bus.outstanding > 1 {
             settings.push(format!("outstanding={}", self.bus.outstanding));
         }

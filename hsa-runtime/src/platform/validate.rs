@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::ops::RangeInclusive;
 
-use nyuzi_isa::LINE_BYTES;
+use nyuzi_isa::{LINE_BYTES, Pipe};
 
 use super::{
     Bus, Histogram, Memory, MemoryModel, Nyuzi, Platform, PlatformError, TrafficGenerator,
@@ -49,6 +49,7 @@ fn check_platform(platform: &Platform) -> Verdict {
             "the testbench's memory serves one accelerator; set model=dram for more".into(),
         );
     }
+    check_units(platform)?;
     check_stream_cores(platform)?;
     check_memory(&platform.memory)
 }
@@ -59,6 +60,30 @@ fn check_nyuzi(nyuzi: &Nyuzi, platform: &Platform) -> Verdict {
     within("clock_mhz", nyuzi.clock_mhz, 1.0..=10_000.0)?;
     let config = platform.emulator_config(nyuzi);
     config.validate_timed().map_err(|error| error.to_string())
+}
+
+fn check_units(platform: &Platform) -> Verdict {
+    let opcodes = platform.custom_opcodes();
+    for (index, (unit, opcode)) in platform.units.iter().zip(&opcodes).enumerate() {
+        opcode.validate()?;
+        let name = &unit.name;
+        let mut earlier = opcodes[..index].iter();
+        if earlier.any(|it| it.name == *name || it.code == unit.opcode) {
+            return Err(format!("two units have the name or the opcode of `{name}`"));
+        }
+        let least = Pipe::Integer.latency();
+        within(
+            &format!("the latency of `{name}`"),
+            unit.latency,
+            least..=10_000,
+        )?;
+        within(
+            &format!("the interval of `{name}`"),
+            unit.interval,
+            1..=10_000,
+        )?;
+    }
+    Ok(())
 }
 
 fn check_stream_cores(platform: &Platform) -> Verdict {

@@ -125,7 +125,7 @@ impl<'s> Assembler<'s> {
         } else if name.starts_with('.') {
             self.program.directive(statement)
         } else {
-            self.program.instruction(statement)
+            self.program.instruction(statement, self.custom_opcodes)
         }
     }
 

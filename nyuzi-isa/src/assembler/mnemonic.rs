@@ -7,11 +7,14 @@ use super::expression::{Expression, Scope};
 use super::lexer::{Cursor, Token};
 use super::{Mistake, Parsed, Span};
 use crate::instruction::register_named;
-use crate::{Access, CacheOperation, Instruction, Kind, Opcode, Operand, Register, Scalar};
+use crate::{
+    Access, CacheOperation, CustomOpcode, Instruction, Kind, Opcode, Operand, Register, Scalar,
+};
 
 #[derive(Clone, Copy)]
 enum Form {
     Arithmetic(Opcode),
+    Custom { code: u8, is_unary: bool },
     Load(Access),
     Store(Access),
     Cache(CacheOperation),
@@ -33,6 +36,9 @@ impl Form {
     fn operand_count(self) -> usize {
         match self {
             Self::Arithmetic(opcode) if opcode.kind() != Kind::Unary => 3,
+            Self::Custom {
+                is_unary: false, ..
+            } => 3,
             Self::Cache(operation) => operation.operand_count(),
             Self::Bare(_) => 0,
             Self::Branch | Self::Call | Self::Syscall => 1,
@@ -43,6 +49,7 @@ impl Form {
     fn takes_mask(self) -> bool {
         match self {
             Self::Arithmetic(opcode) => !opcode.kind().writes_scalar(),
+            Self::Custom { .. } => true,
             Self::Load(access) | Self::Store(access) => access.is_vector(),
             _ => false,
         }
@@ -76,6 +83,21 @@ static FORMS: LazyLock<HashMap<&str, Form>> = LazyLock::new(|| {
     forms.extend(CacheOperation::ALL.map(|op| (op.mnemonic(), Form::Cache(op))));
     forms
 });
+
+pub(crate) fn is_stock_mnemonic(name: &str) -> bool {
+    FORMS.contains_key(name)
+}
+
+fn form_named(name: &str, custom_opcodes: &[CustomOpcode]) -> Option<Form> {
+    let custom = || {
+        let opcode = custom_opcodes.iter().find(|it| it.name == name)?;
+        Some(Form::Custom {
+            code: opcode.code,
+            is_unary: opcode.operands == 1,
+        })
+    };
+    FORMS.get(name).copied().or_else(custom)
+}
 
 /// An operand: a register, an expression, or a register in parentheses after an optional offset.
 struct Argument {
@@ -182,11 +204,15 @@ pub(super) struct Written {
 }
 
 impl Written {
-    pub(super) fn parse(statement: &[Token], scope: &dyn Scope) -> Parsed<Self> {
+    pub(super) fn parse(
+        statement: &[Token],
+        scope: &dyn Scope,
+        custom_opcodes: &[CustomOpcode],
+    ) -> Parsed<Self> {
         let Token { text, span, .. } = &statement[0];
         let name = text.to_ascii_lowercase();
         let unmasked = name.strip_suffix("_mask");
-        let form = FORMS.get(unmasked.unwrap_or(&name)).copied();
+        let form = form_named(unmasked.unwrap_or(&name), custom_opcodes);
         let form = form.filter(|form| unmasked.is_none() || form.takes_mask());
         let form = form.ok_or_else(|| span.mistake(format!("unknown instruction `{text}`")))?;
 
@@ -229,7 +255,10 @@ impl Written {
     /// Its word, or its two words with the first in the low half.
     pub(super) fn encode(&self, address: u32, scope: &dyn Scope) -> Parsed<u64> {
         let encode = |instruction: Instruction| match instruction.encode() {
-            Ok(word) => Ok(u64::from(word)),
+            Ok(word) => Ok(u64::from(match self.form {
+                Form::Custom { code, .. } => CustomOpcode::put_code(code, word),
+                _ => word,
+            })),
             Err(error) => Err(self.span.mistake(error)),
         };
         if !self.is_pair {
@@ -248,6 +277,14 @@ impl Written {
         Ok(match self.form {
             Form::Bare(instruction) => instruction,
             Form::Arithmetic(opcode) => self.arithmetic(opcode, scope)?,
+            Form::Custom { is_unary, .. } => {
+                let b = match is_unary {
+                    true => Scalar(0).into(),
+                    false => arguments[2].register()?,
+                };
+                let [dest, a] = [arguments[0].register()?, arguments[1].register()?];
+                Instruction::binary(Opcode::SubF, dest, a, b)
+            }
             Form::Load(access) => {
                 let (base, offset) = arguments[1].address(scope)?;
                 Instruction::load(access, arguments[0].register()?, base, offset)

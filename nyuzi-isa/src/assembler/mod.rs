@@ -20,8 +20,9 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 pub use diagnostic::{AssembleError, Diagnostic};
+pub(crate) use mnemonic::is_stock_mnemonic;
 
-use crate::Image;
+use crate::{CustomOpcode, Image};
 use diagnostic::{Mistake, Mistakes, Span};
 use expand::Macro;
 use program::Program;
@@ -47,6 +48,7 @@ struct Assembler<'s> {
     /// `None` if no files may be read.
     include_folders: Option<&'s [PathBuf]>,
     included: BTreeSet<PathBuf>,
+    custom_opcodes: &'s [CustomOpcode],
     /// What `.incbin` has read so far.
     binary_bytes: u64,
     mistakes: Mistakes,
@@ -62,6 +64,8 @@ pub struct AssembleOptions {
     /// Where `.include` and `.incbin` look after the folder of the file that has them, and before
     /// the current folder.
     pub include_folders: Vec<PathBuf>,
+    /// The instructions that there are beside the stock ones.
+    pub custom_opcodes: Vec<CustomOpcode>,
 }
 
 /// What [`assemble_with`] gives.
@@ -85,7 +89,7 @@ pub struct Assembled {
 /// # Ok::<(), nyuzi_isa::AssembleError>(())
 /// ```
 pub fn assemble(file_name: &str, source: &[u8]) -> Result<Image, AssembleError> {
-    Ok(build(Path::new(file_name), source, None, None)?.image)
+    Ok(build(Path::new(file_name), source, None)?.image)
 }
 
 /// As [`assemble`], for a program that is linked elsewhere or includes other files. `source` is the
@@ -103,19 +107,14 @@ pub fn assemble_with(
     source: &[u8],
     options: &AssembleOptions,
 ) -> Result<Assembled, AssembleError> {
-    build(
-        path,
-        source,
-        options.link_address,
-        Some(&options.include_folders),
-    )
+    build(path, source, Some(options))
 }
 
+/// Without `options`, no other file is read.
 fn build(
     path: &Path,
     source: &[u8],
-    link_address: Option<u32>,
-    include_folders: Option<&[PathBuf]>,
+    options: Option<&AssembleOptions>,
 ) -> Result<Assembled, AssembleError> {
     let _floats = host::DefaultFloats::enter();
     let refuse = |problem: &str| AssembleError::whole_file(path, problem);
@@ -126,16 +125,18 @@ fn build(
         macro_calls: 0,
         expanded_tokens: 0,
         sources: Sources::new(path, &text),
-        include_folders,
+        include_folders: options.map(|it| &it.include_folders[..]),
+        custom_opcodes: options.map_or(&[], |it| &it.custom_opcodes),
         included: BTreeSet::new(),
         binary_bytes: 0,
         mistakes: Mistakes::default(),
     };
     let statements = lexer::statements(&text, 0, &mut assembler.mistakes);
     assembler.block(&statements, 0);
-    let linked = assembler
-        .program
-        .link(link_address, &mut assembler.mistakes);
+    let linked = assembler.program.link(
+        options.and_then(|it| it.link_address),
+        &mut assembler.mistakes,
+    );
     assembler.mistakes.into_result(&assembler.sources)?;
     let image = linked.map_err(|problem| refuse(&problem))?;
     if image.segments.is_empty() {

@@ -6,6 +6,7 @@ use super::expression::{Expression, Scope, Value};
 use super::lexer::Token;
 use super::mnemonic::Written;
 use super::{MAX_IMAGE_BYTES, MAX_SECTIONS, Parsed, Span};
+use crate::CustomOpcode;
 use crate::instruction::register_named;
 
 /// What a section holds. Sections are laid out in this order.
@@ -195,8 +196,12 @@ impl Program {
         }
     }
 
-    pub(super) fn instruction(&mut self, statement: &[Token]) -> Parsed {
-        let written = Written::parse(statement, self)?;
+    pub(super) fn instruction(
+        &mut self,
+        statement: &[Token],
+        custom_opcodes: &[CustomOpcode],
+    ) -> Parsed {
+        let written = Written::parse(statement, self, custom_opcodes)?;
         let span = written.span;
         if self.here().offset % 4 != 0 {
             let problem = "an instruction must lie at a multiple of 4; put `.align 4` before it";

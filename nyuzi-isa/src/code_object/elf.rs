@@ -17,9 +17,11 @@ use crate::elf::{self, Section, Symbol, Usage};
 use crate::error::ensure_intact;
 
 /// Raised whenever an earlier release would misread the metadata or the conventions.
-const FORMAT_VERSION: u32 = 2;
+const FORMAT_VERSION: u32 = 3;
 
-/// Version 2 only adds images, so code without them is written for all releases.
+// Version 3 only adds custom instructions, and version 2 only images. Code is written in the earliest
+// that holds it.
+const VERSION_WITHOUT_CUSTOM_INSTRUCTIONS: u32 = 2;
 const VERSION_WITHOUT_IMAGES: u32 = 1;
 
 const CONSTANTS: &str = ".rodata";
@@ -101,8 +103,12 @@ impl CodeObject {
 
     fn format_version(&self) -> u32 {
         let mut variables = self.metadata.variables.iter();
-        if self.metadata.image_table_slot.is_some() || variables.any(|it| !it.images.is_empty()) {
+        if !self.metadata.custom_opcodes.is_empty() {
             FORMAT_VERSION
+        } else if self.metadata.image_table_slot.is_some()
+            || variables.any(|it| !it.images.is_empty())
+        {
+            VERSION_WITHOUT_CUSTOM_INSTRUCTIONS
         } else {
             VERSION_WITHOUT_IMAGES
         }

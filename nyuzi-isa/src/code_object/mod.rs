@@ -10,7 +10,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 pub use self::declaration::{AddressSpace, Declaration};
-use crate::Fpu;
+use crate::{CustomOpcode, Fpu};
 pub use source_map::{SourceFile, SourceFrame, SourceMap, SourcePosition, SourceTrace};
 
 /// Finalized kernels, ready to load.
@@ -67,6 +67,9 @@ pub struct Metadata {
     /// The optional passes that it was told to leave out.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub skipped_passes: Vec<String>,
+    /// The custom instructions that the code has. A platform needs a unit for each.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub custom_opcodes: Vec<CustomOpcode>,
     /// The offsets of the code that does floating point in software, in order.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub software_float: Vec<Range<u32>>,

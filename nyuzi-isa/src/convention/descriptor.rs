@@ -2,6 +2,7 @@
 
 use bytemuck::{Pod, Zeroable};
 
+use super::SEGMENT_ALIGNMENT;
 use crate::{LANES, LINE_BYTES};
 
 /// How a wavefront lies in the grid. The more regular it is, the better the code that can run it.
@@ -64,6 +65,36 @@ impl KernelDescriptor {
     /// Whether the kernel may wait for the host or for another dispatch.
     pub fn may_wait(&self) -> bool {
         self.flags & (Self::PARKS | Self::PARKS_ONLY_AT_BARRIERS) == Self::PARKS
+    }
+
+    /// For a descriptor with [`Self::WHOLE_GROUPS`], the entry and the bytes of stack for a grid whose
+    /// first work-group has this size, and whose last has this width. It is unstable.
+    #[doc(hidden)]
+    pub fn for_whole_groups(&self, first: [u32; 3], last_width: u32) -> Option<(u32, u32)> {
+        // Every hardware thread may start a context, so one that needs more stack parks instead.
+        const MAX_STACK_BYTES: u64 = 4 << 20;
+        let items: u32 = first.iter().product();
+        if self.flags & Self::ONE_ROW != 0 && items != first[0] {
+            return None;
+        }
+        let shape = match (first[0] | last_width).is_multiple_of(LANES as u32) {
+            true => Shape::AlignedRow,
+            false => Shape::Any,
+        };
+        let lanes = u64::from(items.next_multiple_of(LANES as u32));
+        let bytes = u64::from(self.stack_bytes.max(1)) + lanes * u64::from(self.private_bytes);
+        (bytes <= MAX_STACK_BYTES).then(|| {
+            let bytes = (bytes as u32).next_multiple_of(SEGMENT_ALIGNMENT);
+            (self.entries[shape as usize], bytes)
+        })
+    }
+
+    /// The bytes of stack for a wavefront whose work-items have so much private memory. It is unstable.
+    #[doc(hidden)]
+    pub fn stack_for(&self, private_bytes: u32) -> Option<u32> {
+        let excess = private_bytes.saturating_sub(self.private_bytes) * LANES as u32;
+        let bytes = self.stack_bytes.max(1).checked_add(excess)?;
+        bytes.checked_next_multiple_of(SEGMENT_ALIGNMENT)
     }
 }
 

@@ -16,6 +16,8 @@
 //! idle loop. No register survives that jump.
 
 mod atomic;
+#[doc(hidden)]
+pub mod bare;
 mod descriptor;
 mod probe;
 pub mod register;

@@ -1,5 +1,6 @@
 //! Instructions as plain data, with their encoding and their text.
 
+mod custom;
 mod decode;
 mod encode;
 mod format;
@@ -7,6 +8,7 @@ mod operand;
 mod print;
 mod table;
 
+pub use custom::CustomOpcode;
 pub use encode::EncodeError;
 pub(crate) use operand::register_named;
 pub use operand::{Operand, Register, Scalar, Vector};

@@ -11,8 +11,7 @@ use axi::{
 use bytemuck::Zeroable;
 use nyuzi_isa::LANES;
 use nyuzi_isa::convention::{
-    KernelDescriptor, MAX_GROUP_BYTES, MAX_GROUP_ITEMS, MAX_PRIVATE_BYTES, SEGMENT_ALIGNMENT,
-    Shape, register,
+    KernelDescriptor, MAX_GROUP_BYTES, MAX_GROUP_ITEMS, MAX_PRIVATE_BYTES, Shape, register,
 };
 
 use super::grid::Grid;
@@ -396,13 +395,10 @@ fn find_arguments(host: u64, bytes: u32, pins: &Pins) -> Result<u32, Fault> {
 }
 
 fn stack_bytes(kernel: &KernelDescriptor, private_bytes: u32) -> Result<u32, Fault> {
-    let excess = private_bytes.saturating_sub(kernel.private_bytes) * LANES as u32;
-    (kernel.stack_bytes.max(1).checked_add(excess))
-        .and_then(|bytes| bytes.checked_next_multiple_of(SEGMENT_ALIGNMENT))
-        .ok_or_else(|| {
-            Fault::new(
-                FaultKind::OutOfResources,
-                "the kernel's stack is larger than the address space",
-            )
-        })
+    kernel.stack_for(private_bytes).ok_or_else(|| {
+        Fault::new(
+            FaultKind::OutOfResources,
+            "the kernel's stack is larger than the address space",
+        )
+    })
 }

@@ -3,13 +3,10 @@
 use axi::MemoryView;
 use bytemuck::Zeroable;
 use nyuzi_isa::LANES;
-use nyuzi_isa::convention::{KernelDescriptor, SEGMENT_ALIGNMENT, Shape, WAVEFRONT_REGISTER};
+use nyuzi_isa::convention::{KernelDescriptor, WAVEFRONT_REGISTER};
 
 use super::grid::{Grid, Wavefront};
 use crate::semantics::Thread;
-
-/// Every hardware thread may start a context, so one that needs more stack than this parks instead.
-const MAX_STACK_BYTES: u64 = 4 << 20;
 
 pub(super) struct Version {
     /// Its offset in the image.
@@ -33,25 +30,10 @@ pub(super) fn version(
     view.read(address, bytemuck::bytes_of_mut(&mut second))
         .ok()?;
 
-    let largest = grid.group([0; 3]);
+    let first = grid.group([0; 3]).extents.map(|extent| extent.size);
     let last = grid.group(grid.group_count.map(|count| count - 1));
-    let widths = [largest, last].map(|group| group.extents[0].size);
-    if second.flags & KernelDescriptor::ONE_ROW != 0 && largest.items != widths[0] {
-        return None;
-    }
-    let shape = match widths
-        .iter()
-        .all(|width| width.is_multiple_of(LANES as u32))
-    {
-        true => Shape::AlignedRow,
-        false => Shape::Any,
-    };
-    let lanes = u64::from(largest.items.next_multiple_of(LANES as u32));
-    let bytes = u64::from(second.stack_bytes.max(1)) + lanes * u64::from(second.private_bytes);
-    (bytes <= MAX_STACK_BYTES).then(|| Version {
-        entry: second.entries[shape as usize],
-        stack_bytes: (bytes as u32).next_multiple_of(SEGMENT_ALIGNMENT),
-    })
+    let (entry, stack_bytes) = second.for_whole_groups(first, last.extents[0].size)?;
+    Some(Version { entry, stack_bytes })
 }
 
 /// The flattened id of the work-item that `thread` runs in `lane`, while it has `work`.

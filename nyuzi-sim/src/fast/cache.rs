@@ -9,7 +9,6 @@ use std::ptr::NonNull;
 use std::rc::Rc;
 
 use axi::MemoryView;
-use nyuzi_isa::Fpu;
 use rustc_hash::FxHashMap;
 
 use super::block::{Block, code_at};
@@ -19,7 +18,6 @@ use super::jit::{Stop, Workspace};
 use super::memory::GuestPointer;
 use super::profile::{Candidate, Policy};
 use super::region::Region;
-use super::simd::SimdLevel;
 use crate::semantics::Thread;
 
 /// The cache starts afresh when it has taken this much memory, whether or not it still holds that.
@@ -70,9 +68,9 @@ pub(super) struct BlockCache {
 unsafe impl Send for BlockCache {}
 
 impl BlockCache {
-    pub(super) fn new(fpu: Fpu, simd: SimdLevel, policy: Policy) -> Self {
+    pub(super) fn new(predecoder: Predecoder, policy: Policy) -> Self {
         Self {
-            predecoder: Predecoder { fpu, simd },
+            predecoder,
             policy,
             blocks: FxHashMap::default(),
             shortcuts: Box::new([NO_SHORTCUT; SHORTCUTS]),
@@ -217,7 +215,7 @@ impl BlockCache {
         if self.bytes >= MAX_BYTES {
             return self.clear();
         }
-        let (sites, words) = candidate.take_sites(&mut self.blocks);
+        let (sites, words) = candidate.take_sites(&mut self.blocks, self.predecoder.custom);
         let generation = candidate.generation + 1;
         match Region::new(&sites, words, self.predecoder, target, generation, epoch) {
             Ok(region) => {

@@ -20,14 +20,16 @@ mod tally;
 mod tests;
 
 use axi::MemoryView;
-use nyuzi_isa::Fpu;
 use nyuzi_isa::control::FLAG_MMU;
+use nyuzi_isa::{Fpu, Instruction};
 
 use crate::Translation;
+use crate::semantics::custom::{CustomCodes, Units, unit_for};
 use crate::semantics::{Board, Core, Counts, Event, Execution, Fault, Thread, Width};
 use cache::BlockCache;
 pub(crate) use inline_io::{Answer, InlineIo};
 use interpret::op::Frame;
+use interpret::predecode::Predecoder;
 use memory::FlatMemory;
 use profile::Policy;
 pub(crate) use reservations::Reservations;
@@ -59,16 +61,23 @@ pub(crate) struct Turn<'a, B> {
 /// Runs hardware threads on one host thread.
 pub(crate) struct Engine {
     blocks: BlockCache,
+    units: Units,
     runs_alone: bool,
 }
 
 impl Engine {
-    pub(crate) fn new(fpu: Fpu, jit_mode: Translation) -> Self {
+    pub(crate) fn new(fpu: Fpu, units: Units, jit_mode: Translation) -> Self {
         // The encoder builds its tables once. If a worker were doing that when the program forks,
         // the child would wait for them for ever.
         drop(iced_x86::Encoder::new(64));
+        let predecoder = Predecoder {
+            fpu,
+            custom: CustomCodes::of(&units),
+            simd: SimdLevel::best(),
+        };
         Self {
-            blocks: BlockCache::new(fpu, SimdLevel::best(), Policy::new(jit_mode)),
+            blocks: BlockCache::new(predecoder, Policy::new(jit_mode)),
+            units,
             runs_alone: false,
         }
     }
@@ -133,10 +142,14 @@ impl Engine {
             memory: &mut memory,
             board: turn.board,
         };
-        let outcome = execution.fetch().and_then(|instruction| {
+        let outcome = execution.fetch().and_then(|word| {
+            let instruction = Instruction::decode(word);
             let lanes =
                 Width::of(instruction).lanes(&execution.thread.registers, || wavefront_lanes);
-            execution.execute(instruction)?;
+            match unit_for(&self.units, word) {
+                Some(index) => self.units[index].execute(execution.thread, instruction),
+                None => execution.execute(instruction)?,
+            }
             Ok((Counts::of(instruction), lanes))
         });
         if memory.code_was_invalidated() {

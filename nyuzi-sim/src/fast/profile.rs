@@ -14,6 +14,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::block::Block;
 use super::jit::{Site, Target};
 use crate::Translation;
+use crate::semantics::custom::CustomCodes;
 
 // Costs are in interpreted instructions.
 const COST_OF_REGION: u64 = 1 << 16;
@@ -132,7 +133,11 @@ impl Candidate {
     }
 
     /// The instructions that have run, in order, and their words. The blocks' heat starts afresh.
-    pub(super) fn take_sites(&self, blocks: &mut FxHashMap<u32, Block>) -> (Vec<Site>, Vec<u32>) {
+    pub(super) fn take_sites(
+        &self,
+        blocks: &mut FxHashMap<u32, Block>,
+        custom: CustomCodes,
+    ) -> (Vec<Site>, Vec<u32>) {
         let mut sites = BTreeMap::new();
         for start in &self.starts {
             let Some(block) = blocks.get_mut(start) else {
@@ -146,7 +151,7 @@ impl Candidate {
                 }
                 let fresh = Site {
                     pc: op.pc,
-                    instruction: Instruction::decode(word),
+                    instruction: custom.decode_stock(word),
                     runs: 0,
                     jumps: 0,
                     hint: None,

@@ -39,7 +39,7 @@ impl FastProcessor {
         // A bitmap of threads is one word, so no others can be started.
         let threads = (config.cores * config.threads).min(u32::BITS);
         Self {
-            engine: Engine::new(config.fpu, jit_mode),
+            engine: Engine::new(config.fpu, config.units[..].into(), jit_mode),
             cores: (0..config.cores).map(|_| Core::new(config.fpu)).collect(),
             threads: (0..threads)
                 .map(|id| Thread {

@@ -19,15 +19,13 @@ pub(crate) struct Execution<'a, M, B> {
 }
 
 impl<M: Memory, B: Board> Execution<'_, M, B> {
-    /// The instruction at the thread's program counter.
-    pub(crate) fn fetch(&mut self) -> Result<Instruction, Fault> {
+    /// The word at the thread's program counter.
+    pub(crate) fn fetch(&mut self) -> Result<u32, Fault> {
         let address = self
             .thread
             .translate(self.core, self.thread.pc, 4, Purpose::Fetch)?;
         let word = self.memory.fetch(address);
-        Ok(Instruction::decode(
-            word.ok_or(Fault::Bus(Purpose::Fetch, address))?,
-        ))
+        word.ok_or(Fault::Bus(Purpose::Fetch, address))
     }
 
     /// Runs `instruction` and moves the program counter on.

@@ -5,6 +5,7 @@ mod arithmetic;
 mod bus;
 mod control;
 mod counts;
+pub(crate) mod custom;
 mod execute;
 pub(crate) mod float;
 mod reserved;

@@ -6,6 +6,7 @@
 use nyuzi_isa::{Access, CacheOperation, Instruction, Kind, Pipe, Register, Scalar, TrapCause};
 
 use crate::semantics::Width;
+use crate::semantics::custom::CustomCodes;
 
 /// Bits 0 to 31 stand for the scalar registers, and the others for the vector registers.
 pub(super) type RegisterSet = u64;
@@ -13,6 +14,8 @@ pub(super) type RegisterSet = u64;
 #[derive(Clone, Copy)]
 pub(super) enum Action {
     Run(Instruction),
+    /// A word for a unit of the platform's.
+    Custom(u32),
     /// An interrupt, or a fetch that trapped.
     Trap(TrapCause),
     /// A fetch from this address, where there is no memory.
@@ -57,12 +60,16 @@ impl Decoded {
         RegisterSet::unbounded_shl(1, self.written.into())
     }
 
-    pub(super) fn new(word: u32) -> Self {
+    /// A custom instruction has the registers and the pipe of the `sub_f` that it replaces.
+    pub(super) fn new(word: u32, custom: CustomCodes) -> Self {
         let instruction = Instruction::decode(word);
         let fields = Fields(word);
         let writes = writes(instruction, fields);
         Self {
-            action: Action::Run(instruction),
+            action: match custom.has(word) {
+                true => Action::Custom(word),
+                false => Action::Run(instruction),
+            },
             waits_for: writes | reads(instruction, fields),
             written: writes.trailing_zeros() as u8,
             pipe: instruction.pipe(),

@@ -101,7 +101,9 @@ fn is_made_for(code: &CodeObject, agent: &Agent) -> bool {
     let options = agent.finalize_options();
     let metadata = &code.metadata;
     let mut descriptors = metadata.kernels.iter().filter_map(|it| code.descriptor(it));
-    metadata.fpu == options.fpu
+    // Code does not say which units there were, but only which it uses.
+    options.custom_opcodes.is_empty()
+        && metadata.fpu == options.fpu
         && metadata.relaxes_math == options.relaxes_math
         && descriptors.all(|it| (it.flags & KernelDescriptor::ONE_LANE == 0) == options.vectorizes)
 }

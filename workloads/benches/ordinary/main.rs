@@ -23,6 +23,9 @@ struct Options {
     /// The floating-point unit
     #[arg(long, default_value = "ieee", value_parser = ["ieee", "rtl", "none"])]
     fpu: String,
+    /// Change another field of the default platform, as in units=fma
+    #[arg(long, value_name = "KEY=VALUE")]
+    set: Vec<String>,
     /// Write the figures to this table
     #[arg(long, value_name = "FILE.tsv")]
     save: Option<PathBuf>,
@@ -98,6 +101,7 @@ impl Subject {
 fn main() -> Result<()> {
     let options = Options::parse();
     let platform = Platform::default().with_overrides([format!("fpu={}", options.fpu)])?;
+    let platform = platform.with_overrides(&options.set)?;
     let earlier = options.against.as_deref().map(table::read).transpose()?;
     let is_chosen = |subject: &Subject| {
         options.names.is_empty() || options.names.iter().any(|it| subject.name().contains(it))

@@ -23,7 +23,7 @@ use crate::{files, report};
 #[command(after_help = include_str!("help.txt"))]
 #[command(mut_arg("files", |files| {
     let help = "Workloads of `bench` [default: the paper's five], or with --grid a kernel's files";
-    files.required(false).value_name("WORKLOAD|FILE").help(help)
+    files.index(1).required(false).value_name("WORKLOAD|FILE").help(help)
 }))]
 #[command(mut_arg("arguments", |it| it.help("The kernel's next argument, as in `run`")))]
 pub(crate) struct Sweep {

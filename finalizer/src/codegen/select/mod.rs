@@ -15,7 +15,7 @@ mod memory;
 use cranelift_entity::SecondaryMap;
 
 use nyuzi_isa::convention::WAVEFRONT_REGISTER;
-use nyuzi_isa::{Access, Instruction, Kind, Opcode};
+use nyuzi_isa::{Access, CustomOpcode, Instruction, Kind, Opcode};
 use regalloc2::{Operand, VReg};
 use rustc_hash::FxHashMap;
 
@@ -250,6 +250,7 @@ impl Selector<'_> {
                 self.merge(value, args[0], args[1], args[2])
             }
             Op::Select => self.choose_scalar(value, args[0], args[1], args[2]),
+            Op::Custom(code) => self.custom(value, code),
             Op::LaneId => self.load_lane_ids(value),
             Op::Dispatch(offset) | Op::Wavefront(offset) | Op::IoRead(offset) => {
                 let result = self.registers.define(value);
@@ -374,6 +375,26 @@ impl Selector<'_> {
             r.compute(Arithmetic::binary(Opcode::Xor, change, no))
         };
         r.alias(value, result);
+    }
+
+    /// A third operand lies in the register that gets the result.
+    fn custom(&mut self, value: Value, code: u8) {
+        let class = self.registers.class(value);
+        let mut args = self.function[value].args.clone();
+        if code == CustomOpcode::FMA && self.registers.class(args[0]) == SCALAR {
+            args.swap(0, 1);
+        }
+        let mut inst = self.inst(Form::Undefined, Effect::Pure);
+        let r = &mut self.registers;
+        let a = inst.read(r.get(args[0], class));
+        let b = match args.get(1) {
+            Some(&b) => inst.read(r.get(b, r.class(b))),
+            None => inst.read_io_base(),
+        };
+        let third = args.get(2).map(|&third| r.get(third, class));
+        let dest = inst.write(r.define(value), third);
+        inst.form = Form::Custom(code, Instruction::binary(Opcode::SubF, dest, a, b));
+        r.push(inst);
     }
 
     fn note_wavefront(&mut self, flat_id: Value) {

@@ -292,6 +292,7 @@ enums! {
         IntToFloat = "unit_int_to_float",
         FloatToInt = "unit_float_to_int",
         ReciprocalEstimate = "unit_reciprocal",
+        Custom(code) = "custom",
         Pair = "pair",
         Low = "low",
         High = "high",

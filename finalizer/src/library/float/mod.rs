@@ -6,6 +6,7 @@
 mod arithmetic;
 mod compare;
 mod convert;
+pub(crate) mod custom;
 pub(super) mod division;
 mod exceptions;
 mod integral;

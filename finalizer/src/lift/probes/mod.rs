@@ -269,7 +269,9 @@ impl<'b> Lifter<'b> {
         if !plan.checks && !plan.steps {
             return call();
         }
-        if self.source.program.is_library(function) {
+        // A custom instruction has no body to follow either.
+        let program = self.source.program;
+        if program.is_library(function) || !program.executable(function).is_definition {
             self.follow_through_library(actuals);
             return call();
         }

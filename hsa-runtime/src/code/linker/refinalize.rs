@@ -120,6 +120,11 @@ fn finalize_together(
         if options.fpu == Fpu::None {
             options.fpu = own_options.fpu;
         }
+        for opcode in own_options.custom_opcodes {
+            if !options.custom_opcodes.contains(&opcode) {
+                options.custom_opcodes.push(opcode);
+            }
+        }
         rename_apart(&mut modules, &program, number);
         program.extend(modules);
     }

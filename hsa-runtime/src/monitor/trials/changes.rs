@@ -43,6 +43,10 @@ pub(super) fn of(platform: &Platform, uses_software_float: bool) -> Vec<Change> 
             Fpu::Ieee => &["relaxed_math=true"],
         };
         settings.extend(others.iter().map(|&it| it.to_owned()));
+        // One that the platform has already would be there twice, which cannot be built.
+        let present = platform.units_setting();
+        let joint = if platform.units.is_empty() { "" } else { "+" };
+        settings.extend(["fma", "div+sqrt"].map(|more| format!("{present}{joint}{more}")));
     }
     steps.extend(settings.into_iter().map(|it| vec![it]));
 

@@ -16,7 +16,7 @@ use nyuzi_isa::convention::VariableSlot;
 use nyuzi_sim::TimedNyuzi;
 use profiler::unstable::{Price, SLOWEST, Trial, Trials};
 
-use super::{Listing, recover_program};
+use super::{Listing, recover_as_finalized};
 use crate::platform::{Fpga, Platform};
 use changes::Change;
 
@@ -152,17 +152,16 @@ impl Finished<'_> {
             return code.clone();
         }
         let own = &self.listing.code;
-        let code = recover_program(own).ok().and_then(|(modules, as_it_was)| {
-            let mut options = wanted.clone();
-            options.relaxes_math |= as_it_was.relaxes_math;
-            options.vectorizes = as_it_was.vectorizes;
-            options.offsets_stay_in_objects = !own.metadata.has_exact_addresses;
-            options
-                .skipped_passes
-                .clone_from(&own.metadata.skipped_passes);
-            let code = finalizer::finalize(&modules, &options).ok()?;
-            (code.metadata.variables.len() == own.metadata.variables.len()).then(|| Arc::new(code))
-        });
+        let code = recover_as_finalized(own)
+            .ok()
+            .and_then(|(modules, mut options)| {
+                options.fpu = wanted.fpu;
+                options.custom_opcodes.clone_from(&wanted.custom_opcodes);
+                options.relaxes_math |= wanted.relaxes_math;
+                let code = finalizer::finalize(&modules, &options).ok()?;
+                (code.metadata.variables.len() == own.metadata.variables.len())
+                    .then(|| Arc::new(code))
+            });
         builds.push((wanted, code.clone()));
         code
     }

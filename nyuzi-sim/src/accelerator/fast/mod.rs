@@ -18,6 +18,7 @@ use axi::{
 use super::commands::{COMMANDS, limits, tag_in_use};
 use crate::controller::Dispatch;
 use crate::fast::Engine;
+use crate::semantics::custom::Units;
 use crate::{Config, ConfigError, Translation};
 use first_slice::Fresh;
 use pool::Pool;
@@ -59,6 +60,7 @@ struct Job {
 /// slows the other commands but does not stop them.
 pub struct Nyuzi {
     layout: Layout,
+    units: Units,
     /// From how many work-groups on each goes to one thread.
     pub(super) enough_groups: u32,
     smmu: Arc<Smmu>,
@@ -97,7 +99,8 @@ impl Nyuzi {
             smmu,
             registers: RegisterFile::default(),
             line: VecDeque::new(),
-            engine: Engine::new(config.fpu, jit_mode),
+            engine: Engine::new(config.fpu, config.units[..].into(), jit_mode),
+            units: config.units[..].into(),
             jit_mode,
             spare_workers: Vec::new(),
             pool: None,
@@ -172,9 +175,9 @@ impl Nyuzi {
             return worker.work(&mut self.engine, &job.dispatch, &self.smmu, deadline);
         }
         let Layout { workers, fpu, .. } = self.layout;
-        let pool = self
-            .pool
-            .get_or_insert_with(|| Pool::new(workers - 1, fpu, self.jit_mode, &self.smmu));
+        let pool = self.pool.get_or_insert_with(|| {
+            Pool::new(workers - 1, fpu, &self.units, self.jit_mode, &self.smmu)
+        });
         pool.work(&mut job.workers, &mut self.engine, &job.dispatch, deadline);
     }
 

@@ -14,6 +14,7 @@ use super::worker::Worker;
 use crate::Translation;
 use crate::controller::Dispatch;
 use crate::fast::Engine;
+use crate::semantics::custom::Units;
 
 /// Threads end a slice within about this time of each other, and waking one takes longer.
 const SPIN_TIME: Duration = Duration::from_micros(30);
@@ -53,15 +54,22 @@ pub(super) struct Pool {
 
 impl Pool {
     /// Starts up to `count` threads. The caller does the work of any that the host refuses.
-    pub(super) fn new(count: u32, fpu: Fpu, jit_mode: Translation, smmu: &Arc<Smmu>) -> Self {
+    pub(super) fn new(
+        count: u32,
+        fpu: Fpu,
+        units: &Units,
+        jit_mode: Translation,
+        smmu: &Arc<Smmu>,
+    ) -> Self {
         let (submit, tasks) = unbounded::<Option<Task>>();
         let (report_done, done) = unbounded();
         let spawn = |index| {
             let tasks = tasks.clone();
             let report_done = report_done.clone();
             let smmu = Arc::clone(smmu);
+            let units = Arc::clone(units);
             let serve = move || {
-                let mut engine = Engine::new(fpu, jit_mode);
+                let mut engine = Engine::new(fpu, units, jit_mode);
                 while let Some(Some(task)) = spin_then_receive(&tasks) {
                     let worker =
                         panic::catch_unwind(AssertUnwindSafe(|| task.work(&mut engine, &smmu)));

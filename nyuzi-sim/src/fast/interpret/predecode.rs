@@ -8,11 +8,13 @@ use super::op::{Action, Handler, Op, Operand, Ops, portable};
 use crate::fast::simd::SimdLevel;
 use crate::semantics::Counts;
 use crate::semantics::alu;
+use crate::semantics::custom::CustomCodes;
 
 /// Chooses handlers for one kind of processor and host.
 #[derive(Clone, Copy)]
 pub(in crate::fast) struct Predecoder {
     pub(in crate::fast) fpu: Fpu,
+    pub(in crate::fast) custom: CustomCodes,
     pub(in crate::fast) simd: SimdLevel,
 }
 
@@ -41,7 +43,7 @@ impl Predecoder {
         let mut words = Vec::new();
         let mut counts = Counts::default();
         for word in code {
-            let instruction = Instruction::decode(word);
+            let instruction = self.custom.decode_stock(word);
             let mut op = Op::new(plain::<Unusual>(), pc, counts);
             let sequel = self.fill_in(&mut op, instruction);
             ops.push(op);

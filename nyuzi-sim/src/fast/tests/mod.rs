@@ -72,8 +72,11 @@ struct Trace {
 
 fn eager_engine(fpu: Fpu, simd: SimdLevel, target: Option<Target>) -> Engine {
     let is_eager = true;
+    let custom = CustomCodes::default();
+    let predecoder = Predecoder { fpu, custom, simd };
     Engine {
-        blocks: BlockCache::new(fpu, simd, Policy { target, is_eager }),
+        blocks: BlockCache::new(predecoder, Policy { target, is_eager }),
+        units: Units::default(),
         runs_alone: false,
     }
 }

@@ -103,6 +103,7 @@ impl Core {
         let now = around.now;
         let instruction = match decoded.action {
             Action::Run(instruction) => instruction,
+            Action::Custom(word) => return self.execute_custom(local, word, around),
             Action::Trap(cause) => {
                 let fault = Trap::at(cause, thread.pc).into();
                 return self.fail(local, fault, decoded.pipe, around);
@@ -131,6 +132,25 @@ impl Core {
         if branches {
             self.roll_back(local);
         }
+    }
+
+    fn execute_custom<D: Device>(
+        &mut self,
+        local: usize,
+        word: u32,
+        around: &mut Surroundings<'_, D>,
+    ) {
+        let decoded = *self.queues[local].next_to_execute();
+        let thread = &mut self.threads[local];
+        let wavefront = || around.device.lanes(thread.control.id());
+        let lanes = decoded.width.lanes(&thread.registers, wavefront);
+        let unit = (self.units).start(word, around.now - DEPTH, local, decoded.writes());
+        unit.execute(thread, Instruction::decode(word));
+        let turn = around.now + rest_of(decoded.pipe);
+        self.counters.schedule(Event::Retired, turn);
+        self.complete(local, lanes, turn);
+        // The unit frees the register, and not the port.
+        self.port.schedule(turn, local, 0);
     }
 
     /// Has `semantics` run an instruction against the data cache and the I/O bus.

@@ -20,6 +20,7 @@ mod queue;
 mod readiness;
 mod select;
 mod stages;
+mod units;
 mod writeback;
 
 use axi::{Counters, MemoryView, Statistics};
@@ -35,6 +36,7 @@ use port::WritebackPort;
 use queue::Queue;
 use readiness::Readiness;
 use stages::{Stage, Stages};
+use units::Units;
 
 /// What a core can reach in a cycle.
 pub(super) struct Surroundings<'a, D> {
@@ -93,6 +95,7 @@ pub(super) struct Core {
     fetch_turns: RoundRobin,
     issue_turns: RoundRobin,
     port: WritebackPort,
+    units: Units,
     /// The first cycle that is not counted yet. A core is not stepped while nothing in it can move.
     clock: u64,
     counters: CoreCounters,
@@ -125,9 +128,10 @@ impl Core {
             fetch_turns: RoundRobin::default(),
             issue_turns: RoundRobin::default(),
             port: WritebackPort::default(),
+            units: Units::new(&config.units),
             clock: 0,
             counters: CoreCounters::default(),
-            l1: L1::new(index as u8, config.l1),
+            l1: L1::new(index as u8, config),
             shared: semantics::Core::new(config.fpu),
             queues: Default::default(),
             threads: std::array::from_fn(|local| Thread::new(first_thread + local as u32)),
@@ -184,6 +188,7 @@ impl Core {
         !self.stages.is_empty()
             || self.fetch_candidates() | self.ready_threads() != 0
             || !self.port.is_idle()
+            || self.units.are_busy()
             || self.counters.has_events()
     }
 

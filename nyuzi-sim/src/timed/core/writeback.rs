@@ -13,6 +13,7 @@
 
 use super::stages::Stage;
 use super::{Core, Wait};
+use crate::timed::decoded::RegisterSet;
 use crate::timed::l1::Obstacle;
 
 impl Core {
@@ -20,6 +21,21 @@ impl Core {
     #[inline(always)]
     pub(super) fn write_back(&mut self, now: u64) {
         let (thread, register) = self.port.advance(now);
+        self.free(thread, register);
+        if self.units.are_busy() {
+            self.write_back_custom(now);
+        }
+    }
+
+    #[cold]
+    fn write_back_custom(&mut self, now: u64) {
+        while let Some((thread, register)) = self.units.take_due(now) {
+            self.free(thread, register);
+        }
+    }
+
+    #[inline(always)]
+    fn free(&mut self, thread: usize, register: RegisterSet) {
         let queue = &mut self.queues[thread];
         queue.busy &= !register;
         queue.committed &= !register;

@@ -18,8 +18,9 @@ use super::bits::Threads;
 use super::cache::Cache;
 use super::decoded::Decoded;
 use super::message::{Header, Operation, Request, Response};
-use crate::CacheConfig;
+use crate::Config;
 use crate::semantics::Lanes;
+use crate::semantics::custom::CustomCodes;
 pub(super) use access::{DataAccess, Obstacle};
 use misses::Misses;
 use stores::Stores;
@@ -45,22 +46,24 @@ pub(super) struct L1 {
     pub(super) stores: Stores,
     amid_load_sync: Threads,
     pub(super) arriving: Arrival,
-    /// How many undefined ways it has chosen.
+    /// Counts the undefined ways that it has chosen, from a number that the seed gives.
     draws: u32,
+    custom: CustomCodes,
 }
 
 impl L1 {
-    pub(super) fn new(core: u8, config: CacheConfig) -> Self {
+    pub(super) fn new(core: u8, config: &Config) -> Self {
         Self {
             core,
-            code: Cache::new(config),
-            data: Cache::new(config),
+            code: Cache::new(config.l1),
+            data: Cache::new(config.l1),
             code_misses: Misses::default(),
             data_misses: Misses::default(),
             stores: Stores::default(),
             amid_load_sync: 0,
             arriving: Arrival::default(),
-            draws: 0,
+            draws: config.seed.wrapping_mul(0x2545_f491),
+            custom: CustomCodes::of(&config.units),
         }
     }
 
@@ -157,7 +160,8 @@ impl L1 {
             Operation::Fetch => {
                 let slot = self.code.choose_victim(line);
                 if !response.is_stale {
-                    *self.code.install(slot, line) = response.words.map(Decoded::new);
+                    *self.code.install(slot, line) =
+                        response.words.map(|word| Decoded::new(word, self.custom));
                 }
                 return self.code_misses.answer(thread);
             }

@@ -3,7 +3,9 @@
 use nyuzi_isa::convention::register;
 use nyuzi_isa::{Access, Instruction, Scalar};
 
-/// Holds the address of the I/O registers. Many instructions wait for `s0` without reading it, so
+use super::Target;
+
+/// Holds the address of the target's registers. Many instructions wait for `s0` without reading it, so
 /// it is best never written again.
 pub(crate) const IO_BASE: Scalar = Scalar(0);
 
@@ -14,9 +16,10 @@ fn read(register: u32, into: Scalar) -> Instruction {
     Instruction::load(Access::Word, into, IO_BASE, register as i32)
 }
 
-/// At a kernel's entry, and where it resumes after parking.
-pub(crate) fn enter() -> impl Iterator<Item = Instruction> {
+/// At a kernel's entry, and where it resumes after parking. On bare metal the firmware has done it.
+pub(crate) fn enter(target: Target) -> impl Iterator<Item = Instruction> {
     Instruction::load_immediate(IO_BASE, register::BASE)
+        .filter(move |_| target == Target::Controller)
 }
 
 pub(crate) fn read_stack_top(into: Scalar) -> Instruction {

@@ -1,5 +1,5 @@
-//! The pass `lower-target` for the controller: high-level operations become accesses to its
-//! registers, which [`nyuzi_isa::convention`] describes.
+//! The pass `lower-target`: high-level operations become accesses to the registers that
+//! [`nyuzi_isa::convention`] describes.
 //!
 //! ```text
 //! v1 = query.absolute_id.0      v0 = wavefront.ABSOLUTE_ID
@@ -9,29 +9,36 @@
 //!
 //! It runs once for each version of a kernel, as the ids are cheaper for a wavefront in a row.
 
-mod atomics;
-mod context;
-pub(super) mod groups;
-mod probes;
-mod queries;
-pub(crate) mod sequences;
-
 use nyuzi_isa::convention::{Shape, register};
 
+use super::controller::with_high_word;
+use super::{Target, atomics, bare, probes, queries, read, write};
 use crate::ir::{Builder, Function, Heat, Offered, Op, Type, Val, expand};
-pub(crate) use context::Context;
-pub(crate) use queries::{is_group_base, is_stack_base};
 
 /// Parking costs as much as some ten iterations of a short loop, and most loops have ended by then.
 const ITERATIONS_PER_YIELD: u32 = 64;
 
 /// `shape` is what may be assumed of the wavefront, and `has_group` tells whether its context is to
 /// run the whole work-group.
-pub(crate) fn lower(function: &mut Function, shape: Shape, has_group: bool) {
-    expand(function, |offered| lower_inst(&offered, shape, has_group));
+pub(crate) fn lower(
+    function: &mut Function,
+    target: Target,
+    shape: Shape,
+    has_group: bool,
+) -> Result<(), String> {
+    if let Target::Bare(_) = target {
+        bare::check(function)?;
+    }
+    expand(function, |it| lower_inst(&it, target, shape, has_group));
+    Ok(())
 }
 
-fn lower_inst<'b>(offered: &Offered<'_, 'b>, shape: Shape, has_group: bool) -> Option<Val<'b>> {
+fn lower_inst<'b>(
+    offered: &Offered<'_, 'b>,
+    target: Target,
+    shape: Shape,
+    has_group: bool,
+) -> Option<Val<'b>> {
     let b = offered.builder;
     let args = offered.args;
     match offered.inst.op {
@@ -41,9 +48,13 @@ fn lower_inst<'b>(offered: &Offered<'_, 'b>, shape: Shape, has_group: bool) -> O
         Op::ReadFlags => return Some(read(b, register::EXCEPTIONS)),
         Op::Atomic(operation, reach) => {
             let ty = offered.inst.ty;
-            return Some(atomics::lower(operation, reach, has_group, ty, args));
+            return Some(atomics::lower(
+                operation, reach, target, has_group, ty, args,
+            ));
         }
         Op::Barrier => b.effect(Op::Park(register::BARRIER), &[]),
+        // No one else shares the memory.
+        Op::Release | Op::Acquire if target != Target::Controller => {}
         Op::Release => _ = read(b, register::RELEASE),
         Op::Acquire => _ = read(b, register::ACQUIRE),
         Op::Yield => b.if_then(
@@ -66,38 +77,8 @@ fn lower_inst<'b>(offered: &Offered<'_, 'b>, shape: Shape, has_group: bool) -> O
     Some(b.undefined(Type::Void))
 }
 
-fn read(b: &Builder, register: u32) -> Val<'_> {
-    b.op(Op::IoRead(register), Type::Word, &[])
-}
-
-/// A wide value goes to two registers.
-fn write(register: u32, value: Val<'_>) {
-    for (offset, word) in (register..).step_by(4).zip(value.words()) {
-        value.builder().effect(Op::IoWrite(offset), &[word]);
-    }
-}
-
-/// Completes a 64-bit value of which the controller has just given the low word.
-fn with_high_word(low: Val<'_>) -> Val<'_> {
-    low.pair(read(low.builder(), register::HIGH_WORD))
-}
-
 fn yield_if_others_wait(b: &Builder, question: u32) {
     b.if_then(read(b, question).ne(0), Heat::Cold, || {
         b.effect(Op::Park(register::YIELD), &[]);
     });
-}
-
-/// The device address of a uniform host address. If there is none, the first of `lanes` faults.
-pub(crate) fn look_up<'b>(low: Val<'b>, high: Val<'b>, lanes: Val<'b>) -> Val<'b> {
-    write(register::HOST_ADDRESS, low);
-    write(register::HOST_ADDRESS + 4, high);
-    lanes.unary(Op::IoRead(register::TRANSLATE), Type::Word)
-}
-
-/// The start and the length of the window that the last [`look_up`] found.
-pub(crate) fn window(b: &Builder) -> (Val<'_>, Val<'_>) {
-    let start = read(b, register::WINDOW_START);
-    let bytes = read(b, register::WINDOW_BYTES);
-    (start, bytes)
 }

@@ -1,12 +1,13 @@
 //! Atomic operations. The lanes take turns, unless they all have the same address.
 //!
 //! Nyuzi's own atomics are 32 bits wide and end at its L2 cache. So they serve a word within the
-//! agent, and the controller does the rest. A context that runs a whole work-group has that group's
+//! agent, and the controller does the rest. On bare metal there is nothing beyond the agent, and a
+//! lock guards what is wider. A context that runs a whole work-group has that group's
 //! memory to itself, and needs neither.
 
-use nyuzi_isa::convention::{Atomic, AtomicOperation, AtomicTarget, register};
+use nyuzi_isa::convention::{AtomicOperation, AtomicTarget};
 
-use super::{with_high_word, write};
+use super::{Target, bare, controller};
 use crate::ir::{Access, Op, Reach, Type, Val};
 use crate::library::atomics::{Request, update_word};
 
@@ -15,6 +16,7 @@ use crate::library::atomics::{Request, update_word};
 pub(super) fn lower<'b>(
     operation: AtomicOperation,
     reach: Reach,
+    target: Target,
     has_group: bool,
     ty: Type,
     args: &[Val<'b>],
@@ -26,11 +28,17 @@ pub(super) fn lower<'b>(
         expected: args[2],
     };
     let b = request.target.builder();
+    let has_controller = target == Target::Controller;
     match (reach, request.operand.ty(), operation) {
-        (Reach::Signal, ..) => by_controller(AtomicTarget::Signal, request, ty),
+        (Reach::Signal, ..) => controller::atomic(AtomicTarget::Signal, request, ty),
         (Reach::Group, ..) if has_group => request.combined(undisturbed),
-        (_, Type::Wide, _) => by_controller(AtomicTarget::Wide, request, ty),
-        (Reach::System, ..) => by_controller(AtomicTarget::Word, request, ty),
+        (_, Type::Wide, _) if has_controller => controller::atomic(AtomicTarget::Wide, request, ty),
+        (_, Type::Wide, _) => request.combined(|request, lanes| {
+            bare::with_lock_of(request.target, lanes, || undisturbed(request, lanes))
+        }),
+        (Reach::System, ..) if has_controller => {
+            controller::atomic(AtomicTarget::Word, request, ty)
+        }
         (.., AtomicOperation::Load) => request
             .target
             .unary(Op::Load(Access::VOLATILE_WORD), Type::Word),
@@ -55,30 +63,4 @@ fn undisturbed<'b>(request: Request<'b>, lanes: Val<'b>) -> Val<'b> {
         b.effect(Op::ScalarStore(4), &[address, word, lanes]);
     }
     old
-}
-
-fn by_controller<'b>(target: AtomicTarget, request: Request<'b>, ty: Type) -> Val<'b> {
-    // The controller cannot see a store that is still in this thread's buffer.
-    request.target.builder().effect(Op::MemoryBarrier, &[]);
-    let serve = |request: Request<'b>, lanes: Val<'b>| {
-        let operation = request.operation;
-        write(register::ATOMIC_TARGET, request.target);
-        if operation != AtomicOperation::Load {
-            write(register::ATOMIC_OPERAND, request.operand);
-        }
-        if operation == AtomicOperation::CompareExchange {
-            write(register::ATOMIC_EXPECTED, request.expected);
-        }
-        let start = Op::IoRead(Atomic { target, operation }.register());
-        let low = lanes.unary(start, Type::Word);
-        match ty {
-            Type::Wide => with_high_word(low),
-            _ => low.resize(request.operand.ty(), false),
-        }
-    };
-    match target {
-        // Whoever waits for a signal may look for each of its values.
-        AtomicTarget::Signal => request.lane_by_lane(serve),
-        _ => request.combined(serve),
-    }
 }
