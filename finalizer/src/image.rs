@@ -10,7 +10,7 @@ use hsail::{Allocation, Data, Linkage, MachineModel, Module, Profile, Segment};
 use nyuzi_isa::code_object::{
     AddressSpace, Argument, CodeObject, Declaration, InitialImage, Kernel, Metadata, Variable,
 };
-use nyuzi_isa::convention::{FaultSite, KernelDescriptor, SEGMENT_ALIGNMENT};
+use nyuzi_isa::convention::{FaultSite, KernelDescriptor, SEGMENT_ALIGNMENT, bare};
 use nyuzi_isa::{CustomOpcode, LANES, LINE_BYTES};
 
 use crate::call_graph::CallGraph;
@@ -24,6 +24,7 @@ use crate::pipeline::Pipeline;
 use crate::program::{ExecutableRef, InModule, Program, slot_offset};
 use crate::routines::{CompiledRoutine, Routines};
 use crate::segments::Segments;
+use crate::target::Target;
 use crate::{Error, Options};
 
 struct CompiledKernel {
@@ -234,6 +235,8 @@ impl CompiledKernel {
         let stack_bytes = self.segments.private_area() + largest_frame(&self.code.versions);
         let parks = self.objects().any(|object| object.parks);
         let yields = self.objects().any(|object| object.yields);
+        let has_barriers = self.objects().any(|object| object.has_barriers);
+        let is_bare = options.target() != Target::Controller;
         let has_second = self.code.for_groups.is_some();
         KernelDescriptor {
             magic: KernelDescriptor::MAGIC,
@@ -243,6 +246,7 @@ impl CompiledKernel {
             kernarg_bytes: self.segments.kernarg.bytes,
             flags: flag(parks, KernelDescriptor::PARKS)
                 | flag(parks && !yields, KernelDescriptor::PARKS_ONLY_AT_BARRIERS)
+                | flag(has_barriers && is_bare, bare::HAS_BARRIERS)
                 | flag(has_second, KernelDescriptor::HAS_SECOND)
                 | flag(!options.vectorizes, KernelDescriptor::ONE_LANE),
             ..KernelDescriptor::default()

@@ -3,6 +3,7 @@
 //! ```text
 //! cargo bench -p nyuzi-sim --bench rtl -- [SIMULATOR...]
 //! cargo bench -p nyuzi-sim --bench rtl -- --measure SIMULATOR... > nyuzi-sim/tests/fixtures/random.tsv
+//! cargo bench -p nyuzi-sim --bench rtl -- --compare SIMULATOR...
 //! ```
 //!
 //! Each simulator is `testbench-1`, `-2` or `-4`, and tells which it is. Arguments that begin with
@@ -66,7 +67,9 @@ fn main() -> Result<()> {
         arguments.into_iter().partition(|it| it.starts_with('+'));
     let simulators = paths.iter().map(|path| Simulator::open(path, &options));
     let simulators = simulators.collect::<Result<Vec<_>>>()?;
-    if !flags.iter().any(|flag| flag == "--measure") {
+    if flags.iter().any(|flag| flag == "--compare") {
+        compare(&simulators)
+    } else if !flags.iter().any(|flag| flag == "--measure") {
         speed(&simulators)
     } else if simulators.is_empty() {
         Err("--measure needs the path of a simulator".into())
@@ -131,20 +134,45 @@ impl Simulator {
     }
 }
 
+/// Each random program that one of the simulators is for, with its family and its seed.
+fn programs_for(
+    simulators: &[Simulator],
+) -> impl Iterator<Item = (&str, u64, Program, &Simulator)> {
+    let seeds = |(family, seeds)| (0..seeds).map(move |seed| (family, seed));
+    FAMILIES
+        .into_iter()
+        .flat_map(seeds)
+        .filter_map(|(family, seed)| {
+            let program = Program::generate(family, seed);
+            let simulator = simulators.iter().find(|it| it.cores == program.cores)?;
+            Some((family, seed, program, simulator))
+        })
+}
+
+fn our_cycles(program: &Program) -> Result<u64> {
+    let mut machine = testbench::boot(&program.image, &testbench::config(program.cores));
+    Ok(machine.run(&mut io::sink(), u64::MAX)?.cycles.unwrap_or(0))
+}
+
+/// Prints the simulator's cycles for each random program, and by how many ours are more.
+fn compare(simulators: &[Simulator]) -> Result<()> {
+    println!("family\tseed\tcycles\texcess");
+    for (family, seed, program, simulator) in programs_for(simulators) {
+        let cycles = simulator.run(&program.image, 0)?.cycles;
+        let excess = our_cycles(&program)?.cast_signed() - cycles.cast_signed();
+        println!("{family}\t{seed}\t{cycles}\t{excess}");
+    }
+    Ok(())
+}
+
 /// Prints the fixture of the random programs. Where we are more than 5% off, it shows how far the
 /// RTL is from itself.
 fn measure(simulators: &[Simulator]) -> Result<()> {
     println!("family\tseed\tcores\tthreads\timage\tcycles\tresults\tcounters\treseeded");
-    let seeds = |(family, seeds)| (0..seeds).map(move |seed| (family, seed));
-    for (family, seed) in FAMILIES.into_iter().flat_map(seeds) {
-        let program = Program::generate(family, seed);
-        let Some(simulator) = simulators.iter().find(|it| it.cores == program.cores) else {
-            continue;
-        };
+    for (family, seed, program, simulator) in programs_for(simulators) {
         let run = simulator.run(&program.image, RESULTS - PROBES + program.result_bytes)?;
         let (probes, results) = run.memory.split_at((RESULTS - PROBES) as usize);
-        let mut machine = testbench::boot(&program.image, &testbench::config(program.cores));
-        let ours = machine.run(&mut io::sink(), u64::MAX)?.cycles.unwrap_or(0);
+        let ours = our_cycles(&program)?;
         let reseeded = if ours.abs_diff(run.cycles) * 20 > run.cycles {
             simulator.reseeded_cycles(&program.image)?.join(" ")
         } else {

@@ -340,6 +340,7 @@ impl Emitter<'_> {
                 self.offsets.insert(label, self.object.bytes());
                 self.put(sequences::park(register))?;
                 self.object.parks = true;
+                self.object.has_barriers |= sequences::is_barrier(register);
                 self.object.yields |= !sequences::is_barrier(register);
             }
         }

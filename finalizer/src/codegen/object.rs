@@ -29,6 +29,7 @@ pub(crate) struct Object {
     pub(crate) parks: bool,
     /// Whether it parks other than at barriers.
     pub(crate) yields: bool,
+    pub(crate) has_barriers: bool,
 }
 
 impl Object {

@@ -55,6 +55,7 @@ pub(crate) const TABLE: &[Row] = {
         row(Vectorize, always,          &[CANON_LOOPS, BLOCKS, VECTORIZE], SIMPLIFY),
         row(Vectorize, has_small_loops, &[CANON_LOOPS, STRENGTH],      SIMPLIFY),
         row(Vectorize, has_small_loops, &[CANON_LOOPS, ROTATE_SUMS],   SIMPLIFY),
+        row(Vectorize, is_bare,         &[SUIT_EMULATOR],              &[]),
 
         row(Generate,  always,          &[SELECT, SCHEDULE, ALLOCATE, DROP_MOVES, EMIT], &[]),
     ]
@@ -185,6 +186,11 @@ const VECTORIZE: Pass = lowering("vectorize", Level::Vector, |unit| {
     Ok(true)
 });
 
+const SUIT_EMULATOR: Pass = required("suit-emulator", |unit| {
+    target::suit_emulator(&mut unit.function);
+    Ok(true)
+});
+
 const SELECT: Pass = required("select", |unit| {
     unit.machine = Some(codegen::select(&unit.function, &unit.callees));
     Ok(true)
@@ -235,6 +241,10 @@ fn has_interior(unit: &Unit) -> bool {
 
 fn has_groups(unit: &Unit) -> bool {
     unit.settings.whole_groups.is_some()
+}
+
+fn is_bare(unit: &Unit) -> bool {
+    unit.settings.target != target::Target::Controller
 }
 
 fn has_small_loops(unit: &Unit) -> bool {

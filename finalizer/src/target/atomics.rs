@@ -59,7 +59,9 @@ fn undisturbed<'b>(request: Request<'b>, lanes: Val<'b>) -> Val<'b> {
     let mut words =
         addresses().map(|address| b.op(Op::ScalarLoad(4), Type::Word, &[address, lanes]));
     let old = Val::from_words(request.operand.ty(), &mut words);
-    for (word, address) in request.apply(old).words().into_iter().zip(addresses()) {
+    // The high word is ready last. Stores that follow at once merge in the store buffer.
+    let stores = Vec::from_iter(request.apply(old).words().into_iter().zip(addresses()));
+    for (word, address) in stores.into_iter().rev() {
         b.effect(Op::ScalarStore(4), &[address, word, lanes]);
     }
     old

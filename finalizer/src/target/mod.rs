@@ -8,6 +8,7 @@
 //! | Item | Used by |
 //! |---|---|
 //! | [`lower`], which replaces the high-level operations | the pass `lower-target` |
+//! | [`suit_emulator`] | the pass `suit-emulator` |
 //! | [`Context`], the code around a kernel's body, and [`look_up`] | `vectorize` |
 //! | [`for_each_wavefront`] and its kin | `whole-groups` |
 //! | [`is_group_base`] and [`is_stack_base`] | alias analysis |
@@ -26,6 +27,7 @@ pub(crate) mod sequences;
 use nyuzi_isa::convention::bare::Geometry;
 
 use crate::ir::{Builder, Op, Type, Val};
+pub(crate) use bare::suit_emulator;
 pub(crate) use context::Context;
 pub(crate) use controller::{look_up, window};
 pub(crate) use groups::{

@@ -10,6 +10,7 @@ use super::firmware::{Handlers, field};
 use super::memory::Memory;
 use super::schedule::{Schedule, Sharing};
 use crate::error::Result;
+use crate::platform::Nyuzi;
 
 /// An odd number of lines, so that the blocks spread over the cache's sets.
 const BLOCK_BYTES: u32 = 5 * LINE_BYTES;
@@ -63,30 +64,31 @@ pub(super) struct Contexts {
     pub(super) schedule: Schedule,
     pub(super) geometry: Geometry,
     pub(super) address: u32,
-    per_thread: u32,
 }
 
 impl Contexts {
     pub(super) fn new(
         memory: &mut Memory,
         kernel: &Placed,
-        cores: u32,
-        threads_per_core: u32,
+        schedule: Schedule,
+        nyuzi: &Nyuzi,
     ) -> Result<Self> {
         let geometry = kernel.geometry;
-        let schedule = Schedule::new(kernel, cores * threads_per_core)?;
         let team_size = schedule.team_size();
-        let (claim, places) = match schedule.sharing {
-            Sharing::Claims(claim) => (claim, 1),
-            Sharing::Teams(_) => (0, geometry.wavefronts_per_group()),
+        let claim = match schedule.sharing {
+            Sharing::Claims(claim) => claim,
+            Sharing::Teams(_) => 0,
         };
-        let per_thread = places.div_ceil(team_size);
+        let per_thread = schedule.contexts_per_thread;
+        let places = match schedule.sharing {
+            Sharing::Claims(_) => per_thread,
+            Sharing::Teams(_) => geometry.wavefronts_per_group(),
+        };
         let count = schedule.threads * per_thread;
         let teams = schedule.threads / team_size;
 
         let mut lines = |what, count: u32| memory.zeros(what, (count * LINE_BYTES).into(), 1);
         let unclaimed = lines("the count of wavefronts", 1)?;
-        let locks = lines("the locks", bare::LOCK_COUNT)?;
         let meetings = lines("the barriers", 2 * teams)?;
         let address = lines("the contexts", count * BLOCK_BYTES / LINE_BYTES)?;
         let stacks = memory.scratch("the stacks", count, schedule.stack_bytes)?;
@@ -110,12 +112,12 @@ impl Contexts {
             put(register::IMAGE, &[kernel.address]);
             put(register::GROUP_BYTES, &[kernel.group_bytes]);
             put(register::PRIVATE_BYTES, &[kernel.private_bytes]);
-            put(register::CORE_COUNT, &[cores]);
+            put(register::CORE_COUNT, &[nyuzi.cores]);
             put(register::CONTEXT_LIMIT, &[count]);
             put(register::STACK_TOP, &[stack + schedule.stack_bytes]);
             put(register::STACK_LIMIT, &[stack]);
             put(register::CONTEXT_ID, &[index]);
-            put(register::CORE_ID, &[thread / threads_per_core]);
+            put(register::CORE_ID, &[thread / nyuzi.threads]);
             put(register::GROUP_SEGMENT, &[group_segments[team as usize]]);
             put(register::OTHERS_WAITING, &[u32::from(places > 1)]);
             put(register::STILL_WAITING, &[u32::from(places > 1)]);
@@ -123,7 +125,8 @@ impl Contexts {
             put(bare::ENTRIES, &entries);
             put(bare::CLAIM, &[claim]);
             put(bare::UNCLAIMED, &[unclaimed]);
-            put(bare::LOCKS, &[locks]);
+            put(register::RESUME_AT, &[entries[first_shape as usize]]);
+            put(field::STATE, &[field::NEW]);
             put(field::FOLLOWER, &[follower.unwrap_or(0)]);
             put(field::PLACE, &[place]);
             put(field::MEETING, &[meetings + 2 * team * LINE_BYTES]);
@@ -133,17 +136,16 @@ impl Contexts {
             schedule,
             geometry,
             address,
-            per_thread,
         })
     }
 
     pub(super) fn bytes_per_thread(&self) -> u32 {
-        self.per_thread * BLOCK_BYTES
+        self.schedule.contexts_per_thread * BLOCK_BYTES
     }
 
     /// Tells each context where to go when it leaves the kernel's code.
     pub(super) fn connect(&self, memory: &mut Memory, handlers: Handlers) {
-        for index in 0..self.schedule.threads * self.per_thread {
+        for index in 0..self.schedule.threads * self.schedule.contexts_per_thread {
             let block = self.address + index * BLOCK_BYTES;
             memory.write_words(block + register::EXIT, &[handlers.exit]);
             memory.write_words(block + register::BARRIER, &[handlers.barrier]);

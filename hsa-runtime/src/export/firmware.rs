@@ -9,9 +9,6 @@ use super::memory::Memory;
 use super::schedule::Sharing;
 use crate::error::Result;
 
-/// The room that it has.
-pub(super) const BYTES: u32 = 1024;
-
 const SOURCE: &str = include_str!("firmware.s");
 
 /// The room for the words that tell why a kernel has failed.
@@ -20,7 +17,9 @@ const CAUSE_BYTES: usize = 128;
 /// The words of a context's block that only the firmware uses.
 pub(super) mod field {
     /// What the context waits for.
-    pub(super) const STATE: u32 = 0x120;
+    pub(in crate::export) const STATE: u32 = 0x120;
+    /// The state of one that has not run yet.
+    pub(in crate::export) const NEW: u32 = 4;
     /// The address of the thread's next block, or 0.
     pub(in crate::export) const FOLLOWER: u32 = 0x124;
     /// Which of a work-group's wavefronts it runs.
@@ -75,7 +74,7 @@ pub(super) fn install(
     let image = image.expect("only the constants of the firmware vary");
     let code = &image.segments[0].bytes;
     assert!(
-        code.len() <= BYTES as usize,
+        code.len() <= bare::LOCKS as usize,
         "the firmware has outgrown its room"
     );
     memory.write(0, code);
@@ -128,6 +127,7 @@ const CONSTANTS: &[(&str, u32)] = &[
     ("END", bare::END),
     ("ENTRY", bare::ENTRY),
     ("STATE", field::STATE),
+    ("NEW", field::NEW),
     ("FOLLOWER", field::FOLLOWER),
     ("PLACE", field::PLACE),
     ("MEETING", field::MEETING),

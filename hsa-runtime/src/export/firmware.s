@@ -10,7 +10,7 @@ SERIAL_DATA = 0xffff0048
 FIRST_BLOCK = SCRATCH_0
 WHO_RUNS = SCRATCH_1
 
-# The states of a context. They are bits, so that a team's can be merged.
+# The states of a context, beside NEW. They are bits, so that a team's can be merged.
 ENDED = 0
 AT_BARRIER = 1
 READY = 2
@@ -31,8 +31,8 @@ _start: lea s2, trapped
         mull_i s1, s1, s2
         li s0, BLOCKS
         add_i s0, s0, s1
-.if TEAM_SIZE
         setcr s0, FIRST_BLOCK
+.if TEAM_SIZE
         b begin_group
 .endif
 
@@ -45,8 +45,28 @@ exited: load_32 s1, NEXT(s0)
         cmplt_u s1, s1, s2
         bnz s1, enter
 .if TEAM_SIZE == 0
+
+# Contexts claim their own work. One that yields lets the thread's next one run. One that has ended
+# shows that no work is left, so no new context is worth starting then.
+        move s1, ENDED
+        move s2, READY
+        b switch
 at_barrier:
 yielded:
+        move s1, READY
+        move s2, READY | NEW
+switch: store_32 s1, STATE(s0)
+        move s3, s0
+1:      load_32 s0, FOLLOWER(s0)
+        bnz s0, 2f
+        getcr s0, FIRST_BLOCK
+2:      load_32 s1, STATE(s0)
+        and s1, s1, s2
+        bz s1, 3f
+        load_32 s1, RESUME_AT(s0)
+        b s1
+3:      cmpne_i s1, s0, s3
+        bnz s1, 1b
         b finished
 .else
 

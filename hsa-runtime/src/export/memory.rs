@@ -17,7 +17,7 @@ pub(super) struct Memory {
 }
 
 impl Memory {
-    /// Leaves so many bytes at address 0 to the firmware.
+    /// Leaves so many zeros at address 0 to the firmware.
     pub(super) fn new(firmware_bytes: u32) -> Self {
         Self {
             contents: vec![0; firmware_bytes as usize],

@@ -1,6 +1,6 @@
 //! A dispatch as a bare-metal image, which a stock Nyuzi runs from reset.
 //!
-//! From address 0 up lie the firmware, the code, the contexts' blocks, the arguments and the data.
+//! From address 0 up lie the firmware, its locks, the code, the contexts' blocks, the arguments and the data.
 //! Stacks and group memory need no contents, so they lie at the top of memory and not in the file.
 
 mod blocks;
@@ -12,16 +12,17 @@ mod schedule;
 use finalizer::Options as FinalizeOptions;
 use nyuzi_isa::Fpu;
 use nyuzi_isa::code_object::CodeObject;
-use nyuzi_isa::convention::bare::{Geometry, MAX_WAVEFRONTS};
+use nyuzi_isa::convention::bare::{Geometry, LOCK_BYTES, LOCKS, MAX_WAVEFRONTS};
 
 use crate::code::Program;
 use crate::dispatch::Launch;
 use crate::error::{Error, Result};
 use crate::monitor::recover_as_finalized;
-use crate::platform::Platform;
+use crate::platform::{Nyuzi, Platform};
 use crate::runtime::Runtime;
 use blocks::{Contexts, Placed};
 use memory::Memory;
+use schedule::Schedule;
 
 const PRINTER: &str = include_str!("print.cl");
 
@@ -69,11 +70,14 @@ impl Runtime {
             return Err(Error::Export(format!("the code has no {}", symbol.name)));
         }
 
-        let mut memory = Memory::new(firmware::BYTES);
+        let mut memory = Memory::new(LOCKS + LOCK_BYTES);
         let kernel = Placed::new(&mut memory, &code, geometry, &launch.packet)?;
-        let contexts = Contexts::new(&mut memory, &kernel, nyuzi.cores, nyuzi.threads)?;
+        let schedule = Schedule::new(&kernel, nyuzi.cores * nyuzi.threads)?;
+        let contexts = Contexts::new(&mut memory, &kernel, schedule, nyuzi)?;
         let data = data::place(&mut memory, &kernel, launch)?;
-        let printer = data.printf_buffer.map(|it| place_printer(&mut memory, it));
+        let printer = data
+            .printf_buffer
+            .map(|it| place_printer(&mut memory, it, nyuzi));
         let printer = printer.transpose()?;
         firmware::install(&mut memory, &contexts, printer.as_ref(), &data)?;
         Ok(Export {
@@ -124,7 +128,7 @@ fn geometry_of(launch: &Launch<'_>, options: &FinalizeOptions) -> Result<Geometr
 }
 
 /// The kernel that formats the records of `printf`, which the last thread runs as one work-item.
-fn place_printer(memory: &mut Memory, records: u32) -> Result<Contexts> {
+fn place_printer(memory: &mut Memory, records: u32, nyuzi: &Nyuzi) -> Result<Contexts> {
     let geometry = Geometry {
         grid: [1; 3],
         group: [1; 3],
@@ -140,5 +144,5 @@ fn place_printer(memory: &mut Memory, records: u32) -> Result<Contexts> {
     let printer = Placed::new(memory, &code, geometry, &Default::default())?;
     data::place_variables(memory, &printer)?;
     memory.write_words(printer.kernarg, &[records]);
-    Contexts::new(memory, &printer, 1, 1)
+    Contexts::new(memory, &printer, Schedule::alone(&printer)?, nyuzi)
 }

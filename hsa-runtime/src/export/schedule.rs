@@ -1,7 +1,7 @@
 //! How the threads share the work of a dispatch.
 
 use nyuzi_isa::convention::KernelDescriptor;
-use nyuzi_isa::convention::bare::Geometry;
+use nyuzi_isa::convention::bare::{Geometry, HAS_BARRIERS};
 
 use super::blocks::Placed;
 use crate::error::{Error, Result};
@@ -12,9 +12,14 @@ const CLAIMS_PER_THREAD: u64 = 32;
 /// the threads would share fewer cache lines.
 const LARGEST_CLAIM: u64 = 16;
 
+/// So many wavefronts of a kernel that yields can be alive at once, as under the controller. No
+/// vectorized work-group has more.
+const LIVING_WAVEFRONTS: u32 = 64;
+
 #[derive(Clone, Copy)]
 pub(super) enum Sharing {
-    /// Each thread has one context, which claims so many wavefronts' numbers at a time.
+    /// A context claims so many wavefronts' numbers at a time. A thread starts another of its
+    /// contexts only when one yields.
     Claims(u32),
     /// So many threads share each work-group, with a context for each of its wavefronts.
     Teams(u32),
@@ -24,6 +29,7 @@ pub(super) struct Schedule {
     pub(super) sharing: Sharing,
     /// How many are started.
     pub(super) threads: u32,
+    pub(super) contexts_per_thread: u32,
     /// Offsets in the code object, indexed by the wavefront's shape.
     pub(super) entries: [u32; 3],
     /// For each context.
@@ -44,32 +50,55 @@ impl Schedule {
             return Ok(Self {
                 sharing: whole_group,
                 threads,
+                contexts_per_thread: 1,
                 entries: [entry; 3],
                 stack_bytes,
             });
         }
 
-        let parks = kernel.descriptor.flags & KernelDescriptor::PARKS != 0;
-        let (sharing, threads) = if !parks && kernel.group_bytes == 0 {
+        let has_flag = |flag| kernel.descriptor.flags & flag != 0;
+        let parks = has_flag(KernelDescriptor::PARKS);
+        let needs_groups = has_flag(HAS_BARRIERS) || kernel.group_bytes > 0;
+        let places = geometry.wavefronts_per_group();
+        let (sharing, threads, contexts_per_thread) = if !parks && !needs_groups {
             let share = geometry.wavefronts() / (CLAIMS_PER_THREAD * u64::from(threads));
             (
                 Sharing::Claims(share.clamp(1, LARGEST_CLAIM) as u32),
                 threads,
+                1,
+            )
+        } else if !needs_groups {
+            // A context that waits must hold no wavefront back.
+            (
+                Sharing::Claims(1),
+                threads,
+                places.max(LIVING_WAVEFRONTS).div_ceil(threads),
             )
         } else if !parks && geometry.groups() >= threads.into() {
-            (whole_group, threads)
+            (whole_group, threads, 1)
         } else {
             let size = team_size(geometry, threads);
             let teams = geometry.groups().min((threads / size).into()) as u32;
-            (Sharing::Teams(size), teams * size)
+            (Sharing::Teams(size), teams * size, places.div_ceil(size))
         };
-        let too_large = || Error::Export("the kernel's stack is larger than memory".into());
         Ok(Self {
             sharing,
             threads,
+            contexts_per_thread,
+            ..Self::alone(kernel)?
+        })
+    }
+
+    /// One context does all the work, and never yields.
+    pub(super) fn alone(kernel: &Placed) -> Result<Self> {
+        let too_large = || Error::Export("the kernel's stack is larger than memory".into());
+        let stack_bytes = kernel.descriptor.stack_for(kernel.private_bytes);
+        Ok(Self {
+            sharing: Sharing::Claims(1),
+            threads: 1,
+            contexts_per_thread: 1,
             entries: kernel.descriptor.entries,
-            stack_bytes: (kernel.descriptor.stack_for(kernel.private_bytes))
-                .ok_or_else(too_large)?,
+            stack_bytes: stack_bytes.ok_or_else(too_large)?,
         })
     }
 

@@ -26,11 +26,14 @@ pub const ENTRIES: u32 = 0x09c;
 pub const CLAIM: u32 = 0x0a8;
 /// The address of the word with the first number that no context has claimed.
 pub const UNCLAIMED: u32 = 0x0ac;
-/// The address of [`LOCK_COUNT`] lines, each of which begins with a lock for 64-bit atomics.
-pub const LOCKS: u32 = 0x0b0;
 
+/// The address of the locks for 64-bit atomics. They lie as the values do, modulo [`LOCK_BYTES`].
+pub const LOCKS: u32 = 0x400;
 /// A power of two.
-pub const LOCK_COUNT: u32 = 16;
+pub const LOCK_BYTES: u32 = 0x400;
+
+/// A flag of a [descriptor](super::KernelDescriptor): the kernel may park at a barrier.
+pub const HAS_BARRIERS: u32 = 1 << 16;
 
 /// Below this, a multiplication by a 32-bit reciprocal divides a wavefront's number exactly.
 pub const MAX_WAVEFRONTS: u64 = 1 << 31;

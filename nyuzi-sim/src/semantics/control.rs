@@ -122,6 +122,10 @@ impl Control {
         self.levels[0].flags & flag != 0
     }
 
+    pub(crate) fn flags(&self) -> u32 {
+        self.levels[0].flags
+    }
+
     /// Notes that interrupt lines have gone high.
     pub(crate) fn latch_edges(&mut self, lines: u16) {
         self.latched_edges |= lines;

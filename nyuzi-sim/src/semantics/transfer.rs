@@ -159,10 +159,27 @@ impl Thread {
         bytes: u32,
         purpose: Purpose,
     ) -> Result<u32, Trap> {
-        let mapping = self.mapping(core, address, purpose)?;
+        let flags = self.control.flags();
+        match self.look_up(core, flags, address, bytes, purpose)? {
+            (_, Some(trap)) => Err(trap),
+            (physical, None) => Ok(physical),
+        }
+    }
+
+    /// The same under these flags. Unless the TLB misses, there is an address even if there is a trap.
+    #[inline(always)]
+    pub(crate) fn look_up(
+        &self,
+        core: &mut Core,
+        flags: u32,
+        address: u32,
+        bytes: u32,
+        purpose: Purpose,
+    ) -> Result<(u32, Option<Trap>), Trap> {
+        let mapping = self.mapping(core, flags, address, purpose)?;
         let cause = if !mapping.is(Mapping::PRESENT) {
             TrapCause::PageNotPresent
-        } else if mapping.is(Mapping::SUPERVISOR) && !self.control.has_flag(FLAG_SUPERVISOR) {
+        } else if mapping.is(Mapping::SUPERVISOR) && flags & FLAG_SUPERVISOR == 0 {
             TrapCause::SupervisorPage
         } else if address & (bytes - 1) != 0 {
             TrapCause::Misaligned
@@ -171,9 +188,12 @@ impl Thread {
         } else if purpose == Purpose::Fetch && !mapping.is(Mapping::EXECUTABLE) {
             TrapCause::NotExecutable
         } else {
-            return Ok(mapping.apply(address));
+            return Ok((mapping.apply(address), None));
         };
-        Err(Trap::on_access(cause, purpose, address))
+        Ok((
+            mapping.apply(address),
+            Some(Trap::on_access(cause, purpose, address)),
+        ))
     }
 
     /// The physical address for a cache operation, which ignores a page that is not present.
@@ -182,14 +202,20 @@ impl Thread {
         core: &mut Core,
         address: u32,
     ) -> Result<Option<u32>, Trap> {
-        let mapping = self.mapping(core, address, Purpose::Load)?;
+        let mapping = self.mapping(core, self.control.flags(), address, Purpose::Load)?;
         Ok(mapping.is(Mapping::PRESENT).then(|| mapping.apply(address)))
     }
 
     #[inline(always)]
-    fn mapping(&self, core: &mut Core, address: u32, purpose: Purpose) -> Result<Mapping, Trap> {
+    fn mapping(
+        &self,
+        core: &mut Core,
+        flags: u32,
+        address: u32,
+        purpose: Purpose,
+    ) -> Result<Mapping, Trap> {
         let control = &self.control;
-        if !control.has_flag(FLAG_MMU) {
+        if flags & FLAG_MMU == 0 {
             let flags = Mapping::PRESENT | Mapping::WRITABLE | Mapping::EXECUTABLE;
             return Ok(Mapping(address & PAGE_MASK | flags));
         }

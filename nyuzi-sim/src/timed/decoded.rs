@@ -60,6 +60,17 @@ impl Decoded {
         RegisterSet::unbounded_shl(1, self.written.into())
     }
 
+    pub(super) fn changes_instruction_tlb(&self) -> bool {
+        use CacheOperation::{ItlbInsert, TlbInval, TlbInvalAll};
+        matches!(
+            self.action,
+            Action::Run(Instruction::Cache {
+                operation: ItlbInsert | TlbInval | TlbInvalAll,
+                ..
+            })
+        )
+    }
+
     /// A custom instruction has the registers and the pipe of the `sub_f` that it replaces.
     pub(super) fn new(word: u32, custom: CustomCodes) -> Self {
         let instruction = Instruction::decode(word);

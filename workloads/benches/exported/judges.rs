@@ -54,8 +54,8 @@ impl Judge {
             }
             Self::Emulator(path) => {
                 let arguments = [
-                    format!("-p{}", platform.nyuzi[0].cores),
-                    format!("-t{}", platform.nyuzi[0].threads),
+                    // With several cores, it loses atomic updates.
+                    format!("-t{}", platform.nyuzi[0].cores * platform.nyuzi[0].threads),
                     format!("-d{},{start:#x},{length:#x}", dump.display()),
                     image.display().to_string(),
                 ];

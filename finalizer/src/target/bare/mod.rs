@@ -1,15 +1,16 @@
 //! What code does for itself on a stock Nyuzi. [`nyuzi_isa::convention::bare`] has the agreement with
 //! the firmware.
 
+mod emulator;
 mod numbered;
 
-use nyuzi_isa::LINE_BYTES;
 use nyuzi_isa::convention::bare::{self, Geometry};
 
 use super::queries::of_dispatch;
 use super::{read, write};
 use crate::ir::{Block, Builder, Function, Heat, Op, Order, Reach, Type, Val};
 use crate::library::atomics::update_word;
+pub(crate) use emulator::suit_emulator;
 pub(super) use numbered::Numbered;
 
 /// Fails if a lifted function needs the controller.
@@ -92,11 +93,14 @@ pub(super) fn with_lock_of<'b>(
     body: impl FnOnce() -> Val<'b>,
 ) -> Val<'b> {
     let b = address.builder();
-    let index = (address >> 3) & (bare::LOCK_COUNT - 1);
-    let lock = of_dispatch(b, bare::LOCKS) + index * LINE_BYTES;
-    b.repeat(|| update_word(lock, lanes, |_| b.word(1)).ne(0));
+    let lock = (address & (bare::LOCK_BYTES - 8)) + bare::LOCKS;
+    b.repeat(|| {
+        let was_taken = b.op(Op::LoadReserved, Type::Word, &[lock, lanes]);
+        let has_stored = b.op(Op::StoreConditional, Type::Word, &[lock, b.word(1), lanes]);
+        was_taken.ge(has_stored)
+    });
     let result = body();
-    b.effect(Op::MemoryBarrier, &[]);
+    // A thread's stores reach the L2 in their order, so this needs no `membar` before it.
     b.op(Op::ScalarStore(4), Type::Void, &[lock, b.word(0), lanes]);
     result
 }

@@ -128,7 +128,7 @@ impl Core {
             return;
         }
         self.complete(local, lanes, now + delay);
-        self.update_flags(local);
+        self.update_flags(local, now + 1);
         if branches {
             self.roll_back(local);
         }
@@ -237,7 +237,7 @@ impl Core {
             around.io.notices.push_back(Notice::Fault { thread, fault });
             self.set_enabled(self.enabled & !(1 << local));
         }
-        self.update_flags(local);
+        self.update_flags(local, around.now + 1 + u64::from(pipe == Pipe::Memory));
         if is_handled && pipe == Pipe::Memory {
             self.stages.roll_back_next(local);
         } else {

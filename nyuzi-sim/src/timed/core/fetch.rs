@@ -11,9 +11,13 @@
 //!   If the line arrives in this very cycle, it just tries again.
 //! - *A rollback.* A fetch that is under way is squashed, but still counts as a use of the cache.
 //! - *A fault.* It may lie behind a taken branch, so it goes down the pipeline as an instruction.
+//!   Unless the TLB has missed, the cache is looked up all the same.
+//! - *A change of the instruction TLB* takes that TLB's one port, so no thread is chosen in its cycle.
+//! - *A change of the flags* reaches fetching a cycle after it is written, which for a trap in the
+//!   memory pipe is a cycle after that instruction has executed.
 
 use axi::{MemoryView, Permissions};
-use nyuzi_isa::control::{FLAG_INTERRUPTS, FLAG_MMU};
+use nyuzi_isa::control::{FLAG_INTERRUPTS, FLAG_MMU, FLAG_SUPERVISOR};
 
 use super::stages::Stage;
 use super::{Core, Wait};
@@ -23,6 +27,27 @@ use crate::timed::cache::Slot;
 use crate::timed::decoded::{Action, Decoded};
 use crate::timed::line::{line_of, word_of};
 use crate::timed::message::Operation;
+
+/// A thread's flags before and after their last change.
+#[derive(Clone, Copy)]
+pub(super) struct FetchFlags {
+    old: u32,
+    new: u32,
+    /// The first cycle in which fetching sees the new ones.
+    from: u64,
+}
+
+impl FetchFlags {
+    pub(super) const AT_RESET: Self = Self {
+        old: FLAG_SUPERVISOR,
+        new: FLAG_SUPERVISOR,
+        from: 0,
+    };
+
+    fn at(self, now: u64) -> u32 {
+        if now < self.from { self.old } else { self.new }
+    }
+}
 
 impl Core {
     /// The threads that the first stage may choose.
@@ -39,12 +64,46 @@ impl Core {
         if has_fetched { fetching } else { 0 }
     }
 
-    /// Takes note of a change in a thread's flags.
+    /// Does the work of the first stage. This cycle's rollback must have happened, as an instruction
+    /// that it squashes leaves the TLB alone.
     #[inline(always)]
-    pub(super) fn update_flags(&mut self, local: usize) {
-        let is_on = self.threads[local]
-            .control
-            .has_flag(FLAG_INTERRUPTS | FLAG_MMU);
+    pub(super) fn choose_fetch(&mut self, candidates: Threads) -> Threads {
+        let at_tags = self.stages.at(Stage::FirstOfPipe);
+        if self.l1.has_tlb_code && at_tags != 0 && self.changes_tlb(first(at_tags)) {
+            return 0;
+        }
+        let chosen = self.fetch_turns.grant(candidates);
+        chosen.map_or(0, |thread| 1 << thread)
+    }
+
+    /// Whether the thread's instruction at `dcache_tag_stage` takes the instruction TLB.
+    #[cold]
+    fn changes_tlb(&self, local: usize) -> bool {
+        let queue = &self.queues[local];
+        // Any older instruction has executed by now, unless it is about to roll back.
+        let is_behind = self.stages.at(Stage::MemoryRollback) >> local & 1 != 0;
+        let decoded = match is_behind {
+            true => queue.second_to_execute(),
+            false => queue.next_to_execute(),
+        };
+        decoded.changes_instruction_tlb() && self.threads[local].control.has_flag(FLAG_SUPERVISOR)
+    }
+
+    /// Takes note of a change in a thread's flags, which fetching sees from a cycle on.
+    #[inline(always)]
+    pub(super) fn update_flags(&mut self, local: usize, from: u64) {
+        let flags = self.threads[local].control.flags();
+        if flags != self.fetch_flags[local].new {
+            self.change_flags(local, flags, from);
+        }
+    }
+
+    #[cold]
+    fn change_flags(&mut self, local: usize, new: u32, from: u64) {
+        let old = self.fetch_flags[local].new;
+        self.fetch_flags[local] = FetchFlags { old, new, from };
+        // The bit stays until the next change, as fetching goes by the old flags for a while.
+        let is_on = (old | new) & (FLAG_INTERRUPTS | FLAG_MMU) != 0;
         let others = self.interrupts_or_mmu & !(1 << local);
         self.interrupts_or_mmu = others | Threads::from(is_on) << local;
     }
@@ -73,22 +132,36 @@ impl Core {
         } else {
             self.queues[local].fetch_pc
         };
-        let mut address = pc;
-        if !pc.is_multiple_of(4) || self.threads[local].control.has_flag(FLAG_MMU) {
-            match self.threads[local].translate(&mut self.shared, pc, 4, Purpose::Fetch) {
-                Ok(physical) => address = physical,
-                Err(_) if is_squashed => return false,
-                Err(trap) => return self.fetch_fault(local, Action::Trap(trap.cause)),
+        let flags = self.fetch_flags[local].at(now);
+        let thread = &self.threads[local];
+        let (address, trap) = match thread.look_up(&mut self.shared, flags, pc, 4, Purpose::Fetch) {
+            Ok(found) => found,
+            Err(miss) => return !is_squashed && self.fetch_fault(local, Action::Trap(miss.cause)),
+        };
+        let slot = self.l1.code.find(line_of(address));
+        if let Some(slot) = slot {
+            self.hit(slot, now);
+        }
+        match (trap, slot) {
+            _ if is_squashed => false,
+            (None, Some(slot)) => {
+                self.queues[local].push(&self.l1.code[slot][word_of(address)]);
+                true
+            }
+            (None, None) if view.translate(address, Permissions::EXECUTE).is_none() => {
+                self.fetch_fault(local, Action::Unmapped(address))
+            }
+            (None, None) => {
+                self.miss(local, address, now);
+                false
+            }
+            (Some(trap), _) => {
+                if slot.is_none() && view.translate(address, Permissions::EXECUTE).is_some() {
+                    self.miss(local, address, now);
+                }
+                self.fetch_fault(local, Action::Trap(trap.cause))
             }
         }
-        let Some(slot) = self.l1.code.find(line_of(address)) else {
-            return !is_squashed && self.miss(local, address, now, view);
-        };
-        self.hit(slot, now);
-        if !is_squashed {
-            self.queues[local].push(&self.l1.code[slot][word_of(address)]);
-        }
-        !is_squashed
     }
 
     #[inline(always)]
@@ -106,10 +179,8 @@ impl Core {
         true
     }
 
-    fn miss(&mut self, local: usize, address: u32, now: u64, view: &MemoryView<'_>) -> bool {
-        if view.translate(address, Permissions::EXECUTE).is_none() {
-            return self.fetch_fault(local, Action::Unmapped(address));
-        }
+    fn miss(&mut self, local: usize, address: u32, now: u64) {
+        self.missed = 1 << local;
         self.counters.fetches.misses += 1;
         self.counters.schedule(Event::InstructionMiss, now + 2);
         let line = line_of(address);
@@ -117,6 +188,5 @@ impl Core {
             self.l1.code_misses.add(local, line, Operation::Fetch);
             self.sleep(Wait::Code, 1 << local);
         }
-        false
     }
 }

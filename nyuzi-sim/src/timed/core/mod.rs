@@ -32,6 +32,7 @@ use super::message::{Operation, Request, Response};
 use crate::Config;
 use crate::semantics::{self, Control, Event, Thread};
 use counters::CoreCounters;
+use fetch::FetchFlags;
 use port::WritebackPort;
 use queue::Queue;
 use readiness::Readiness;
@@ -75,8 +76,10 @@ pub(super) struct Core {
     existing: Threads,
     enabled: Threads,
     disabled_count: u64,
-    /// The threads with either of these on, whose fetches take the slow path.
+    /// The threads that have either of these on, or had before their last change. Their fetches take
+    /// the slow path.
     interrupts_or_mmu: Threads,
+    fetch_flags: [FetchFlags; THREADS],
     readiness: Readiness,
     /// A set for each [`Wait`].
     waits: Sets,
@@ -90,6 +93,8 @@ pub(super) struct Core {
     /// The thread that has rolled back in this cycle, and where it was fetching.
     rolled_back: Threads,
     squashed_pc: u32,
+    /// The thread whose fetch has missed the cache in this cycle.
+    missed: Threads,
     /// What has stopped this cycle's instruction.
     obstacle: Option<Obstacle>,
     fetch_turns: RoundRobin,
@@ -116,6 +121,7 @@ impl Core {
             enabled: 0,
             disabled_count: config.threads.into(),
             interrupts_or_mmu: 0,
+            fetch_flags: [FetchFlags::AT_RESET; THREADS],
             readiness: Readiness::default(),
             waits: Sets::default(),
             may_fetch: 0,
@@ -124,6 +130,7 @@ impl Core {
             stages: Stages::default(),
             rolled_back: 0,
             squashed_pc: 0,
+            missed: 0,
             obstacle: None,
             fetch_turns: RoundRobin::default(),
             issue_turns: RoundRobin::default(),
@@ -156,8 +163,7 @@ impl Core {
             self.l1.expect(response, now, accessed);
         }
         // Choosing a thread and taking an interrupt go by the state at the start of the cycle.
-        let chosen = self.fetch_turns.grant(self.fetch_candidates());
-        let chosen: Threads = chosen.map_or(0, |thread| 1 << thread);
+        let candidates = self.fetch_candidates();
         if self.stages.at(Stage::Decode) & self.interrupts_or_mmu != 0 {
             self.check_interrupts(first(self.stages.at(Stage::Decode)), around);
         }
@@ -170,13 +176,14 @@ impl Core {
         if self.stages.at(Stage::Execute) != 0 {
             self.execute(first(self.stages.at(Stage::Execute)), around);
         }
+        let chosen = self.choose_fetch(candidates);
         let issued = self.select(now);
         if self.stages.at(Stage::Enqueue) != 0 {
             self.enqueue(first(self.stages.at(Stage::Enqueue)));
         }
         let fetched = self.step_fetch(now, around.view);
         // A thread that has rolled back or missed was chosen for an address that it no longer wants.
-        let missed = self.stages.at(Stage::Fetch) & !fetched;
+        let missed = std::mem::take(&mut self.missed);
         self.stages
             .advance(chosen & !(self.rolled_back | missed), fetched, issued);
         if let Some(response) = response {
@@ -267,7 +274,7 @@ impl Core {
         thread.pc = pc;
         thread.subcycle = 0;
         thread.control = Control::new(thread.control.id());
-        self.update_flags(local);
+        self.update_flags(local, now);
         self.roll_back(local);
         self.stages.cancel_fetch(local);
         self.wake(Wait::Io, 1 << local);

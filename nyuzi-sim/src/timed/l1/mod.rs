@@ -49,6 +49,8 @@ pub(super) struct L1 {
     /// Counts the undefined ways that it has chosen, from a number that the seed gives.
     draws: u32,
     custom: CustomCodes,
+    /// Whether it has ever held an instruction that changes the instruction TLB. Most programs have none.
+    pub(super) has_tlb_code: bool,
 }
 
 impl L1 {
@@ -63,6 +65,7 @@ impl L1 {
             amid_load_sync: 0,
             arriving: Arrival::default(),
             draws: config.seed.wrapping_mul(0x2545_f491),
+            has_tlb_code: false,
             custom: CustomCodes::of(&config.units),
         }
     }
@@ -160,8 +163,9 @@ impl L1 {
             Operation::Fetch => {
                 let slot = self.code.choose_victim(line);
                 if !response.is_stale {
-                    *self.code.install(slot, line) =
-                        response.words.map(|word| Decoded::new(word, self.custom));
+                    let decoded = response.words.map(|word| Decoded::new(word, self.custom));
+                    self.has_tlb_code |= decoded.iter().any(Decoded::changes_instruction_tlb);
+                    *self.code.install(slot, line) = decoded;
                 }
                 return self.code_misses.answer(thread);
             }
