@@ -51,7 +51,7 @@ pub(crate) struct InstrumentOptions {
     #[arg(long)]
     no_advice: bool,
     /// The board that advice must fit [default: the platform's, or sidewinder]
-    #[arg(long, value_name = BOARDS)]
+    #[arg(long, value_name = BOARDS, value_parser = crate::options::board)]
     board: Option<PathBuf>,
 }
 

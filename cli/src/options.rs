@@ -135,6 +135,14 @@ impl SystemOptions {
 /// What `--board` takes.
 pub(crate) const BOARDS: &str = "ultrazed|sidewinder|FILE";
 
+/// A name that is neither a board's nor a file's is bad usage. A bad file is bad input.
+pub(crate) fn board(name: &str) -> Result<PathBuf, String> {
+    if !Path::new(name).exists() {
+        Fpga::load(name)?;
+    }
+    Ok(name.into())
+}
+
 pub(crate) fn load_board(name: Option<&Path>) -> Result<Option<Fpga>> {
     if let Some(file) = name.filter(|it| it.is_file()) {
         crate::files::protect(file)?;

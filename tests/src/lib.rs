@@ -2,4 +2,5 @@
 //!
 //! This library holds what the tests share with the `random_kernels` example.
 
+pub mod bare;
 pub mod random;

@@ -5,6 +5,7 @@ mod bare_metal;
 mod conformance;
 mod data_files;
 mod debugger;
+mod export;
 mod findings;
 mod host_memory;
 mod images;

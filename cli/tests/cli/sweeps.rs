@@ -29,8 +29,9 @@ impl Folder {
         String::from_utf8(self.read(name)).unwrap()
     }
 
-    fn outputs(&self, folder: &str) -> [String; 3] {
-        ["results.csv", "results.json", "plot.svg"].map(|it| self.text(&format!("{folder}/{it}")))
+    fn outputs(&self, folder: &str) -> [String; 4] {
+        ["results.csv", "results.json", "plot.svg", "results.html"]
+            .map(|it| self.text(&format!("{folder}/{it}")))
     }
 
     fn runs(&self, folder: &str) -> Value {
@@ -100,7 +101,47 @@ fn a_users_kernel_has_the_figures_of_run() {
     let run = format!("{run} --mode timed --set threads=8 --set cores=2 --set fpu=none");
     let cycles = folder.json(&run)["timing"]["cycles"].as_u64().unwrap();
     assert_eq!(folder.runs("out")[3]["cycles"], cycles);
-    assert!(folder.text("out/plot.svg").contains("no price on fpu"));
+}
+
+#[test]
+fn no_point_is_best_through_what_has_no_price_or_does_not_fit() {
+    let board = "version = 1\nname = 'Mine'\nluts = 100000\nflip_flops = 99999\nblock_rams = 400\ndsps = 400";
+    let folder = Folder::new()
+        .with("mine.toml", board)
+        .with("old.toml", "version = 1");
+    let line =
+        "sweep gauss-5x5 --size 256,16 --set fpu=none --vary cores=1,2,4 --vary latency_ns=100,400";
+    let (table, _) = folder.output(&format!("{line} --board mine.toml -o out"), 0);
+    let best = folder
+        .runs("out")
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|it| it["best"] == true)
+        .collect::<Vec<_>>();
+    assert_eq!(best, [true, true, true, true, false, false], "{table}");
+    assert!(
+        table.contains("latency_ns") && table.contains("no price"),
+        "{table}"
+    );
+    let page = folder.text("out/results.html");
+    assert!(
+        page.contains("the limit of the Mine") && !page.contains("<script"),
+        "{page}"
+    );
+    folder.refuses(&format!("{line} --board old.toml -o other"), 1, "luts");
+}
+
+#[test]
+fn a_kernel_can_have_other_fences_warm_caches_and_other_groups() {
+    let folder = with_own_kernel();
+    let choices = "--vary fences=system,agent --vary caches=cold,warm --vary group=16,64";
+    folder.sweep(&format!("{OWN} {choices} -o out"));
+    let runs = folder.runs("out");
+    let cycles = |index: usize| runs[index]["cycles"].as_u64().unwrap();
+    assert!(cycles(4) < cycles(0) && cycles(6) < cycles(4), "{runs}");
+    let run = format!("{} --group 16 --mode timed", OWN.replace("sweep", "run"));
+    assert_eq!(folder.json(&run)["timing"]["cycles"], cycles(0));
 }
 
 #[test]
@@ -116,10 +157,12 @@ fn a_killed_sweep_resumes_to_the_same_files() {
     let folder = folder.with(name, kept + r#"{"run":8,"status":"ok","pico"#);
     let progress = folder.sweep(&format!("{line} -o broken"));
     assert!(progress.starts_with("Resuming with 8 of 16"), "{progress}");
-    assert_eq!(progress.lines().count(), 1 + 8, "{progress}");
+    assert_eq!(progress.matches("/16] ").count(), 8, "{progress}");
     assert_eq!(folder.outputs("broken"), folder.outputs("unbroken"));
     let progress = folder.sweep(&format!("{line} -o broken"));
-    assert_eq!(progress, "Resuming with 16 of 16 runs done\n");
+    assert!(
+        progress.starts_with("Resuming with 16 of 16 runs done\n") && !progress.contains("/16] ")
+    );
     assert_eq!(folder.outputs("broken"), folder.outputs("unbroken"));
 }
 
@@ -217,11 +260,12 @@ fn names_stay_text() {
                       name = "=1+1,\"<script>alert(1)</script>\u0001""#;
     let folder = Folder::new().with("p.toml", platform);
     folder.sweep("sweep vec-add --size 16 -p p.toml --vary description=<script>,=2+2 -o out");
-    let [csv, _, svg] = folder.outputs("out");
+    let [csv, _, svg, page] = folder.outputs("out");
     let name = "vec-add,\"'=1+1,\"\"<script>alert(1)</script>\u{1}\"";
     assert!(csv.contains(&format!("{name},\"'=2+2\",ok,")), "{csv}");
     assert!(svg.contains("=1+1,&quot;&lt;script&gt;alert(1)"), "{svg}");
     assert!(svg.contains("description=&lt;script&gt;"), "{svg}");
+    assert!(page.contains("&lt;script&gt;") && !page.contains("<script"));
     assert!(!svg.contains("<script") && !svg.contains('\u{1}'));
 }
 

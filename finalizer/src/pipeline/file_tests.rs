@@ -122,6 +122,7 @@ impl TestFile {
         let mut unit = Unit::new(self.name.clone(), parse(&self.text)?, self.settings());
         unit.level = self.level()?;
         verify(&unit.function, unit.level)?;
+        unit.makes_block_accesses = self.setting("pass") != Some("block-accesses");
         let mut names = self.list("before");
         if with_pass {
             names.extend(self.list("pass"));

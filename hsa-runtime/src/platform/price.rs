@@ -240,3 +240,39 @@ impl Sum for Size {
         sizes.fold(Self::default(), Add::add)
     }
 }
+
+/// Each is Yosys's count without the two pipes, of a build that no constant was fitted to.
+#[test]
+fn relative_prices_follow_the_synthesis_of_other_builds() {
+    let builds = [
+        (
+            "cores=1 threads=2 l1_ways=8 l1_kib=16 l2_ways=2 l2_kib=64 data_bits=256",
+            [20_084, 16_698],
+        ),
+        (
+            "cores=2 threads=4 l1_ways=4 l1_kib=4 l2_ways=8 l2_kib=16 data_bits=128",
+            [38_722, 30_263],
+        ),
+        (
+            "cores=1 threads=8 l1_ways=8 l1_kib=16 l2_ways=8 l2_kib=32 data_bits=32",
+            [33_377, 25_017],
+        ),
+    ];
+    let priced = builds.map(|(settings, [luts, flip_flops])| {
+        let platform = Platform::default().with_overrides(settings.split(' ').chain(["fpu=rtl"]));
+        let platform = platform.unwrap();
+        let nyuzi = &platform.nyuzi[0];
+        let counted =
+            logic(luts.into(), flip_flops.into()) + (INTEGER_PIPE + FLOAT_PIPE) * nyuzi.cores;
+        let price = platform.size_of(nyuzi);
+        [
+            price.luts / counted.luts,
+            price.flip_flops / counted.flip_flops,
+        ]
+    });
+    for (one, other) in priced.iter().zip(priced.iter().cycle().skip(1)) {
+        for part in 0..2 {
+            assert!((one[part] / other[part] - 1.0).abs() < 0.07, "{priced:?}");
+        }
+    }
+}

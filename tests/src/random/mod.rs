@@ -68,6 +68,20 @@ impl Checker {
         checker
     }
 
+    /// A checker whose platform has these overrides.
+    pub fn with_settings(settings: &'static [&'static str]) -> Self {
+        let mut checker = Self::default();
+        checker.devices.settings = settings;
+        checker
+    }
+
+    /// Has it export each kernel, and run the image.
+    #[must_use]
+    pub fn exporting(mut self) -> Self {
+        self.devices.exports = true;
+        self
+    }
+
     /// A checker that pads each function beyond what the finalizer inlines twice, so that it is
     /// really called.
     pub fn with_large_functions() -> Self {

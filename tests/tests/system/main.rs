@@ -1,11 +1,14 @@
 //! Kernels that run through every layer: HSAIL, finalizer, queue, packet processor and Nyuzi.
 
+mod advice;
 mod arithmetic;
 mod barriers;
 mod checks;
 mod combined_atomics;
 mod common;
 mod cooperation;
+mod custom_instructions;
+mod exports;
 mod faults;
 mod filters;
 mod grids;

@@ -151,3 +151,16 @@ fn code_loaded_where_other_code_was_needs_no_fence() {
         assert_eq!(word.to_vec(), [value]);
     }
 }
+
+#[test]
+fn the_seed_changes_cycles_but_no_result() {
+    let run = |seed: &str| {
+        let runtime = start_timed("testbench-2", &[seed]);
+        let job = workloads::named("mat-mul")
+            .unwrap()
+            .with_size(&[48, 32, 48]);
+        job.run(&runtime).unwrap().timing.unwrap().cycles()
+    };
+    assert_eq!(run("seed=1"), run("seed=1"));
+    assert!(["seed=1", "seed=2"].map(run) != [run("seed=0"); 2]);
+}

@@ -37,7 +37,7 @@ pub(crate) struct Advise {
     #[arg(long)]
     hours: Option<f64>,
     /// What candidates must fit [default: ultrazed if the platform's name says so, or else sidewinder]
-    #[arg(long, value_name = BOARDS)]
+    #[arg(long, value_name = BOARDS, value_parser = crate::options::board)]
     board: Option<PathBuf>,
     /// Accept a proposal: write the platform with its accelerator to this file
     #[arg(short, long, value_name = "FILE")]

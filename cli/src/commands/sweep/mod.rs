@@ -45,7 +45,7 @@ pub(crate) struct Sweep {
     ])]
     merge: Vec<PathBuf>,
     /// The FPGA board that sizes are percentages of [default: the platform's, or sidewinder]
-    #[arg(long, value_name = BOARDS)]
+    #[arg(long, value_name = BOARDS, value_parser = crate::options::board)]
     board: Option<PathBuf>,
     /// Fail a run after so much host time
     #[arg(long, value_name = "SECONDS", value_parser = duration)]

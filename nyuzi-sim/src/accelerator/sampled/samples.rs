@@ -6,7 +6,10 @@
 use axi::{Statistics, Time, Timing};
 
 /// A sample stands for dispatches with up to so many times more or less work.
-const NEAR: f64 = 1.3;
+const NEAR: f64 = 1.15;
+
+/// Time is taken to change at most so many times as much as the work does.
+const STEEPEST: f64 = 3.0;
 
 /// The most vector instructions that the start of a context is taken to have.
 const START_INSTRUCTIONS: u64 = 16;
@@ -81,11 +84,26 @@ impl Samples {
             Time::from_picoseconds((sum / chosen.len() as f64) as u64)
         };
         let picoseconds = |time: Time| time.picoseconds() as f64;
+        let exponent = self.exponent_near(chosen.last()?);
         let mut timing = chosen.last()?.timing;
         timing.acquire = mean(&|it| picoseconds(it.timing.acquire));
-        timing.execution = mean(&|it| picoseconds(it.timing.execution) * ratio(it));
+        timing.execution = mean(&|it| picoseconds(it.timing.execution) * ratio(it).powf(exponent));
         timing.release = mean(&|it| picoseconds(it.timing.release));
         Some(timing)
+    }
+
+    /// The power of the work by which time grows, from a sample to the nearest with other work. A kernel
+    /// whose work-items leave early has work that takes little time, and then this is above 1.
+    fn exponent_near(&self, sample: &Sample) -> f64 {
+        let logarithm = |a: u64, b: u64| (a.max(1) as f64 / b.max(1) as f64).ln();
+        let apart = |other: &&Sample| logarithm(other.work, sample.work).abs();
+        let others = self.samples.iter().filter(|it| it.is_warm);
+        let others = others.filter(|it| apart(it) > NEAR.ln() / 2.0);
+        let Some(other) = others.min_by(|a, b| apart(a).total_cmp(&apart(b))) else {
+            return 1.0;
+        };
+        let [times, own] = [other, sample].map(|it| it.timing.execution.picoseconds());
+        (logarithm(times, own) / logarithm(other.work, sample.work)).clamp(0.0, STEEPEST)
     }
 }
 
@@ -110,6 +128,12 @@ fn estimates_follow_the_work_and_leave_cold_samples_out() {
     };
     // The first shows that starting the contexts takes 10.
     assert_eq!(estimate(990), (2000, false));
-    assert_eq!(estimate(1240), (2500, false));
+    assert_eq!(estimate(1115), (2250, false));
     assert_eq!(estimate(1990), (6000, true));
+    // Twice the work has taken four times as long, so more work is expected to do the same.
+    for picoseconds in [50_000, 12_000] {
+        samples.add(&dispatch(2000, picoseconds));
+    }
+    let timing = samples.estimate(&dispatch(2240, 0), 4).unwrap();
+    assert!((15_100..18_100).contains(&timing.execution.picoseconds()));
 }

@@ -242,6 +242,17 @@ fn single_precision_agrees_with_apfloat_on_every_unit() {
 }
 
 #[test]
+fn single_precision_agrees_with_apfloat_with_custom_instructions() {
+    let with_units = |fpu| {
+        let platform = hsa_runtime::Platform::default().with_overrides([fpu, "units=fma+div+sqrt"]);
+        Runtime::with_platform(platform.unwrap()).unwrap()
+    };
+    let runtimes = ["fpu=rtl", "fpu=none"].map(with_units);
+    check_format::<Single>(&runtimes);
+    check_constants::<Single>(&runtimes[0]);
+}
+
+#[test]
 fn double_precision_agrees_with_apfloat() {
     check_format::<Double>(&[with_fpu("ieee")]);
 }

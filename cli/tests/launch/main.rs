@@ -1,4 +1,6 @@
-//! `nyuzi-hsa launch`, as `install` leaves it under a prefix.
+//! `nyuzi-hsa launch` and the other commands that run programs, as `install` leaves it under a prefix.
+
+mod whole_programs;
 
 use std::os::unix::fs::symlink;
 use std::os::unix::process::ExitStatusExt;
