@@ -15,11 +15,12 @@ fn a_change_is_proposed_above_the_threshold_and_written_only_on_request() {
     let report = folder.json(advise);
     assert_eq!(report["proposal"]["application"], "symm");
     let trials = report["trials"].as_array().unwrap();
-    assert_eq!(trials.len(), 8);
+    // Two cores with that unit do not fit the board, so each application has one core with three caches.
+    assert_eq!(trials.len(), 6);
     assert!(
         trials
             .iter()
-            .all(|it| it["nyuzi"]["cores"].as_u64() <= Some(2))
+            .all(|it| it["nyuzi"]["cores"].as_u64() == Some(1))
     );
     let (refusal, note) = folder.output(&format!("{advise} --threshold 1e6 -o next.toml"), 0);
     assert!(note.starts_with("next.toml is not written"), "{note}");

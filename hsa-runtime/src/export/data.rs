@@ -8,8 +8,8 @@ use finalizer::image_table::Descriptor;
 use nyuzi_isa::convention::VariableSlot;
 
 use super::ExportedBuffer;
-use super::blocks::Placed;
 use super::memory::Memory;
+use super::placed::Placed;
 use crate::code::is_printf_buffer;
 use crate::dispatch::Launch;
 use crate::error::{Error, Result};

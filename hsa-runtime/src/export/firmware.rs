@@ -51,7 +51,7 @@ pub(super) fn install(
         Sharing::Teams(size) => size,
     };
     let of_dispatch = [
-        ("ALL_THREADS", u32::MAX >> (u32::BITS - schedule.threads)),
+        ("ALL_THREADS", contexts.threads),
         ("TEAM_SIZE", team_size),
         ("TEAMS", schedule.threads / schedule.team_size()),
         ("GROUPS", contexts.geometry.groups() as u32),

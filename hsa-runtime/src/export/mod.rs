@@ -7,6 +7,7 @@ mod blocks;
 mod data;
 mod firmware;
 mod memory;
+mod placed;
 mod schedule;
 
 use finalizer::Options as FinalizeOptions;
@@ -20,8 +21,9 @@ use crate::error::{Error, Result};
 use crate::monitor::recover_as_finalized;
 use crate::platform::{Nyuzi, Platform};
 use crate::runtime::Runtime;
-use blocks::{Contexts, Placed};
+use blocks::Contexts;
 use memory::Memory;
+use placed::Placed;
 use schedule::Schedule;
 
 const PRINTER: &str = include_str!("print.cl");

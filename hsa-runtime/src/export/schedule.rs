@@ -3,7 +3,7 @@
 use nyuzi_isa::convention::KernelDescriptor;
 use nyuzi_isa::convention::bare::{Geometry, HAS_BARRIERS};
 
-use super::blocks::Placed;
+use super::placed::Placed;
 use crate::error::{Error, Result};
 
 /// With so many claims for each thread, the threads end at nearly the same time.
@@ -39,6 +39,7 @@ pub(super) struct Schedule {
 impl Schedule {
     pub(super) fn new(kernel: &Placed, threads: u32) -> Result<Self> {
         let geometry = kernel.geometry;
+        let for_each_group = geometry.groups().min(threads.into()) as u32;
         let whole_group = Sharing::Claims(geometry.wavefronts_per_group());
         // Parking takes about twice the instructions, so half the threads may as well be idle.
         let has_enough_groups = geometry.groups() >= u64::from(threads / 2);
@@ -49,7 +50,7 @@ impl Schedule {
         {
             return Ok(Self {
                 sharing: whole_group,
-                threads,
+                threads: for_each_group,
                 contexts_per_thread: 1,
                 entries: [entry; 3],
                 stack_bytes,

@@ -96,8 +96,8 @@ fn other_files_are_named_for_what_they_are() {
 
     let mut file = code_object().to_elf();
     let version = file.windows(11).position(|w| w == b"\"version\":1");
-    file[version.unwrap() + 10] = b'3';
-    assert!(read(&file).to_string().contains("format 3"));
+    file[version.unwrap() + 10] = b'9';
+    assert!(read(&file).to_string().contains("format 9"));
     file[18..20].copy_from_slice(&[62, 0]);
     assert_eq!(read(&file), FormatError::WrongMachine(62));
 }

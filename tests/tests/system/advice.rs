@@ -63,7 +63,7 @@ fn the_verdict_names_a_change_that_gains_what_it_states() {
     for (settings, items, rounds, expected) in [
         ("cores=8", 32_768, 1, "outstanding=4"),
         ("cores=1", 2048, 200, "cores=2"),
-        ("fpu=rtl", 2048, 100, "relaxed_math=true"),
+        ("fpu=rtl", 2048, 100, "units=fma"),
     ] {
         let mut instruments = Instruments::default();
         instruments.profiles = true;

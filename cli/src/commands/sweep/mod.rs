@@ -23,8 +23,10 @@ use crate::{files, report};
 #[command(after_help = include_str!("help.txt"))]
 #[command(mut_arg("files", |files| {
     let help = "Workloads of `bench` [default: the paper's five], or with --grid a kernel's files";
-    files.index(1).required(false).value_name("WORKLOAD|FILE").help(help)
+    files.required(false).value_name("WORKLOAD|FILE").help(help)
 }))]
+// Changing an argument moves it to the end, where the program must stay.
+#[command(mut_arg("program", |program| program))]
 #[command(mut_arg("arguments", |it| it.help("The kernel's next argument, as in `run`")))]
 pub(crate) struct Sweep {
     /// A field of the platform or another choice, and its values; see below. Several give every combination

@@ -32,7 +32,7 @@ pub(super) struct SubjectOptions {
     #[command(flatten)]
     conditions: ConditionOptions,
     /// An OpenCL or HSA program to run at each point, and its arguments
-    #[arg(index = 2, last = true, value_name = "PROGRAM")]
+    #[arg(last = true, value_name = "PROGRAM")]
     program: Vec<OsString>,
     #[command(flatten)]
     sampling: SamplingOptions,
