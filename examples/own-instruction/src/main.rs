@@ -7,13 +7,13 @@ use hsa_runtime::{Error, Mode, Platform, Program, Runtime, args};
 const QUERIES: u32 = 2048;
 const CODES: u32 = 256;
 
-fn distance(a: u32, b: u32) -> u32 {
+fn hamming(a: u32, b: u32) -> u32 {
     (a ^ b).count_ones()
 }
 
 fn main() -> Result<(), Error> {
     let stock = Platform::load("sidewinder-4")?;
-    let mut unit = Unit::new("distance", 0x32, 2, |a, b, _| distance(a, b));
+    let mut unit = Unit::new("hamming", 0x32, 2, |a, b, _| hamming(a, b));
     unit.latency = 6;
     unit.luts = 16 * 70;
     let mut extended = stock.clone();
@@ -22,7 +22,7 @@ fn main() -> Result<(), Error> {
     let before = cycles_of_search(stock)?;
     let after = cycles_of_search(extended)?;
     println!("stock core       {before:7} cycles");
-    println!("with `distance`  {after:7} cycles");
+    println!("with `hamming`   {after:7} cycles");
     println!("That is {:.2} times as fast.", before as f64 / after as f64);
     assert!(after < before);
     Ok(())
@@ -56,7 +56,7 @@ fn cycles_of_search(platform: Platform) -> Result<u64, Error> {
         .queue()?
         .dispatch(&kernel, QUERIES, &arguments)?;
 
-    let nearest = |&query: &u32| codes.iter().map(|&code| distance(query, code)).min();
+    let nearest = |&query: &u32| codes.iter().map(|&code| hamming(query, code)).min();
     assert!(
         least
             .to_vec()

@@ -11,7 +11,7 @@ use super::{Platform, price};
 /// ```
 /// use hsa_runtime::platform::{Platform, Unit};
 ///
-/// let mut unit = Unit::new("distance", 0x32, 2, |a, b, _| (a ^ b).count_ones());
+/// let mut unit = Unit::new("hamming", 0x32, 2, |a, b, _| (a ^ b).count_ones());
 /// unit.latency = 6;
 /// unit.luts = 1100;
 /// let mut platform = Platform::default().with_overrides(["units=fma"])?;

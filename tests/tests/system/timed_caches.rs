@@ -156,9 +156,7 @@ fn code_loaded_where_other_code_was_needs_no_fence() {
 fn the_seed_changes_cycles_but_no_result() {
     let run = |seed: &str| {
         let runtime = start_timed("testbench-2", &[seed]);
-        let job = workloads::named("mat-mul")
-            .unwrap()
-            .with_size(&[48, 32, 48]);
+        let job = workloads::named("tdfir").unwrap().with_size(&[256, 2, 8]);
         job.run(&runtime).unwrap().timing.unwrap().cycles()
     };
     assert_eq!(run("seed=1"), run("seed=1"));

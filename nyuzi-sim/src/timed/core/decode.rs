@@ -29,7 +29,11 @@ impl Core {
             && !around.io.is_amid_access(id as usize)
             && thread.interrupt(&self.shared, &around.port(id)).is_some()
         {
-            *self.queues[local].newest() = Decoded::bare(Action::Trap(TrapCause::Interrupt));
+            let replaced = self.queues[local].newest();
+            // In place of a gather or scatter, the trap still issues once for each lane.
+            let goes_by_lane = replaced.goes_by_lane;
+            *replaced = Decoded::bare(Action::Trap(TrapCause::Interrupt));
+            replaced.goes_by_lane = goes_by_lane;
         }
     }
 

@@ -46,8 +46,9 @@ pub(super) struct L1 {
     pub(super) stores: Stores,
     amid_load_sync: Threads,
     pub(super) arriving: Arrival,
-    /// Counts the undefined ways that it has chosen, from a number that the seed gives.
+    /// How many undefined ways it has chosen.
     draws: u32,
+    seed: u32,
     custom: CustomCodes,
     /// Whether it has ever held an instruction that changes the instruction TLB. Most programs have none.
     pub(super) has_tlb_code: bool,
@@ -64,7 +65,8 @@ impl L1 {
             stores: Stores::default(),
             amid_load_sync: 0,
             arriving: Arrival::default(),
-            draws: config.seed.wrapping_mul(0x2545_f491),
+            draws: 0,
+            seed: config.seed,
             has_tlb_code: false,
             custom: CustomCodes::of(&config.units),
         }
@@ -149,7 +151,8 @@ impl L1 {
 
     /// Stands in for an undefined way: any is as likely as another, but runs repeat.
     fn draw_way(&mut self) -> usize {
-        let hash = (self.draws ^ u32::from(self.core) << 24).wrapping_mul(0x9e37_79b1);
+        let position = self.draws.wrapping_add(self.seed.wrapping_mul(0x2545_f491));
+        let hash = (position ^ u32::from(self.core) << 24).wrapping_mul(0x9e37_79b1);
         self.draws = self.draws.wrapping_add(1);
         ((hash ^ hash >> 15).wrapping_mul(0x85eb_ca6b) >> 29) as usize
     }

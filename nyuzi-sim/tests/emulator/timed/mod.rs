@@ -105,6 +105,29 @@ fn random_programs_take_the_cycles_of_the_rtl() {
     }
 }
 
+/// The cycles are those of an RTL that takes the model's draws in place of `$random`.
+#[test]
+fn with_the_same_draws_random_programs_agree_to_the_cycle() {
+    for row in rows(include_str!("../../fixtures/same_draws.tsv")) {
+        let program = Program::generate(row[0], row[1].parse().unwrap());
+        let mut machine = boot(&program.image, &testbench::config(program.cores));
+        assert_eq!(run(&mut machine).0.cycles, row[2].parse().ok(), "{row:?}");
+    }
+}
+
+#[test]
+fn exported_kernels_take_the_cycles_of_the_rtl() {
+    let mut errors = Vec::new();
+    for row in rows(include_str!("../../fixtures/exported.tsv")) {
+        let name = format!("{}.testbench-{}.hex", row[0], row[1]);
+        let file = std::fs::read(format!("tests/fixtures/exported/{name}")).unwrap();
+        let image = nyuzi_isa::Image::parse(&file).unwrap();
+        let mut machine = boot(&image, &testbench::config(row[1].parse().unwrap()));
+        errors.push(error(&name, run(&mut machine).0.cycles.unwrap(), row[2]));
+    }
+    assert!(errors.len() == 4 && mean(&errors) <= 1.0);
+}
+
 #[test]
 fn each_performance_counter_reads_as_on_the_rtl() {
     let programs = rows(RANDOM).filter(|row| row[0] == "counter");
