@@ -32,6 +32,7 @@ pub(crate) fn evaluate(op: Op, ty: Type, a: u64, b: u64) -> Option<u64> {
         Op::Low | Op::Ballot => a,
         // Any other mask is not the same in every lane, as a constant must be.
         Op::LaneMask if a == 0 || a == Type::Bool.ones() => a,
+        Op::WavefrontMask if a == Type::Bool.ones() => a,
         _ => return None,
     })
 }
