@@ -11,7 +11,7 @@
 //! - *The I/O bus.* On upstream's, every access runs twice: once to send the request, and once to take
 //!   the answer. On the pipelined one, only an access that finds the bus taken or is held does.
 
-use nyuzi_isa::{CacheOperation, Fpu, Instruction, LANES, Pipe, Register, Scalar};
+use nyuzi_isa::{Access, CacheOperation, Fpu, Instruction, LANES, Pipe, Register, Scalar};
 
 use super::stages::Stage;
 use super::{Core, Surroundings};
@@ -54,6 +54,10 @@ fn takes_branch(instruction: Instruction, registers: &Registers) -> bool {
         | Instruction::ReturnFromTrap => true,
         _ => false,
     }
+}
+
+fn is_load_sync(instruction: Instruction) -> bool {
+    matches!(instruction, Instruction::Load { access, .. } if access == Access::Sync)
 }
 
 impl Core {
@@ -121,7 +125,12 @@ impl Core {
             Outcome::Done => rest_of(decoded.pipe),
             Outcome::DoneOnBus => self.port.reserve_from(IO_LATENCY - DEPTH),
             Outcome::Blocked(obstacle) => return self.block(local, obstacle, now),
-            Outcome::Failed(fault) => return self.fail(local, fault, decoded.pipe, around),
+            Outcome::Failed(fault) => {
+                if is_load_sync(instruction) && matches!(fault, Fault::Trap(_)) {
+                    self.l1.count_trapped_load_sync(local);
+                }
+                return self.fail(local, fault, decoded.pipe, around);
+            }
         };
         (self.counters).schedule(Event::Retired, now + rest_of(decoded.pipe));
         if decoded.goes_by_lane && self.threads[local].subcycle != 0 {

@@ -215,6 +215,12 @@ impl L1 {
         self.amid_load_sync >> thread & 1 != 0 || self.stores.is_amid_sync(thread)
     }
 
+    /// The RTL takes a `load_sync` that traps for one of its two runs. So after a TLB miss the retry
+    /// may hit without a reservation, and the `store_sync` then fails.
+    pub(super) fn count_trapped_load_sync(&mut self, thread: usize) {
+        self.amid_load_sync ^= 1 << thread;
+    }
+
     pub(super) fn abandon_sync(&mut self, thread: usize) {
         self.amid_load_sync &= !(1 << thread);
         self.stores.orphan(thread);

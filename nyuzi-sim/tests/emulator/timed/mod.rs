@@ -105,7 +105,8 @@ fn random_programs_take_the_cycles_of_the_rtl() {
     }
 }
 
-/// The cycles are those of an RTL that takes the model's draws in place of `$random`.
+/// The cycles are those of an RTL that takes the model's draws in place of `$random`. The two programs
+/// that still differ are left out; `docs/timing.md` has their figures.
 #[test]
 fn with_the_same_draws_random_programs_agree_to_the_cycle() {
     for row in rows(include_str!("../../fixtures/same_draws.tsv")) {
