@@ -74,7 +74,7 @@ impl Runtime {
 
         let mut memory = Memory::new(LOCKS + LOCK_BYTES);
         let kernel = Placed::new(&mut memory, &code, geometry, &launch.packet)?;
-        let schedule = Schedule::new(&kernel, nyuzi.cores * nyuzi.threads)?;
+        let schedule = Schedule::new(&kernel, nyuzi)?;
         let contexts = Contexts::new(&mut memory, &kernel, schedule, nyuzi)?;
         let data = data::place(&mut memory, &kernel, launch)?;
         let printer = data

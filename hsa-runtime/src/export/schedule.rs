@@ -5,12 +5,12 @@ use nyuzi_isa::convention::bare::{Geometry, HAS_BARRIERS};
 
 use super::placed::Placed;
 use crate::error::{Error, Result};
+use crate::platform::Nyuzi;
 
 /// With so many claims for each thread, the threads end at nearly the same time.
 const CLAIMS_PER_THREAD: u64 = 32;
-/// A claim takes about 50 cycles, which then no longer show beside the shortest wavefronts. With more,
-/// the threads would share fewer cache lines.
-const LARGEST_CLAIM: u64 = 16;
+/// A claim takes about 50 cycles, which then no longer show beside the shortest wavefronts.
+const LARGEST_CLAIM: u32 = 15;
 
 /// So many wavefronts of a kernel that yields can be alive at once, as under the controller. No
 /// vectorized work-group has more.
@@ -37,7 +37,8 @@ pub(super) struct Schedule {
 }
 
 impl Schedule {
-    pub(super) fn new(kernel: &Placed, threads: u32) -> Result<Self> {
+    pub(super) fn new(kernel: &Placed, nyuzi: &Nyuzi) -> Result<Self> {
+        let threads = nyuzi.cores * nyuzi.threads;
         let geometry = kernel.geometry;
         let for_each_group = geometry.groups().min(threads.into()) as u32;
         let whole_group = Sharing::Claims(geometry.wavefronts_per_group());
@@ -62,12 +63,7 @@ impl Schedule {
         let needs_groups = has_flag(HAS_BARRIERS) || kernel.group_bytes > 0;
         let places = geometry.wavefronts_per_group();
         let (sharing, threads, contexts_per_thread) = if !parks && !needs_groups {
-            let share = geometry.wavefronts() / (CLAIMS_PER_THREAD * u64::from(threads));
-            (
-                Sharing::Claims(share.clamp(1, LARGEST_CLAIM) as u32),
-                threads,
-                1,
-            )
+            (Sharing::Claims(claim_size(geometry, nyuzi)), threads, 1)
         } else if !needs_groups {
             // A context that waits must hold no wavefront back.
             (
@@ -109,6 +105,15 @@ impl Schedule {
             Sharing::Teams(size) => size,
         }
     }
+}
+
+fn claim_size(geometry: Geometry, nyuzi: &Nyuzi) -> u32 {
+    let threads = nyuzi.cores * nyuzi.threads;
+    let share = geometry.wavefronts() / (CLAIMS_PER_THREAD * u64::from(threads));
+    // Threads that work far apart share fewer lines, which a small L2 cannot make up for.
+    let largest = LARGEST_CLAIM.min(nyuzi.l2_kib / threads);
+    // At even distances, their data would compete for the same cache sets.
+    share.min(largest.into()) as u32 | 1
 }
 
 /// The size with which the busiest thread has the least to do. Meeting the others at a barrier counts
