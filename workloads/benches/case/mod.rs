@@ -46,9 +46,9 @@ impl Case {
             .iter()
             .filter(|it| is_chosen(it.name(), names))
         {
-            let square = Grid::new(&[side, side]).with_group(&[128, 1]);
+            let square = Grid::new([side, side]).with_group([128, 1]);
             let (grid, buffers, element_bytes, sides) = match workload.name() {
-                "vec-add" => (Grid::new(&[side * side]), 3, 4, 0),
+                "vec-add" => (Grid::new([side * side]), 3, 4, 0),
                 "mat-mul" => (square, 3, 4, 2),
                 _ => (square, 2, 1, 2),
             };
