@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum};
-use hsa_runtime::{Export as Exported, Mode};
+use hsa_runtime::{Export as Exported, Mode, Platform};
 use serde_json::json;
 
 use super::finalize::Sources;
@@ -77,10 +77,10 @@ impl Export {
                 report::merged(json!({ "kernel": call.kernel.name() }), to_json(&exported));
             report::print_json(runtime.platform(), self.system.mode()?, fields)
         } else if is_piped {
-            report::note(&summary(&exported));
+            report::note(&summary(&exported, runtime.platform()));
             Ok(())
         } else {
-            report::print(&summary(&exported))
+            report::print(&summary(&exported, runtime.platform()))
         }
     }
 
@@ -100,7 +100,7 @@ fn to_json(exported: &Exported) -> serde_json::Value {
     json!({ "buffers": Vec::from_iter(buffers), "cycles_address": exported.cycles_address })
 }
 
-fn summary(exported: &Exported) -> String {
+fn summary(exported: &Exported, platform: &Platform) -> String {
     let row = |name: &str, address: u32, bytes: u32| {
         vec![name.to_owned(), format!("{address:#x}"), bytes.to_string()]
     };
@@ -108,5 +108,10 @@ fn summary(exported: &Exported) -> String {
     let buffers = exported.buffers.iter();
     rows.extend(buffers.map(|it| row(&it.name, it.address, it.bytes)));
     rows.push(row("cycles", exported.cycles_address, 4));
-    report::table(&rows, 1)
+    let (cores, threads) = (platform.nyuzi[0].cores, platform.nyuzi[0].threads);
+    let needs = format!(
+        "It needs {} threads, with {threads} in each core.",
+        cores * threads
+    );
+    format!("{}{needs}\n", report::table(&rows, 1))
 }

@@ -83,6 +83,45 @@ fn images_and_constants_go_along() {
 }
 
 #[test]
+#[ignore = "needs clang and llvm-spirv"]
+fn few_groups_with_many_barriers_and_partial_groups_cost_little_more_than_under_the_controller() {
+    let source = "kernel void sums(global uint *out) {
+            local uint tile[256];
+            int id = get_local_id(0);
+            tile[id] = out[get_global_id(0)];
+            for (int round = 0; round < 10; round++)
+                for (int step = 128; step; step /= 2) {
+                    barrier(CLK_LOCAL_MEM_FENCE);
+                    if (id < step) tile[id] += tile[id + step];
+                }
+            out[get_global_id(0)] = tile[id];
+        }
+        kernel void count(global uint *out) {
+            out[get_global_id(1) * get_global_size(0) + get_global_id(0)] += 1;
+        }";
+    let folder = Folder::new().with("k.cl", source);
+    for call in [
+        "-k sums -g 512 -p testbench-4",
+        "-k count -g 250,64 -p testbench-1",
+    ] {
+        let (_, platform) = call.split_once("-p ").unwrap();
+        let call = format!("k.cl {call} --arg random:u32");
+        let run = folder.json(&format!("run {call} --mode timed"));
+        let address = folder.json(&format!("export {call} -o k.hex"))["cycles_address"].take();
+        folder.json(&format!(
+            "exec k.hex -p {platform} --mode timed -d cycles,{address},4"
+        ));
+        let exported = u32::from_le_bytes(folder.read("cycles").try_into().unwrap());
+        // This includes its fences.
+        let controlled = run["timing"]["cycles"].as_f64().unwrap();
+        assert!(
+            f64::from(exported) < 1.15 * controlled,
+            "{call}: {exported}, {run}"
+        );
+    }
+}
+
+#[test]
 fn info_tells_what_upstream_can_build() {
     let folder = Folder::new();
     let upstream = folder.json("info -p testbench-2")["upstream"].take();

@@ -6,6 +6,7 @@ use nyuzi_sim::Machine;
 
 use crate::error::{Error, Result};
 
+#[derive(Clone)]
 pub(super) struct Memory {
     /// From address 0.
     contents: Vec<u8>,

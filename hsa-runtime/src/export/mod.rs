@@ -8,6 +8,7 @@ mod data;
 mod firmware;
 mod memory;
 mod placed;
+mod race;
 mod schedule;
 
 use finalizer::Options as FinalizeOptions;
@@ -15,7 +16,7 @@ use nyuzi_isa::Fpu;
 use nyuzi_isa::code_object::CodeObject;
 use nyuzi_isa::convention::bare::{Geometry, LOCK_BYTES, LOCKS, MAX_WAVEFRONTS};
 
-use crate::code::Program;
+use crate::code::{Program, is_printf_buffer};
 use crate::dispatch::Launch;
 use crate::error::{Error, Result};
 use crate::monitor::recover_as_finalized;
@@ -59,7 +60,7 @@ impl Runtime {
     /// Makes an image that does `launch` on a stock Nyuzi with the cores and threads of the platform's
     /// first accelerator. `code` is what the launch's kernel was loaded from.
     ///
-    /// Buffers have their present contents, and variables their initial ones. A kernel that prints
+    /// Buffers have their present contents, and variables their initial ones. A program with `printf`
     /// needs `clang`.
     pub fn export(&self, code: &CodeObject, launch: &Launch<'_>) -> Result<Export> {
         let nyuzi = &self.platform().nyuzi[0];
@@ -74,19 +75,29 @@ impl Runtime {
 
         let mut memory = Memory::new(LOCKS + LOCK_BYTES);
         let kernel = Placed::new(&mut memory, &code, geometry, &launch.packet)?;
-        let schedule = Schedule::new(&kernel, nyuzi)?;
-        let contexts = Contexts::new(&mut memory, &kernel, schedule, nyuzi)?;
-        let data = data::place(&mut memory, &kernel, launch)?;
-        let printer = data
-            .printf_buffer
-            .map(|it| place_printer(&mut memory, it, nyuzi));
-        let printer = printer.transpose()?;
-        firmware::install(&mut memory, &contexts, printer.as_ref(), &data)?;
-        Ok(Export {
-            image: memory.into_image(),
-            buffers: data.buffers,
-            cycles_address: data.cycles,
-        })
+        let prints = code.metadata.variables.iter().any(is_printf_buffer);
+        let printer = prints.then(compile_printer).transpose()?;
+        let build = |schedule| {
+            let mut memory = memory.clone();
+            let contexts = Contexts::new(&mut memory, &kernel, schedule, nyuzi)?;
+            let data = data::place(&mut memory, &kernel, launch)?;
+            let printer = (printer.as_ref().zip(data.printf_buffer))
+                .map(|(code, records)| place_printer(&mut memory, code, records, nyuzi));
+            let printer = printer.transpose()?;
+            firmware::install(&mut memory, &contexts, printer.as_ref(), &data)?;
+            Ok(Export {
+                image: memory.into_image(),
+                buffers: data.buffers,
+                cycles_address: data.cycles,
+            })
+        };
+        let mut exports = Schedule::candidates(&kernel, nyuzi)?.into_iter().map(build);
+        let likeliest: Result<_> = exports.next().expect("there is always one");
+        Ok(race::fastest(
+            likeliest?,
+            exports.flatten(),
+            self.platform(),
+        ))
     }
 }
 
@@ -96,7 +107,7 @@ fn check_hardware(platform: &Platform, code: &CodeObject) -> Result<()> {
     units.extend_from_slice(&code.metadata.custom_opcodes);
     let threads = nyuzi.cores * nyuzi.threads;
     let problem = if nyuzi.fpu == Fpu::Ieee || code.metadata.fpu == Fpu::Ieee {
-        "the RTL lacks the unit `fpu=ieee`; choose `fpu=rtl`, as the platform testbench-1 does"
+        "the RTL lacks the floating-point unit `fpu=ieee`; choose `fpu=rtl`, as the platform testbench-1 does"
             .into()
     } else if let Some(unit) = units.first() {
         format!(
@@ -129,21 +140,35 @@ fn geometry_of(launch: &Launch<'_>, options: &FinalizeOptions) -> Result<Geometr
     }
 }
 
+const ONE_WORK_ITEM: Geometry = Geometry {
+    grid: [1; 3],
+    group: [1; 3],
+    lanes: 1,
+};
+
 /// The kernel that formats the records of `printf`, which the last thread runs as one work-item.
-fn place_printer(memory: &mut Memory, records: u32, nyuzi: &Nyuzi) -> Result<Contexts> {
-    let geometry = Geometry {
-        grid: [1; 3],
-        group: [1; 3],
-        lanes: 1,
-    };
+fn compile_printer() -> Result<CodeObject> {
     let mut options = FinalizeOptions::default();
     options.fpu = Fpu::None;
     options.vectorizes = false;
     let symbol = nyuzi_isa::code_object::Symbol::new("&print", None);
     let mut program = Program::new();
-    program.add_module("print.cl", PRINTER)?;
-    let code = program.finalize(&options.for_bare_metal(&symbol, geometry))?;
-    let printer = Placed::new(memory, &code, geometry, &Default::default())?;
+    let failed = |error| {
+        Error::Export(format!(
+            "its program uses `printf`, which is OpenCL C: {error}"
+        ))
+    };
+    program.add_module("print.cl", PRINTER).map_err(failed)?;
+    program.finalize(&options.for_bare_metal(&symbol, ONE_WORK_ITEM))
+}
+
+fn place_printer(
+    memory: &mut Memory,
+    code: &CodeObject,
+    records: u32,
+    nyuzi: &Nyuzi,
+) -> Result<Contexts> {
+    let printer = Placed::new(memory, code, ONE_WORK_ITEM, &Default::default())?;
     data::place_variables(memory, &printer)?;
     memory.write_words(printer.kernarg, &[records]);
     Contexts::new(memory, &printer, Schedule::alone(&printer)?, nyuzi)

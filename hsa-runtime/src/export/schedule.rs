@@ -25,6 +25,7 @@ pub(super) enum Sharing {
     Teams(u32),
 }
 
+#[derive(Clone, Copy)]
 pub(super) struct Schedule {
     pub(super) sharing: Sharing,
     /// How many are started.
@@ -37,27 +38,59 @@ pub(super) struct Schedule {
 }
 
 impl Schedule {
-    pub(super) fn new(kernel: &Placed, nyuzi: &Nyuzi) -> Result<Self> {
+    /// The first is the likeliest to be fast. There are others only if the threads outnumber the
+    /// work-groups, where it depends on the work between barriers how many should share each.
+    pub(super) fn candidates(kernel: &Placed, nyuzi: &Nyuzi) -> Result<Vec<Self>> {
+        let threads = nyuzi.cores * nyuzi.threads;
+        let groups = kernel.geometry.groups();
+        let of_wavefronts = Self::for_wavefronts(kernel, nyuzi)?;
+        let mut candidates = Vec::from_iter(Self::for_whole_groups(kernel, threads));
+        // Parking takes about twice the instructions, so half the threads may as well be idle.
+        let place = if groups >= u64::from(threads / 2) {
+            candidates.len()
+        } else {
+            0
+        };
+        candidates.insert(place, of_wavefronts);
+        if groups >= threads.into() {
+            candidates.truncate(1);
+        } else if let Sharing::Teams(mut size) = of_wavefronts.sharing {
+            while size > 1 {
+                size /= 2;
+                candidates.push(Self::in_teams(kernel, threads, size)?);
+            }
+        }
+        Ok(candidates)
+    }
+
+    fn for_whole_groups(kernel: &Placed, threads: u32) -> Option<Self> {
+        let geometry = kernel.geometry;
+        let sizes = (geometry.first_group(), geometry.last_group()[0]);
+        let (entry, stack_bytes) = kernel
+            .second_descriptor?
+            .for_whole_groups(sizes.0, sizes.1)?;
+        Some(Self {
+            sharing: Sharing::Claims(geometry.wavefronts_per_group()),
+            threads: geometry.groups().min(threads.into()) as u32,
+            contexts_per_thread: 1,
+            entries: [entry; 3],
+            stack_bytes,
+        })
+    }
+
+    fn in_teams(kernel: &Placed, threads: u32, size: u32) -> Result<Self> {
+        let teams = kernel.geometry.groups().min((threads / size).into()) as u32;
+        Ok(Self {
+            sharing: Sharing::Teams(size),
+            threads: teams * size,
+            contexts_per_thread: kernel.geometry.wavefronts_per_group().div_ceil(size),
+            ..Self::alone(kernel)?
+        })
+    }
+
+    fn for_wavefronts(kernel: &Placed, nyuzi: &Nyuzi) -> Result<Self> {
         let threads = nyuzi.cores * nyuzi.threads;
         let geometry = kernel.geometry;
-        let for_each_group = geometry.groups().min(threads.into()) as u32;
-        let whole_group = Sharing::Claims(geometry.wavefronts_per_group());
-        // Parking takes about twice the instructions, so half the threads may as well be idle.
-        let has_enough_groups = geometry.groups() >= u64::from(threads / 2);
-        let for_groups = kernel.second_descriptor.filter(|_| has_enough_groups);
-        let sizes = (geometry.first_group(), geometry.last_group()[0]);
-        if let Some((entry, stack_bytes)) =
-            for_groups.and_then(|it| it.for_whole_groups(sizes.0, sizes.1))
-        {
-            return Ok(Self {
-                sharing: whole_group,
-                threads: for_each_group,
-                contexts_per_thread: 1,
-                entries: [entry; 3],
-                stack_bytes,
-            });
-        }
-
         let has_flag = |flag| kernel.descriptor.flags & flag != 0;
         let parks = has_flag(KernelDescriptor::PARKS);
         let needs_groups = has_flag(HAS_BARRIERS) || kernel.group_bytes > 0;
@@ -72,11 +105,9 @@ impl Schedule {
                 places.max(LIVING_WAVEFRONTS).div_ceil(threads),
             )
         } else if !parks && geometry.groups() >= threads.into() {
-            (whole_group, threads, 1)
+            (Sharing::Claims(places), threads, 1)
         } else {
-            let size = team_size(geometry, threads);
-            let teams = geometry.groups().min((threads / size).into()) as u32;
-            (Sharing::Teams(size), teams * size, places.div_ceil(size))
+            return Self::in_teams(kernel, threads, team_size(geometry, threads));
         };
         Ok(Self {
             sharing,

@@ -29,12 +29,12 @@ pub(super) fn check(function: &Function) -> Result<(), String> {
 
 /// Loops over the wavefronts that the context has, and claims more while there are any. Gives the
 /// present one, and the block that goes on to the next.
-pub(super) fn claim_wavefronts(
-    b: &Builder,
+pub(super) fn claim_wavefronts<'b>(
+    b: &'b Builder,
     geometry: Geometry,
     has_group: bool,
     done: Block,
-) -> (Numbered<'_>, Block) {
+) -> (Numbered<'b>, Block) {
     let [next, end] = [bare::NEXT, bare::END].map(|word| b.var_of(read(b, word)));
     let [test, step, leave] = [Heat::Hot; 3].map(|heat| b.block(heat));
     let go_on_if = |condition: Val<'_>, otherwise: Block| {
@@ -70,20 +70,26 @@ pub(super) fn claim_wavefronts(
     });
     let wavefront = Numbered::new(b.get(next), geometry);
     // All whole work-groups have the same entry, and none is empty.
-    if !has_group && geometry.first_group() != geometry.last_group() {
-        go_on_if(wavefront.exists(), step);
+    if has_group {
+        return (wavefront, step);
     }
-    if !has_group && geometry.common_shape().is_none() {
-        let entry = wavefront.by_shape(|shape| of_dispatch(b, bare::ENTRIES + 4 * shape as u32));
-        let elsewhere = b.block(Heat::Aside);
-        go_on_if(entry.eq(read(b, bare::ENTRY)), elsewhere);
-        let onward = b.current_block();
-        b.switch_to(elsewhere);
-        write(bare::ENTRY, entry);
-        b.jump(leave);
-        b.switch_to(onward);
-    }
-    (wavefront, step)
+    let check = |wavefront: Numbered<'b>| {
+        if wavefront.may_be_partial() {
+            go_on_if(wavefront.exists(), step);
+        }
+        if geometry.common_shape().is_none() {
+            let entry_for = |shape| of_dispatch(b, bare::ENTRIES + 4 * shape as u32);
+            let entry = wavefront.by_shape(entry_for);
+            let elsewhere = b.block(Heat::Aside);
+            go_on_if(entry.eq(read(b, bare::ENTRY)), elsewhere);
+            let onward = b.current_block();
+            b.switch_to(elsewhere);
+            write(bare::ENTRY, entry);
+            b.jump(leave);
+            b.switch_to(onward);
+        }
+    };
+    (wavefront.by_size_of_group(check), step)
 }
 
 /// Runs `body` while no other thread has the lock that goes with a uniform address.

@@ -6,7 +6,7 @@ use nyuzi_isa::LANES;
 use nyuzi_isa::convention::bare::{self, Geometry};
 use nyuzi_isa::convention::{RECIPROCAL_SHIFT, Shape, register};
 
-use crate::ir::{Builder, Op, Order, Val};
+use crate::ir::{Builder, Heat, Op, Order, Type, Val};
 use crate::target::queries::of_dispatch;
 use crate::target::{read, write};
 
@@ -14,11 +14,86 @@ use crate::target::{read, write};
 pub(in crate::target) struct Numbered<'b> {
     number: Val<'b>,
     geometry: Geometry,
+    /// The size of its work-group where that lies at the grid's end.
+    last_group: [u32; 3],
+    /// If that has been worked out already.
+    place: Option<Place<'b>>,
+}
+
+/// What is harder to work out for a partial work-group than for a whole one.
+#[derive(Clone, Copy)]
+struct Place<'b> {
+    local_id: [Val<'b>; 3],
+    side: [Val<'b>; 3],
+    reciprocal: [Val<'b>; 3],
+    lanes: Val<'b>,
 }
 
 impl<'b> Numbered<'b> {
     pub(super) fn new(number: Val<'b>, geometry: Geometry) -> Self {
-        Self { number, geometry }
+        Self {
+            number,
+            geometry,
+            last_group: geometry.last_group(),
+            place: None,
+        }
+    }
+
+    /// Builds `check` and all that depends on its work-group's size twice: for whole work-groups, which are
+    /// most and for which the size is a constant, and for partial ones.
+    pub(super) fn by_size_of_group(self, check: impl Fn(Self)) -> Self {
+        if !self.may_be_partial() {
+            check(self);
+            return self;
+        }
+        let b = self.number.builder();
+        let word = || b.var(Type::Word);
+        let [local_id, side, reciprocal] = [(); 3].map(|()| [word(), word(), word()]);
+        let lanes = word();
+        let locate = |wavefront: Self| {
+            check(wavefront);
+            for axis in 0..3 {
+                b.set(local_id[axis], wavefront.local_id(axis));
+                b.set(side[axis], wavefront.side(axis));
+                b.set(reciprocal[axis], wavefront.reciprocal(axis));
+            }
+            b.set(lanes, wavefront.lanes());
+        };
+        let whole = Self {
+            last_group: self.geometry.first_group(),
+            ..self
+        };
+        b.if_else(
+            self.is_partial(),
+            Heat::Aside,
+            || locate(self),
+            || locate(whole),
+        );
+        let place = Place {
+            local_id: local_id.map(|it| b.get(it)),
+            side: side.map(|it| b.get(it)),
+            reciprocal: reciprocal.map(|it| b.get(it)),
+            lanes: b.get(lanes),
+        };
+        Self {
+            place: Some(place),
+            ..self
+        }
+    }
+
+    pub(super) fn may_be_partial(self) -> bool {
+        self.geometry.first_group() != self.last_group
+    }
+
+    fn is_partial(self) -> Val<'b> {
+        let is_cut = |&axis: &usize| self.geometry.first_group()[axis] != self.last_group[axis];
+        let at_edges = (0..3).filter(is_cut).map(|axis| self.is_last(axis));
+        at_edges.reduce(|a, b| a | b).expect("an axis is cut")
+    }
+
+    fn is_last(self, axis: usize) -> Val<'b> {
+        self.group_id(axis)
+            .eq(self.geometry.group_count()[axis] - 1)
     }
 
     pub(in crate::target) fn tell_routines(self) {
@@ -59,7 +134,10 @@ impl<'b> Numbered<'b> {
 
     /// The mask of its lanes.
     pub(in crate::target) fn lanes(self) -> Val<'b> {
-        (self.number.like(1) << self.lane_count()) - 1
+        match self.place {
+            Some(place) => place.lanes,
+            None => (self.number.like(1) << self.lane_count()) - 1,
+        }
     }
 
     /// The one of `choices` that is for its shape.
@@ -73,7 +151,7 @@ impl<'b> Numbered<'b> {
 
     fn lane_count(self) -> Val<'b> {
         let lanes = self.geometry.lanes;
-        let [first, last] = [self.geometry.first_group(), self.geometry.last_group()];
+        let [first, last] = [self.geometry.first_group(), self.last_group];
         let least_factor = |axis: usize| 1 << (first[axis] | last[axis]).trailing_zeros();
         match (0..3).map(least_factor).product::<u32>() >= lanes {
             true => self.number.like(lanes),
@@ -95,7 +173,10 @@ impl<'b> Numbered<'b> {
     }
 
     fn local_id(self, axis: usize) -> Val<'b> {
-        let [first, last] = [self.geometry.first_group(), self.geometry.last_group()];
+        if let Some(place) = self.place {
+            return place.local_id[axis];
+        }
+        let [first, last] = [self.geometry.first_group(), self.last_group];
         if first[..2] == last[..2] || first[1..] == [1, 1] {
             return coordinate(self.flat_id(), first, axis);
         }
@@ -119,22 +200,27 @@ impl<'b> Numbered<'b> {
     }
 
     fn side(self, axis: usize) -> Val<'b> {
-        self.of_side(axis, |side| side)
+        match self.place {
+            Some(place) => place.side[axis],
+            None => self.of_side(axis, |side| side),
+        }
     }
 
     fn reciprocal(self, axis: usize) -> Val<'b> {
-        self.of_side(axis, |side| (1_u32 << RECIPROCAL_SHIFT).div_ceil(side))
+        match self.place {
+            Some(place) => place.reciprocal[axis],
+            None => self.of_side(axis, |side| (1_u32 << RECIPROCAL_SHIFT).div_ceil(side)),
+        }
     }
 
     /// A function of its work-group's size along an axis, which is less at the grid's edge.
     fn of_side(self, axis: usize, function: fn(u32) -> u32) -> Val<'b> {
-        let [inside, at_edge] = [self.geometry.first_group(), self.geometry.last_group()]
+        let [inside, at_edge] = [self.geometry.first_group(), self.last_group]
             .map(|size| self.number.like(function(size[axis])));
         if inside.as_constant() == at_edge.as_constant() {
             return inside;
         }
-        let last = self.geometry.group_count()[axis] - 1;
-        self.group_id(axis).eq(last).select(at_edge, inside)
+        self.is_last(axis).select(at_edge, inside)
     }
 }
 
