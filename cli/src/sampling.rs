@@ -2,6 +2,7 @@
 
 use std::num::NonZeroU32;
 
+use capi_support::startup;
 use clap::Args;
 use hsa_runtime::profiling::Times;
 
@@ -17,14 +18,18 @@ pub(crate) struct SamplingOptions {
 }
 
 impl SamplingOptions {
-    /// The variables by which a program's libraries get these options.
+    /// The variables by which a program's libraries get these options, or else inherit them.
     pub(crate) fn variables(&self) -> Vec<(&'static str, String)> {
-        let count = self
-            .sample
-            .map(|count| ("NYUZI_HSA_SAMPLE", count.to_string()));
-        let kernels = (!self.time_kernel.is_empty())
-            .then(|| ("NYUZI_HSA_TIMED_KERNELS", self.time_kernel.join(",")));
-        count.into_iter().chain(kernels).collect()
+        let count = self.sample.map(|count| count.to_string());
+        let kernels = (!self.time_kernel.is_empty()).then(|| self.time_kernel.join(","));
+        let given = [
+            ("NYUZI_HSA_SAMPLE", count),
+            ("NYUZI_HSA_TIMED_KERNELS", kernels),
+        ];
+        let or_inherited = |(name, value): (&'static str, Option<String>)| {
+            Some((name, value.or_else(|| startup::variable(name))?))
+        };
+        given.into_iter().filter_map(or_inherited).collect()
     }
 
     /// A complaint about a chosen kernel that the program has not run.

@@ -96,7 +96,10 @@ impl Display for Advice {
                 f,
                 "4. The best saves {ratio:.2} times as much as now; the threshold is {threshold}"
             )?,
-            None if self.trials.is_empty() => writeln!(f, "4. Nothing could be measured")?,
+            None if self.trials.is_empty() => writeln!(
+                f,
+                "4. Nothing could be measured: no candidate fits the board, or no application can be run"
+            )?,
             None => writeln!(f, "4. The FPGA saves nothing now, so any saving will do")?,
         }
         let whole: f64 = self.usage.iter().map(|usage| usage.load_seconds).sum();

@@ -20,6 +20,8 @@ pub struct Report<'a> {
     pub(super) board: Fpga,
     rows: Vec<Row<'a>>,
     caveats: Vec<String>,
+    /// The fields without a price in which points differ.
+    pub(super) unpriced_keys: Vec<String>,
 }
 
 /// One run in a [`Report`].
@@ -45,6 +47,13 @@ impl Row<'_> {
     /// Its size and its time.
     pub(super) fn costs(&self) -> Option<(f64, f64)> {
         Some((self.board_percent?, self.outcome.measurement()?.seconds()))
+    }
+
+    /// The same if it fits. Of two that take the same share of the board, the one with fewer LUTs is smaller.
+    fn costs_in_contest(&self) -> Option<(f64, f64)> {
+        let (percent, seconds) = self.costs().filter(|_| self.fits == Some(true))?;
+        let kilo_luts = self.outcome.measurement()?.estimated.kilo_luts;
+        Some((percent + kilo_luts * 1e-6, seconds))
     }
 }
 
@@ -76,6 +85,7 @@ impl Results {
             board,
             rows,
             caveats: Vec::new(),
+            unpriced_keys: Vec::new(),
         };
         match self.has_first_prices() {
             true => report.judge_as_first_release(),
@@ -107,11 +117,7 @@ impl Report<'_> {
             .filter(|points| points.len() > 1 || classes.len() == 1);
         for points in contests {
             for rows in self.rows.chunks_mut(self.plan.points()) {
-                let fitting = |&point: &usize| {
-                    rows[point]
-                        .costs()
-                        .filter(|_| rows[point].fits == Some(true))
-                };
+                let fitting = |&point: &usize| rows[point].costs_in_contest();
                 for index in front::best(&Vec::from_iter(points.iter().map(fitting))) {
                     rows[points[index]].is_best = true;
                 }
@@ -126,8 +132,9 @@ impl Report<'_> {
         let is_shared = |setting: &&(String, String)| classes.keys().all(|it| it.contains(setting));
         let differing = classes.keys().flatten().filter(|it| !is_shared(it));
         let keys = BTreeSet::from_iter(differing.map(|(key, _)| key.as_str()));
-        if !keys.is_empty() {
-            let keys = Vec::from_iter(keys).join(", ");
+        self.unpriced_keys = keys.into_iter().map(String::from).collect();
+        if !self.unpriced_keys.is_empty() {
+            let keys = self.unpriced_keys.join(", ");
             (self.caveats).push(format!("The estimates put no price on {keys}, so only points that agree there are compared."));
         }
         if !without_rtl.is_empty() {
@@ -135,6 +142,9 @@ impl Report<'_> {
             (self.caveats).push(format!(
                 "No RTL has {settings}, so times and prices with that are the model's alone."
             ));
+        }
+        if self.plan.vary.iter().any(|it| it.field() == "relaxed_math") {
+            self.caveats.push("Relaxed math changes results.".into());
         }
         if self.has_estimated_times() {
             (self.caveats).push("Times are estimates, as only some dispatches were timed.".into());

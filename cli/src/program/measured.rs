@@ -48,10 +48,8 @@ impl fmt::Display for Trouble {
 impl Program {
     /// The name of its script, or else its own.
     pub(crate) fn name(&self) -> String {
-        let scripts = self
-            .code_files()
-            .filter(|it| !["cl", "hsail", "brig"].contains(&&*crate::files::extension(it)));
-        let path = scripts.into_iter().next().unwrap_or(Path::new(&self.0[0]));
+        let script = self.code_files().find(|it| !is_kernel(it));
+        let path = script.unwrap_or(Path::new(&self.0[0]));
         path.file_stem()
             .unwrap_or_default()
             .to_string_lossy()
@@ -69,15 +67,17 @@ impl Program {
         paths.filter(|it| CODE_ENDINGS.contains(&&*crate::files::extension(it)) && it.is_file())
     }
 
-    /// What tells it from another program: its words, its executable, and the code that it names.
+    /// What tells it from another program: its words, its executable, the code that its words name,
+    /// and the kernels that any of those name.
     pub(crate) fn contents(&self) -> Result<Vec<Vec<u8>>> {
         let program = &self.0[0];
         let executable = which::which(program);
         let executable = executable.with_context(|| format!("cannot run {}", program.display()))?;
         let mut contents = Vec::from_iter(self.0.iter().map(|it| it.as_encoded_bytes().to_vec()));
         for path in std::iter::once(&*executable).chain(self.code_files()) {
-            contents
-                .push(fs::read(path).with_context(|| format!("cannot read {}", path.display()))?);
+            let code = fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
+            contents.extend(kernels_named_in(&code, path));
+            contents.push(code);
         }
         Ok(contents)
     }
@@ -123,6 +123,25 @@ impl Program {
     }
 }
 
+/// The contents of the kernels' files whose names stand in a script or an executable. They are looked for
+/// in the current folder, and beside it.
+fn kernels_named_in(code: &[u8], own_path: &Path) -> Vec<Vec<u8>> {
+    let words = code.split(|byte| !byte.is_ascii_alphanumeric() && !b"_-./".contains(byte));
+    let names = words.filter_map(|word| str::from_utf8(word).ok().map(Path::new));
+    let paths = (names.filter(|it| is_kernel(it))).flat_map(|name| {
+        [
+            name.to_owned(),
+            own_path.parent().unwrap_or(own_path).join(name),
+        ]
+    });
+    let files = paths.filter(|it| it.is_file());
+    files.filter_map(|path| fs::read(path).ok()).collect()
+}
+
+fn is_kernel(path: &Path) -> bool {
+    ["cl", "hsail", "brig", "spv"].contains(&&*crate::files::extension(path))
+}
+
 fn wait(mut child: Child, limit: Option<Duration>) -> Result<Result<(), Trouble>> {
     let start = Instant::now();
     while let Some(limit) = limit
@@ -144,4 +163,17 @@ fn wait(mut child: Child, limit: Option<Duration>) -> Result<Result<(), Trouble>
         .success()
         .then_some(())
         .ok_or(Trouble::Failed(status)))
+}
+
+#[test]
+fn a_program_changes_with_the_kernel_that_its_script_names() {
+    let folder = tempfile::tempdir().unwrap();
+    let script = folder.path().join("app.py");
+    fs::write(&script, "source = open('k.cl').read()").unwrap();
+    let program = Program(vec!["sh".into(), script.into()]);
+    let with_kernel = |text| {
+        fs::write(folder.path().join("k.cl"), text).unwrap();
+        program.contents().unwrap()
+    };
+    assert!(with_kernel("a") == with_kernel("a") && with_kernel("a") != with_kernel("b"));
 }

@@ -35,7 +35,8 @@ struct File {
     name: Option<String>,
     luts: u32,
     flip_flops: u32,
-    block_rams: u32,
+    /// Data sheets give halves.
+    block_rams: f64,
     dsps: u32,
     usable_percent: Option<f64>,
 }
@@ -90,9 +91,14 @@ impl Fpga {
     fn parse(default_name: &str, text: &str) -> Result<Self, String> {
         let _floats = host::DefaultFloats::enter();
         let file: File = toml::from_str(text.trim_start_matches('\u{feff}'))
-            .map_err(|error| error.message().to_owned())?;
+            .map_err(|error| error.to_string().trim_end().to_owned())?;
         let usable_percent = file.usable_percent.unwrap_or(USABLE_PERCENT);
-        let parts = [file.luts, file.flip_flops, file.block_rams, file.dsps];
+        let parts = [
+            file.luts,
+            file.flip_flops,
+            file.block_rams as u32,
+            file.dsps,
+        ];
         if file.version != VERSION {
             Err(format!(
                 "it has version {}, and only {VERSION} is known",

@@ -50,6 +50,10 @@ fn choice(report: &Report, rows: &[Row]) -> String {
     let best = (rows.iter().enumerate()).filter(|(_, row)| row.is_best && row.fits == Some(true));
     let best = best.filter_map(|(point, row)| Some((point, row.costs()?)));
     match best.min_by(|a, b| a.1.1.total_cmp(&b.1.1)) {
+        Some(_) if !report.unpriced_keys.is_empty() => format!(
+            "Each choice of {} has best points of its own, as that has no price.",
+            report.unpriced_keys.join(", ")
+        ),
         Some((point, (size, seconds))) => format!(
             "The fastest of the best points that fit the {board} is number {}, {}: {}, with {size:.0}% of the board.",
             point + 1,

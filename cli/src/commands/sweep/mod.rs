@@ -103,6 +103,16 @@ impl Sweep {
         let space = Space::with_choices(base, settings.to_vec(), self.vary.clone())?;
         let subjects = self.subjects.load(&space)?;
         let described = subjects.describe()?;
+        if subjects.is_program()
+            && self
+                .vary
+                .iter()
+                .any(|axis| axis.to_string().starts_with("group="))
+        {
+            report::note(
+                "A launch keeps its own work-group if it names one, or if the varied one does not suit its grid\n",
+            );
+        }
         let folder = self
             .out
             .clone()

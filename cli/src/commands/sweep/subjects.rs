@@ -202,6 +202,10 @@ fn workload(name: &Path) -> Result<Workload> {
 }
 
 impl Subjects<'_> {
+    pub(super) fn is_program(&self) -> bool {
+        matches!(self.kind, Kind::Program(_))
+    }
+
     pub(super) fn describe(&self) -> Result<Vec<Subject>> {
         let SubjectOptions { sources, call, .. } = self.options;
         let mut choices = String::new();
