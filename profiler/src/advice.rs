@@ -3,7 +3,6 @@
 use axi::Time;
 
 use crate::figures::{duration, percent};
-use crate::kernel::KernelProfile;
 
 /// Times that differ by less than this factor may differ only through the model's error.
 pub const TIME_ERROR: f64 = 1.02;
@@ -84,32 +83,30 @@ impl Trials {
     /// The columns of [`Self::cells`] that hold words.
     pub(crate) const TEXT_COLUMNS: [usize; 2] = [0, 6];
 
-    /// What each change gains for a program whose packets take `whole`. The dispatch that was tried
-    /// stands for all of its kernel.
-    pub(crate) fn of_program(kernels: &[(&KernelProfile, Time)], whole: Time) -> Self {
-        let mut all = Self::default();
-        for (kernel, _) in kernels {
-            for trial in &kernel.trials.trials {
-                if all.gain_of(&trial.change).is_none() {
-                    all.board.clone_from(&kernel.trials.board);
-                    all.trials.push(trial.clone());
-                }
+    /// Joins those of packets that take `own` time to those of others that take `more`. A change that
+    /// was tried for only one side leaves the other as it is.
+    pub(crate) fn absorb(&mut self, own: Time, others: &Self, more: Time) {
+        let before = self.clone();
+        for trial in &others.trials {
+            if before.find(&trial.change).is_none() {
+                self.board.clone_from(&others.board);
+                self.trials.push(trial.clone());
             }
         }
-        for trial in &mut all.trials {
-            let saved = |(kernel, time): &(&KernelProfile, Time)| {
-                let gain = kernel.trials.gain_of(&trial.change).unwrap_or(1.0);
-                time.seconds() * (1.0 - 1.0 / gain)
-            };
-            let saved: f64 = kernels.iter().map(saved).sum();
-            trial.gain = Some(whole.seconds() / (whole.seconds() - saved));
+        for trial in &mut self.trials {
+            let sides = [(&before, own), (others, more)];
+            let sides = sides.map(|(side, time)| (side.find(&trial.change), time.seconds()));
+            trial.caveat = trial.caveat.or(sides[1].0.and_then(|it| it.caveat));
+            let after = sides.map(|(it, seconds)| seconds / it.map_or(1.0, Trial::gain));
+            let has_ended =
+                |(it, _): &(Option<&Trial>, f64)| it.is_some_and(|it| it.gain.is_some());
+            let gain = (own + more).seconds() / (after[0] + after[1]);
+            trial.gain = (sides.iter().any(has_ended) && gain.is_finite()).then_some(gain);
         }
-        all
     }
 
-    fn gain_of(&self, change: &str) -> Option<f64> {
-        let trial = self.trials.iter().find(|it| it.change == change)?;
-        Some(trial.gain())
+    fn find(&self, change: &str) -> Option<&Trial> {
+        self.trials.iter().find(|it| it.change == change)
     }
 
     /// What more cores gain, if they were tried.
@@ -125,7 +122,10 @@ impl Trials {
         let most = worthy.clone().map(|it| it.0.gain()).fold(1.0, f64::max);
         worthy
             .filter(|(trial, _)| trial.gain() * TIME_ERROR >= most)
-            .min_by(|a, b| a.1.board_share.total_cmp(&b.1.board_share))
+            .min_by(|(_, a), (_, b)| {
+                let by_share = a.board_share.total_cmp(&b.board_share);
+                by_share.then(a.kilo_luts.total_cmp(&b.kilo_luts))
+            })
     }
 
     /// A sentence that names the best change to something that takes `before`, if any was tried.
@@ -188,4 +188,30 @@ fn the_best_has_a_price_fits_and_gains_more_than_the_error() {
     assert_eq!(best_with(trial("dear", 2.0, Some(0.9))).unwrap(), "dear");
     assert_eq!(best_with(trial("cheap", 1.98, Some(0.5))).unwrap(), "cheap");
     assert_eq!(best_with(trial("weak", 1.5, Some(0.2))).unwrap(), "cheap");
+}
+
+#[test]
+fn gains_are_weighted_by_time() {
+    let only = |change: &str, gain| Trials {
+        board: String::new(),
+        trials: vec![Trial {
+            change: change.into(),
+            gain,
+            price: None,
+            caveat: None,
+        }],
+    };
+    let time = |nanoseconds| Time::from_nanoseconds(nanoseconds);
+    let mut all = Trials::default();
+    all.absorb(Time::ZERO, &only("a", Some(4.0)), time(40.0));
+    all.absorb(time(40.0), &only("a", Some(1.0)), time(10.0));
+    all.absorb(time(50.0), &only("b", Some(2.0)), time(50.0));
+    all.absorb(time(100.0), &only("c", None), time(5.0));
+    let after = |change| {
+        all.find(change)
+            .unwrap()
+            .gain
+            .map(|it| (105.0 / it).round())
+    };
+    assert_eq!(["a", "b", "c"].map(after), [Some(75.0), Some(80.0), None]);
 }

@@ -28,7 +28,6 @@ pub(crate) struct KernelProfile {
     pub(crate) threads_per_core: u32,
     /// Cycles of execution in which the accelerator had a transfer on the bus.
     pub(crate) bus_cycles: u64,
-    /// Those of the dispatch that was last tried.
     pub(crate) trials: Trials,
 }
 
@@ -77,9 +76,7 @@ impl KernelProfile {
         self.statistics += other.statistics;
         self.counters += other.counters;
         self.bus_cycles += other.bus_cycles;
-        if !other.trials.trials.is_empty() {
-            self.trials = other.trials;
-        }
+        self.trials.absorb(self.time(), &other.trials, other.time());
         for (own, other) in self.phases.iter_mut().zip(other.phases) {
             *own += other;
         }

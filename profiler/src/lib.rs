@@ -38,6 +38,8 @@ pub struct Profile {
     kernels: Vec<KernelProfile>,
     timeline: Timeline,
     times: Times,
+    /// What each change gains for all packets together.
+    trials: Trials,
     /// For each packet, its row of the times and when it ran.
     spans: Vec<(usize, Range<Time>)>,
 }
@@ -76,6 +78,8 @@ impl Profile {
         let kernel = (packet.name != "barrier").then_some(packet.name);
         let entry = Entry::new(kernel, statistics, &mut self.times.elapsed());
         if let Some((entry, timing)) = entry.zip(statistics.timing) {
+            self.trials
+                .absorb(self.packet_time(), &trials, timing.total());
             let row = self.times.add(&entry);
             self.spans.push((row, timing.start..timing.end()));
         }
@@ -91,6 +95,7 @@ impl Profile {
 
     /// Adds the profile of another system, as if it had run afterwards.
     pub fn append(&mut self, later: Self) {
+        (self.trials).absorb(self.packet_time(), &later.trials, later.packet_time());
         self.kernels.extend(later.kernels);
         self.timeline.append(later.timeline);
         let delay = self.times.elapsed();
@@ -101,24 +106,14 @@ impl Profile {
         }
     }
 
+    /// The sum over all packets, also where they overlap.
+    fn packet_time(&self) -> Time {
+        Time::from_picoseconds(self.times.costs().time())
+    }
+
     /// Whether one change of hardware means the same to all its kernels.
     fn has_one_platform(&self) -> bool {
         (self.kernels.windows(2)).all(|pair| pair[0].platform == pair[1].platform)
-    }
-
-    /// What each change gains for all packets together.
-    fn trials(&self) -> Trials {
-        // Only some of a kernel's dispatches may have been timed, and kernels may share a name.
-        let mut kernels = Vec::new();
-        for row in &self.times.rows {
-            let named = || self.kernels.iter().filter(|it| it.bare_name() == row.name);
-            let timed: f64 = named().map(|it| it.time().seconds()).sum();
-            for kernel in named() {
-                let own = row.costs.time() as f64 * kernel.time().seconds() / timed;
-                kernels.push((kernel, Time::from_picoseconds(own as u64)));
-            }
-        }
-        Trials::of_program(&kernels, Time::from_picoseconds(self.times.costs().time()))
     }
 
     /// For each kernel, what limits it, and its cycles by source line beside the Nyuzi code.

@@ -19,7 +19,7 @@ pub(crate) fn of(profile: &Profile) -> String {
     // It comes last, as that is what a terminal shows.
     if profile.kernels.len() > 1 && profile.has_one_platform() {
         let times = &profile.times;
-        let advice = advice(&profile.trials(), times.elapsed());
+        let advice = advice(&profile.trials, times.elapsed());
         parts.push(times.to_text() + &advice);
     }
     parts.join("\n")

@@ -130,3 +130,11 @@ fn channels_work_side_by_side() {
     assert_eq!(lines(1), [1 + 28 + 64, 1 + 28 + 128]);
     assert_eq!(lines(2), [1 + 28 + 64; 2]);
 }
+
+#[test]
+fn a_read_does_not_wait_for_an_outstanding_write() {
+    let port = &mut port(&interconnect(16, 1));
+    let written = port.transfer(0, Burst::write(0, 64));
+    assert!(read_line(port, 0, ROW) < written + 50);
+    assert!(port.transfer(0, Burst::write(64, 64)) > written + 100);
+}

@@ -108,6 +108,24 @@ fn a_sweep_runs_a_program_at_each_point_and_keeps_what_a_failure_printed() {
 
 #[test]
 #[ignore = "needs the libraries of --workspace, clang, llvm-spirv and ocl-icd-opencl-dev"]
+fn the_advice_for_a_program_holds_in_a_separate_run() {
+    let folder = Folder::new();
+    let output = folder.output("launch --platform ultrazed-1 --profile -- ./smooth");
+    let text = String::from_utf8_lossy(&output.stderr);
+    let mut lines = text.lines().map(|it| Vec::from_iter(it.split_whitespace()));
+    let line = lines
+        .rfind(|it| it.first() == Some(&"outstanding=4"))
+        .unwrap();
+    let stated: f64 = line[3].parse().unwrap();
+    let time = |options| {
+        seconds(&folder.json(&format!("launch --json -p ultrazed-1 {options}-- ./smooth")))
+    };
+    let gain = time("") / time("--set outstanding=4 ");
+    assert!((stated / gain - 1.0).abs() < 0.05, "{stated} for {gain}");
+}
+
+#[test]
+#[ignore = "needs the libraries of --workspace, clang, llvm-spirv and ocl-icd-opencl-dev"]
 fn advise_measures_a_users_application_or_says_that_it_left_it_out() {
     let folder = Folder::new();
     let log = r#"{"application":"smoothing","size":512,"seconds":5,"offloaded":false}

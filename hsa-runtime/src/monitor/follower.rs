@@ -10,6 +10,7 @@ use debugger::Session;
 use host::Mutex;
 use nyuzi_isa::code_object::{AddressSpace, Argument, Kernel};
 use nyuzi_isa::convention::MAX_PRIVATE_BYTES;
+use profiler::unstable::Trials;
 
 use super::trials::Finished;
 use super::{Listing, Monitor};
@@ -21,6 +22,8 @@ pub(crate) struct Follower {
     agent: usize,
     hardware: Hardware,
     running: Vec<Followed>,
+    /// What each change gains for a fence after the last dispatch.
+    next_fence: Trials,
 }
 
 /// Tells what the queue's agent is now, if it is a Nyuzi processor: the platform with that one first.
@@ -78,6 +81,7 @@ impl Follower {
             agent,
             hardware,
             running: Vec::new(),
+            next_fence: Trials::default(),
         })
     }
 
@@ -161,9 +165,15 @@ impl Follower {
                     .filter(|_| report.outcome == Outcome::Completed)?,
                 snapshot: std::mem::take(&mut *snapshot?.lock()),
             };
-            dispatch.try_changes(&(self.hardware)()?, monitor.instruments.board.clone())
+            Some(dispatch.gains(&(self.hardware)()?, monitor.instruments.board.clone()))
         };
-        let trials = try_changes().unwrap_or_default();
+        let trials = if command.is_empty() {
+            self.next_fence.clone()
+        } else {
+            let gains = try_changes().unwrap_or_default();
+            self.next_fence = gains.of_fence;
+            gains.of_dispatch
+        };
         let packet = profiler::Packet {
             platform: &names.platform,
             agent: monitor.agent_name(self.agent),

@@ -41,6 +41,10 @@ pub(crate) fn page(profile: &Profile) -> String {
     let mut kernels = Vec::from_iter(&profile.kernels);
     kernels.sort_by_key(|it| Reverse(it.time()));
     let mut body = overview::section(profile, &kernels);
+    if profile.times.is_estimate() {
+        body +=
+            "<p class=\"setting\">What follows covers only the dispatches that were timed.</p>\n";
+    }
     for (number, it) in kernels.iter().enumerate() {
         body += &kernel::section(it, number, kernels.len() == 1);
     }

@@ -52,7 +52,7 @@ pub(super) fn section(profile: &Profile, kernels: &[&KernelProfile]) -> String {
     }
     html += "</table>\n";
     if profile.has_one_platform() {
-        html += &advice(&profile.trials(), times.elapsed());
+        html += &advice(&profile.trials, times.elapsed());
     }
     html
 }

@@ -162,3 +162,31 @@ fn the_seed_changes_cycles_but_no_result() {
     assert_eq!(run("seed=1"), run("seed=1"));
     assert!(["seed=1", "seed=2"].map(run) != [run("seed=0"); 2]);
 }
+
+/// As in the C library, whose programs may free their memory at any time.
+#[test]
+fn an_agent_scope_release_is_free_where_the_process_is_shared() {
+    let bench = Bench::new();
+    // SAFETY: the kernel touches only its two buffers.
+    #[allow(unsafe_code, reason = "sharing the process is what is tested")]
+    unsafe { bench.runtime.share_process_memory() }.unwrap();
+    let (source, target) = (bench.filled(1), bench.filled(0));
+    let kernel = bench.executable.kernel("copy").unwrap();
+    let release_time = |scope| {
+        let launch = kernel.prepare(BYTES as u32, &args![&source, &target]);
+        let dispatch = bench
+            .queue
+            .launch(launch.unwrap().with_fences(Agent, scope));
+        dispatch
+            .unwrap()
+            .wait()
+            .unwrap()
+            .timing
+            .unwrap()
+            .release
+            .picoseconds()
+    };
+    assert_eq!(release_time(Agent), 0);
+    assert_eq!(target.to_vec(), [1; BYTES]);
+    assert!(release_time(System) > 0);
+}

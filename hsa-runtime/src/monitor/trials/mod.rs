@@ -21,26 +21,50 @@ use crate::platform::{Fpga, Platform};
 use changes::Change;
 
 /// A kernel is tried again at this dispatch, as its first has found the caches cold.
-const WARM_DISPATCH: u64 = 4;
+const WARM_DISPATCH: u64 = 3;
 
 /// What the trials keep with a code object.
 #[derive(Default)]
 pub(super) struct Tried {
-    /// By kernel object: how many dispatches have ended, and the longest that was tried.
-    kernels: HashMap<u64, (u64, Time)>,
+    kinds: HashMap<Kind, History>,
     /// The code as finalized with other options, if it could be.
     builds: Vec<(FinalizeOptions, Option<Arc<CodeObject>>)>,
 }
 
-impl Tried {
-    /// Counts a dispatch, and tells whether it stands for its kernel better than those before it.
-    fn is_worth_trying(&mut self, kernel: u64, time: Time) -> bool {
-        let (count, longest) = self.kernels.entry(kernel).or_default();
-        *count += 1;
-        let is_warm = *count == WARM_DISPATCH && time + time + time + time >= *longest;
-        let is_worth = is_warm || time > *longest + *longest;
+/// Dispatches of which one can stand for the others: their kernel object, and the power of four
+/// that their work-items reach.
+type Kind = (u64, u32);
+
+fn kind_of(command: &ExecutionCommand) -> Kind {
+    let work_items: u128 = command.grid_size.map(u128::from).iter().product();
+    (command.kernel, work_items.max(1).ilog(4))
+}
+
+/// What the changes gain.
+#[derive(Clone, Default)]
+pub(super) struct Gains {
+    pub(super) of_dispatch: Trials,
+    /// For a release that follows the dispatch in a packet of its own.
+    pub(super) of_fence: Trials,
+}
+
+/// The dispatches of one kind.
+#[derive(Default)]
+struct History {
+    count: u64,
+    /// Of those that were tried.
+    longest: Time,
+    latest: Gains,
+}
+
+impl History {
+    /// Counts a dispatch, and tells whether it stands for its kind better than those before it.
+    fn is_worth_trying(&mut self, time: Time) -> bool {
+        self.count += 1;
+        let is_warm = self.count == WARM_DISPATCH && scaled(time, 4.0) >= self.longest;
+        let is_worth = is_warm || time > scaled(self.longest, 2.0);
         if is_worth {
-            *longest = time.max(*longest);
+            self.longest = time.max(self.longest);
         }
         is_worth
     }
@@ -56,18 +80,21 @@ pub(super) struct Finished<'a> {
 }
 
 impl Finished<'_> {
-    /// None if it cannot be tried, or if an earlier dispatch will do.
-    pub(super) fn try_changes(
-        mut self,
-        platform: &Platform,
-        board: Option<Fpga>,
-    ) -> Option<Trials> {
-        let time = self.timing.total();
-        if !self.snapshot.is_whole
-            || !(self.listing.tried.lock()).is_worth_trying(self.command.kernel, time)
-        {
-            return None;
+    /// Its own, or else those of the last dispatch of its kind that was tried.
+    pub(super) fn gains(self, platform: &Platform, board: Option<Fpga>) -> Gains {
+        let (tried, kind) = (&self.listing.tried, kind_of(self.command));
+        let is_worth_trying = self.snapshot.is_whole
+            && (tried.lock().kinds.entry(kind).or_default()).is_worth_trying(self.timing.total());
+        let own = is_worth_trying.then(|| self.try_changes(platform, board));
+        let mut tried = tried.lock();
+        let history = tried.kinds.entry(kind).or_default();
+        if let Some(own) = own.flatten() {
+            history.latest = own;
         }
+        history.latest.clone()
+    }
+
+    fn try_changes(mut self, platform: &Platform, board: Option<Fpga>) -> Option<Gains> {
         // Other code would not be in the cache, so this one must not be either.
         let start = self.listing.device_address;
         let code = start..start + self.listing.code.image.len() as u32;
@@ -76,35 +103,52 @@ impl Finished<'_> {
             .retain(|(line, _)| !code.contains(line));
 
         // Cold code can make a short dispatch much longer. One that waits for the host may never end.
-        let patience = scaled(time, 4.0) + Time::from_nanoseconds(1e6);
+        let patience = scaled(self.timing.total(), 4.0) + Time::from_nanoseconds(1e6);
         let unchanged = self.replay(platform, self.command, patience)?;
         let board = board.unwrap_or_else(|| Fpga::for_platform(&platform.name));
         let uses_software_float = !self.listing.code.metadata.software_float.is_empty();
         let try_change = |change: Change| {
             let mut command = *self.command;
             let _image = self.adapt(&mut command, platform, &change.platform)?;
-            let time = self.replay(&change.platform, &command, scaled(unchanged, SLOWEST));
-            Some(Trial {
-                gain: time.map(|time| unchanged.seconds() / time.seconds()),
+            let times = self.replay(&change.platform, &command, scaled(unchanged[0], SLOWEST));
+            let trial = |part: usize| Trial {
+                gain: times.map(|times| unchanged[part].seconds() / times[part].seconds()),
                 price: price(platform, &change.platform, &board),
                 caveat: caveat(platform, &change.platform),
-                change: change.settings,
-            })
+                change: change.settings.clone(),
+            };
+            let mut of_fence = trial(1);
+            if change.platform.nyuzi[0].l2_kib > platform.nyuzi[0].l2_kib {
+                // It keeps the stores of several dispatches, which a trial of one cannot show.
+                of_fence.caveat = Some("may make fences longer than is counted");
+            }
+            Some((trial(0), of_fence))
         };
         let changes = changes::of(platform, uses_software_float);
-        Some(Trials {
-            trials: changes.into_iter().filter_map(try_change).collect(),
+        let (of_dispatch, of_fence) = changes.into_iter().filter_map(try_change).unzip();
+        let on_board = |trials| Trials {
+            trials,
             board: board.name().into(),
+        };
+        Some(Gains {
+            of_dispatch: on_board(of_dispatch),
+            of_fence: on_board(of_fence),
         })
     }
 
-    fn replay(&self, platform: &Platform, command: &ExecutionCommand, limit: Time) -> Option<Time> {
+    /// The times of the dispatch's packet, and of one that releases after it.
+    fn replay(
+        &self,
+        platform: &Platform,
+        command: &ExecutionCommand,
+        limit: Time,
+    ) -> Option<[Time; 2]> {
         let nyuzi = &platform.nyuzi[0];
         let config = platform.emulator_config(nyuzi);
         let smmu = Arc::clone(self.smmu);
         let accelerator = TimedNyuzi::new(&config, nyuzi.clock(), smmu, &platform.interconnect());
-        let timing = accelerator.ok()?.replay(command, &self.snapshot, limit)?;
-        Some(timing.total() + self.timing.packet_processing)
+        let times = accelerator.ok()?.replay(command, &self.snapshot, limit)?;
+        Some(times.map(|time| time + self.timing.packet_processing))
     }
 
     /// Points `command` to code for the platform `after`, if that needs other code, and gives the

@@ -6,13 +6,14 @@
 use std::sync::Arc;
 
 use axi::unstable::{Pins, Snapshot};
-use axi::{
-    Accelerator, ExecutionCommand, FenceScope, MemoryView, Outcome, Tag, Time, Timing, register,
-};
+use axi::{Accelerator, ExecutionCommand, FenceScope, MemoryView, Outcome, Tag, Time, register};
 use host::Mutex;
 
 use super::TimedNyuzi;
 use crate::timed::Backing;
+
+/// A release always ends, so this only keeps the clock's sums small.
+const LONGEST_RELEASE_NS: f64 = 1e12;
 
 impl TimedNyuzi {
     pub(super) fn start_saving(
@@ -37,25 +38,37 @@ impl TimedNyuzi {
         }
     }
 
-    /// What a command that has just ended would have taken here, unless that is over `limit` or it
-    /// would have failed. This is plumbing for `hsa-runtime`, and may change in any release.
+    /// What a command that has just ended would have taken here, and then a release in a command of its
+    /// own. None if the first is over `limit` or would have failed. This is plumbing for `hsa-runtime`,
+    /// and may change in any release.
     #[doc(hidden)]
     pub fn replay(
         mut self,
         command: &ExecutionCommand,
         snapshot: &Snapshot,
         limit: Time,
-    ) -> Option<Timing> {
+    ) -> Option<[Time; 2]> {
         self.allocate_caches().ok()?;
         self.processor.restore(snapshot);
-        command.send(Tag(0), &mut self);
+        let own = self.time_of(command, limit)?;
+        let mut fence = *command;
+        fence.grid_size = [0; 3];
+        fence.acquire = FenceScope::None;
+        fence.release = FenceScope::System;
+        let release = self.time_of(&fence, limit + Time::from_nanoseconds(LONGEST_RELEASE_NS))?;
+        Some([own, release])
+    }
+
+    fn time_of(&mut self, command: &ExecutionCommand, end: Time) -> Option<Time> {
+        command.send(Tag(0), self);
         while !self.interrupt() {
-            if self.advance_to(limit) >= limit {
+            if self.advance_to(end) >= end {
                 return None;
             }
         }
         self.read(register::DONE);
         let report = self.take_report();
-        (report.statistics.timing).filter(|_| report.outcome == Outcome::Completed)
+        let timing = report.statistics.timing?;
+        (report.outcome == Outcome::Completed).then(|| timing.total())
     }
 }
