@@ -59,11 +59,17 @@ fn a_programs_time_repeats_and_samples_estimate_it() {
     assert_eq!(whole, folder.json("launch --json -- ./smooth"));
     assert_eq!(kernel(&whole, "smooth")["packets"], 30);
     let kernels = whole["kernels"].as_array().unwrap();
-    assert!((kernels.iter().map(seconds).sum::<f64>() / seconds(&whole) - 1.0).abs() < 1e-6);
+    let sum: f64 = kernels
+        .iter()
+        .chain([&whole["other_packets"]])
+        .map(seconds)
+        .sum();
+    assert!((sum / seconds(&whole) - 1.0).abs() < 1e-6, "{whole}");
 
     let sampled = folder.json("launch --json --sample=4 -- ./smooth");
     assert!(sampled["is_estimate"] == true && whole["is_estimate"] == false);
-    assert_eq!(kernel(&sampled, "smooth")["estimated_packets"], 26);
+    // The first one acquires, so it stands for no other.
+    assert_eq!(kernel(&sampled, "smooth")["estimated_packets"], 25);
     assert!(
         (seconds(&sampled) / seconds(&whole) - 1.0).abs() < 0.05,
         "{sampled} {whole}"
