@@ -190,3 +190,20 @@ fn an_agent_scope_release_is_free_where_the_process_is_shared() {
     assert_eq!(target.to_vec(), [1; BYTES]);
     assert!(release_time(System) > 0);
 }
+
+/// Registers hold halves of host addresses, which differ from run to run.
+#[test]
+fn a_host_address_in_a_disabled_lane_changes_no_cycle() {
+    let cycles = [0x7f00_u32, 0x7f40, 0x7e80, 0x5580].map(|junk| {
+        let runtime = start_timed("testbench-1", &["l1_kib=4"]);
+        let kernel = compile(&runtime, "idle_lanes.hsail")
+            .kernel("idle_lanes")
+            .unwrap();
+        let data = runtime.buffer::<u32>(1 << 16).unwrap();
+        let launch = kernel.prepare(4096, &args![&data, junk]).unwrap();
+        let queue = runtime.agent().queue().unwrap();
+        let statistics = queue.launch(launch).unwrap().wait().unwrap();
+        statistics.timing.unwrap().total()
+    });
+    assert_eq!(cycles, [cycles[0]; 4]);
+}

@@ -11,6 +11,9 @@
 //! - *The I/O bus.* On upstream's, every access runs twice: once to send the request, and once to take
 //!   the answer. On the pipelined one, only an access that finds the bus taken or is held does.
 
+use std::ops::Range;
+
+use axi::{MemoryView, Permissions};
 use nyuzi_isa::{Access, CacheOperation, Fpu, Instruction, LANES, Pipe, Register, Scalar};
 
 use super::stages::Stage;
@@ -26,6 +29,8 @@ use crate::timed::notice::Notice;
 const DEPTH: u64 = 3;
 /// The latency of a read from the pipelined I/O bus, which has four stages to the cache's two.
 const IO_LATENCY: u64 = 8;
+/// The upper halves of the addresses that Linux gives a program's heap and mappings.
+const HIGH_WORDS: Range<u32> = 0x5000..0x1_0000;
 
 /// Cycles from an instruction's execution to its writeback.
 #[inline(always)]
@@ -256,7 +261,7 @@ impl Core {
 
     /// The address that `dcache_tag_stage` has looked up for the instruction that executes next, if
     /// any. It decides which way the line of a store replaces in this cycle.
-    pub(super) fn address_in_flight(&self) -> Option<u32> {
+    pub(super) fn address_in_flight(&self, view: &MemoryView<'_>) -> Option<u32> {
         let executing = self.stages.at(Stage::Execute);
         let local = (executing != 0).then(|| first(executing))?;
         let thread = &self.threads[local];
@@ -297,6 +302,14 @@ impl Core {
             Register::Scalar(base) => thread.registers.scalar(base),
             Register::Vector(base) => thread.registers.vectors[usize::from(base.0)][lane],
         };
-        Some(base.wrapping_add_signed(offset))
+        // A disabled lane or a squashed instruction may have any word for its address. That must not
+        // let the place of the host's memory, which differs from run to run, choose a set.
+        let is_of_host =
+            HIGH_WORDS.contains(&base) && view.translate(base, Permissions::READ).is_none();
+        Some(if is_of_host {
+            0
+        } else {
+            base.wrapping_add_signed(offset)
+        })
     }
 }

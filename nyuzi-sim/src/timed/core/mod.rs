@@ -159,7 +159,7 @@ impl Core {
         self.counters.idle += self.disabled_count;
         self.counters.deliver(now, &mut self.shared);
         if let Some(response) = response {
-            let accessed = self.address_in_flight();
+            let accessed = self.address_in_flight(around.view);
             self.l1.expect(response, now, accessed);
         }
         // Choosing a thread and taking an interrupt go by the state at the start of the cycle.
